@@ -10,14 +10,13 @@ from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.rules.context import Context, written_at
 from rocm_lsp.rules.definition import Report, rule
-from rocm_lsp.rules.editing import Editor
-from rocm_lsp.rules.model import Fix
+from rocm_lsp.rules.fixes.distributed import ask_if_available
+from rocm_lsp.rules.fixes.error_text import match_shared_part
 from rocm_lsp.semantics.events import Call, Comparison, Failure, Use
 from rocm_lsp.semantics.facts import api, failing_worlds
 from rocm_lsp.semantics.tensors import fp8_dtype
 from rocm_lsp.semantics.values import Const, Ref, Seq
 from rocm_lsp.semantics.worlds import union
-from rocm_lsp.text.edits import Edit, Span
 
 _CUDNN_ATTENTION = "torch.nn.attention.SDPBackend.CUDNN_ATTENTION"
 _OTHER_ATTENTION = ("enable_flash", "enable_math", "enable_mem_efficient")
@@ -193,7 +192,7 @@ def nvidia_error_text(context: Context, event: Comparison) -> Iterator[Report]:
                         "both wordings."
                     )
                 node = context.literal_or(atom, event.node)
-                fixes = partial(_match_shared_part, context, event, atom)
+                fixes = partial(match_shared_part, context, event, atom)
                 yield Report(message, entry, node, causes=written_at(atom), fixes=fixes)
 
 
@@ -222,24 +221,6 @@ def _also_matches(context: Context, text: str, entry: Entry, is_nvidias: bool) -
     return "memory" in there and context.mentions("outofmemoryerror")
 
 
-def _match_shared_part(context: Context, event: Comparison, atom: Const) -> list[Fix]:
-    is_search = isinstance(event.node, cst.Comparison) and event.operator.endswith("in")
-    if not is_search or not atom.site or not context.is_here(atom.site):
-        return []
-    editor = Editor(context)
-    if not isinstance(node := atom.site.node, cst.SimpleString) or not any(event.left.strings()):
-        return []
-    start = editor.span(node).start + len(node.prefix + node.quote)
-    for prefix, rest, unsafe in (
-        ("cu", "blas_status_", ""),
-        ("cuda ", "out of memory", "other errors say that too"),
-    ):
-        if node.raw_value.lower().startswith(prefix + rest):
-            edit = Edit(Span(start, start + len(prefix)), "")
-            return [Fix("Match the part that both vendors share", (edit,), unsafe)]
-    return []
-
-
 @rule("ROC757", "distributed-on-windows", Verdict.BREAKS, Failure)
 def distributed_on_windows(context: Context, failure: Failure) -> Iterator[Report]:
     """`torch.distributed` is used without a test, but ROCm wheels for Windows may lack it.
@@ -254,18 +235,5 @@ def distributed_on_windows(context: Context, failure: Failure) -> Iterator[Repor
     """
     entry = failure.cause
     if entry and entry.kind is Kind.API and entry.fails_on == "windows" and context.fatal(failure):
-        fixes = partial(_test_available, context, failure.node)
+        fixes = partial(ask_if_available, context, failure.node)
         yield Report(entry.message, entry, fixes=fixes, once=(context.block, failure.function))
-
-
-def _test_available(context: Context, node: cst.CSTNode) -> list[Fix]:
-    call = context.parent(node)
-    if (
-        not isinstance(node, cst.Attribute)
-        or node.attr.value != "is_initialized"
-        or not isinstance(call, cst.Call)
-    ):
-        return []
-    editor = Editor(context)
-    text = f"{editor.text(node.value)}.is_available() and {editor.text(call)}"
-    return [Fix("Test `is_available()` first", (editor.replace_loosely(call, text),))]

@@ -8,16 +8,14 @@ from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.comparisons import PROPERTIES, is_table, numbers_in, sides_of
 from rocm_lsp.rules.context import Context, came_from
 from rocm_lsp.rules.definition import Report, rule
-from rocm_lsp.rules.editing import Editor
-from rocm_lsp.rules.model import Fix
+from rocm_lsp.rules.fixes.architecture import cut_features
 from rocm_lsp.rules.no_gpu import is_cpu, sends_to_cpu
 from rocm_lsp.semantics.events import Binding, Comparison, Exit, Failure, Test
 from rocm_lsp.semantics.facts import api
 from rocm_lsp.semantics.guesses import AMD_PRODUCT, NVIDIA_PRODUCT
-from rocm_lsp.semantics.values import Const, Seq, Site, Value
+from rocm_lsp.semantics.values import Const, Seq, Value
 from rocm_lsp.semantics.versions import ORDERINGS
 from rocm_lsp.semantics.worlds import Mask, union
-from rocm_lsp.text.edits import Edit
 
 _NAME = ("torch.cuda.get_device_name", f"{PROPERTIES}.name")
 _ARCH_NAME = f"{PROPERTIES}.gcnArchName"
@@ -125,7 +123,7 @@ def architecture_misread(context: Context, event: Failure | Comparison) -> Itera
         causes = [cause for value in event.operands() for cause in came_from(value, fact)]
         if not causes or not (entry := api(fact)):
             continue
-        fixes = partial(_cut_features, context, causes[0][0]) if fact == _ARCH_NAME else tuple
+        fixes = partial(cut_features, context, causes[0][0]) if fact == _ARCH_NAME else tuple
         if isinstance(event, Failure):
             if event.cause is None and (worlds := context.fatal(event)):
                 has_suffix = any(
@@ -160,14 +158,6 @@ def _silently_misread(context: Context, event: Comparison, fact: str) -> Mask:
         return targets if any(re.match("sm|compute_", text) for text in texts) else 0
     is_number = any(re.fullmatch(r"[\d.]+", text) for text in texts)
     return targets if is_number and event.operator in ORDERINGS else 0
-
-
-def _cut_features(context: Context, site: Site) -> list[Fix]:
-    if not context.is_here(site) or context.mentions("xnack|sramecc"):
-        return []
-    editor = Editor(context)
-    edit = Edit.insert(editor.span(site.node).end, f".split({editor.string(':', site.node)})[0]")
-    return [Fix("Cut the feature suffixes off", (edit,))]
 
 
 @rule("ROC704", "cudnn-version", Verdict.DIFFERS, Comparison)

@@ -10,8 +10,7 @@ from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
-from rocm_lsp.rules.editing import Editor
-from rocm_lsp.rules.model import Fix
+from rocm_lsp.rules.fixes.twin_variable import mirror
 from rocm_lsp.rules.visibility import (
     CUDA_MASK,
     INNER_MASKS,
@@ -23,8 +22,6 @@ from rocm_lsp.semantics.events import Variable
 from rocm_lsp.semantics.values import HOLE, UNKNOWN
 from rocm_lsp.semantics.worlds import union
 from rocm_lsp.syntax.blocks import BlockKind
-from rocm_lsp.syntax.trees import dotted_name
-from rocm_lsp.text.edits import Edit
 
 _HOLDS_FOR_ANY_CARD = re.compile(
     r"HSA_OVERRIDE|__name__|platform|version\.hip|is_available|(?i:is_?(?:rocm|hip|amd|linux))"
@@ -75,35 +72,6 @@ def handles_both(context: Context, event: Variable, entry: Entry) -> bool:
         entry.replacement in line and (event.name not in line or not _TOUCHES_ENVIRON.search(line))
         for line in lines
     )
-
-
-def mirror(context: Context, event: Variable, entry: Entry, unsafe: str) -> list[Fix]:
-    editor, node = Editor(context), event.node
-    parent = context.parent(node)
-    if event.in_helper or event.name not in (text := editor.text(node)):
-        return []
-    twin = text.replace(event.name, entry.replacement, 1)
-    title = f"Set `{entry.replacement}` too"
-    if isinstance(parent, cst.AssignTarget):
-        edit = Edit.insert(editor.span(node).end, f" = {twin}")
-    elif isinstance(parent, cst.DictElement) and isinstance(
-        parent.value, cst.Name | cst.SimpleString
-    ):
-        edit = Edit.insert(editor.span(node).start, f"{twin}: {editor.text(parent.value)}, ")
-    elif isinstance(node, cst.Call) and isinstance(node.func, cst.Attribute | cst.Name):
-        function, key = editor.text(node.func), editor.text(node.args[0].value)
-        twin_key = key.replace(event.name, entry.replacement)
-        if event.value is None and "\n" not in text:
-            title = f"Read `{entry.replacement}` first"
-            edit = editor.replace(node, f"{function}({twin_key}, {text})")
-        elif dotted_name(node.func).endswith(".setdefault") and isinstance(parent, cst.Expr):
-            environ = function.removesuffix(".setdefault")
-            edit = editor.insert_after(parent, f"{function}({twin_key}, {environ}[{key}])")
-        else:
-            return []
-    else:
-        return []
-    return [Fix(title, (edit,), unsafe)]
 
 
 @rule("ROC652", "ignored-variable", Verdict.ADVICE, Variable)

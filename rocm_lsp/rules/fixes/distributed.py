@@ -1,0 +1,20 @@
+"""Asks whether `torch.distributed` is there before it is used."""
+
+import libcst as cst
+
+from rocm_lsp.rules.context import Context
+from rocm_lsp.rules.editing import Editor
+from rocm_lsp.rules.model import Fix
+
+
+def ask_if_available(context: Context, node: cst.CSTNode) -> list[Fix]:
+    call = context.parent(node)
+    if (
+        not isinstance(node, cst.Attribute)
+        or node.attr.value != "is_initialized"
+        or not isinstance(call, cst.Call)
+    ):
+        return []
+    editor = Editor(context)
+    text = f"{editor.text(node.value)}.is_available() and {editor.text(call)}"
+    return [Fix("Test `is_available()` first", (editor.replace_loosely(call, text),))]

@@ -1,0 +1,40 @@
+"""Treats AMD's environment variable as the code treats NVIDIA's."""
+
+import libcst as cst
+
+from rocm_lsp.knowledge.entries import Entry
+from rocm_lsp.rules.context import Context
+from rocm_lsp.rules.editing import Editor
+from rocm_lsp.rules.model import Fix
+from rocm_lsp.semantics.events import Variable
+from rocm_lsp.syntax.trees import dotted_name
+from rocm_lsp.text.edits import Edit
+
+
+def mirror(context: Context, event: Variable, entry: Entry, unsafe: str) -> list[Fix]:
+    editor, node = Editor(context), event.node
+    parent = context.parent(node)
+    if event.in_helper or event.name not in (text := editor.text(node)):
+        return []
+    twin = text.replace(event.name, entry.replacement, 1)
+    title = f"Set `{entry.replacement}` too"
+    if isinstance(parent, cst.AssignTarget):
+        edit = Edit.insert(editor.span(node).end, f" = {twin}")
+    elif isinstance(parent, cst.DictElement) and isinstance(
+        parent.value, cst.Name | cst.SimpleString
+    ):
+        edit = Edit.insert(editor.span(node).start, f"{twin}: {editor.text(parent.value)}, ")
+    elif isinstance(node, cst.Call) and isinstance(node.func, cst.Attribute | cst.Name):
+        function, key = editor.text(node.func), editor.text(node.args[0].value)
+        twin_key = key.replace(event.name, entry.replacement)
+        if event.value is None and "\n" not in text:
+            title = f"Read `{entry.replacement}` first"
+            edit = editor.replace(node, f"{function}({twin_key}, {text})")
+        elif dotted_name(node.func).endswith(".setdefault") and isinstance(parent, cst.Expr):
+            environ = function.removesuffix(".setdefault")
+            edit = editor.insert_after(parent, f"{function}({twin_key}, {environ}[{key}])")
+        else:
+            return []
+    else:
+        return []
+    return [Fix(title, (edit,), unsafe)]
