@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rocm_lsp.knowledge.entries import Entry, Gpu, Kind, Release, Values, Verdict
+from rocm_lsp.knowledge.gpu_names import find_gpu
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -57,12 +58,8 @@ class Catalogue:
         return None
 
     def gpu(self, name: str) -> Gpu | None:
-        """The GPU with this gfx target or product name, however it is spaced or cased."""
-        wanted = _product_key(name)
-        for gpu in self.gpus.values():
-            if wanted in map(_product_key, (gpu.name, *gpu.products)):
-                return gpu
-        return None
+        """The GPU with this gfx target or product name, however that is spelled."""
+        return find_gpu(name, self.gpus.values())
 
 
 @cache
@@ -104,8 +101,3 @@ def _pattern(name: str) -> re.Pattern[str]:
 def _release(text: str) -> Release:
     major, minor = text.split(".")
     return int(major), int(minor)
-
-
-def _product_key(name: str) -> str:
-    words = name.lower().replace("-", " ").split()
-    return "".join(word for word in words if word not in ("amd", "instinct", "radeon"))

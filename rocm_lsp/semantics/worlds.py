@@ -13,7 +13,8 @@ EVERYWHERE: Mask = -1
 ANY_BRANCH: Mask = 1
 """A world that takes both arms of every test, so that names resolve in code that nothing runs."""
 
-RELEASES = (*((1, minor) for minor in range(7, 14)), *((2, minor) for minor in range(16)))
+RELEASES = (*((1, minor) for minor in range(7, 14)), *((2, minor) for minor in range(17)))
+"""The last stands for every later release too."""
 
 
 def union(masks: Iterable[Mask]) -> Mask:

@@ -197,9 +197,9 @@ def test_a_container_without_the_device(host, doctor):
 
 
 def test_an_uncatalogued_gpu_is_not_offered_as_a_setting(host, doctor):
-    host.gpus(90012, 110000)
+    host.gpus(90002, 110000)
     out = doctor().out
-    assert "no facts on gfx90c" in out
+    assert "no facts on gfx902" in out
     assert 'set gpus = ["gfx1100"]' in out
 
 

@@ -12,6 +12,7 @@ from rocm_lsp.features.config.settings import ALL, PLATFORMS, Settings
 from rocm_lsp.features.files.patterns import compile_patterns
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Gpu, Release
+from rocm_lsp.knowledge.gpu_names import sibling_name
 
 Schema = dict[str, object]
 
@@ -107,12 +108,19 @@ def _gpu_names() -> list[str]:
     return [*gpus, *(product for each in gpus.values() for product in each.products)]
 
 
+def _unknown_gpu(name: str) -> str:
+    gpus = catalogue().gpus
+    if sibling := sibling_name(name, gpus.values()):
+        return f"unknown GPU `{name}`; did you mean `{sibling}`?"
+    return f"unknown GPU `{name}`; give the target that `rocminfo` prints, one of {', '.join(gpus)}"
+
+
 def _gpus(value: object) -> tuple[Gpu, ...]:
     known = catalogue()
     chosen = set()
     for name in _strings(value):
         if (gpu := known.gpu(name)) is None:
-            raise ValueError(_unknown("GPU", name, _gpu_names()))
+            raise ValueError(_unknown_gpu(name))
         chosen.add(gpu)
     if not chosen:
         raise ValueError("name at least one GPU")

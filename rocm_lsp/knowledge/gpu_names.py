@@ -1,0 +1,47 @@
+"""Tells which GPU a user means by a name."""
+
+import re
+from collections.abc import Collection
+from difflib import get_close_matches
+
+from rocm_lsp.knowledge.entries import Gpu
+
+_SAYS_NOTHING = re.compile(
+    r"\((?:tm|r)\)|:.*|\brx(?=\d)"
+    r"|\b(?:amd|instinct|radeon|rx|ai|pro|graphics|igpu|oam|vf|strict|dual slot|\d+ ?gb)\b"
+)
+_SERIES = re.compile(r"gfx(?:9\d|1\d\d)|mi\d\d(?=\d)|[rvw]?\d\d(?=\d\d[a-z]*$)|\d(?=\d\dm$)")
+"""The start that the GPUs of one generation share: `gfx103`, `mi30`, or `76` of an RX 7600."""
+
+
+def find_gpu(name: str, gpus: Collection[Gpu]) -> Gpu | None:
+    """A model number without its letters will do where it has one target, as `MI300` has."""
+    wanted, known = _key(name), _spellings(gpus)
+    if wanted in known:
+        return known[wanted][1]
+    model = re.compile(rf"{re.escape(wanted)}(?<=\d\d\d)[a-z]+")
+    found = {gpu for key, (_, gpu) in known.items() if model.fullmatch(key)}
+    return found.pop() if len(found) == 1 and not wanted.startswith("gfx") else None
+
+
+def sibling_name(name: str, gpus: Collection[Gpu]) -> str | None:
+    """The nearest name of the same family. Nearness alone would lead to another generation."""
+    wanted, known = _key(name), _spellings(gpus)
+    series = _series(wanted)
+    siblings = [key for key in known if series and _series(key) == series]
+    if len({known[key][1].family for key in siblings}) != 1:
+        return None
+    return known[get_close_matches(wanted, siblings, n=1, cutoff=0)[0]][0]
+
+
+def _spellings(gpus: Collection[Gpu]) -> dict[str, tuple[str, Gpu]]:
+    return {_key(name): (name, gpu) for gpu in gpus for name in (gpu.name, *gpu.products)}
+
+
+def _series(key: str) -> str | None:
+    found = _SERIES.match(key)
+    return found[0] if found else None
+
+
+def _key(name: str) -> str:
+    return "".join(_SAYS_NOTHING.sub(" ", re.sub("[-_]", " ", name.lower())).split())
