@@ -120,8 +120,12 @@ class Gpu:
     """Names without "AMD", "Instinct" or "Radeon"; the best known comes first."""
     capability: tuple[int, int]
     warp_size: int
+    bf16: bool
+    """Whether it has bfloat16 instructions."""
     fp8: str
     """`ocp`, `fnuz` or `none`."""
+    mx: bool
+    """Whether it multiplies MX formats: fp4, and fp8 with `float8_e8m0fnu` scales."""
     tf32: bool
     """Whether Triton accepts `input_precision="tf32"`."""
     clusters: bool

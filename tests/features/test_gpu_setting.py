@@ -60,7 +60,7 @@ def test_a_suggestion_is_of_the_same_family(name, family):
 
 def test_the_defaults_have_every_kind_of_gpu_from_rdna2_on():
     def kind(gpu):
-        return gpu.capability, gpu.warp_size, gpu.fp8, gpu.tf32, gpu.clusters
+        return gpu.capability, gpu.warp_size, gpu.bf16, gpu.fp8, gpu.mx, gpu.tf32, gpu.clusters
 
     recent = [gpu for gpu in catalogue().gpus.values() if gpu.capability >= (10, 3)]
     assert {*map(kind, recent)} <= {*map(kind, Settings.default(Path()).gpus)}
