@@ -108,6 +108,7 @@ class FileReport:
     path: Path
     diagnostics: list[Diagnostic] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     fixed: int = 0
     """The number of findings that were fixed or suppressed, or would be by `patch`."""
     patch: bytes = b""
