@@ -9,16 +9,8 @@ from rocm_lsp.features.config.configuration import Configuration, also_governs, 
 from rocm_lsp.features.config.options import Options
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.files import sources
-from rocm_lsp.features.files.gitignore import GitIgnores
+from rocm_lsp.features.files.walking import walk
 from rocm_lsp.syntax.formats import format_of
-
-SKIPPED_FOLDERS = frozenset(
-    {
-        *(".git", ".hg", ".svn", ".eggs", ".nox", ".tox", ".venv", ".ipynb_checkpoints"),
-        *("__pycache__", "__pypackages__", "node_modules", "site-packages"),
-    }
-)
-_ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 
 
 @dataclass(frozen=True)
@@ -29,6 +21,8 @@ class Target:
     """Why it is already known to be unreadable, as a folder may be."""
     language: str = ""
     """What it is taken for if neither its name nor a shebang tells."""
+    folder: Path | None = None
+    """The folder that the user asked for, or else is in."""
 
 
 class Discovery:
@@ -38,9 +32,12 @@ class Discovery:
         """Missing paths and bad settings, each once. The files concerned are left out."""
         self.unknown: list[Path] = []
         """Files that were asked for by name, and left out because they are in no known format."""
+        self.folders: dict[Path, Configuration] = {}
+        """Those that were searched."""
         self._overrides = overrides
         self._isolated, self._strict = isolated, strict
         self._configurations: dict[Path, Configuration] = {}
+        self._folder = absolute(".")
 
     def targets(self, names: Iterable[str]) -> list[Target]:
         """Neighbours stay together, and a file that is reached twice is listed once."""
@@ -55,7 +52,7 @@ class Discovery:
     def file(self, path: Path, obstacle: str = "") -> Target | None:
         settings, problems = self._configuration(path.parent)
         self.errors |= dict.fromkeys(problems)
-        return None if problems else Target(path, settings, obstacle)
+        return None if problems else Target(path, settings, obstacle, folder=self._folder)
 
     def named(self, path: Path, *, is_known: bool) -> Target | None:
         if not self._strict:
@@ -73,38 +70,33 @@ class Discovery:
             return ()
         except OSError as error:
             return filter(None, [self.file(path, error.strerror or "")])
-        if os.path.isdir(path):  # noqa: PTH112 (`Path.is_dir` can raise)
+        is_folder = os.path.isdir(path)  # noqa: PTH112 (`Path.is_dir` can raise)
+        self._folder = path if is_folder and not _is_part(path) else absolute(".")
+        if is_folder:
             return filter(None, self._walk(path))
         is_known = bool(format_of(path)) or sources.is_script(path)
         return filter(None, [self.named(path, is_known=is_known)])
 
     def _walk(self, start: Path) -> Iterator[Target | None]:
-        """Links to folders are not followed, so there are no loops."""
-        pending = [(start, GitIgnores.above(start))]
-        while pending:
-            folder, ignores = pending.pop()
-            try:
-                with os.scandir(folder) as listing:
-                    entries = {each.name: each.is_dir(follow_symlinks=False) for each in listing}
-            except OSError as error:
-                yield self.file(folder, error.strerror or "")
+        for folder in walk(start):
+            if folder.obstacle is not None:
+                yield self.file(folder.path, folder.obstacle)
                 continue
-            if folder != start and any(marker in entries for marker in _ENVIRONMENT_MARKERS):
-                continue
-            outer = self._configurations.get(folder.parent)
-            if outer and also_governs(outer, folder, entries):
-                self._configurations[folder] = outer
-            ignores = ignores.entering(folder)
-            for name, is_folder in entries.items():
-                path = folder / name
-                is_known = is_folder or format_of(path)
-                if name in SKIPPED_FOLDERS or (path.suffix and not is_known):
+            outer = self._configurations.get(folder.path.parent)
+            if outer and also_governs(outer, folder.path, folder.names):
+                self._configurations[folder.path] = outer
+            self.folders[folder.path] = self._configuration(folder.path)
+            folder.folders = [
+                name
+                for name in folder.folders
+                if not self._excludes(folder.path / name, True, start)
+            ]
+            for name in folder.files:
+                path = folder.path / name
+                is_known = format_of(path)
+                if (path.suffix and not is_known) or folder.hides(name):
                     continue
-                if ignores.hide(path, folder=is_folder) or self._excludes(path, is_folder, start):
-                    continue
-                if is_folder:
-                    pending.append((path, ignores))
-                elif is_known or sources.is_script(path):
+                if not self._excludes(path, False, start) and (is_known or sources.is_script(path)):
                     yield self.file(path)
 
     def _excludes(self, path: Path, is_folder: bool, start: Path) -> bool:
@@ -119,6 +111,11 @@ class Discovery:
             found = configure(folder, self._overrides, isolated=self._isolated)
             self._configurations[folder] = found
         return self._configurations[folder]
+
+
+def _is_part(folder: Path) -> bool:
+    """Whether its tests are likely to lie beside it."""
+    return folder.name in ("src", "lib") or os.path.lexists(folder / "__init__.py")
 
 
 def absolute(name: str | Path) -> Path:

@@ -157,3 +157,10 @@ def test_a_search_gives_each_file_the_settings_that_it_has_alone(project):
     assert len({target.settings.root for target in targets}) == 5
     for target in targets:
         assert target.settings == settings_for(target.path)
+
+
+def test_the_lock_that_emacs_leaves_is_no_file(tmp_path):
+    (tmp_path / "train.py").write_text("")
+    (tmp_path / ".#train.py").symlink_to("someone@somewhere.1234")
+    targets = Discovery(Options(), isolated=True).targets([str(tmp_path)])
+    assert [target.path.name for target in targets] == ["train.py"]
