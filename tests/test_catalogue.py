@@ -25,6 +25,8 @@ VALUE_FIELDS = {field.name for field in fields(Gpu)} | {
     "hip_version",
     "torch_version",
     "has_distributed",
+    "has_nccl",
+    "has_gds",
 }
 
 

@@ -3,18 +3,21 @@
 import re
 import traceback
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property, partial
+from itertools import starmap
 from pathlib import Path
 
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.files.project_files import read_text, until_changed
 from rocm_lsp.features.files.repository import repository_of
-from rocm_lsp.features.results import Finding
+from rocm_lsp.features.results import Finding, Related
 from rocm_lsp.features.suppression import Suppressions
 from rocm_lsp.rules.project.remarks import Remark
 from rocm_lsp.rules.project.words import may_matter
 from rocm_lsp.semantics.vendors import has_amd_twin, is_for_other_system, vendor_of
 from rocm_lsp.syntax.formats import Format
+from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex
 
 LARGEST_INCLUDE = 200_000
@@ -74,7 +77,17 @@ class FileAnalysis:
             check_file(review, kind)
         except Exception:
             self.errors.append(f"Checking {self.path} failed:\n{traceback.format_exc()}")
-        return as_findings(review.remarks)
+        remarks = review.remarks
+        return [
+            replace(finding, related=tuple(starmap(self._related, remark.related.items())))
+            for finding, remark in zip(as_findings(remarks), remarks, strict=True)
+        ]
+
+    def _related(self, span: Span, message: str) -> Related:
+        row, column = self.lines.position(span.start)
+        line = self.text[slice(*self.lines.line_span(row))]
+        end = min(column + span.end - span.start, len(line))
+        return Related(self.path, row, line, Span(column, end), message)
 
     def _read(self, name: str) -> str | None:
         """Only from within the project. A command may run in the root, or beside its file."""

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rocm_lsp.knowledge.entries import Entry, Gpu, Kind, Release, Values, Verdict
+from rocm_lsp.knowledge.entries import Entry, Gpu, Kind, Release, TorchRelease, Values, Verdict
 from rocm_lsp.knowledge.gpu_names import find_gpu
 
 if sys.version_info >= (3, 11):
@@ -19,13 +19,12 @@ DATA = Path(__file__).with_name("data")
 
 
 class Catalogue:
-    def __init__(
-        self, entries: list[Entry], gpus: list[Gpu], rocm_of_torch: dict[Release, str]
-    ) -> None:
+    def __init__(self, entries: list[Entry], gpus: list[Gpu], releases: list[TorchRelease]) -> None:
         self.entries = entries
-        self.rocm_of_torch = rocm_of_torch
-        """The ROCm version in the name of each torch release's wheel index."""
+        self.releases = releases
+        """Oldest first."""
         self.gpus = {gpu.name: gpu for gpu in gpus}
+        self.default_gpus = tuple(gpu for gpu in gpus if gpu.default)
         self._names: dict[Kind, dict[str, Entry]] = {kind: {} for kind in Kind}
         for entry in entries:
             for name in (entry.name, *entry.also):
@@ -66,13 +65,16 @@ class Catalogue:
 def catalogue() -> Catalogue:
     entries: list[Entry] = []
     gpus: list[Gpu] = []
-    rocm_of_torch: dict[Release, str] = {}
+    releases: list[TorchRelease] = []
     for path in sorted(DATA.glob("*.toml")):
         tables = tomllib.loads(path.read_text(encoding="utf-8"))
         gpus += [Gpu(name, **_fields(table)) for name, table in tables.pop("gpu", {}).items()]
-        rocm_of_torch |= {_release(k): v for k, v in tables.pop("rocm-of-torch", {}).items()}
+        releases += (
+            TorchRelease(_release(name), **_fields(table))
+            for name, table in tables.pop("release", {}).items()
+        )
         entries += _entries(tables)
-    return Catalogue(entries, gpus, rocm_of_torch)
+    return Catalogue(entries, gpus, releases)
 
 
 def _entries(tables: dict[str, Any]) -> Iterator[Entry]:

@@ -112,6 +112,23 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class TorchRelease:
+    release: Release
+    torchvision: str
+    """The first version that goes with it. So do the later ones of the same minor."""
+    torchaudio: str
+    cuda: int | None = None
+    """The major version of CUDA in its default build."""
+    indexes: tuple[str, ...] = ()
+    """The ROCm versions of PyTorch's indexes that have it, oldest first."""
+    has_unknown_indexes: bool = False
+    new_gpus: tuple[str, ...] = ()
+    """The targets that its builds there have kernels for, besides those of earlier releases."""
+    has_every_gpu: bool = False
+    """Its newest build takes ROCm from AMD's packages, whose list of targets is open."""
+
+
+@dataclass(frozen=True)
 class Gpu:
     name: str
     """The gfx target."""

@@ -108,6 +108,10 @@ def has_cuda_build(requirement: Requirement) -> bool:
     return any(CUDA_TAG.search(each.lower()) for each in (*pins, requirement.url or ""))
 
 
+def torch_entry() -> Entry:
+    return catalogue().names(Kind.DISTRIBUTION)["torch"]
+
+
 def cuda_build(of_torch: bool) -> Entry:
     return catalogue().names(Kind.DISTRIBUTION)["torch+cu" if of_torch else "+cu"]
 

@@ -37,10 +37,10 @@ def test_magics_are_commands(cells, expected, tmp_path):
 
 
 def test_a_magic_is_fixed_in_its_cell(tmp_path):
-    line = "%pip install torch==2.8.0 -i https://download.pytorch.org/whl/"
-    path, text = tmp_path / "a.ipynb", JoinedCells(["x = 1", f"{line}cu128"]).text
+    line = "%pip install torch --extra-index-url https://download.pytorch.org/whl/rocm6.4"
+    path, text = tmp_path / "a.ipynb", JoinedCells(["x = 1", line]).text
     fixed = fix_all(Workspace(), path, text, settings_for(path), unsafe=True)
-    assert fixed.text == JoinedCells(["x = 1", f"{line}rocm6.4"]).text
+    assert fixed.text == JoinedCells(["x = 1", line.replace("extra-", "")]).text
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ class Settings:
 
     @classmethod
     def default(cls, root: Path) -> "Settings":
-        return cls(root, tuple(gpu for gpu in catalogue().gpus.values() if gpu.default))
+        return cls(root, catalogue().default_gpus)
 
     def enabled(self, rule: Rule, path: Path) -> bool:
         """The more specific of `select` and `ignore` wins, and `ignore` wins a tie."""

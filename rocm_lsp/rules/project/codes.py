@@ -7,19 +7,20 @@ OUTRANKED_INDEX = register(
     "ROC901",
     "outranked-rocm-index",
     Verdict.DIFFERS,
-    """A ROCm index is one of several, so pip can pick a newer CUDA build of torch from another.
+    """A ROCm index is one of several, so pip can pick a CUDA build of torch from another.
 
-    pip takes the highest version that any index has. That is reported as `differs` if the ROCm
-    index is too old to have the newest torch that is allowed, and as advice otherwise. An exact
-    version is not reported, and neither is uv, which prefers the extra index.
+    pip takes the highest version that any index has, and each ROCm index has only a few torch
+    releases. So even an exact version comes as a CUDA build if the ROCm index lacks it. That is
+    `differs` where the index is known to lack the newest release that is allowed, and advice
+    where its releases are not known. uv is not reported, since it prefers the extra index.
 
     ```text
     --extra-index-url https://download.pytorch.org/whl/rocm6.2
     torch>=2.3
     ```
 
-    Pin the version, or make the ROCm index the only one. The fix does that where nothing but
-    PyTorch is installed. It is unsafe because an NVIDIA machine then gets the ROCm build too.
+    Make the ROCm index the only one, or pin a local version such as `2.5.1+rocm6.2`. The fix does
+    the first where nothing but PyTorch is installed. It is unsafe because torch changes.
     """,
 )
 DEFAULT_TORCH = register(
@@ -38,15 +39,16 @@ DEFAULT_TORCH = register(
     RUN pip install --upgrade torch torchvision
     ```
 
-    Keep the image's torch, or name a ROCm index. The fix adds the index where nothing but PyTorch
-    is installed. It is unsafe because it changes the torch that the image ends up with.
+    Keep the image's torch, or name a ROCm index. The fix adds the index where the file or image is
+    for AMD alone, nothing but PyTorch is installed, and the result matches the image's ROCm and
+    the packages that stay. It is unsafe because it changes which torch is installed.
     """,
 )
 TRITON_SOURCE = register(
     "ROC903",
     "triton-without-rocm-source",
     Verdict.ADVICE,
-    """uv takes torch from an explicit ROCm index, but not the Triton that this torch requires.
+    """uv takes torch from an explicit ROCm index, but not the packages that this torch requires.
 
     An explicit index serves only the packages that name it in `[tool.uv.sources]`.
 
@@ -55,7 +57,27 @@ TRITON_SOURCE = register(
     torch = { index = "pytorch-rocm" }
     ```
 
-    Add `triton-rocm`, or `pytorch-triton-rocm` before Triton 3.6, to the dependencies and sources.
+    On PyTorch's indexes, add `triton-rocm`, or `pytorch-triton-rocm` before ROCm 7, to the
+    dependencies and sources. On AMD's index the name is `triton`. There, and on PyTorch's from
+    ROCm 7.14, torch needs `rocm` and its library and device packages too. Remove `explicit`,
+    unless the project also serves NVIDIA: then give each of them the source.
+    """,
+)
+UNFIT_INDEX = register(
+    "ROC904",
+    "unfit-rocm-index",
+    Verdict.BREAKS,
+    """A ROCm index has no build of the required torch, or none with kernels for a chosen GPU.
+
+    Each of PyTorch's ROCm indexes has only a few torch releases, and each release is built for a
+    fixed list of GPUs. Kernels are checked only for GPUs that the `gpus` setting names.
+
+    ```text
+    --index-url https://download.pytorch.org/whl/rocm6.2
+    torch==2.9.1
+    ```
+
+    The message names the index that has the release, or the first release that has the GPU.
     """,
 )
 CUDA_IMAGE = register(
@@ -64,7 +86,8 @@ CUDA_IMAGE = register(
     Verdict.BREAKS,
     """A container is built on, or run from, an image for NVIDIA GPUs.
 
-    It is not reported in a file, stage or service that is plainly meant for NVIDIA.
+    It is not reported in a file, stage or service that is plainly meant for NVIDIA. CUDA builds
+    of PyTorch that are installed in the image are listed with it, and are not fixed on their own.
 
     ```dockerfile
     FROM nvidia/cuda:12.4.1-runtime-ubuntu22.04
@@ -89,20 +112,26 @@ GPU_REQUEST = register(
         nvidia.com/gpu: 1
     ```
 
-    The fix writes AMD's name. It is unsafe because the file then no longer serves NVIDIA.
+    To serve both vendors, put the request for AMD in a service or a file of its own. The fix
+    writes AMD's name only where the image, the service or the file is for AMD alone, and gives the
+    `amd` runtime its `AMD_VISIBLE_DEVICES`. It is unsafe because it needs AMD's container toolkit
+    or device plugin.
     """,
 )
 MISSING_DEVICE = register(
     "ROC913",
     "missing-amd-device",
     Verdict.DIFFERS,
-    """A ROCm container is given only one of `/dev/kfd` and `/dev/dri`, so it finds no GPU.
+    """A ROCm container starts, but is given no GPU.
+
+    It has only one of `/dev/kfd` and `/dev/dri`, or the `amd` runtime with no
+    `AMD_VISIBLE_DEVICES`.
 
     ```sh
     docker run --device /dev/dri rocm/pytorch python train.py
     ```
 
-    Pass both.
+    Pass both devices, or set the variable to `all` or a list.
     """,
 )
 NVIDIA_JOB = register(

@@ -7,11 +7,10 @@ from pathlib import PurePosixPath
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Kind
 from rocm_lsp.rules.project.codes import NVIDIA_JOB
-from rocm_lsp.rules.project.containers import check_container_command
+from rocm_lsp.rules.project.container_commands import check_container_command
+from rocm_lsp.rules.project.environments import WITH_TORCH, Environment
 from rocm_lsp.rules.project.installs import Index, Install, Request, Role, options
 from rocm_lsp.rules.project.packages import (
-    WITH_TORCH,
-    Environment,
     check_channel,
     check_install,
     check_system_package,
@@ -29,6 +28,7 @@ from rocm_lsp.semantics.vendors import Vendor, vendor_of
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 
 _PIP = re.compile(r"pip[\d.]*|uv|poetry|pdm|pipenv|python[\d.]*|py|\ufffc")
+_TAKES_INDEX_URL = re.compile(r"\bpip[\d.]* (?:-\S+ )*install")
 _CONDA = ("conda", "mamba", "micromamba")
 _SYSTEM = ("apt", "apt-get", "dnf", "yum", "microdnf", "zypper")
 _INDEX_VARIABLES = {
@@ -53,6 +53,9 @@ class Installer:
 
     def __init__(self, environment: Environment | None = None, sees_project: bool = True) -> None:
         self.environment, self.sees_project = environment, sees_project
+        self.is_only_for_amd = False
+        """Whatever its file is called, no NVIDIA machine uses it."""
+        self.cuda_image: Excerpt | None = None
         self.indexes: list[Index] = []
         """Those of `pip config`."""
         self.edited = ""
@@ -81,7 +84,7 @@ class Installer:
         )
         if self.environment and _NEW_ENVIRONMENT.search(run.line):
             if not re.search("--system-site-packages|--clone|--help", run.line):
-                self.environment = Environment()
+                self.environment = Environment(rocm=self.environment.rocm)
         if verb and run.program in (*_CONDA, *_SYSTEM) and texts[verb] in verbs[:3]:
             _check_system_install(review, arguments)
         elif is_pip and texts[verb] in verbs[:2]:
@@ -104,7 +107,8 @@ class Installer:
             self.environment = WITH_TORCH
 
     def _install(self, review: Review, run: Run, arguments: list[Excerpt], by_pip: bool) -> None:
-        install = Install(by_pip=by_pip)
+        install = Install(by_pip=by_pip, cuda_image=self.cuda_image)
+        install.is_only_for_amd = self.is_only_for_amd or review.is_only_for_amd
         install.take(arguments, review.platforms)
         install.follow(review, [each for each in install.includes if self.knows(each.text)])
         inherited = [*self.indexes] if by_pip else []
@@ -115,7 +119,7 @@ class Installer:
         install.indexes += (each for each in inherited if not (has_main and each.role is Role.MAIN))
         install.is_open |= any(name in run.variables for name in _CONSTRAINT_VARIABLES)
         install.is_open |= "PIP_CONFIG_FILE" in run.variables or "pip.conf" in review.uncommented
-        if run.is_written_out:
+        if run.is_written_out and _TAKES_INDEX_URL.search(run.line):
             install.end = run.words[-1].span.end
         if not install.indexes and not install.is_open:
             bare = [
@@ -135,9 +139,7 @@ def _check_system_install(review: Review, arguments: list[Excerpt]) -> None:
             check_channel(review, value)
 
 
-def check_steps(
-    review: Review, steps: list[Step], installer: Installer, *, is_cuda_image: bool = False
-) -> None:
+def check_steps(review: Review, steps: list[Step], installer: Installer) -> None:
     passed_on: list[Step] = []
     for run in (step for step in steps if isinstance(step, Run)):
         installer.step(review, run)
@@ -147,7 +149,7 @@ def check_steps(
         elif run.program in ("sbatch", "salloc"):
             _check_job_options(review, run.words)
     check_tools(review, steps)
-    check_variables(review, [*steps, *passed_on], is_cuda_image=is_cuda_image)
+    check_variables(review, [*steps, *passed_on], is_cuda_image=installer.cuda_image is not None)
 
 
 def check_script(review: Review) -> None:

@@ -10,10 +10,9 @@ from rocm_lsp.rules.project.packages import (
     check_channel,
     check_install,
     check_system_package,
-    torch_entry,
 )
 from rocm_lsp.rules.project.review import Review
-from rocm_lsp.rules.requirements import has_cuda_build, has_rocm_build
+from rocm_lsp.rules.requirements import has_cuda_build, has_rocm_build, torch_entry
 from rocm_lsp.semantics.vendors import is_guard
 from rocm_lsp.syntax.readers.data import Data
 from rocm_lsp.syntax.readers.excerpts import Excerpt
@@ -24,6 +23,7 @@ from rocm_lsp.syntax.readers.requirements import read_requirements
 
 def check_requirements(review: Review) -> None:
     install = read_install(Excerpt.at(review.text), review.platforms)
+    install.is_only_for_amd = review.is_only_for_amd
     report_invalid(review, install)
     install.follow(review, install.includes)
     if "constraints" in "/".join(PurePosixPath(review.name.lower()).parts[-2:]):
@@ -70,6 +70,7 @@ def check_setup_cfg(review: Review) -> None:
 
 
 def check_conda(review: Review, environment: Data) -> None:
+    # No fix moves its torch, since conda's own packages would stay as they are.
     install = Install()
     for channel in environment["channels"].strings():
         check_channel(review, channel)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from rocm_lsp.rules.project.commands import Installer, check_steps, report_faults
-from rocm_lsp.rules.project.containers import check_image, environment_of, image_entry
+from rocm_lsp.rules.project.containers import check_image, image_entry
 from rocm_lsp.rules.project.dependencies import note_default_index
-from rocm_lsp.rules.project.packages import Environment
+from rocm_lsp.rules.project.environments import Environment, environment_of
 from rocm_lsp.rules.project.review import Review
 from rocm_lsp.semantics.shell.records import UNKNOWN_TEXT, Place, Variables
 from rocm_lsp.semantics.shell.runner import Runner
@@ -37,7 +37,6 @@ class _Stage:
     """Those that it copies from."""
     variables: Variables = field(default_factory=dict)
     installer: Installer = field(default_factory=Installer)
-    is_cuda: bool = False
     is_plain: bool = False
 
 
@@ -104,11 +103,12 @@ def _check_stage(review: Review, stage: _Stage, arguments: Variables) -> None:
     if stage.parent:
         runner.shell.variables = stage.parent.variables
         stage.installer = copy(stage.parent.installer)
-        stage.is_cuda, stage.is_plain = stage.parent.is_cuda, stage.parent.is_plain
+        stage.is_plain = stage.parent.is_plain
     else:
-        stage.is_cuda = check_image(review, stage.image)
         stage.is_plain = _PLAIN_IMAGE.match(stage.image.text) is not None
         stage.installer = Installer(environment_of(stage.image.text))
+        stage.installer.cuda_image = stage.image if check_image(review, stage.image) else None
+    stage.installer.is_only_for_amd = _is_only_for_amd(review, stage)
     installs_rocm = any(_INSTALLS_ROCM.search(each.body.text) for each in stage.instructions)
     if stage.is_plain and (review.is_for_amd or Vendor.AMD in stage.vendor or installs_rocm):
         stage.installer.environment = stage.installer.environment or Environment()
@@ -130,11 +130,20 @@ def _check_stage(review: Review, stage: _Stage, arguments: Variables) -> None:
             if not re.match(r"powershell|pwsh|cmd\b", shell):
                 _run(runner, instruction, shell)
     stage.variables = runner.shell.variables
-    check_steps(review, runner.steps, stage.installer, is_cuda_image=stage.is_cuda)
+    check_steps(review, runner.steps, stage.installer)
     report_faults(review, runner)
     if stage.is_plain and stage.installer.environment is None and not stage.sources:
         for request in stage.installer.from_default_index[:1]:
             note_default_index(review, request.written)
+
+
+def _is_only_for_amd(review: Review, stage: _Stage) -> bool:
+    if stage.vendor != Vendor.AMD:
+        return False
+    if "$" in review.text[slice(*stage.image.span)]:
+        # Even a comment may show that the argument is also given another vendor's image.
+        return vendor_of(review.text) == Vendor.AMD
+    return not stage.parent or stage.parent.installer.is_only_for_amd
 
 
 def _declare(runner: Runner, instruction: Instruction, arguments: Variables) -> None:

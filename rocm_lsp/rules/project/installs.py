@@ -33,6 +33,7 @@ ROLES = {
 _INCLUDES = ("-r", "--requirement", "--requirements")
 _CONSTRAINTS = ("-c", "--constraint", "--constraints")
 _FORCES = ("--force-reinstall", "--force", "--ignore-installed", "--reinstall")
+_RELEASE_INDEX = re.compile(r"(?:^|/whl/)rocm(\d{1,2}(?:\.\d{1,2}){1,2})/?$")
 _SWITCHES = re.compile(r"-[qvUIy]+")
 
 
@@ -42,10 +43,19 @@ class Request:
     requirement: Requirement
     included: bool = False
     """It is in another file, which `written` names."""
+    is_vague: bool = False
+    """A part of it is not known, so the version in `requirement` is a stand-in."""
 
     @property
     def name(self) -> str:
         return canonicalize_name(self.requirement.name)
+
+    @property
+    def is_pinned(self) -> bool:
+        return any(
+            each.operator in ("==", "===") and "*" not in each.version
+            for each in self.requirement.specifier
+        )
 
 
 @dataclass(frozen=True)
@@ -60,6 +70,12 @@ class Index:
         """uv's `auto` backend detects the GPU."""
         return self.address.text == "auto" or ROCM_SOURCE.search(self.address.text) is not None
 
+    @property
+    def rocm(self) -> str:
+        """The ROCm version, if it is one of PyTorch's indexes of releases or a mirror of one."""
+        found = _RELEASE_INDEX.search(self.address.text)
+        return found[1] if found else ""
+
 
 @dataclass
 class Install:
@@ -70,10 +86,15 @@ class Install:
     by_pip: bool = True
     upgrades: bool = False
     forces: bool = False
+    has_hashes: bool = False
     is_open: bool = False
     """Something that cannot be seen may add packages, indexes or constraints."""
     end: int | None = None
     """Where a command could take another option."""
+    is_only_for_amd: bool = False
+    """No NVIDIA machine runs it, so a fix may take its CUDA builds away."""
+    cuda_image: Excerpt | None = None
+    """The image for NVIDIA that it runs in."""
 
     @property
     def of_torch(self) -> list[Request]:
@@ -96,7 +117,7 @@ class Install:
             return
         self.is_open |= text.startswith(HOLE)
         if applies(requirement.marker, platforms):
-            self.requests.append(Request(written, requirement))
+            self.requests.append(Request(written, requirement, is_vague=HOLE in text))
 
     def take(self, arguments: list[Excerpt], platforms: Sequence[str]) -> None:
         """Read the arguments of `pip install`."""
@@ -111,6 +132,7 @@ class Install:
             switches = name if _SWITCHES.fullmatch(name) else ""
             self.upgrades |= name == "--upgrade" or "U" in switches
             self.forces |= name in _FORCES or "I" in switches
+            self.has_hashes |= name == "--hash"
             self.is_open |= name in (*_CONSTRAINTS, "--no-index")
 
     def follow(self, review: Review, includes: list[Excerpt]) -> None:

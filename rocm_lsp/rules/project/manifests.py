@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from rocm_lsp.rules.project.commands import Installer, check_steps, report_faults
-from rocm_lsp.rules.project.containers import (
-    check_devices,
-    check_image,
-    check_setting,
-    environment_of,
-)
+from rocm_lsp.rules.project.containers import check_image, is_only_for_amd
 from rocm_lsp.rules.project.dependencies import check_conda
+from rocm_lsp.rules.project.environments import environment_of
+from rocm_lsp.rules.project.gpu_requests import (
+    Container,
+    check_devices,
+    check_resources,
+    check_runtime,
+    check_setting,
+)
 from rocm_lsp.rules.project.review import Review
 from rocm_lsp.semantics.shell.records import Place, Setting, Text
 from rocm_lsp.semantics.shell.runner import Runner
@@ -22,6 +26,7 @@ from rocm_lsp.syntax.readers.faults import TEMPLATE, Fault
 
 _OURS = re.compile(r"""(?<![^\r\n])["']?(?:services|apiVersion|dependencies)["']?[ \t]*:""")
 _ESCAPED_DOLLAR = re.compile(r"\$(?=\$)")
+_ALIAS = re.compile(r"[-:,[][ \t]*\*\w")
 _COMMAND = Place(final=True)
 
 
@@ -62,31 +67,42 @@ def _check_compose(review: Review, services: Data) -> None:
         service: " ".join([name, *(each.text for each in service["profiles"].strings())])
         for name, service in services.table.items()
     }
+    # Through an anchor, an edit could reach a service for NVIDIA.
+    shares = _ALIAS.search(review.uncommented) is not None or "extends:" in review.uncommented
     for service, label in labels.items():
         if not is_guard(label, labels.values()):
-            _check_service(review, service)
+            _check_service(review, service, label, shares and not review.is_only_for_amd)
 
 
-def _check_service(review: Review, service: Data) -> None:
+def _check_service(review: Review, service: Data, label: str, is_shared: bool) -> None:
     runner = Runner(review.text)
     image = runner.expand(service["image"].scalar)
-    is_cuda = check_image(review, image)
-    for _, value in _pairs(service["build"]["args"]):
-        if "/" in value.text:
-            is_cuda |= check_image(review, runner.expand(value))
-    check_setting(review, runner.expand(service["runtime"].scalar), "runtime")
+    bases = [runner.expand(value) for _, value in _pairs(service["build"]["args"])]
+    images = [image, *(each for each in bases if "/" in each.text)]
+    cuda_images = [each for each in images if check_image(review, each)]
     reserved = service["deploy"]["resources"]["reservations"]["devices"].items
     requests = [*reserved, *service["gpus"].items]
+    environment = service["environment"]
+    container = Container(
+        is_rocm=Vendor.AMD in vendor_of(image.text),
+        is_only_for_amd=not (is_shared or cuda_images) and is_only_for_amd(review, image, label),
+        variables=[
+            *_pairs(environment),
+            *((e, None) for e in environment.strings() if "=" not in e.text),
+        ],
+        has_other_way=bool(requests or service.table.keys() & {"gpus", "privileged", "extends"}),
+        has_unseen_variables="env_file" in service,
+        runtime=runner.expand(service["runtime"].scalar) if "runtime" in service else None,
+        devices=[
+            runner.expand(each["source"].scalar if each.table else each.scalar)
+            for each in service["devices"].items
+        ],
+    )
+    check_runtime(review, container)
+    check_devices(review, container)
     for request in requests:
-        check_setting(review, runner.expand(request["driver"].scalar), "driver")
-        check_devices(review, request["device_ids"].strings(), needs_both=False)
-    has_other_way = requests or service.table.keys() & {"runtime", "gpus", "privileged", "extends"}
-    devices = [
-        runner.expand(each["source"].scalar if each.table else each.scalar)
-        for each in service["devices"].items
-    ]
-    is_rocm = Vendor.AMD in vendor_of(image.text)
-    check_devices(review, devices, needs_both=is_rocm and not has_other_way)
+        check_setting(review, runner.expand(request["driver"].scalar), "driver", container)
+        check_devices(review, replace(container, devices=request["device_ids"].strings()))
     for name, value in _pairs(service["environment"]):
         runner.set(name, value)
     commands = [service["entrypoint"], service["command"]]
@@ -101,7 +117,7 @@ def _check_service(review: Review, service: Data) -> None:
         runner.command(test[1:], _COMMAND)
     elif test:
         runner.script(test[-1], _COMMAND)
-    check_steps(review, runner.steps, _installer(image), is_cuda_image=is_cuda)
+    check_steps(review, runner.steps, _installer(image, cuda_images, container.is_only_for_amd))
     report_faults(review, runner)
 
 
@@ -109,8 +125,10 @@ def _unescaped(word: Excerpt) -> Excerpt:
     return word.without(_ESCAPED_DOLLAR)
 
 
-def _installer(image: Excerpt) -> Installer:
-    return Installer(environment_of(image.text), sees_project=False)
+def _installer(image: Excerpt, cuda_images: list[Excerpt], only_for_amd: bool) -> Installer:
+    installer = Installer(environment_of(image.text), sees_project=False)
+    installer.cuda_image, installer.is_only_for_amd = next(iter(cuda_images), None), only_for_amd
+    return installer
 
 
 def _pairs(variables: Data) -> Iterator[tuple[Excerpt, Excerpt]]:
@@ -122,30 +140,39 @@ def _pairs(variables: Data) -> Iterator[tuple[Excerpt, Excerpt]]:
 
 def _check_kubernetes(review: Review, document: Data) -> None:
     """Pods sit at any depth, in custom resources and in a chart's values too."""
-    for data in document.walk(skip=lambda key: vendor_of(key).is_foreign):
+    parts = list(document.walk(skip=lambda key: vendor_of(key).is_foreign))
+    containers = [c for d in parts for c in (*d["containers"].items, *d["initContainers"].items)]
+    images = {each["resources"]: each["image"].scalar for each in containers}
+    # A selector, a toleration or a runtime class would still tie the pod to NVIDIA's nodes.
+    is_tied = any(
+        "nvidia" in text for data in parts for text in (data.text, *data["nodeSelector"].table)
+    )
+    for data in parts:
         asked = [
             t.keys[k]
             for t in (data["limits"], data["requests"])
             for k, v in t.table.items()
             if v.text not in ("", "0", "null")
         ]
-        for name in asked:
-            check_setting(review, name)
+        if asked:
+            can_fix = not is_tied and is_only_for_amd(review, images.get(data))
+            check_resources(review, asked, can_fix=can_fix)
         for label in data["nodeSelector"].keys.values():
-            check_setting(review, label, can_fix=False)
-        if data["runtimeClassName"].text == "nvidia":
-            check_setting(review, data["runtimeClassName"].scalar, "runtime", can_fix=False)
-        for container in (*data["containers"].items, *data["initContainers"].items):
-            _check_container(review, container)
+            check_setting(review, label)
+        check_setting(review, data["runtimeClassName"].scalar, "runtimeClassName")
+    for container in containers:
+        _check_container(review, container)
 
 
 def _check_container(review: Review, container: Data) -> None:
     runner, image = Runner(review.text), container["image"].scalar
-    is_cuda = check_image(review, image)
+    cuda_images = [image] if check_image(review, image) else []
     for variable in container["env"].items:
         if "value" in variable:
             runner.steps.append(Setting(variable["name"].scalar, Text((variable["value"].scalar,))))
     if container["command"].items:
         runner.command([*container["command"].strings(), *container["args"].strings()], _COMMAND)
-    check_steps(review, runner.steps, _installer(image), is_cuda_image=is_cuda)
+    check_steps(
+        review, runner.steps, _installer(image, cuda_images, is_only_for_amd(review, image))
+    )
     report_faults(review, runner)

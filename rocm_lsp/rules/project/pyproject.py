@@ -1,6 +1,6 @@
 """Checks the dependencies in `pyproject.toml`, and the indexes that uv, Poetry and PDM use."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from packaging.markers import InvalidMarker, Marker
@@ -10,14 +10,18 @@ from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.project.codes import DEFAULT_TORCH, TRITON_SOURCE
 from rocm_lsp.rules.project.dependencies import report_invalid, unguarded
 from rocm_lsp.rules.project.installs import Index, Install, Role
-from rocm_lsp.rules.project.packages import check_install, torch_entry
+from rocm_lsp.rules.project.packages import check_install
+from rocm_lsp.rules.project.releases import rocm_version
 from rocm_lsp.rules.project.review import Review
-from rocm_lsp.rules.requirements import applies, has_rocm_build
+from rocm_lsp.rules.requirements import applies, has_rocm_build, torch_entry
 from rocm_lsp.semantics.vendors import Vendor, is_guard, vendor_of
 from rocm_lsp.syntax.readers.data import Data
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.toml import read_toml
 
+_FIRST_TRITON_ROCM = (7, 0)
+_FIRST_WITH_SDK = (7, 14)
+"""From this index on, torch requires ROCm as packages, as AMD's builds do."""
 _UV_INDEXES = {
     "index-url": Role.MAIN,
     "torch-backend": Role.MAIN,
@@ -69,7 +73,7 @@ def check_pyproject(review: Review) -> None:
     if explicit_rocm and not any(
         i.is_rocm and i not in explicit_rocm.values() for i in install.indexes
     ):
-        _check_sources(review, install, sources, set(explicit_rocm), is_uv="index" in uv)
+        _check_sources(review, install, sources, explicit_rocm, is_uv="index" in uv)
 
 
 def _lists(document: Data) -> Iterator[Data]:
@@ -158,7 +162,7 @@ def _require_for_poetry(review: Review, install: Install, name: Excerpt, choice:
 
 
 def _check_sources(
-    review: Review, install: Install, sources: list[_Source], rocm: set[str], is_uv: bool
+    review: Review, install: Install, sources: list[_Source], rocm: dict[str, Index], is_uv: bool
 ) -> None:
     """An explicit index serves only the packages that name it."""
     named = {canonicalize_name(source.package.text) for source in sources}
@@ -180,12 +184,35 @@ def _check_sources(
                 message,
                 once=request.name,
             )
-    for source in sources:
-        if is_uv and source.package.text == "torch" and source.index in rocm and source.is_active:
-            if not any("triton" in name for name in named):
-                message = (
-                    "ROCm builds of torch require their own Triton, which this explicit index "
-                    "will not serve. Add `triton-rocm`, or the older `pytorch-triton-rocm`, with "
-                    "the same source."
-                )
+    of_torch = [source for source in sources if source.package.text == "torch"]
+    for source in of_torch:
+        if is_uv and source.index in rocm and source.is_active:
+            if message := _unserved(rocm[source.index], named, is_shared=len(of_torch) > 1):
                 review.note(TRITON_SOURCE, torch_entry(), source.package, Verdict.ADVICE, message)
+
+
+def _unserved(index: Index, named: Collection[str], is_shared: bool) -> str:
+    """What torch requires from an explicit index but has no source, and the remedy."""
+    has_triton = any("triton" in name for name in named)
+    version = rocm_version(index.rocm)
+    is_amds = "amd.com/" in index.address.text and "/whl" in index.address.text
+    triton = "`triton-rocm`, or the older `pytorch-triton-rocm`,"
+    if is_amds:
+        triton = "`triton`"
+    elif version:
+        triton = "`triton-rocm`" if version >= _FIRST_TRITON_ROCM else "`pytorch-triton-rocm`"
+    if is_amds or version >= _FIRST_WITH_SDK:
+        # Without `explicit`, another vendor's machines would take AMD's packages too.
+        remedy = (
+            "Give each of them the same source and extra." if is_shared else "Remove `explicit`."
+        )
+        message = (
+            f"This torch requires {triton}, `rocm` and ROCm's library and device packages, "
+            f"which an explicit index will not serve. {remedy}"
+        )
+        return "" if has_triton and "rocm" in named else message
+    message = (
+        "ROCm builds of torch require their own Triton, which this explicit index "
+        f"will not serve. Add {triton} with the same source."
+    )
+    return "" if has_triton else message

@@ -1,6 +1,6 @@
 """What a check of a project file gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.model import Fix, Rule
@@ -17,3 +17,4 @@ class Remark:
     span: Span
     sources: tuple[str, ...] = ()
     fixes: tuple[Fix, ...] = ()
+    related: dict[Span, str] = field(default_factory=dict)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Gpu, Verdict
 from rocm_lsp.rules.model import Fix, Rule
 from rocm_lsp.rules.project.remarks import Remark
@@ -16,6 +17,7 @@ from rocm_lsp.text.edits import Edit, Span
 from rocm_lsp.text.lines import LINE_END, LineIndex
 
 _QUOTED_OR_COMMENT = re.compile(r"""("[^"\r\n]*"|'[^'\r\n]*')|(?<!\S)#(?!SBATCH)[^\r\n]*""")
+_CUDA_TAG = re.compile(r"(?<![a-z])cu\d{3}")
 
 
 @dataclass
@@ -46,6 +48,20 @@ class Review:
     def is_for_amd(self) -> bool:
         return Vendor.AMD in vendor_of(self.name)
 
+    @property
+    def is_only_for_amd(self) -> bool:
+        return vendor_of(self.name) == Vendor.AMD
+
+    @cached_property
+    def cuda_tags(self) -> int:
+        """How often it names a CUDA build, as in `cu128`."""
+        return len(_CUDA_TAG.findall(self.uncommented))
+
+    @property
+    def named_gpus(self) -> tuple[Gpu, ...]:
+        """Those of the `gpus` setting, if there is one."""
+        return () if self.gpus == catalogue().default_gpus else self.gpus
+
     def add(self, remark: Remark, once: Hashable = None) -> None:
         """Of a rule's remarks with the same `once`, the first is kept."""
         self._remarks.setdefault((remark.rule, once or remark.span), remark)
@@ -64,6 +80,11 @@ class Review:
         verdict, message = verdict or entry.verdict, message or entry.message
         fixes = (fix,) if fix else ()
         self.add(Remark(rule, verdict, message, where.span, entry.sources, fixes), once)
+
+    def relate(self, rule: Rule, cause: Excerpt, where: Excerpt, message: str) -> None:
+        """List a place under the remark on its cause, in place of a remark of its own."""
+        if remark := self._remarks.get((rule, cause.span)):
+            remark.related.setdefault(where.span, message)
 
     def replacing(self, old: Excerpt, new: str, unsafe: str) -> Fix | None:
         home = old.home(self.text)
