@@ -33,6 +33,8 @@ class FileAnalysis:
         self.lines = LineIndex(text)
         self.errors: list[str] = []
         self._included: dict[Path, str | None] = {}
+        self._twins: dict[Path, str | None] | None = None
+        """The files for AMD beside it, once they were looked for."""
         self.suppressions = Suppressions(self.lines, kind)
         found = self._find(kind) if kind and may_matter(text) else []
         found = [] if found and self.guard else found
@@ -40,8 +42,16 @@ class FileAnalysis:
 
     @property
     def is_current(self) -> bool:
-        """Whether the requirements files that it names are as they were."""
+        """Whether the requirements files that it names, and its twins for AMD, are as they were."""
+        if self._twins is not None and self._twins != _twins_of(self.path):
+            return False
         return all(_read_included(path) == text for path, text in self._included.items())
+
+    @property
+    def inputs(self) -> set[Path]:
+        """The files that it read or looked for, and its folder if it listed that."""
+        listed = () if self._twins is None else (self.path.parent, *self._twins)
+        return {*self._included, *listed}
 
     @cached_property
     def name(self) -> str:
@@ -58,12 +68,10 @@ class FileAnalysis:
                 return "its path shows that it is for another vendor" if vendor.is_foreign else ""
             if is_for_other_system(part, self.settings.platforms):
                 return "its path shows that it is for another kind of machine"
-        own = self.path.name
-        twins = (each for each in _names_in(self.path.parent) if has_amd_twin(own, [each]))
+        self._twins = _twins_of(self.path)
         # A twin that includes this file only adds to it.
-        include = re.compile(rf"{_INCLUDE}{re.escape(own)}", re.MULTILINE)
-        texts = (_read_included(self.path.with_name(name)) or "" for name in twins)
-        is_replaced = any(not include.search(text) for text in texts)
+        include = re.compile(rf"{_INCLUDE}{re.escape(self.path.name)}", re.MULTILINE)
+        is_replaced = any(not include.search(text or "") for text in self._twins.values())
         return "a file beside it takes its place on ROCm" if is_replaced else ""
 
     def _find(self, kind: Format) -> list[Finding]:
@@ -118,11 +126,12 @@ def as_findings(remarks: Iterable[Remark]) -> list[Finding]:
     ]
 
 
-def _names_in(folder: Path) -> list[str]:
+def _twins_of(path: Path) -> dict[Path, str | None]:
     try:
-        return [path.name for path in folder.iterdir()]
+        siblings = list(path.parent.iterdir())
     except OSError:
-        return []
+        return {}
+    return {each: _read_included(each) for each in siblings if has_amd_twin(path.name, [each.name])}
 
 
 @until_changed

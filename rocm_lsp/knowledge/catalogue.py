@@ -58,7 +58,8 @@ class Catalogue:
 
     def gpu(self, name: str) -> Gpu | None:
         """The GPU with this gfx target or product name, however that is spelled."""
-        return find_gpu(name, self.gpus.values())
+        found = find_gpu(name, self.gpus.values())
+        return found.gpu if found else None
 
 
 @cache

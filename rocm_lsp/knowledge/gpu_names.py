@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from difflib import get_close_matches
+from typing import NamedTuple
 
 from rocm_lsp.knowledge.entries import Gpu
 
@@ -14,14 +15,20 @@ _SERIES = re.compile(r"gfx(?:9\d|1\d\d)|mi\d\d(?=\d)|[rvw]?\d\d(?=\d\d[a-z]*$)|\
 """The start that the GPUs of one generation share: `gfx103`, `mi30`, or `76` of an RX 7600."""
 
 
-def find_gpu(name: str, gpus: Collection[Gpu]) -> Gpu | None:
+class Spelling(NamedTuple):
+    name: str
+    gpu: Gpu
+
+
+def find_gpu(name: str, gpus: Collection[Gpu]) -> Spelling | None:
     """A model number without its letters will do where it has one target, as `MI300` has."""
     wanted, known = _key(name), _spellings(gpus)
     if wanted in known:
-        return known[wanted][1]
+        return known[wanted]
     model = re.compile(rf"{re.escape(wanted)}(?<=\d\d\d)[a-z]+")
-    found = {gpu for key, (_, gpu) in known.items() if model.fullmatch(key)}
-    return found.pop() if len(found) == 1 and not wanted.startswith("gfx") else None
+    found = [spelling for key, spelling in known.items() if model.fullmatch(key)]
+    is_one = len({each.gpu for each in found}) == 1
+    return found[0] if is_one and not wanted.startswith("gfx") else None
 
 
 def sibling_name(name: str, gpus: Collection[Gpu]) -> str | None:
@@ -29,13 +36,13 @@ def sibling_name(name: str, gpus: Collection[Gpu]) -> str | None:
     wanted, known = _key(name), _spellings(gpus)
     series = _series(wanted)
     siblings = [key for key in known if series and _series(key) == series]
-    if len({known[key][1].family for key in siblings}) != 1:
+    if len({known[key].gpu.family for key in siblings}) != 1:
         return None
-    return known[get_close_matches(wanted, siblings, n=1, cutoff=0)[0]][0]
+    return known[get_close_matches(wanted, siblings, n=1, cutoff=0)[0]].name
 
 
-def _spellings(gpus: Collection[Gpu]) -> dict[str, tuple[str, Gpu]]:
-    return {_key(name): (name, gpu) for gpu in gpus for name in (gpu.name, *gpu.products)}
+def _spellings(gpus: Collection[Gpu]) -> dict[str, Spelling]:
+    return {_key(name): Spelling(name, gpu) for gpu in gpus for name in (gpu.name, *gpu.products)}
 
 
 def _series(key: str) -> str | None:

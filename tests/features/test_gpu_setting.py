@@ -64,3 +64,8 @@ def test_the_defaults_have_every_kind_of_gpu_from_rdna2_on():
 
     recent = [gpu for gpu in catalogue().gpus.values() if gpu.capability >= (10, 3)]
     assert {*map(kind, recent)} <= {*map(kind, Settings.default(Path()).gpus)}
+
+
+def test_the_chosen_names_are_kept_in_the_catalogues_spelling():
+    options = Options.parse({"gpus": ["mi300x", "gfx1100", "AMD Instinct MI300X"]}, "")
+    assert options.over(Settings.default(Path())).gpu_names == ("MI300X", "gfx1100")

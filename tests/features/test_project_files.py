@@ -163,3 +163,13 @@ def test_python_files_load_no_other_parser(tmp_path):
         "assert not {'tree_sitter', 'yaml'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", program, tmp_path], check=True)
+
+
+def test_an_analysis_follows_its_twin(tmp_path):
+    path, twin = tmp_path / "requirements.txt", tmp_path / "requirements-rocm.txt"
+    for change in (twin.touch, lambda: twin.write_text("-r requirements.txt"), twin.unlink):
+        analysis = analyse(path, "tensorrt")
+        assert analysis.is_current
+        assert analysis.inputs == {tmp_path, *tmp_path.glob(twin.name)}
+        change()
+        assert not analysis.is_current

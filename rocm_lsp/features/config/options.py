@@ -12,7 +12,7 @@ from rocm_lsp.features.config.settings import ALL, PLATFORMS, Settings
 from rocm_lsp.features.files.patterns import compile_patterns
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Gpu, Release
-from rocm_lsp.knowledge.gpu_names import sibling_name
+from rocm_lsp.knowledge.gpu_names import find_gpu, sibling_name
 
 Schema = dict[str, object]
 
@@ -42,6 +42,8 @@ class Options:
                 if not (from_user or KEYS[key].in_files):
                     raise ValueError("only an editor or the command line may set this")
                 values[key.replace("-", "_")] = KEYS[key].read(value)
+                if key == "gpus":
+                    values["gpu_names"] = _spelled(value)
             except ValueError as error:
                 problems.append(f"{origin}: `{key}`: {error}")
         return cls(values, tuple(problems))
@@ -125,6 +127,11 @@ def _gpus(value: object) -> tuple[Gpu, ...]:
     if not chosen:
         raise ValueError("name at least one GPU")
     return tuple(gpu for gpu in known.gpus.values() if gpu in chosen)
+
+
+def _spelled(names: list[str]) -> tuple[str, ...]:
+    found = (find_gpu(name, catalogue().gpus.values()) for name in names)
+    return tuple(dict.fromkeys(each.name for each in found if each))
 
 
 def _platforms(value: object) -> tuple[str, ...]:

@@ -18,6 +18,8 @@ class Settings:
     root: Path
     """The project's folder. Patterns are relative to it."""
     gpus: tuple[Gpu, ...]
+    gpu_names: tuple[str, ...] = ()
+    """As the user chose them, in the catalogue's spelling. Empty where `gpus` is not set."""
     platforms: tuple[str, ...] = ("linux", "wsl")
     min_torch: Release = (2, 4)
     select: tuple[str, ...] = (ALL,)
