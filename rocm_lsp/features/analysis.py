@@ -41,12 +41,16 @@ class Analysis:
         self.errors: list[str] = []
         self.blocks: list[Block] = []
         """Those that were checked."""
+        self.left_out: list[Span] = []
+        """The half-typed lines in them."""
         self._key = (path, "analysis")
         project.memo.forget(self._key)
         self.found: list[Finding] = project.memo.get(self._key, self._find, [])
         """Of every rule, selected or not, and before suppression."""
         self.suppressions = Suppressions(self.lines)
-        self.findings = self.suppressions.apply(self.found, settings, path, errors=self.errors)
+        self.findings = self.suppressions.apply(
+            self.found, settings, path, errors=self.errors, left_out=self.left_out
+        )
 
     @property
     def is_current(self) -> bool:
@@ -73,9 +77,12 @@ class Analysis:
 
     def _in_block(self, block: Block) -> Iterator[tuple[object, Finding]]:
         module = self.module
-        if isinstance(refusal := block.parse(), Unparsed):
-            yield block, _unchecked(module, block, refusal)
-            return
+        if isinstance(parsed := block.parse(), Unparsed):
+            yield block, _unchecked(module, block, parsed)
+            if not parsed.mended:
+                return
+            lines, first = module.document.lines, module.document.row(block)
+            self.left_out += [lines.line_span(first + row) for row in parsed.rows]
         checked = self.project.memo.get((block, "rules"), lambda: _check(module, block), _Checked())
         self.errors += checked.errors
         for rule, event, report in checked.reports:
@@ -95,7 +102,8 @@ class Analysis:
                 at_import=event.function is None and not _is_main(block),
                 sources=report.entry.sources if report.entry else (),
                 related=tuple(related),
-                fixes=report.fixes,
+                # A fix would be planned around lines that nobody has read.
+                fixes=tuple if isinstance(parsed, Unparsed) else report.fixes,
             )
             cause = report.causes[0][0] if report.causes else span
             yield (rule, finding.verdict, report.once or cause), finding
@@ -129,11 +137,13 @@ def _check(module: Module, block: Block) -> _Checked:
 
 def _unchecked(module: Module, block: Block, refusal: Unparsed) -> Finding:
     rule = LIMIT if refusal.past_limit else SYNTAX_ERROR
-    line = module.document.lines.line_span(module.document.row(block) + refusal.row)
+    line = module.document.lines.line_span(module.document.row(block) + refusal.rows[0])
     subject = f"`{block.name}`" if block.name else "This statement"
-    return Finding(
-        rule, rule.verdict, f"{subject} was not checked, because {refusal.reason}.", line
-    )
+    message = f"{'This line' if refusal.mended else subject} was not checked"
+    message += f", because {refusal.reason}."
+    if more := len(refusal.rows) - 1:
+        message += f" Nor {'was one more' if more == 1 else f'were {more} more'} below it."
+    return Finding(rule, rule.verdict, message, line)
 
 
 def _related(site: Site, note: str) -> Related:

@@ -16,7 +16,6 @@ from rocm_lsp.rules.project.words import may_matter
 from rocm_lsp.semantics.events import Magic
 from rocm_lsp.syntax.formats import Format
 from rocm_lsp.syntax.magics import Command, Translation
-from rocm_lsp.syntax.trees import Tree
 from rocm_lsp.text.edits import Edit, Span
 from rocm_lsp.text.lines import LINE_END, LineIndex
 
@@ -34,7 +33,9 @@ class NotebookAnalysis:
         self.suppressions = Suppressions(self.lines, Format.NOTEBOOK)
         found = [*map(self._with_confined_fixes, python.found), *self._in_commands()]
         found.sort(key=lambda finding: finding.span)
-        self.findings = self.suppressions.apply(found, self.settings, self.path, errors=self.errors)
+        self.findings = self.suppressions.apply(
+            found, self.settings, self.path, errors=self.errors, left_out=python.left_out
+        )
 
     def confined(self, fixes: Iterable[Fix]) -> list[Fix]:
         """Of fixes for the translation, those that are also right for the cells."""
@@ -72,7 +73,7 @@ class NotebookAnalysis:
     def _is_reached(self, command: Command) -> bool:
         module = self.python.module
         block = module.document.block_at(command.mark)
-        if block is None or not isinstance(block.parse(), Tree):
+        if block is None or not block.mended():
             return False
         context = Context(module, block)
         return any(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import starmap
 from pathlib import Path
@@ -69,10 +69,12 @@ class Suppressions:
         path: Path,
         *,
         errors: Sequence[str] = (),
+        left_out: Sequence[Span] = (),
     ) -> list[Finding]:
         """What to report, given the findings of every rule, selected or not, in order.
 
         After `errors`, or with unchecked code, nobody knows whether a suppression is needed.
+        A half-typed line, which was `left_out`, puts only its own in doubt, and holds back fixes.
         """
         kept = [
             finding
@@ -81,13 +83,18 @@ class Suppressions:
         ]
         if errors or not self._directives or not settings.enabled(UNUSED_SUPPRESSION, path):
             return kept
-        if any(finding.verdict is Verdict.UNCHECKED for finding in found):
+        if {each.span for each in found if each.verdict is Verdict.UNCHECKED} - set(left_out):
             return kept
         met: dict[_Directive, set[Rule]] = {each: set() for each in self._directives}
         for finding in found:
             for directive in self._covering(finding.span):
                 met[directive].add(finding.rule)
-        unused = filter(None, starmap(self._unused, met.items()))
+        for span in left_out:
+            for directive in self._covering(span):
+                met.pop(directive, None)
+        unused: Iterable[Finding] = filter(None, starmap(self._unused, met.items()))
+        if left_out:
+            unused = (replace(finding, fixes=tuple) for finding in unused)
         return sorted([*kept, *unused], key=lambda finding: finding.span)
 
     def hides(self, rule: Rule, span: Span) -> bool:

@@ -12,7 +12,6 @@ from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.rules.context import Context
 from rocm_lsp.semantics.events import Call, Event, Use, Variable
-from rocm_lsp.syntax.trees import Tree
 
 _SOUNDS_LIKE_NVIDIA = re.compile(r"cuda|cudnn|cublas|nccl|nvtx", re.IGNORECASE)
 
@@ -27,7 +26,7 @@ def working_uses(analysis: AnyAnalysis) -> Counter[Entry]:
     # Not only the checked blocks: those with nothing but everyday uses hold most of these.
     for block in module.document.walk():
         is_wanted = block in checked or _SOUNDS_LIKE_NVIDIA.search(block.uncommented)
-        if not is_wanted or not isinstance(block.parse(), Tree):
+        if not is_wanted or not block.mended():
             continue
         context = Context(module, block)
         used = [

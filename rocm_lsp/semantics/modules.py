@@ -30,7 +30,6 @@ from rocm_lsp.syntax.binders import Binders, may_exit
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.cells import CELL_BREAK
 from rocm_lsp.syntax.document import Document
-from rocm_lsp.syntax.trees import Tree
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project import Project
@@ -146,7 +145,7 @@ class Module:
             self.depend_on(block)
             worlds = self.project.worlds
             evaluation = Evaluation(worlds, summary)
-            if isinstance(tree := block.parse(), Tree):
+            if tree := block.mended():
                 outer = self._before(_outermost(block), None)
                 inner = self._before(block, block.owner) if block.owner else None
                 enclosing: Lookup = (lambda name: inner(name) or outer(name)) if inner else outer
@@ -221,7 +220,7 @@ class Module:
                 return self.definition(block)
             if value := self.evaluate(block).names.get(name):
                 return value
-            if not isinstance(block.parsed, Tree):
+            if not block.mended():
                 child = next((child for child in block.children if child.name == name), None)
                 if child:
                     return self.definition(child)

@@ -70,11 +70,17 @@ class Block:
             self.parsed = parse(self.text)
         return self.parsed
 
+    def mended(self) -> Tree | None:
+        """Its tree, less any half-typed line. A fix needs every line, and so asks `parse`."""
+        parsed = self.parse()
+        return parsed if isinstance(parsed, Tree) else parsed.mended
+
     @property
     def tree(self) -> Tree:
-        """For callers that hold one of its nodes, and so know that it parsed."""
-        assert isinstance(self.parsed, Tree)
-        return self.parsed
+        """For callers that hold one of its nodes, and so know that there is one."""
+        tree = self.mended()
+        assert tree
+        return tree
 
     @cached_property
     def uncommented(self) -> str:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from rocm_lsp.syntax.cells import INDENT_OPENER, cell_spans
-from rocm_lsp.syntax.masking import STRING
+from rocm_lsp.syntax.limits import MOST_NESTING
+from rocm_lsp.syntax.masking import NEVER_IN_BRACKETS, STRING, unclosed_quotes
 from rocm_lsp.text.edits import Edit, Span, apply_edits
 
 MAGIC_MARK = "\N{LATIN LETTER RETROFLEX CLICK}"
@@ -42,6 +43,8 @@ _TOKEN = re.compile(
     r"|(?P<line_end>\r\n|\r|\n)",
     re.DOTALL,
 )
+_STARTS_STATEMENT = re.compile(rf"[ \t]*!(?!=)|{NEVER_IN_BRACKETS.pattern}")
+_REST_OF_LINE = re.compile(r"[^\r\n]*")
 _NOT_LINE_END = re.compile(r"[^\r\n]")
 
 
@@ -86,9 +89,12 @@ class _Translator:
         self.text = text
         self.result = Translation()
         self.edits: list[Edit] = []
+        self.unclosed: set[int] | None = None
+        """Where in this cell triple quotes open and do not close, once that is asked."""
 
     def cell(self, start: int, end: int) -> None:
         self.result.cells.append(Span(start, end))
+        self.unclosed = None
         position = self.first_code(start, end)
         while magic := _CELL_MAGIC.match(self.text, position, end):
             name, body = magic["name"], Span(magic.end(), end)
@@ -117,15 +123,31 @@ class _Translator:
         if magic := _MAGIC.match(self.text, start, end):
             self.line_magic(magic)
             return magic.end() + 1
-        depth = 0
+        depth, first = 0, None
         for token in _TOKEN.finditer(self.text, start, end):
             depth += (token.lastgroup == "open") - (token.lastgroup == "close")
-            if token.lastgroup == "line_end" and depth <= 0:
-                return token.end()
-            if token.lastgroup == "string" and _runs_on(token[0]):
-                # Still a syntax error, but one that ends with its cell.
-                self.mask(token.start(), end, "$")
-        return end
+            if token.lastgroup == "line_end":
+                if depth <= 0:
+                    return token.end()
+                first = first or token.end()
+                if depth > MOST_NESTING or _STARTS_STATEMENT.match(self.text, token.end(), end):
+                    break
+            if token.lastgroup == "string" and self.is_unclosed(token, end):
+                # Still a syntax error, but one that ends with its line.
+                rest = _REST_OF_LINE.match(self.text, token.start(), end)
+                stop = rest.end() if rest else end
+                self.mask(token.start(), stop, "$")
+                return stop + 1
+        # A bracket that never closes is a slip, and does not hide the magics below it.
+        return first if first and depth > 0 else end
+
+    def is_unclosed(self, string: re.Match[str], end: int) -> bool:
+        if string[0][:3] not in ('"""', "'''"):
+            return False
+        if self.unclosed is None:
+            cell = self.result.cells[-1].start
+            self.unclosed = {cell + at for at in unclosed_quotes(self.text[cell:end])}
+        return string.start() in self.unclosed or _runs_on(string[0])
 
     def line_magic(self, magic: re.Match[str]) -> None:
         start, end = magic.span("magic")

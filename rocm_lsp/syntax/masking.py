@@ -5,26 +5,31 @@ from collections.abc import Iterator
 
 from rocm_lsp.text.edits import Edit, Span, apply_edits
 
-_SINGLE = r"Q[^Q\\\n]*(?:\\.[^Q\\\n]*)*Q?"
+# No valid code has a word right after a string, but for these.
+_WORD = r"(?!(?:if|else|for|in|is|not|and|or|as|async|from)\b|[rbfutRBFUT]{1,2}['\"])\w"
+# A half-typed escape at the end of a line does not carry a string over to the next.
+_SINGLE = rf"Q[^Q\\\n]*(?:\\[^\n][^Q\\\n]*)*(?:Q|(?:\\.[^Q\\\n]*)+Q(?!{_WORD})|\\|)"
 _TRIPLE = r"QQQ[^Q\\]*(?:(?:\\.|Q(?!QQ))[^Q\\]*)*(?:QQQ)?"
 STRING = "|".join(form.replace("Q", quote) for form in (_TRIPLE, _SINGLE) for quote in "\"'")
-_TOKEN = re.compile(rf"#[^\n]*|\\\n|{STRING}", re.DOTALL)
+_TOKEN = re.compile(rf"#[^\n]*|\\\n(?![ \t]*(?:def|class) )|{STRING}", re.DOTALL)
 _TRIPLE_QUOTES = ('"""', "'''")
 
-# No valid code has a word right after a string, but for these.
-_WORD_AFTER_STRING = re.compile(
-    r"(?!(?:if|else|for|in|is|not|and|or|as)\b|[rbfutRBFUT]{1,2}['\"])\w"
+NEVER_IN_BRACKETS = re.compile(
+    r"[ \t\f]*(?:def|async +def|class|import|try|with|while|return|raise|assert"
+    r"|from +[\w.]+ +import)\b"
 )
+_WORD_AFTER_STRING = re.compile(_WORD)
 _BEFORE_OPENING_QUOTES = re.compile(r"(?::[ \t]*\n\s*|[=(,]\s*|return )[rbfutRBFUT]{0,2}\Z")
 _MOST_REPAIRS = 8
 
 
-def mask(text: str) -> str:
+def mask(text: str, *, joining: bool = True) -> str:
     """The text with strings turned to quotes and comments to spaces, offset for offset.
 
-    Each line feed that remains ends a logical line or lies between brackets.
+    Each line feed that remains ends a logical line or lies between brackets, or without
+    `joining`, follows a backslash.
     """
-    return _TOKEN.sub(_blank, _repaired(text))
+    return _TOKEN.sub(_blank if joining else _blank_within_line, _repaired(text))
 
 
 def has_unclosed_quotes(text: str) -> bool:
@@ -55,20 +60,33 @@ def _blank(token: re.Match[str]) -> str:
     return (" " if text[0] in "#\\" else '"') * len(text)
 
 
+def _blank_within_line(token: re.Match[str]) -> str:
+    return token[0] if token[0][0] == "\\" else _blank(token)
+
+
 def _repaired(text: str) -> str:
     """Line feeds only, and no unclosed triple quote to turn the rest of the file inside out."""
     if "\r" in text:
         text = text.replace("\\\r\n", "\\\n ").replace("\r\n", " \n").replace("\r", "\n")
-    for _ in range(_MOST_REPAIRS):
-        if not has_unclosed_quotes(text):
-            break
-        if (start := _unclosed_quotes(text)) is None:
-            break
-        text = f"{text[:start]}0{text[start]} {text[start + 3 :]}"
+    for start in unclosed_quotes(text):
+        text = _defused(text, start)
     return text
 
 
-def _unclosed_quotes(text: str) -> int | None:
+def unclosed_quotes(text: str) -> Iterator[int]:
+    """Where triple quotes seem to open a string that nothing closes."""
+    for _ in range(_MOST_REPAIRS):
+        if not has_unclosed_quotes(text) or (start := _first_unclosed(text)) is None:
+            break
+        yield start
+        text = _defused(text, start)
+
+
+def _defused(text: str, start: int) -> str:
+    return f"{text[:start]}0{text[start]} {text[start + 3 :]}"
+
+
+def _first_unclosed(text: str) -> int | None:
     """Where the first string starts that a later string's opening quotes seem to close."""
     suspects: dict[str, int] = {}
     for token in _TOKEN.finditer(text):

@@ -1,23 +1,24 @@
-"""Cuts a file into blocks by indentation, so that a syntax error costs only its own block."""
+"""Cuts a file into blocks by indentation, so that no syntax error reaches another block."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
 from rocm_lsp.syntax.blocks import CHILD_MARK, Block, BlockKind
 from rocm_lsp.syntax.limits import MOST_NESTING
-from rocm_lsp.syntax.masking import has_unclosed_quotes, mask
+from rocm_lsp.syntax.masking import NEVER_IN_BRACKETS, has_unclosed_quotes, mask
+from rocm_lsp.syntax.slips.shapes import unclosed
+from rocm_lsp.syntax.slips.strays import is_stray
 from rocm_lsp.text.lines import LINE_END
 
 _INDENT = re.compile(r"\f*([ \t]*)")
 _CODE_LINE = re.compile(r"^\f*[ \t]*\S", re.MULTILINE)
 _CLAUSE = re.compile(r"\s*(?:else|elif|except|finally)\b")
-_NEVER_IN_BRACKETS = re.compile(
-    r"\s*(?:def|async +def|class|import|try|with|while|return|raise|assert|from +[\w.]+ +import)\b"
-)
 _DEFINITION = re.compile(r"^\f*[ \t]*(?:async +)?(def|class) +(\w+)", re.MULTILINE)
 _NESTED_DEFINITION = re.compile(r"\n[ \t]+(?:@|(?:async +)?(?:def|class) )")
 _DECORATOR = re.compile(r"\s*@")
+_MOST_STRAYS = 20
 
 
 def split(text: str) -> list[Block]:
@@ -34,6 +35,8 @@ def resplit_function(old: Block, text: str) -> Block | None:
         header is None
         or has_unclosed_quotes(old.text)
         or has_unclosed_quotes(text)
+        or text.rstrip("\r\n").endswith("\\")
+        or mask(old.text) != old.code
         or text[: header.end() + 1] != old.text[: header.end() + 1]
     ):
         return None
@@ -43,9 +46,12 @@ def resplit_function(old: Block, text: str) -> Block | None:
         return None
     starts_statement = _line_within(indent)
     for code in (old.code, splitter.code):
-        opened = sum(map(code.count, "([{")) - sum(map(code.count, ")]}"))
-        if opened or not code.endswith("\n") or starts_statement.search(code, header.start()):
+        if unclosed(code) or not code.endswith("\n"):
             return None
+        if starts_statement.search(code, header.start()):
+            return None
+    if splitter.is_stray(header.start(), len(text), decorated=False):
+        return None
     return Block(old.kind, old.name, text, splitter.code, old.start, old.start + len(text))
 
 
@@ -53,6 +59,7 @@ class _Splitter:
     def __init__(self, text: str) -> None:
         self.text = text
         self.code = mask(text)
+        self.strays = 0
         self.brackets = self.code
         for bracket, plain in ("[(", "{(", "])", "})"):
             self.brackets = self.brackets.replace(bracket, plain)
@@ -64,7 +71,10 @@ class _Splitter:
     def block(self, start: int, end: int, depth: int) -> Block:
         block = Block(BlockKind.STATEMENT, "", "", "", start, end)
         search = _DEFINITION.search if _DECORATOR.match(self.code, start) else _DEFINITION.match
-        if definition := search(self.code, start, end):
+        definition = search(self.code, start, end)
+        if definition and self.is_stray(definition.start(), end, decorated=False):
+            definition = None
+        if definition:
             block.kind = BlockKind.CLASS if definition[1] == "class" else BlockKind.FUNCTION
             block.name = definition[2]
         if depth < MOST_NESTING and definition is None:
@@ -85,7 +95,7 @@ class _Splitter:
             opened += self.opened(previous, line.start())
             previous = line.start()
             first = first or previous
-            if opened <= 0 or _NEVER_IN_BRACKETS.match(self.code, previous):
+            if opened <= 0 or NEVER_IN_BRACKETS.match(self.code, previous):
                 body = previous if opened <= 0 else first
                 break
         if body is None or self.indent(body) <= indent:
@@ -119,27 +129,52 @@ class _Splitter:
     def defines(self, previous: int, start: int, end: int) -> bool:
         """Tells a decorator from a matrix product at the start of a line."""
         is_product = _DECORATOR.match(self.code, start) and self.opened(previous, start) > 0
-        return not is_product and _DEFINITION.search(self.code, start, end) is not None
+        found = None if is_product else _DEFINITION.search(self.code, start, end)
+        return found is not None and not self.is_stray(found.start(), end, decorated=False)
 
     def definition_end(self, start: int, limit: int) -> int:
-        decorating = _DECORATOR.match(self.code, start)
-        while (start := self.statement_end(start, limit, self.indent(start))) < limit:
-            if not decorating:
+        statements = self.statements(start, limit, self.indent(start))
+        for first, _ in statements:
+            if not _DECORATOR.match(self.code, first):
                 break
-            decorating = _DECORATOR.match(self.code, start)
-        return start
+        return next(statements, (limit, False))[0]
 
     def statement_starts(self, start: int, end: int, indent: int) -> list[int]:
         starts: list[int] = []
-        decorated = False
-        while start < end:
-            decorator = bool(_DECORATOR.match(self.code, start))
-            if not (decorated and (decorator or _DEFINITION.match(self.code, start))):
-                if not starts or not _CLAUSE.match(self.code, start):
-                    starts.append(start)
-            decorated = decorator
-            start = self.statement_end(start, end, indent)
+        for first, decorated in self.statements(start, end, indent):
+            if decorated and (
+                _DECORATOR.match(self.code, first) or _DEFINITION.match(self.code, first)
+            ):
+                continue
+            if not starts or not _CLAUSE.match(self.code, first):
+                starts.append(first)
         return starts
+
+    def statements(self, start: int, limit: int, indent: int) -> Iterator[tuple[int, bool]]:
+        """Where each starts, and whether it follows a decorator.
+
+        A stray line stays in the block above, whose parse leaves it out.
+        """
+        origin, decorated = start, False
+        while start < limit:
+            end = self.statement_end(start, limit, indent)
+            may_stray = start > origin and self.strays < _MOST_STRAYS
+            if may_stray and self.is_stray(start, end, decorated=decorated):
+                self.blank_line(start)
+            else:
+                yield start, decorated
+                decorated = bool(_DECORATOR.match(self.code, start))
+            start = end
+
+    def is_stray(self, start: int, end: int, *, decorated: bool) -> bool:
+        return is_stray(self.text, self.code, start, end, decorated=decorated)
+
+    def blank_line(self, start: int) -> None:
+        self.strays += 1
+        blank = " " * len(self.code[start:].partition("\n")[0])
+        self.code, self.brackets = (
+            each[:start] + blank + each[start + len(blank) :] for each in (self.code, self.brackets)
+        )
 
     def statement_end(self, start: int, limit: int, indent: int) -> int:
         """The next line that is indented no further and is not between brackets.
@@ -154,7 +189,7 @@ class _Splitter:
             first = first or start
             if opened <= 0:
                 return start
-            if _NEVER_IN_BRACKETS.match(self.code, start) or opened > MOST_NESTING:
+            if NEVER_IN_BRACKETS.match(self.code, start) or opened > MOST_NESTING:
                 return first
         return first if first and opened + self.opened(start, limit) > 0 else limit
 

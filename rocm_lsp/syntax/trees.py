@@ -11,6 +11,7 @@ import libcst as cst
 
 from rocm_lsp.syntax.limits import refusal
 from rocm_lsp.syntax.positions import Positions
+from rocm_lsp.syntax.slips.mending import mend
 from rocm_lsp.text.lines import LINE_END
 
 # Code within the limits is walked recursively, by libcst and by us.
@@ -28,11 +29,14 @@ _LAYOUT_FIELD = re.compile(r"whitespace|lines|^[lr]par$|^(header|footer|comma|se
 
 @dataclass(frozen=True)
 class Unparsed:
-    """Why a block has no tree. The row counts from the block's first."""
+    """Why a block does not parse as it is written."""
 
     reason: str
     past_limit: bool = False
-    row: int = 0
+    rows: tuple[int, ...] = (0,)
+    """Where, counted from the block's first."""
+    mended: "Tree | None" = None
+    """The block without those rows."""
 
 
 class Tree:
@@ -72,16 +76,27 @@ class Tree:
 def parse(text: str) -> Tree | Unparsed:
     """Parse a block as it stands in its file, indented or not."""
     text = LINE_END.sub("\n", text) if "\r" in text else text
+    indented = text.lstrip("\f")[:1] in (" ", "\t")
+    parsed = _parse(text, indented)
+    if isinstance(parsed, Unparsed) and not parsed.past_limit and (mended := mend(text)):
+        if isinstance(tree := _parse(mended.text, indented and bool(mended.text.strip())), Tree):
+            return Unparsed(parsed.reason, rows=mended.rows, mended=tree)
+    return parsed
+
+
+def _parse(text: str, indented: bool) -> Tree | Unparsed:
     if reason := refusal(text):
         return Unparsed(reason, past_limit=True)
-    indented = text.lstrip("\f")[:1] in (" ", "\t")
     # The parser takes UTF-8, which has no lone surrogates; one stand-in each keeps the columns.
     source = ("if 1:\n" * indented + text + "\n").encode(errors="replace").decode()
     try:
-        return Tree(cst.parse_module(source), indented)
+        module = cst.parse_module(source)
+        if indented and (len(module.body) > 1 or cst.ensure_type(module.body[0], cst.If).orelse):
+            return Unparsed("it has a syntax error")
+        return Tree(module, indented)
     except cst.ParserSyntaxError as error:
         row = min(max(error.raw_line - 1 - indented, 0), text.rstrip().count("\n"))
-        return Unparsed("it has a syntax error", row=row)
+        return Unparsed("it has a syntax error", rows=(row,))
     except (cst.CSTValidationError, cst.CSTLogicError, SyntaxError):
         return Unparsed("it has a syntax error")
 

@@ -23,7 +23,7 @@ from rocm_lsp.semantics import facts
 from rocm_lsp.semantics.events import Import, Literal, Use
 from rocm_lsp.semantics.installed import find_environment
 from rocm_lsp.syntax.formats import Format
-from rocm_lsp.syntax.trees import Tree, dotted_name, walk
+from rocm_lsp.syntax.trees import dotted_name, walk
 from rocm_lsp.text.edits import Span
 
 _WORD = re.compile(r"[\w+-]+")
@@ -108,7 +108,7 @@ def _installed(settings: Settings, entry: Entry) -> str:
 def _subject(analysis: Analysis, offset: int) -> _Subject | None:
     document = analysis.module.document
     block = document.block_at(offset)
-    if block is None or not isinstance(block.parse(), Tree):
+    if block is None or not block.mended():
         return None
     context = Context(analysis.module, block)
     candidates = [

@@ -7,9 +7,10 @@ SYNTAX_ERROR = register(
     "ROC001",
     "syntax-error",
     Verdict.UNCHECKED,
-    """A statement or definition that may matter on ROCm does not parse, so it was not checked.
+    """A line of code that may matter on ROCm does not parse, so it was not checked.
 
-    The rest of the file is checked as usual. Editors leave syntax errors to your Python server.
+    In Python, the rest is checked as though the line were not there, but the function or statement
+    that holds it gets no fix. Editors leave syntax errors to your Python server.
     """,
 )
 LIMIT = register(
@@ -37,7 +38,7 @@ UNUSED_SUPPRESSION = register(
     """A suppression comment silences nothing, and would hide the next real finding on its line.
 
     It is judged against every rule, selected or not, for the GPUs and platforms in force. It is
-    not reported in a file of which a part could not be checked. To keep one, add `ROC004` to its
-    list. The fix removes it and keeps any other words of the comment.
+    not reported in a file of which more than single lines could not be checked. To keep one, add
+    `ROC004` to its list. The fix removes it and keeps any other words of the comment.
     """,
 )

@@ -1,0 +1,37 @@
+"""Tells a half-typed line that would part what belongs together, were it to start a block."""
+
+import re
+
+from rocm_lsp.syntax.slips.shapes import keyword_of, shape_of, unclosed
+
+_CLAUSE = re.compile(r"\s*(?:else|elif|except|finally)\b")
+_WORD = re.compile(r"\s*(?!(?:pass|return|raise|break|continue)\b)\w[\w.]*\s*")
+_DECORATED = re.compile(r"\s*(?:@|(?:async +)?(?:def|class) )")
+_DEFINITION = ("def", "class")
+_CODE_LINE = re.compile(r"\n\s*(\S.*)")
+
+
+def is_stray(text: str, code: str, start: int, end: int, *, decorated: bool) -> bool:
+    """Of the first line of a statement. `code` is the masked text.
+
+    Most statements are cleared by their surroundings, and are not parsed.
+    """
+    if (line_end := code.find("\n", start, end)) < 0:
+        line_end = end
+    line = code[start:line_end]
+    below = _CODE_LINE.search(code, line_end, end)
+    if below is None:
+        is_definition = keyword_of(line) in _DEFINITION
+        parts = _CLAUSE.match(code, end) or (decorated and _DECORATED.match(code, end))
+        if not (is_definition or parts):
+            return False
+    elif keyword_of(line) or _is_bracketed(below[1].rstrip(), code[line_end:end]):
+        return False
+    shape = shape_of(text[start:line_end].replace("\r\n", "\n").replace("\r", "\n"))
+    if below is not None and line.lstrip().startswith("@"):
+        return True
+    return shape is None or shape.endswith(":") or _WORD.fullmatch(line) is not None
+
+
+def _is_bracketed(first: str, lines: str) -> bool:
+    return first.endswith(",") or first[0] in ")]}" or unclosed(lines) != 0
