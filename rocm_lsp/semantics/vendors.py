@@ -23,11 +23,11 @@ class Vendor(Flag):
 _MOST_SIBLINGS = 100
 _WORDS = {
     Vendor.AMD: re.compile(
-        r"rocm|(?<![a-z])(?:amd(?:gpu|smi)?(?!64)|hip(?:cc|config)?|kfd|migraphx)(?![a-z])|"
+        r"rocm|(?<![a-z])(?:amd(?:gpu|smi)?(?!64)|hip(?:blas|cc|config)?|kfd|migraphx)(?![a-z])|"
         + AMD_PRODUCT.pattern
     ),
     Vendor.NVIDIA: re.compile(
-        r"nvidia|cudnn|tensorrt|nvshmem|cutlass|cutedsl|"
+        r"nvidia|cublas|cudnn|tensorrt|nvshmem|cutlass|cutedsl|"
         r"(?<![a-z])(?:cuda|cu[\d\ufffc]|jetpack"
         r"|(?:nv|nvcc|nvcr|nvml|ngc|trt|trtllm|l4t|nsys|ncu)(?![a-z]))|" + NVIDIA_PRODUCT.pattern
     ),

@@ -113,9 +113,9 @@ GPU_REQUEST = register(
     ```
 
     To serve both vendors, put the request for AMD in a service or a file of its own. The fix
-    writes AMD's name only where the image, the service or the file is for AMD alone, and gives the
-    `amd` runtime its `AMD_VISIBLE_DEVICES`. It is unsafe because it needs AMD's container toolkit
-    or device plugin.
+    writes AMD's name only for a ROCm image, since any other would then start and use the CPU. It
+    gives the `amd` runtime its `AMD_VISIBLE_DEVICES`, and is unsafe because it needs AMD's
+    container toolkit or device plugin.
     """,
 )
 MISSING_DEVICE = register(

@@ -27,9 +27,9 @@ def check_image(review: Review, image: Excerpt) -> bool:
     return entry is not None and entry.verdict.is_problem
 
 
-def is_only_for_amd(review: Review, image: Excerpt | None, name: str = "") -> bool:
-    """Whether no NVIDIA machine runs a container, going by what is written where it is defined."""
-    if image and (entry := image_entry(image.text)) and entry.verdict.is_problem:
+def is_only_for_amd(review: Review, image: Excerpt | None) -> bool:
+    """Whether a container is sure to hold ROCm. Given AMD's GPUs, any other would use the CPU."""
+    if not image or Vendor.AMD not in vendor_of(image.text):
         return False
-    written = review.text[slice(*image.span)] if image else ""
-    return review.is_only_for_amd or Vendor.AMD in (vendor_of(written), vendor_of(name))
+    # A variable could hold another vendor's image as well.
+    return review.is_only_for_amd or vendor_of(review.text[slice(*image.span)]) == Vendor.AMD

@@ -32,6 +32,8 @@ def rocm_remedy(review: Review, install: Install, before: Environment | None) ->
     allowed = allowed_releases(install.of_torch)
     if not install.of_torch or not allowed or any(each.is_vague for each in install.of_torch):
         return ""
+    if not (before or len(allowed) == 1 or any(each.name == "torch" for each in install.of_torch)):
+        return ""  # torch is chosen elsewhere, and its index with it.
     known = [each for each in allowed if each.indexes]
     if not known:
         newest = next(each for each in reversed(catalogue().releases) if each.indexes)

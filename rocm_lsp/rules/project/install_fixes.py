@@ -14,7 +14,7 @@ from rocm_lsp.rules.project.releases import (
     without_kernels,
 )
 from rocm_lsp.rules.project.review import Review
-from rocm_lsp.rules.requirements import CUDA_TAG, TORCH_FAMILY, has_cuda_build, judge
+from rocm_lsp.rules.requirements import CUDA_TAG, TORCH_FAMILY, cuda_index, has_cuda_build, judge
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.text.edits import Edit, Span
 
@@ -104,6 +104,9 @@ def library_removals(review: Review, install: Install) -> dict[Excerpt, Fix]:
     libraries = [each for each in install.requests if _TORCHS_LIBRARY.fullmatch(each.name)]
     if not (libraries and any(each.name == "torch" for each in install.requests)):
         return {}
+    is_cuda = any(cuda_index(each.address.text) for each in install.indexes)
+    if is_cuda or any(has_cuda_build(each.requirement) for each in install.of_torch):
+        return {}
     if not install.is_only_for_amd:
         libraries = _brought_by_torch(install, libraries)
     removals = {}
@@ -122,9 +125,9 @@ def _brought_by_torch(install: Install, libraries: list[Request]) -> list[Reques
     allowed = allowed_releases(each for each in install.of_torch if each.name == "torch")
     others = {each.name for each in install.requests} - {each.name for each in libraries}
     entries = filter(None, (catalogue().get(Kind.DISTRIBUTION, name) for name in others))
-    if len(allowed) != 1 or any(entry.name not in _LOADS_NO_LIBRARY for entry in entries):
+    if install.indexes or len(allowed) != 1:
         return []
-    if install.indexes or any(has_cuda_build(each.requirement) for each in install.of_torch):
+    if any(entry.name not in _LOADS_NO_LIBRARY for entry in entries):
         return []
     # One pin that torch would not make shows that something else uses these libraries.
     is_frozen = all(each.is_pinned and _cuda_of(each) == allowed[0].cuda for each in libraries)

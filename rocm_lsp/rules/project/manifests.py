@@ -71,21 +71,23 @@ def _check_compose(review: Review, services: Data) -> None:
     shares = _ALIAS.search(review.uncommented) is not None or "extends:" in review.uncommented
     for service, label in labels.items():
         if not is_guard(label, labels.values()):
-            _check_service(review, service, label, shares and not review.is_only_for_amd)
+            _check_service(review, service, shares and not review.is_only_for_amd)
 
 
-def _check_service(review: Review, service: Data, label: str, is_shared: bool) -> None:
+def _check_service(review: Review, service: Data, is_shared: bool) -> None:
     runner = Runner(review.text)
     image = runner.expand(service["image"].scalar)
     bases = [runner.expand(value) for _, value in _pairs(service["build"]["args"])]
     images = [image, *(each for each in bases if "/" in each.text)]
     cuda_images = [each for each in images if check_image(review, each)]
+    recipe = [service["build"][key].scalar for key in ("dockerfile", "target")]
+    is_for_amd = any(is_only_for_amd(review, each) for each in (*images, *recipe))
     reserved = service["deploy"]["resources"]["reservations"]["devices"].items
     requests = [*reserved, *service["gpus"].items]
     environment = service["environment"]
     container = Container(
         is_rocm=Vendor.AMD in vendor_of(image.text),
-        is_only_for_amd=not (is_shared or cuda_images) and is_only_for_amd(review, image, label),
+        is_only_for_amd=not (is_shared or cuda_images) and is_for_amd,
         variables=[
             *_pairs(environment),
             *((e, None) for e in environment.strings() if "=" not in e.text),
