@@ -57,6 +57,11 @@ class Analysis:
         return self.project.memo.is_current(self._key)
 
     @property
+    def inputs(self) -> set[Path]:
+        """The files that it read or looked for."""
+        return {key for key in self.project.memo.basis(self._key) if isinstance(key, Path)}
+
+    @property
     def module(self) -> Module:
         return self.project.module(self.path)
 

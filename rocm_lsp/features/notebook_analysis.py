@@ -5,6 +5,7 @@ import traceback
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
 from rocm_lsp.features.analysis import Analysis
 from rocm_lsp.features.file_analysis import as_findings
@@ -36,6 +37,10 @@ class NotebookAnalysis:
         self.findings = self.suppressions.apply(
             found, self.settings, self.path, errors=self.errors, left_out=python.left_out
         )
+
+    @property
+    def inputs(self) -> set[Path]:
+        return self.python.inputs
 
     def confined(self, fixes: Iterable[Fix]) -> list[Fix]:
         """Of fixes for the translation, those that are also right for the cells."""

@@ -83,6 +83,15 @@ class Memo:
             known.doubts = None
         return not known.is_stale
 
+    def basis(self, key: Hashable) -> set[Hashable]:
+        """All that the result read, itself or through other results."""
+        found, pending = set[Hashable](), [key]
+        while pending:
+            if result := self._results.get(pending.pop()):
+                pending += result.reads - found
+                found |= result.reads
+        return found
+
     def read(self, key: Hashable) -> None:
         """Make the result being computed depend on the key, which need have no result."""
         if self._active:

@@ -36,7 +36,8 @@ def record(arguments: list[Argument], order: Sequence[str]) -> Value:
 
 def _fields(of: Class) -> list[str]:
     of.module.depend_on_rows()
-    return [found[1] for child in of.block.children if (found := _FIELD.match(child.code))]
+    members = (child.as_mended for child in of.block.children if _FIELD.match(child.code))
+    return [found[1] for member in members if (found := _FIELD.match(member.code))]
 
 
 def field_default(frame: Frame, call: Call) -> Value | None:

@@ -49,14 +49,16 @@ _ANY_EFFECT = Effects()
 def outline_of(module: Module, block: Block) -> Outline:
     def compute() -> Outline:
         module.depend_on(block)
-        code = block.code
+        # Such a function is likely to be parsed in any case.
+        read = block.as_mended if module.has_gpu_word(block) else block
+        code = read.code
         can_be_followed = block.lines_of_code <= MOST_LINES and not _DEFERRED.search(code)
         return Outline(
             can_be_followed,
             can_be_followed and bool(_RETURNS_VALUE.search(code)),
             can_be_followed and bool(_MAY_STOP.search(code)),
             bool(_PROPERTY.search(code.partition("def ")[0])),
-            bool(_RETURNS_FLAG.search(code) and _VENDOR_TEST.search(block.uncommented.lower())),
+            bool(_RETURNS_FLAG.search(code) and _VENDOR_TEST.search(read.uncommented.lower())),
             block.stores,
         )
 

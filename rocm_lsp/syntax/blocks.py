@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
 
-from rocm_lsp.syntax.masking import comments
+from rocm_lsp.syntax.masking import comments, mask
+from rocm_lsp.syntax.slips.shapes import is_surely_valid
 from rocm_lsp.syntax.trees import Tree, Unparsed, parse
 from rocm_lsp.text.edits import Edit, Span, apply_edits
 
@@ -76,6 +77,16 @@ class Block:
         return parsed if isinstance(parsed, Tree) else parsed.mended
 
     @property
+    def as_mended(self) -> "Block":
+        """For searching the text that the tree of `mended` has."""
+        if self.parsed is None and is_surely_valid(self.text):
+            return self
+        if isinstance(parsed := self.parse(), Tree) or not parsed.mended:
+            return self
+        text = parsed.mended_text
+        return replace(self, text=text, code=mask(text), parsed=parsed.mended)
+
+    @property
     def tree(self) -> Tree:
         """For callers that hold one of its nodes, and so know that there is one."""
         tree = self.mended()
@@ -107,7 +118,8 @@ class Block:
             return frozenset()
         attributes = (f".{name}" for name in _ATTRIBUTE_STORE.findall(self.code))
         declared = " ".join(_GLOBALS.findall(self.code)) if "global " in self.code else ""
-        return frozenset([*attributes, *IDENTIFIER.findall(declared)])
+        found = frozenset([*attributes, *IDENTIFIER.findall(declared)])
+        return mended.stores if found and (mended := self.as_mended) is not self else found
 
     @cached_property
     def lines_of_code(self) -> int:

@@ -7,17 +7,21 @@ from rocm_lsp.text.edits import Edit, Span, apply_edits
 
 # No valid code has a word right after a string, but for these.
 _WORD = r"(?!(?:if|else|for|in|is|not|and|or|as|async|from)\b|[rbfutRBFUT]{1,2}['\"])\w"
+_PLAIN = r"[^\"'#\\\n]*"
+_LONE_QUOTE = rf"{_PLAIN}Q(?!QQ)(?:{_PLAIN}Q{_PLAIN}Q)*{_PLAIN}(?![^\n])"
 # A half-typed escape at the end of a line does not carry a string over to the next.
-_SINGLE = rf"Q[^Q\\\n]*(?:\\[^\n][^Q\\\n]*)*(?:Q|(?:\\.[^Q\\\n]*)+Q(?!{_WORD})|\\|)"
+_CARRIED_OVER = rf"(?:\\.[^Q\\\n]*)+Q(?!{_WORD}|{_LONE_QUOTE})"
+_SINGLE = rf"Q[^Q\\\n]*(?:\\[^\n][^Q\\\n]*)*(?:Q|{_CARRIED_OVER}|\\|)"
 _TRIPLE = r"QQQ[^Q\\]*(?:(?:\\.|Q(?!QQ))[^Q\\]*)*(?:QQQ)?"
 STRING = "|".join(form.replace("Q", quote) for form in (_TRIPLE, _SINGLE) for quote in "\"'")
 _TOKEN = re.compile(rf"#[^\n]*|\\\n(?![ \t]*(?:def|class) )|{STRING}", re.DOTALL)
 _TRIPLE_QUOTES = ('"""', "'''")
 
 NEVER_IN_BRACKETS = re.compile(
-    r"[ \t\f]*(?:def|async +def|class|import|try|with|while|return|raise|assert"
-    r"|from +[\w.]+ +import)\b"
+    r"[ \t\f]*(?:(?:def|async +def|class|import|with|while|return|raise|assert)\b *[^\s=]"
+    r"|try *:|from +[\w.]+ +import\b)"
 )
+"""A keyword alone may be the start of an argument, as `def` is of `default=1`."""
 _WORD_AFTER_STRING = re.compile(_WORD)
 _BEFORE_OPENING_QUOTES = re.compile(r"(?::[ \t]*\n\s*|[=(,]\s*|return )[rbfutRBFUT]{0,2}\Z")
 _MOST_REPAIRS = 8

@@ -37,6 +37,7 @@ class Unparsed:
     """Where, counted from the block's first."""
     mended: "Tree | None" = None
     """The block without those rows."""
+    mended_text: str = ""
 
 
 class Tree:
@@ -80,7 +81,7 @@ def parse(text: str) -> Tree | Unparsed:
     parsed = _parse(text, indented)
     if isinstance(parsed, Unparsed) and not parsed.past_limit and (mended := mend(text)):
         if isinstance(tree := _parse(mended.text, indented and bool(mended.text.strip())), Tree):
-            return Unparsed(parsed.reason, rows=mended.rows, mended=tree)
+            return Unparsed(parsed.reason, rows=mended.rows, mended=tree, mended_text=mended.text)
     return parsed
 
 

@@ -16,6 +16,8 @@ from rocm_lsp.features.target_view import closed_branches, inlay_hints
 from rocm_lsp.features.workspace import Workspace
 from rocm_lsp.syntax.cells import JoinedCells
 from rocm_lsp.syntax.magics import translate
+from rocm_lsp.syntax.masking import mask
+from rocm_lsp.syntax.slips.shapes import unclosed
 from rocm_lsp.text.edits import Span
 
 SAMPLE = None if os.environ.get("KEYS") == "all" else 25
@@ -91,7 +93,9 @@ class Editor:
         expected = self.shown(absent)
         keys = (line[:end] for end in range(len(margin(line)) + 1, len(line) + 1))
         broken = (typed for typed in keys if not parses(self.text(typed)))
-        return {typed: wrong for typed in broken if (wrong := self.shown(typed) ^ expected)}
+        # Only a block with a GPU word has hints, and the line may bring the first.
+        early = {each for each in self.shown(line) - expected if len(each) == 4}
+        return {typed: wrong for typed in broken if (wrong := self.shown(typed) - early ^ expected)}
 
 
 def editor_at(place, root, insert):
@@ -120,7 +124,7 @@ def retyping(editor):
 
 
 def inserting(editor, line):
-    if not parses(editor.text("")):
+    if not parses(editor.text("")) or unclosed(mask("\n".join(editor.lines[: editor.row]))):
         return {}
     return editor.blinks(margin(editor.lines[editor.row]) + line, "")
 

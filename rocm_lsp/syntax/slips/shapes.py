@@ -58,6 +58,11 @@ def quick_shape_of(statement: str) -> str | None:
     return _shape(statement, ast.parse)
 
 
+def is_surely_valid(block: str) -> bool:
+    """Many times quicker than a parse by libcst."""
+    return _parses("if _:\n" * block.startswith((" ", "\t")) + block, ast.parse)
+
+
 def unclosed(code: str) -> int:
     """How many more brackets the masked code opens than it closes."""
     return sum(map(code.count, "([{")) - sum(map(code.count, ")]}"))

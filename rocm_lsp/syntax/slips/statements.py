@@ -78,7 +78,7 @@ class _Mender:
         if end > start + 1 and self.is_followed_by_body(start, margin_too=True):
             suspects = sorted(
                 (index for index in range(start + 1, end) if self.lines[index].has_code),
-                key=lambda index: _innocence(self.lines[index], is_last=index == end - 1),
+                key=lambda index: _innocence(self.lines[index]),
             )[:_MOST_LINES_TRIED]
             yield from ((index, "") for index in suspects)
             for index in suspects:
@@ -150,13 +150,11 @@ class _Mender:
         )
 
 
-def _innocence(line: Line, *, is_last: bool) -> int:
-    """Of a line between brackets: an item and its comma come last among the suspects."""
-    code = line.code.strip()
-    if code.endswith(","):
-        item = line.text.strip()
-        return 3 if any(quick_shape_of(form % item) for form in ("_(%s\n)", "{%s\n}")) else 1
-    return 2 if is_last or code[-1] in "([{" else 0
+def _innocence(line: Line) -> tuple[bool, bool, int]:
+    """Of a line between brackets. A whole item with its comma is the last suspect."""
+    item, code = line.text.strip(), line.code.strip()
+    is_item = any(quick_shape_of(form % item) for form in ("_(%s\n)", "{%s\n}"))
+    return is_item and code.endswith(","), is_item or code[0] in ")]}", len(code)
 
 
 def _shortened(line: Line) -> Iterator[str]:

@@ -8,6 +8,7 @@ _CLAUSE = re.compile(r"\s*(?:else|elif|except|finally)\b")
 _WORD = re.compile(r"\s*(?!(?:pass|return|raise|break|continue)\b)\w[\w.]*\s*")
 _DECORATED = re.compile(r"\s*(?:@|(?:async +)?(?:def|class) )")
 _DEFINITION = ("def", "class")
+_TWO_MARGINS = re.compile(r"([ \t]*)\S.*: *\n(?: *\n)*([ \t]*)\S")
 _CODE_LINE = re.compile(r"\n\s*(\S.*)")
 
 
@@ -21,9 +22,13 @@ def is_stray(text: str, code: str, start: int, end: int, *, decorated: bool) -> 
     line = code[start:line_end]
     below = _CODE_LINE.search(code, line_end, end)
     if below is None:
-        is_definition = keyword_of(line) in _DEFINITION
-        parts = _CLAUSE.match(code, end) or (decorated and _DECORATED.match(code, end))
-        if not (is_definition or parts):
+        clause = _CLAUSE.match(code, end)
+        is_inside = decorated and _DECORATED.match(code, end)
+        if not keyword_of(line) and not line.lstrip().startswith("@"):
+            # What follows it was plainly there first.
+            if (clause and _has_body(code, end)) or (is_inside and end == line_end + 1):
+                return True
+        if not (clause or is_inside or keyword_of(line) in _DEFINITION):
             return False
     elif keyword_of(line) or _is_bracketed(below[1].rstrip(), code[line_end:end]):
         return False
@@ -31,6 +36,11 @@ def is_stray(text: str, code: str, start: int, end: int, *, decorated: bool) -> 
     if below is not None and line.lstrip().startswith("@"):
         return True
     return shape is None or shape.endswith(":") or _WORD.fullmatch(line) is not None
+
+
+def _has_body(code: str, header: int) -> bool:
+    found = _TWO_MARGINS.match(code, header)
+    return found is not None and len(found[2]) > len(found[1])
 
 
 def _is_bracketed(first: str, lines: str) -> bool:

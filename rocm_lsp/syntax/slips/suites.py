@@ -10,6 +10,7 @@ from rocm_lsp.syntax.slips.shapes import DECORATOR, SIMPLE
 _MOST_MISFITS = 30
 _NEIGHBOURS = 3
 _WORD = re.compile(r"\s*[\w.]+\s*")
+_DECORATED = re.compile(r"\s*(?:@|def|class)")
 _ALWAYS = "if 1:"
 _STAND_INS = ("", SIMPLE, "if _:", "try:", "except:", "case _:", "match _:")
 
@@ -64,6 +65,9 @@ def _changes(lines: list[Line], outline: list[str], misfit: int) -> Iterator[_Ch
         for stand_in in _STAND_INS:
             if (text := stand_in and lines[index].margin + stand_in) != outline[index]:
                 yield index, text
+    if misfit + 1 < len(outline) and _DECORATED.match(outline[misfit + 1]):
+        if before and outline[before[0]].endswith(DECORATOR):
+            yield misfit, ""
     for index in before[:1]:
         if outline[index].endswith((":", DECORATOR)):
             yield from ((index, text) for text in ("", lines[index].margin + SIMPLE))
