@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from rocm_lsp.features.doctor import machine, system_tools
+from rocm_lsp.rules.visibility import MASKS
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stand-ins are shell scripts")
 
@@ -69,7 +70,7 @@ def host(tmp_path_factory, monkeypatch):
     host = Host(tmp_path_factory.mktemp("host"))
     monkeypatch.setattr(machine, "FILE_SYSTEM", host.root)
     monkeypatch.setenv("PATH", str(host.root / "bin"))
-    for name in (*machine.VISIBILITY, machine.OVERRIDE, "HSA_ENABLE_DXG_DETECTION"):
+    for name in (*MASKS, machine.OVERRIDE, "HSA_ENABLE_DXG_DETECTION"):
         monkeypatch.delenv(name, raising=False)
     host.file("env/pyvenv.cfg", "version = 3.12.1\n")
     host.tool("env/bin/python", f": > {host.root}/ran")
@@ -214,7 +215,14 @@ def test_an_uncatalogued_gpu_is_not_offered_as_a_setting(host, doctor):
         ({"ROCR": ""}, 1, "ROCR_VISIBLE_DEVICES hides every GPU"),
         ({"ROCR": "8"}, 1, "ROCR_VISIBLE_DEVICES names GPU 8, but the machine has 8"),
         ({"CUDA": "0,8,1"}, 1, "the machine has 8, numbered from 0: the list is cut there"),
-        ({"HIP": "\x1b[2J"}, 0, "HIP_VISIBLE_DEVICES=\\x1b[2J"),
+        ({"HIP": "\x1b[2J"}, 1, "HIP_VISIBLE_DEVICES=\\x1b[2J"),
+        ({"HIP": "all"}, 1, "no GPU is visible. To use every GPU, unset it."),
+        ({"CUDA": "none"}, 1, "CUDA_VISIBLE_DEVICES has 'none', which is neither an index"),
+        ({"ROCR": "all", "HIP": "0"}, 1, "ROCR_VISIBLE_DEVICES has 'all'"),
+        ({"ROCR": "-1"}, 1, "ROCR_VISIBLE_DEVICES hides every GPU"),
+        ({"HIP": "0, 1"}, 1, "has ' 1', which is neither an index nor a GPU- id: the list is cut"),
+        ({"ROCR": "4, gpu-4f2a", "HIP": "GPU-4f2a,0,"}, 0, "HIP_VISIBLE_DEVICES=GPU-4f2a"),
+        ({"ROCR": "4,-1,5", "HIP": "1"}, 1, "ROCR_VISIBLE_DEVICES leaves 1"),
     ],
 )
 def test_visibility(host, doctor, monkeypatch, variables, status, says):

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 from rocm_lsp.features.config.configuration import Configuration
 from rocm_lsp.features.config.settings import Settings
-from rocm_lsp.features.doctor.machine import OVERRIDE, VISIBILITY, Machine, inspect_machine
+from rocm_lsp.features.doctor.machine import OVERRIDE, Machine, inspect_machine
 from rocm_lsp.features.torch_build import TorchBuild, installed_torch
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Kind, release_name
+from rocm_lsp.rules.visibility import MASKS, read_entry
 from rocm_lsp.semantics.installed import Environment, find_environment
 
-_ROCR, _HIP, _CUDA = VISIBILITY
+_ROCR, _HIP, _CUDA = MASKS
 _DXG_DETECTION = "HSA_ENABLE_DXG_DETECTION"
 _INSTALL = "Install torch from a ROCm index; see `rocm-lsp explain torch`."
 
@@ -129,52 +130,45 @@ def _tools(machine: Machine) -> Iterator[Remark]:
 
 def _variables(variables: Mapping[str, str], machine: Machine) -> Iterator[Remark]:
     overrides = sorted(name for name in variables if name.startswith(OVERRIDE))
-    for name in (*VISIBILITY, *overrides, _DXG_DETECTION):
+    for name in (*MASKS, *overrides, _DXG_DETECTION):
         if name in variables:
             yield Remark(f"{name}={variables[name]}")
-    if not any(name in variables for name in VISIBILITY):
+    if not any(name in variables for name in MASKS):
         yield Remark("No variable hides a GPU.")
     if _HIP in variables and variables.get(_CUDA, variables[_HIP]) != variables[_HIP]:
         yield Remark(f"ROCm ignores {_CUDA}, because {_HIP} is set.", Weight.NOTE)
-    if _ROCR in variables:
-        yield from _filter(variables[_ROCR], machine)
-    if chooser := next((name for name in (_HIP, _CUDA) if name in variables), None):
-        yield from _choice(chooser, variables, machine)
+    yield from _masks(variables, machine)
     if overrides:
         yield Remark(_fact(OVERRIDE), Weight.NOTE)
 
 
-def _filter(value: str, machine: Machine) -> Iterator[Remark]:
-    count = len(machine.devices)
-    if not value:
-        yield Remark(f"{_ROCR} hides every GPU.", Weight.PROBLEM if count else Weight.NOTE)
-    for entry in map(str.strip, value.split(",")):
-        if count and _is_past(entry, count):
-            text = f"{_ROCR} names GPU {entry}, but the machine has {count}, numbered from 0."
-            yield Remark(text, Weight.PROBLEM)
+def _masks(variables: Mapping[str, str], machine: Machine) -> Iterator[Remark]:
+    """HIP applies one list to the GPUs that ROCR leaves. Each is cut at its first bad entry."""
+    chooser = _HIP if _HIP in variables else _CUDA
+    available, counted = len(machine.devices), "the machine has"
+    for name in (name for name in (_ROCR, chooser) if name in variables):
+        entries = variables[name].split(",")
+        kept = 0
+        for entry in entries:
+            device = read_entry(name, entry)
+            is_past = isinstance(device, int) and 0 < available <= device
+            if device is not None and not is_past:
+                kept += 1
+                continue
+            outcome = "the list is cut there" if kept else "no GPU is visible"
+            weight = Weight.PROBLEM if machine.devices else Weight.NOTE
+            if is_past:
+                text = f"{name} names GPU {device}, but {counted} {available}, numbered from 0"
+                yield Remark(f"{text}: {outcome}.", Weight.PROBLEM)
+            elif entry.strip() not in ("", "-1"):
+                text = f"{name} has {entry!r}, which is neither an index nor a GPU- id: {outcome}."
+                yield Remark(text + " To use every GPU, unset it." * (not kept), weight)
+            elif not kept:
+                yield Remark(f"{name} hides every GPU.", weight)
+            break
+        if not kept:
             return
-
-
-def _is_past(entry: str, count: int) -> bool:
-    """An entry may also be a UUID."""
-    return entry.isdecimal() and len(entry) < 10 and int(entry) >= count
-
-
-def _choice(name: str, variables: Mapping[str, str], machine: Machine) -> Iterator[Remark]:
-    """HIP applies one list to the GPUs that ROCR leaves, and cuts it at its first bad entry."""
-    entries = [entry.strip() for entry in variables[name].split(",")]
-    if entries[0] in ("", "-1"):
-        yield Remark(f"{name} hides every GPU.", Weight.PROBLEM if machine.devices else Weight.NOTE)
-        return
-    filtered = variables.get(_ROCR)
-    available = len(filtered.split(",")) if filtered else len(machine.devices)
-    for position, entry in enumerate(entries):
-        if available and _is_past(entry, available):
-            counted = f"{_ROCR} leaves" if filtered else "the machine has"
-            outcome = "the list is cut there" if position else "no GPU is visible"
-            text = f"{name} names GPU {entry}, but {counted} {available}, numbered from 0"
-            yield Remark(f"{text}: {outcome}.", Weight.PROBLEM)
-            return
+        available, counted = kept, f"{name} leaves"
 
 
 def _configuration(configuration: Configuration) -> Iterator[Remark]:

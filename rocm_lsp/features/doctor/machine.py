@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rocm_lsp.features.doctor.system_tools import ToolRun, run_tool
+from rocm_lsp.rules.visibility import MASKS
 
 FILE_SYSTEM = Path("/")
-VISIBILITY = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
 OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
 
 _KFD_NODES = "sys/class/kfd/kfd/topology/nodes"
@@ -39,7 +39,7 @@ class Machine:
 
 def inspect_machine(variables: Mapping[str, str], project: Path) -> Machine:
     # These hide or disguise GPUs, and we want the hardware.
-    plain = {k: v for k, v in variables.items() if not k.startswith((*VISIBILITY, OVERRIDE))}
+    plain = {k: v for k, v in variables.items() if not k.startswith((*MASKS, OVERRIDE))}
     rocminfo = run_tool(["rocminfo"], plain, project)
     # What it printed counts even if it then failed or hung, as it has been seen to under WSL.
     named, in_kernel = list(_agents(rocminfo.output)), list(_kfd_devices())

@@ -1,4 +1,4 @@
-"""ROC65x: environment variables."""
+"""ROC65x: environment variables that ROCm reads otherwise, or not at all."""
 
 import re
 from collections.abc import Iterator
@@ -11,15 +11,8 @@ from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.fixes.twin_variable import mirror
-from rocm_lsp.rules.visibility import (
-    CUDA_MASK,
-    INNER_MASKS,
-    OUTER_MASK,
-    OVERRIDES_LAUNCHER,
-    can_be_applied_twice,
-)
+from rocm_lsp.rules.visibility import CUDA_MASK, OVERRIDES_LAUNCHER, hides_by_mistake
 from rocm_lsp.semantics.events import Variable
-from rocm_lsp.semantics.values import HOLE, UNKNOWN
 from rocm_lsp.semantics.worlds import union
 from rocm_lsp.syntax.blocks import BlockKind
 
@@ -46,6 +39,8 @@ def cuda_visible_devices_alone(context: Context, event: Variable) -> Iterator[Re
     entry = catalogue().get(Kind.VARIABLE, event.name)
     if event.name != CUDA_MASK or not entry or not context.targets(event):
         return
+    if event.value and any(hides_by_mistake(text) for _, text, _ in event.value.strings()):
+        return  # A copy in the HIP variable would hide the GPUs that a launcher gave.
     idle = event.value is None and context.enclosing(event.node, cst.FormattedString, cst.Assert)
     if not idle and not handles_both(context, event, entry):
         unsafe = OVERRIDES_LAUNCHER
@@ -58,7 +53,7 @@ def handles_both(context: Context, event: Variable, entry: Entry) -> bool:
     """Whether this statement has the AMD variable too, or the file deals with it in its own way."""
     if not entry.replacement:
         return False
-    beside = [context.enclosing(event.node, cst.SimpleStatementLine) or event.node]
+    beside = [_line_of(context, event.node)]
     if isinstance(suite := context.parent(beside[0]), cst.IndentedBlock):
         beside += suite.body
     if any(entry.replacement in context.uncommented(statement) for statement in beside):
@@ -72,6 +67,17 @@ def handles_both(context: Context, event: Variable, entry: Entry) -> bool:
         entry.replacement in line and (event.name not in line or not _TOUCHES_ENVIRON.search(line))
         for line in lines
     )
+
+
+def _line_of(context: Context, node: cst.CSTNode) -> cst.CSTNode:
+    """The simple statements on its line, or its part of a compound statement's header."""
+    for up in context.block.tree.ancestors(node):
+        if isinstance(up, cst.SimpleStatementLine | cst.SimpleStatementSuite):
+            return up
+        if isinstance(up, cst.BaseCompoundStatement):
+            break
+        node = up
+    return node
 
 
 @rule("ROC652", "ignored-variable", Verdict.ADVICE, Variable)
@@ -98,77 +104,6 @@ def ignored_variable(context: Context, event: Variable) -> Iterator[Report]:
         same_value = entry.replacement == event.name.replace("CUDA", "HIP")
         fixes = partial(mirror, context, event, entry, "") if same_value else tuple
         yield Report(entry.message, entry, fixes=fixes)
-
-
-@rule("ROC653", "stacked-visibility", Verdict.DIFFERS, Variable)
-def stacked_visibility(context: Context, event: Variable) -> Iterator[Report]:
-    """`ROCR_VISIBLE_DEVICES` gets the same list as the HIP or CUDA variable, and both apply.
-
-    ROCR filters first and renumbers from 0, so `4,5` in both leaves no GPU at all.
-
-    ```python
-    os.environ["HIP_VISIBLE_DEVICES"] = os.environ["ROCR_VISIBLE_DEVICES"] = ids
-    ```
-
-    Set only the HIP and CUDA variables.
-    """
-    entry = catalogue().get(Kind.VARIABLE, event.name)
-    if event.name != OUTER_MASK or not entry or not event.value:
-        return
-    texts = [text for _, text, _ in event.value.strings()]
-    if texts and all(map(can_be_applied_twice, texts)):
-        return
-    events: list[Variable] = []
-    for block in (
-        context.module.containing("_VISIBLE_DEVICES") if event.function is None else [context.block]
-    ):
-        events += Context(context.module, block).events(Variable)
-    for other in events:
-        if (
-            other.name in INNER_MASKS
-            and other.function is event.function
-            and other.reach & context.targets(event)
-        ):
-            if _same_list(context, event, other):
-                message = (
-                    f"This list is applied twice, here and through `{other.name}`, so the wrong "
-                    f"GPUs or none are left. Set only `{other.name}`."
-                )
-                yield Report(message, entry)
-
-
-def _same_list(context: Context, outer: Variable, inner: Variable) -> bool:
-    # In a loop over the names, `new[name] = old[name]` gives each a list of its own.
-    key = re.fullmatch(r".*\[(\w+)\]", context.code(outer.node))
-    if key and re.search(rf"\b{key[1]}\b", _written_value(context, outer) or ""):
-        return False
-    statement = context.enclosing(outer.node, cst.Assign, cst.Expr)
-    if inner.value is None:
-        return statement is not None and statement in context.block.tree.ancestors(inner.node)
-    texts = [{text for _, text, _ in (each.value or UNKNOWN).strings()} for each in (outer, inner)]
-    if texts[0] and HOLE not in "".join(texts[0]):
-        return texts[0] == texts[1]
-    written = [_written_value(context, each) for each in (outer, inner)]
-    return (
-        written[0] is not None
-        and written[0] == written[1]
-        and not _in_other_arms(context, outer, inner)
-    )
-
-
-def _written_value(context: Context, event: Variable) -> str | None:
-    holder = context.enclosing(event.node, cst.Assign, cst.DictElement)
-    if isinstance(event.node, cst.Call) and event.node.args:
-        return context.code(event.node.args[-1].value)
-    return context.code(holder.value) if isinstance(holder, cst.Assign | cst.DictElement) else None
-
-
-def _in_other_arms(context: Context, *events: Variable) -> bool:
-    suites = [
-        [n for n in context.block.tree.ancestors(e.node) if isinstance(n, cst.BaseSuite)]
-        for e in events
-    ]
-    return all(suites) and suites[0][0] not in suites[1] and suites[1][0] not in suites[0]
 
 
 @rule("ROC654", "forced-gfx-override", Verdict.DIFFERS, Variable)

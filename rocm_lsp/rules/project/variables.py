@@ -9,10 +9,16 @@ from rocm_lsp.rules.project.review import Review
 from rocm_lsp.rules.registry import RULES
 from rocm_lsp.rules.visibility import (
     CUDA_MASK,
+    HIP_MASK,
     INNER_MASKS,
+    MASKS,
     OUTER_MASK,
     OVERRIDES_LAUNCHER,
+    REFUSED_BY_RAY,
     can_be_applied_twice,
+    hidden_message,
+    hides_by_mistake,
+    stacked_message,
 )
 from rocm_lsp.semantics.shell.records import Run, Setting, Step
 from rocm_lsp.semantics.values import HOLE
@@ -25,18 +31,49 @@ _QUOTES_AND_BRACES = re.compile(r"""["'{}]""")
 def check_variables(review: Review, steps: list[Step], *, is_cuda_image: bool = False) -> None:
     """In a CUDA image, which is a finding itself, what only suits CUDA goes unmentioned."""
     settings = [step for step in steps if isinstance(step, Setting)]
+    unset = " ".join(s.line for s in steps if isinstance(s, Run) and s.program == "unset")
     for setting in settings:
         entry = catalogue().get(Kind.VARIABLE, setting.name.text)
         if entry and entry.name == "HSA_OVERRIDE_GFX_VERSION":
             _check_override(review, setting, entry)
         elif is_cuda_image:
             continue
+        elif setting.name.text in MASKS and _may_hide_by_mistake(setting):
+            _check_hidden(review, setting, unset)
         elif "/usr/local/cuda" in setting.value.text and "/usr/local/cuda" in review.uncommented:
             _check_toolkit_path(review, setting)
         elif entry and entry.verdict is Verdict.ADVICE and entry.name != "CUDA_HOME":
             _check_twin(review, setting, entry, settings)
-    unset = " ".join(s.line for s in steps if isinstance(s, Run) and s.program == "unset")
     _check_stacked(review, [each for each in settings if each.name.text not in unset], unset)
+    _check_ray(review, steps, settings)
+
+
+def _may_hide_by_mistake(setting: Setting) -> bool:
+    return any(hides_by_mistake(choice.text) for choice in setting.value.choices)
+
+
+def _check_hidden(review: Review, setting: Setting, unset: str) -> None:
+    value, *others = setting.value.choices
+    if not hides_by_mistake(value.text):
+        return
+    # A value from elsewhere may be a keyword of the script's own, which a test takes out.
+    may_be_tested = others or setting.place.conditional or setting.name.text in unset
+    if value.span.start <= value.offsets[0] < value.span.end or not may_be_tested:
+        entry = catalogue().names(Kind.VARIABLE)[HIP_MASK]
+        message = hidden_message(setting.name.text, value.text)
+        review.note(RULES["ROC655"], entry, setting.name, Verdict.DIFFERS, message)
+
+
+def _check_ray(review: Review, steps: list[Step], settings: list[Setting]) -> None:
+    if any(each.name.text == HIP_MASK for each in settings):
+        return
+    # By the value, since that tells whether a setting is still in force when Ray starts.
+    masks = {id(each.value): each for each in settings if each.name.text == OUTER_MASK}
+    for run in (step for step in steps if masks and isinstance(step, Run)):
+        if run.program == "ray" and run.line.split()[1:2] == ["start"]:
+            if mask := masks.get(id(run.variables.get(OUTER_MASK))):
+                entry = catalogue().names(Kind.VARIABLE)[OUTER_MASK]
+                review.note(RULES["ROC656"], entry, mask.name, Verdict.BREAKS, REFUSED_BY_RAY)
 
 
 def _check_toolkit_path(review: Review, setting: Setting) -> None:
@@ -57,7 +94,8 @@ def _check_twin(review: Review, setting: Setting, entry: Entry, settings: list[S
     ):
         return
     fix = None
-    written = {each.written for each in settings if each.name.text == entry.name}
+    alike = (each for each in settings if each.name.text == entry.name)
+    written = {each.written for each in alike if not (is_mask and _may_hide_by_mistake(each))}
     if entry.replacement == entry.name.replace("CUDA", "HIP") and all(written):
         copies = [(span.start, review.text[slice(*span)]) for span in sorted(filter(None, written))]
         if all(text.startswith(f"{entry.name}=") and "\n" not in text for _, text in copies):
@@ -80,11 +118,11 @@ def _check_override(review: Review, setting: Setting, entry: Entry) -> None:
 
 
 def _check_stacked(review: Review, settings: list[Setting], unset: str) -> None:
-    masks = [each for each in settings if each.name.text in (OUTER_MASK, *INNER_MASKS)][:100]
+    masks = [each for each in settings if each.name.text in MASKS][:100]
     entry = catalogue().names(Kind.VARIABLE)[OUTER_MASK]
     for index, mask in enumerate(masks):
         value = mask.value.text
-        if value == "all" or can_be_applied_twice(value):
+        if can_be_applied_twice(value):
             continue
         others = INNER_MASKS if mask.name.text == OUTER_MASK else (OUTER_MASK,)
         source = _written(review, mask)
@@ -101,11 +139,8 @@ def _check_stacked(review: Review, settings: list[Setting], unset: str) -> None:
             )
         ]
         if names := [*copied, *same]:
-            inner = names[0] if mask.name.text == OUTER_MASK else mask.name.text
-            message = (
-                f"This list is applied twice, through `{OUTER_MASK}` and `{inner}`, so the wrong "
-                "GPUs or none are left. Set only one of them."
-            )
+            inner = min({*names, mask.name.text} - {OUTER_MASK}, key=INNER_MASKS.index)
+            message = stacked_message(inner, is_inherited=OUTER_MASK in copied)
             review.note(RULES["ROC653"], entry, mask.name, Verdict.DIFFERS, message, once=source)
 
 
