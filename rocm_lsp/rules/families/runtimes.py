@@ -1,55 +1,88 @@
 """ROC15x: other runtimes, which do not get AMD support from torch."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-import libcst as cst
-
 from rocm_lsp.knowledge.catalogue import catalogue
-from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
+from rocm_lsp.knowledge.entries import Kind, Verdict
 from rocm_lsp.rules.context import Context, came_from, written_at
 from rocm_lsp.rules.definition import Report, rule
-from rocm_lsp.rules.editing import Editor
+from rocm_lsp.rules.fixes.providers import add_provider, drop_provider
 from rocm_lsp.rules.model import Fix
-from rocm_lsp.semantics.events import Call, Comparison
+from rocm_lsp.semantics.events import Argument, Call, Comparison
 from rocm_lsp.semantics.facts import api
-from rocm_lsp.semantics.values import Const, Seq, Unknown, Value
-from rocm_lsp.text.edits import Edit
+from rocm_lsp.semantics.values import Atom, Seq, Unknown, just
+from rocm_lsp.semantics.worlds import Mask
 
 _GET_DEVICE = "onnxruntime.get_device"
 _AVAILABLE = "onnxruntime.get_available_providers"
-_CUDA = "CUDAExecutionProvider"
+_CUDA, _ROCM = "CUDAExecutionProvider", "ROCMExecutionProvider"
+_POSITIONS = {"InferenceSession": 2, "set_providers": 0}
 
 
 @rule("ROC151", "onnx-provider", Verdict.DIFFERS, Call, Comparison)
 def onnx_provider(context: Context, event: Call | Comparison) -> Iterator[Report]:
     """ONNX Runtime is asked only for providers that ROCm lacks, so the model runs on the CPU.
 
-    It warns and raises nothing. `ROCMExecutionProvider` has been removed, and
-    `onnxruntime.get_device()` is not `"GPU"` in AMD's build. Code that first asks whether the
-    CUDA provider is available has chosen its fallback, so it gets advice.
+    It warns and raises nothing. `ROCMExecutionProvider` has been removed: from version 1.24 a list
+    that names it is dropped whole, whatever else it holds. `onnxruntime.get_device()` is not
+    `"GPU"` in AMD's build. Code that first asks whether the CUDA provider is available has chosen
+    its fallback, so it gets advice.
 
     ```python
     session = InferenceSession(path, providers=["CUDAExecutionProvider", "CPUExecutionProvider"])
     ```
 
-    The fix adds `MIGraphXExecutionProvider`. It is unsafe because NVIDIA's build then warns about
-    that name. On ROCm 10 the provider is a plugin, which must also be registered.
+    The fix adds `MIGraphXExecutionProvider` after NVIDIA's providers, and takes the ROCM one out.
+    It is unsafe because NVIDIA's build then warns about that name, as it skips it. On ROCm 10 the
+    provider is a plugin, which must also be registered.
     """
-    targets = event.reach & context.worlds.amd
     if isinstance(event, Comparison):
-        yield from _asked_for(context, event, targets)
+        yield from _asked_for(context, event, event.reach & context.worlds.amd)
         return
-    position = {"InferenceSession": 2, "set_providers": 0}.get(event.callee.rpartition(".")[2])
+    position = _POSITIONS.get(event.callee.rpartition(".")[2])
     argument = event.argument(position, "providers") or event.argument(None, "provider")
     for mask, choice in argument.value.alternatives if argument else ():
-        if argument and mask & context.targets(event):
-            asked = _providers(Value(((mask, choice),)), mask & targets)
-            if asked and all(entry.verdict is not Verdict.WORKS for entry, _ in asked):
-                entry, atom = asked[0]
-                node = context.literal_or(atom, event.node if event.in_helper else argument.node)
-                fixes = partial(_add_migraphx, context, asked)
-                yield Report(entry.message, entry, node, causes=written_at(atom), fixes=fixes)
+        if argument and (worlds := mask & context.targets(event)):
+            yield from _given(context, event, argument, choice, worlds)
+
+
+def _given(
+    context: Context, call: Call, argument: Argument, choice: Atom, worlds: Mask
+) -> Iterator[Report]:
+    named = (
+        (catalogue().get(Kind.PROVIDER, text), atom)
+        for _, text, atom in just(choice).all_strings(worlds)
+    )
+    if not (asked := [(entry, atom) for entry, atom in named if entry]):
+        return
+    removed = next(((entry, atom) for entry, atom in asked if entry.name == _ROCM), None)
+    has_migraphx = any(entry.verdict is Verdict.WORKS for entry, _ in asked)
+    items = choice.items if isinstance(choice, Seq) else ()
+    is_open = any(isinstance(atom, Unknown) for item in items for atom in item.atoms(worlds))
+    method = call.callee.rpartition(".")[2]
+    if has_migraphx or is_open:
+        # Another callee, or a test that was not followed, may keep only what is available.
+        if not (removed and method in _POSITIONS and isinstance(choice, Seq) and choice.exact):
+            return
+    entry, atom = removed or asked[0]
+    message = entry.message
+    if removed and method == "set_providers":
+        message = f"`{_ROCM}` was removed: from ONNX Runtime 1.24, this raises. {entry.instead}"
+    if removed and has_migraphx:
+        message = message.replace(entry.instead, "Take that name out.")
+    # Options go with the providers by position, and another provider would not understand them.
+    position = _POSITIONS[method] + 1 if method in _POSITIONS else None
+    has_options = call.argument(position, "provider_options") or any(
+        each.starred for each in call.arguments
+    )
+    fixes: Callable[[], Sequence[Fix]] = tuple
+    if not has_options and removed:
+        fixes = partial(drop_provider, context, atom, "" if has_migraphx else entry.replacement)
+    elif not has_options:
+        fixes = partial(add_provider, context, asked[-1][1], entry.replacement)
+    node = context.literal_or(atom, call.node if call.in_helper else argument.node)
+    yield Report(message, entry, node, causes=written_at(atom), fixes=fixes)
 
 
 def _asked_for(context: Context, event: Comparison, targets: int) -> Iterator[Report]:
@@ -66,35 +99,6 @@ def _asked_for(context: Context, event: Comparison, targets: int) -> Iterator[Re
             yield Report(message, api(_AVAILABLE), verdict=Verdict.ADVICE, once=context.block)
 
 
-def _providers(value: Value, worlds: int) -> list[tuple[Entry, Const]]:
-    """The GPU providers in a list. None if it may hold others."""
-    items = [item for atom in value.atoms() if isinstance(atom, Seq) for item in atom.items]
-    if any(isinstance(atom, Unknown) for item in items for atom in item.atoms(worlds)):
-        return []
-    named = (
-        (catalogue().get(Kind.PROVIDER, text), atom) for _, text, atom in value.all_strings(worlds)
-    )
-    return [(entry, atom) for entry, atom in named if entry]
-
-
-def _add_migraphx(context: Context, asked: list[tuple[Entry, Const]]) -> list[Fix]:
-    entry, atom = next(((e, a) for e, a in asked if e.name.startswith("ROCM")), asked[-1])
-    if atom.site is None or atom.site.module is not context.module:
-        return []
-    editor = Editor(context).of(atom.site.block)
-    node, new = atom.site.node, editor.string(entry.replacement)
-    element = editor.context.parent(node)
-    holder = editor.context.parent(element) if element else None
-    # A tuple may be a provider with its options, which MIGraphX would not understand.
-    if not isinstance(holder, cst.List) or context.mentions("provider_options"):
-        return []
-    if entry.name.startswith("ROCM"):
-        edit, title = editor.replace(node, new), f"Use `{entry.replacement}`"
-    else:
-        edit, title = Edit.insert(editor.span(node).end, f", {new}"), f"Add `{entry.replacement}`"
-    return [Fix(title, (edit,), "a build of ONNX Runtime without that provider warns about it")]
-
-
 @rule("ROC152", "cuda-device-for-other-runtime", Verdict.ADVICE, Call)
 def cuda_device_for_other_runtime(context: Context, call: Call) -> Iterator[Report]:
     """A runtime whose default build is for NVIDIA is given `"cuda"` on an AMD machine.
@@ -105,7 +109,8 @@ def cuda_device_for_other_runtime(context: Context, call: Call) -> Iterator[Repo
     model = WhisperModel("small", device="cuda" if torch.cuda.is_available() else "cpu")
     ```
 
-    Pass `device="auto"`, or ask `ctranslate2.get_cuda_device_count()`.
+    Install the ROCm wheel, and ask `ctranslate2.get_cuda_device_count()` rather than torch. With
+    the default wheel, that and `device="auto"` choose the CPU.
     """
     entry = api(call.callee)
     if (
