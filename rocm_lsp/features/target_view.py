@@ -12,6 +12,7 @@ from rocm_lsp.rules.audience import gpu_names
 from rocm_lsp.rules.context import Context
 from rocm_lsp.semantics.concrete import OPAQUE, ground
 from rocm_lsp.semantics.events import Event, Test
+from rocm_lsp.semantics.facts import stand_for_all, varies_by_gpu
 from rocm_lsp.semantics.modules import Module
 from rocm_lsp.semantics.values import Axis, Origins, Value, axes
 from rocm_lsp.semantics.worlds import Mask, Worlds
@@ -55,25 +56,27 @@ def _placed(analysis: Analysis, span: Span, label: str, tooltip: str) -> Hint:
     return Hint(end, f"{''.join(subject.split())} is {label}", tooltip)
 
 
-def closed_branches(file: AnyAnalysis) -> list[Span]:
-    """The arms that a vendor test keeps every target out of."""
+def closed_branches(file: AnyAnalysis) -> dict[Span, str]:
+    """The arms that a vendor test keeps every target out of, each with "ROCm" or the GPUs."""
     if not (analysis := python_of(file)):
-        return []
-    spans = []
+        return {}
+    closed = {}
     for block in analysis.blocks if analysis.settings.dim_branches else ():
-        for arm in _closed_arms(analysis.module, block):
-            spans.append(_extent(analysis, block, arm))
-    return sorted(set(spans))
+        for arm, where in _closed_arms(analysis.module, block):
+            closed[_extent(analysis, block, arm)] = where
+    return dict(sorted(closed.items()))
 
 
-def _closed_arms(module: Module, block: Block) -> list[cst.CSTNode]:
+def _closed_arms(module: Module, block: Block) -> list[tuple[cst.CSTNode, str]]:
     # The memo keeps this function, which therefore must not hold a version of the whole text.
-    def compute() -> list[cst.CSTNode]:
-        arms: list[cst.CSTNode | None] = []
-        for test, true, false in _vendor_tests(Context(module, block)):
+    def compute() -> list[tuple[cst.CSTNode, str]]:
+        context, arms = Context(module, block), list[tuple[cst.CSTNode, str]]()
+        for test, true, false in _vendor_tests(context):
             if isinstance(test.owner, cst.If | cst.IfExp) and not (true and false):
-                arms.append(test.owner.orelse if true else test.owner.body)
-        return [arm.body if isinstance(arm, cst.Else) else arm for arm in arms if arm]
+                if arm := test.owner.orelse if true else test.owner.body:
+                    where = _where(context.worlds, context.worlds.amd, test.origins)
+                    arms.append((arm.body if isinstance(arm, cst.Else) else arm, where))
+        return arms
 
     return module.project.memo.get((block, "closed"), compute, [])
 
@@ -114,18 +117,18 @@ def _outcomes(context: Context) -> Iterator[tuple[cst.CSTNode, str, str]]:
     worlds = context.worlds
     for test, true, false in _vendor_tests(context):
         if not (true and false):
-            yield (
-                test.node,
-                f"always {'true' if true else 'false'} on {_everywhere(worlds, true | false)}",
-                "",
-            )
+            where = _where(worlds, true | false, test.origins)
+            yield test.node, f"always {'true' if true else 'false'} on {where}", ""
         elif not set(worlds.gpus_in(true)) & set(worlds.gpus_in(false)):
             yield test.node, f"true on {gpu_names(worlds, worlds.gpus_in(true))}", ""
 
 
-def _everywhere(worlds: Worlds, targets: Mask) -> str:
+def _where(worlds: Worlds, targets: Mask, origins: Origins) -> str:
+    """It is "ROCm" only if other GPUs than the chosen ones would make no difference."""
     gpus = worlds.gpus_in(targets)
-    return "ROCm" if len(gpus) == len(worlds.gpus) else gpu_names(worlds, gpus)
+    depends = any(origin.on_target and varies_by_gpu(origin.name) for origin in origins)
+    is_general = len(gpus) == len(worlds.gpus) and (stand_for_all(gpus) or not depends)
+    return "ROCm" if is_general else gpu_names(worlds, gpus)
 
 
 def _values(context: Context) -> Iterator[tuple[cst.CSTNode, str, str]]:
@@ -141,16 +144,13 @@ def _values(context: Context) -> Iterator[tuple[cst.CSTNode, str, str]]:
         groups: dict[str, list[Gpu]] = {}
         for gpu, text in shown.items():
             groups.setdefault(text, []).append(gpu)
-        if len(groups) == 1 and len(shown) > 1:
-            yield node, f"{next(iter(groups))} on {_everywhere(worlds, targets)}", ""
+        if len(groups) == 1:
+            where = _where(worlds, targets, value.origins | value.guards)
+            yield node, f"{next(iter(groups))} on {where}", ""
             continue
         first = next((gpu for gpu in shown if gpu.name == _SHOWN_FIRST), next(iter(shown)))
         lines = [f"{text} on {gpu_names(worlds, gpus)}" for text, gpus in groups.items()]
-        varies = any(
-            origin.name.startswith(("torch.cuda.get_", "triton.")) for origin in value.origins
-        )
-        where = first.products[0] if varies or len(groups) > 1 else "ROCm"
-        yield node, f"{shown[first]} on {where}", "\n".join(lines) if len(lines) > 1 else ""
+        yield node, f"{shown[first]} on {first.products[0]}", "\n".join(lines)
 
 
 def _by_gpu(worlds: Worlds, value: Value, targets: Mask) -> dict[Gpu, str]:

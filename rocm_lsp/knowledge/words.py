@@ -17,7 +17,8 @@ _AS_COMMAND = r"""(?:(?<=["'])|(?<=-m )|(?<=uv )|(?<=}} )){0}3?["' ]|{0}\.main""
 
 _STEMS = ("cuda", "cudnn", "rocm", "nvidia", "nvml", "gfx", "_visible_devices", "torch.cpu")
 _OF_RULES = {
-    **dict.fromkeys(("rsmi_", "executionprovider", "check_requirements", "float8_"), _ANYWHERE),
+    **dict.fromkeys(("rsmi_", "executionprovider", "check_requirements"), _ANYWHERE),
+    **dict.fromkeys(("float8_", "float4_"), _ANYWHERE),
     **dict.fromkeys(("inline_asm", "num_warps", "num_ctas", "maxnreg", "launch_pdl"), _ANYWHERE),
     **dict.fromkeys(("ptx_", "input_precision", "tf32x3", "warp_size", "per_warp"), _ANYWHERE),
     **dict.fromkeys(("init_process_group", "inferencesession"), _AS_NAME),

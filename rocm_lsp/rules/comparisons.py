@@ -5,7 +5,7 @@ import libcst as cst
 from rocm_lsp.rules.context import came_from
 from rocm_lsp.semantics.events import Comparison
 from rocm_lsp.semantics.values import Const, Site, Value
-from rocm_lsp.semantics.worlds import Mask
+from rocm_lsp.semantics.worlds import Mask, union
 
 PROPERTIES = "torch.cuda.get_device_properties()"
 
@@ -24,6 +24,11 @@ def numbers_in(value: Value, worlds: Mask) -> list[float]:
     atoms = (atom for mask, leaf in value.leaves(worlds) for atom in leaf.atoms(mask))
     constants = (atom.value for atom in atoms if isinstance(atom, Const))
     return [n for n in constants if isinstance(n, int | float) and not isinstance(n, bool)]
+
+
+def where(result: Value, outcome: bool) -> Mask:
+    """The worlds in which a comparison is known to come out so."""
+    return union(mask for mask, atom in result.alternatives if atom == Const(outcome))
 
 
 def is_table(event: Comparison) -> bool:

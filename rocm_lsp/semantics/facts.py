@@ -1,12 +1,13 @@
 """Turns catalogue entries into values and failures, world by world."""
 
 import ast
+from dataclasses import fields
 from functools import cache
 
 import libcst as cst
 
 from rocm_lsp.knowledge.catalogue import catalogue
-from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
+from rocm_lsp.knowledge.entries import Entry, Gpu, Kind, Verdict
 from rocm_lsp.semantics.concrete import lift
 from rocm_lsp.semantics.events import Use
 from rocm_lsp.semantics.frames import Frame
@@ -20,6 +21,13 @@ _SYSTEM_NAMES = {
     "os.name": ("posix", "nt"),
     "platform.system": ("Linux", "Windows"),
 }
+_BUILD_OPTIONS = {
+    "$has_distributed": "torch.distributed.init_process_group",
+    "$has_gds": "torch.cuda.gds.GdsFile",
+    "$has_nccl": "",
+}
+"""Parts that a ROCm build of torch may lack, each with an entry that fails without it."""
+_GPU_FIELDS = ("major", "minor", *(field.name for field in fields(Gpu)))
 _UNRESOLVED = Unknown()
 
 
@@ -49,6 +57,19 @@ def _results_with_entries() -> frozenset[str]:
 def result_of(name: str) -> Atom:
     """A call's result or an item, kept by name only if the catalogue knows its attributes."""
     return Ref(name) if name in _results_with_entries() else _UNRESOLVED
+
+
+@cache
+def varies_by_gpu(name: str) -> bool:
+    """Whether AMD GPUs differ in this fact."""
+    entry = api(name)
+    written = (entry and entry.value and entry.value.amd) or ""
+    return written.startswith("$") and written[1:] in _GPU_FIELDS
+
+
+def stand_for_all(gpus: list[Gpu]) -> bool:
+    """Whether what holds for these GPUs may be said of ROCm: they cover the default targets."""
+    return all(gpu in gpus for gpu in catalogue().gpus.values() if gpu.default)
 
 
 def failing_worlds(entry: Entry, worlds: Worlds) -> Mask:
@@ -137,7 +158,7 @@ def _entry_value(name: str, worlds: Worlds) -> tuple[Value, Axis]:
         written[literal] = written.get(literal, 0) | bit
     is_release = values.amd == "$torch_version"
     axis = Axis.RELEASE if is_release else Axis.NONE if values.amd == values.nvidia else Axis.VENDOR
-    if values.amd == "$has_distributed":
+    if values.amd in _BUILD_OPTIONS:
         axis = Axis.NONE
     alternatives: list[tuple[Mask, Atom]] = []
     for literal, mask in written.items():
@@ -158,9 +179,20 @@ def _literal(written: str | None, world: World) -> str | None:
         return release and repr(f"{release[0]}.{release[1]}.0")
     if field == "hip_version":
         return "~'6.4.43482-0f2d60242'" if release and release < _HASH_DROPPED else "~'7.1.25421'"
-    if field == "has_distributed":
-        return repr(world.platform != "windows")
+    if written in _BUILD_OPTIONS:
+        return _is_built(written, world)
     assert world.gpu
     if field in ("major", "minor"):
         return repr(world.gpu.capability[field == "minor"])
     return "~" * (field == "device_name") + repr(getattr(world.gpu, field))
+
+
+def _is_built(option: str, world: World) -> str | None:
+    on_windows = world.platform == "windows"
+    if option == "$has_nccl" or (option == "$has_distributed" and not on_windows):
+        return repr(not on_windows)
+    since = catalogue().names(Kind.API)[_BUILD_OPTIONS[option]].fixed_in
+    if world.release and since and world.release < since:
+        return "False"
+    # Whether a later build has GDS depends on its version of ROCm.
+    return "True" if option == "$has_distributed" and world.release else None

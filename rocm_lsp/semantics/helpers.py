@@ -12,7 +12,7 @@ from rocm_lsp.semantics.events import Argument
 from rocm_lsp.semantics.frames import Frame, Names, traces
 from rocm_lsp.semantics.notability import is_notable
 from rocm_lsp.semantics.outlines import Outline, effects_of, outline_of
-from rocm_lsp.semantics.relevance import is_relevant, stores_relevant
+from rocm_lsp.semantics.relevance import is_relevant, may_give_warps, sets_warps, stores_relevant
 from rocm_lsp.semantics.values import (
     NONE,
     UNKNOWN,
@@ -131,7 +131,8 @@ def _definition(
         block = function.block
         if not outline.can_be_followed:
             return None
-        if not any(_is_worth_passing(argument.value) for argument in arguments):
+        sizes_launch = result_used and outline.returns_value and _may_size_launch(frame, function)
+        if not sizes_launch and not any(_is_worth_passing(each.value) for each in arguments):
             may_guard = outline.may_stop or (result_used and outline.returns_value)
             if not may_guard or not is_relevant(function.module, block):
                 return None
@@ -146,6 +147,13 @@ def _definition(
             return None
         depth, caller = depth + 1, caller.caller
     return definition if depth <= MOST_DEPTH and not frame.evaluation.exhausted else None
+
+
+def _may_size_launch(frame: Frame, function: Function) -> bool:
+    """A plain number matters too, where it may become a kernel's `num_warps`."""
+    while frame.caller:
+        frame = frame.caller
+    return sets_warps(frame.block) and may_give_warps(function.module, function.block)
 
 
 def _is_of_no_effect(frame: Frame, function: Function, result_used: bool) -> bool:

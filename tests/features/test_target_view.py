@@ -53,6 +53,22 @@ def test_the_chosen_gpu_is_shown(tmp_path):
     assert view(tmp_path, code, 'gpus = ["gfx1201"]') == code
 
 
+@pytest.mark.parametrize(
+    ("gpus", "where"),
+    [('"gfx1201"', "RX 9070 XT"), ('"gfx1100", "gfx1201"', "RX 7900 XTX and RX 9070 XT")],
+)
+def test_what_other_gpus_would_change_is_not_said_of_rocm(tmp_path, gpus, where):
+    lanes = "torch.cuda.get_device_properties(0).warp_size"
+    code = (
+        f"x = {lanes}«32 on {where}»\n"
+        f"if {lanes} == 64«always false on {where}»:\n    ⟦a()⟧\n"
+        "if torch.version.cuda«always false on ROCm»:\n    ⟦a()⟧\n"
+    )
+    assert view(tmp_path, code, f"gpus = [{gpus}]") == code
+    text = f"import torch\nif {lanes} == 64:\n    a()\nif torch.version.cuda:\n    a()\n"
+    assert [*closed_branches(analyse(tmp_path / "main.py", text)).values()] == [where, "ROCm"]
+
+
 def test_each_can_be_switched_off(tmp_path):
     code = "x = ⟦1⟧ if torch.version.cuda«always false on ROCm» else 2\n"
     assert "«" not in view(tmp_path, code, "inlay-hints = false")

@@ -1,28 +1,47 @@
 """ROC701: the compute capability, which on ROCm is the gfx version."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import libcst as cst
 
-from rocm_lsp.knowledge.entries import Verdict
+from rocm_lsp.knowledge.entries import Gpu, Verdict
 from rocm_lsp.rules.audience import gpu_names
-from rocm_lsp.rules.comparisons import PROPERTIES, is_table, numbers_in, sides_of
+from rocm_lsp.rules.comparisons import PROPERTIES, is_table, numbers_in, sides_of, where
 from rocm_lsp.rules.context import Context, came_from
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.semantics.events import Comparison, Failure, Import, Literal, Test, Variable
-from rocm_lsp.semantics.facts import api, is_absent
-from rocm_lsp.semantics.values import Const, Unknown, Value
+from rocm_lsp.semantics.facts import api, is_absent, stand_for_all
+from rocm_lsp.semantics.values import Const, Seq, Unknown, Value
 from rocm_lsp.semantics.versions import ORDERINGS
-from rocm_lsp.semantics.worlds import Mask, union
+from rocm_lsp.semantics.worlds import Mask, Worlds, union
 
 _CAPABILITY = ("torch.cuda.get_device_capability", f"{PROPERTIES}.major", f"{PROPERTIES}.minor")
 _LEAST_MAJOR = 9
 _AMD_CAPABILITIES = ((9, 4), (9, 5), (11, 5), (12, 5), 94, 95)
+_SPLIT_BY_VENDOR = "Keep the test for NVIDIA, and on ROCm decide by `gcnArchName`."
+_OTHERWISE = f"Otherwise {_SPLIT_BY_VENDOR[0].lower()}{_SPLIT_BY_VENDOR[1:]}"
+
+Generation = tuple[int, int]
+_AMPERE = (7, 6)
+"""Anything above Turing's 7.5."""
 
 
-def _where(result: Value, outcome: bool) -> Mask:
-    return union(mask for mask, atom in result.alternatives if atom == Const(outcome))
+class Feature(NamedTuple):
+    """What a threshold often stands for, and some AMD GPUs have too."""
+
+    name: str
+    lowest: Generation
+    highest: Generation
+    is_on: Callable[[Gpu], bool]
+
+
+_FEATURES = (
+    Feature("bfloat16", _AMPERE, (8, 0), lambda gpu: gpu.bf16),
+    Feature("fp8", (8, 7), (9, 0), lambda gpu: gpu.fp8 != "none"),
+    Feature("MX scaling", (9, 1), (10, 0), lambda gpu: gpu.mx),
+)
 
 
 @rule("ROC701", "compute-capability", Verdict.DIFFERS, Comparison, Literal, Variable)
@@ -40,8 +59,15 @@ def compute_capability(
         use_hopper_kernels()
     ```
 
-    Test `torch.version.hip` first, or ask for the feature itself, as with
-    `torch.cuda.is_bf16_supported()`.
+    Keep the test for NVIDIA, and where `torch.version.hip` is set, decide by `gcnArchName`. Turning
+    ROCm away is right for NVIDIA's own kernels, but would switch off what these GPUs have:
+
+    - bfloat16: gfx908, gfx90a and every later target but gfx10xx.
+    - fp8: gfx942 in the `fnuz` types; gfx950, gfx1250 and RDNA4 in NVIDIA's.
+    - The MX formats: gfx950 and gfx1250.
+
+    `torch.cuda.is_bf16_supported()` is no replacement. It is true on every AMD GPU, and on NVIDIA
+    it counts emulation unless it is given `including_emulation=False`.
     """
     if isinstance(event, Comparison):
         yield from _capability_compared(context, event)
@@ -72,30 +98,74 @@ def _capability_compared(context: Context, event: Comparison) -> Iterator[Report
     ordered, bound = event.operator in ORDERINGS, next(iter(numbers_in(other, targets)), 99)
     if ordered and bound == 0:
         return  # It only asks whether a GPU was found.
-    matching = _where(event.result, event.operator in ("==", "in")) & targets
+    matching = where(event.result, event.operator in ("==", "in")) & targets
     if not ordered and not matching and not is_table(event):
         return
+    at_least = (event.operator in (">", ">=")) == (own is event.left)
     if ordered:
-        at_least = (event.operator in (">", ">=")) == (own is event.left)
-        matching = _where(event.result, at_least) & targets
+        matching = where(event.result, at_least) & targets
     if matching and matching != targets and _is_turned_back(context, event, matching):
         return
     if _is_overruled(context, event, targets):
         return
-    gpus = context.worlds.gpus_in(matching)
-    consequence = "so this does not test what it does on NVIDIA"
-    if len(gpus) == len(context.worlds.gpus) > 1:
-        consequence = "so every AMD GPU meets this NVIDIA threshold"
-    elif gpus:
-        consequence = f"so {gpu_names(context.worlds, gpus)} can pass for this NVIDIA generation"
+    threshold = _threshold(event, other, targets, own is event.left) if ordered else None
+    only_rules_out_old_cards = threshold is not None and threshold < _AMPERE
+    advice = _SPLIT_BY_VENDOR
+    if only_rules_out_old_cards:
+        advice = f"That is harmless if it only rules out old NVIDIA cards. {_OTHERWISE}"
+    elif threshold and (feature := _feature_from(threshold)):
+        failing = where(event.result, not at_least) & targets
+        if matching ^ failing == targets:  # Each GPU is known to go one way.
+            advice = _advice_on(context.worlds, feature, matching, failing)
     message = (
-        f"On ROCm the capability is the gfx version, such as `(9, 4)` on an MI300X, {consequence}. "
-        "Test `torch.version.hip` first."
+        "On ROCm the capability is the gfx version, such as `(9, 4)` on an MI300X, so "
+        f"{_consequence(context.worlds, matching)}. {advice}"
     )
-    generation = bound if bound < 20 else bound / 10 if bound < 200 else bound / 100
-    only_rules_out_old_cards = ordered and generation < (7 if event.operator in (">", "<=") else 8)
     verdict = Verdict.ADVICE if only_rules_out_old_cards else None
     yield Report(message, api(_CAPABILITY[0]), verdict=verdict, causes=causes)
+
+
+def _consequence(worlds: Worlds, matching: Mask) -> str:
+    if not (gpus := worlds.gpus_in(matching)):
+        return "this does not test what it does on NVIDIA"
+    if stand_for_all(gpus):
+        return "every AMD GPU meets this NVIDIA threshold"
+    return f"{gpu_names(worlds, gpus)} can pass for this NVIDIA generation"
+
+
+def _threshold(event: Comparison, bound: Value, targets: Mask, on_right: bool) -> Generation | None:
+    """The first NVIDIA generation on the upper side of an ordering, however it is spelt."""
+    if not (numbers := numbers_in(bound, targets)):
+        return None
+    is_pair = any(isinstance(atom, Seq) and len(atom.items) > 1 for atom in bound.atoms(targets))
+    first, is_above = numbers[0], (event.operator in (">", "<=")) == on_right
+    if is_pair and len(numbers) > 1:
+        tenths = first * 10 + numbers[1]
+    elif first < 20:
+        tenths = first * 10 + 9 * (is_above and isinstance(first, int))
+    else:
+        tenths = first if first < 200 else first / 10
+    return divmod(round(min(tenths, 999)) + is_above, 10)
+
+
+def _feature_from(threshold: Generation) -> Feature | None:
+    return next((each for each in _FEATURES if each.lowest <= threshold <= each.highest), None)
+
+
+def _advice_on(worlds: Worlds, feature: Feature, passing: Mask, failing: Mask) -> str:
+    having = union(mask for gpu, mask in worlds.by_gpu.items() if feature.is_on(gpu))
+    mistakes = [
+        f"{switch} for {gpu_names(worlds, gpus)}, where the hardware {verb} it"
+        for switch, mask, verb in (
+            ("on", passing & ~having, "lacks"),
+            ("off", failing & having, "has"),
+        )
+        if (gpus := worlds.gpus_in(mask))
+    ]
+    if not mistakes:
+        return f"That is the right answer here if it stands for {feature.name}. {_OTHERWISE}"
+    joined = ", and ".join(mistakes)
+    return f"If it stands for {feature.name}, it turns that {joined}. {_SPLIT_BY_VENDOR}"
 
 
 def _is_overruled(context: Context, event: Comparison, targets: Mask) -> bool:

@@ -10,7 +10,7 @@ from rocm_lsp.rules.context import Context, came_from
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.fixes.architecture import cut_features
 from rocm_lsp.rules.no_gpu import is_cpu, sends_to_cpu
-from rocm_lsp.semantics.events import Binding, Comparison, Exit, Failure, Test
+from rocm_lsp.semantics.events import Binding, Comparison, Failure, Test
 from rocm_lsp.semantics.facts import api
 from rocm_lsp.semantics.guesses import AMD_PRODUCT, NVIDIA_PRODUCT
 from rocm_lsp.semantics.values import Const, Seq, Value
@@ -22,7 +22,6 @@ _ARCH_NAME = f"{PROPERTIES}.gcnArchName"
 _ARCH_LIST = "torch.cuda.get_arch_list"
 _CUDNN = "torch.backends.cudnn.version"
 _TRITON_TARGET = "triton.runtime.driver.active.get_current_target()"
-_WARP_SIZE = (f"{PROPERTIES}.warp_size", f"{_TRITON_TARGET}.warp_size")
 _NOT_NUMBERS = (
     _ARCH_NAME,
     _ARCH_LIST,
@@ -170,44 +169,9 @@ def cudnn_version(context: Context, event: Comparison) -> Iterator[Report]:
     has_fused_attention = torch.backends.cudnn.version() >= 90100
     ```
 
-    Test `torch.version.cuda` first.
+    Keep the test for NVIDIA, and decide for ROCm apart: MIOpen may well have the feature.
     """
     causes, own, _ = sides_of(event, _CUDNN)
     if causes and event.operator in ORDERINGS and (entry := api(_CUDNN)):
         if numbers_in(own, context.targets(event)) and not context.is_amd_arm(event):
             yield Report(entry.message, entry, causes=causes)
-
-
-@rule("ROC705", "warp-size", Verdict.BREAKS, Comparison, Binding)
-def warp_size(context: Context, event: Comparison | Binding) -> Iterator[Report]:
-    """A warp is taken to have 32 lanes, but most Instinct GPUs have 64.
-
-    Insisting on 32 breaks there. A constant named for the warp size is advice, since it may
-    describe a kernel that only NVIDIA runs.
-
-    ```python
-    assert torch.cuda.get_device_properties(0).warp_size == 32
-    ```
-
-    Read the size from the device properties. Radeons have 32 lanes, so do not assume 64 either.
-    """
-    advice = "Read `torch.cuda.get_device_properties().warp_size`."
-    wide = union(mask for gpu, mask in context.worlds.by_gpu.items() if gpu.warp_size != 32)
-    if isinstance(event, Binding):
-        is_named = re.fullmatch("_?(?:warp_size|threads_per_warp)", event.name.lower())
-        if is_named and event.value.only() == Const(32) and not context.file_mentions("64"):
-            if worlds := context.targets(event) & wide:
-                yield Report(
-                    f"A warp has 64 lanes. {advice}",
-                    api(_WARP_SIZE[0]),
-                    None,
-                    worlds,
-                    Verdict.ADVICE,
-                )
-        return
-    causes, _, other = sides_of(event, *_WARP_SIZE)
-    if causes and numbers_in(other, -1) == [32]:
-        stopped = (e.reach for e in context.events(Exit) if not e.reach & context.worlds.nvidia)
-        if worlds := union(stopped) & context.targets(event) & wide:
-            message = "A warp has 64 lanes, so this fails. Use the size as the device reports it."
-            yield Report(message, api(_WARP_SIZE[0]), worlds=worlds, causes=causes)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from rocm_lsp.knowledge.entries import Verdict
+from rocm_lsp.knowledge.entries import Verdict, release_name
 from rocm_lsp.rules.context import Context, written_at
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.semantics.events import Call
@@ -18,6 +18,8 @@ _PTX = re.compile(
 )
 _NVIDIA_OPTIONS = ("maxnreg", "launch_pdl", "ptx_options", "ptx_version")
 _MOST_THREADS = 1024
+_AUTOTUNER_SKIPS = (2, 8)
+"""The first torch to come with Triton 3.4."""
 
 
 def _is_config(call: Call) -> bool:
@@ -70,7 +72,7 @@ def triton_launch_option(context: Context, call: Call) -> Iterator[Report]:
     """A launch or a `triton.Config` has an option that only the NVIDIA backend knows.
 
     `maxnreg`, `launch_pdl`, `ptx_options` and `ptx_version` raise KeyError, and `num_ctas` above 1
-    raises ValueError. The autotuner catches neither.
+    raises ValueError on every AMD GPU but gfx1250. The autotuner catches neither.
 
     ```python
     kernel[grid](x, maxnreg=128)
@@ -90,7 +92,7 @@ def triton_launch_option(context: Context, call: Call) -> Iterator[Report]:
             single = union(mask for gpu, mask in context.worlds.by_gpu.items() if not gpu.clusters)
             if worlds := clustered & single:
                 yield Report(
-                    f"`num_ctas` above 1 raises ValueError. {advice}",
+                    "`num_ctas` above 1 raises ValueError. Pass 1 on ROCm, except on gfx1250.",
                     api("triton.Config"),
                     node,
                     worlds,
@@ -125,7 +127,7 @@ def triton_precision(context: Context, call: Call) -> Iterator[Report]:
         if text == "tf32":
             mask &= union(bits for gpu, bits in context.worlds.by_gpu.items() if not gpu.tf32)
         if precision and mask and text in ("tf32", "tf32x3"):
-            instead = "Leave it out" if text == "tf32" else 'Use `"ieee"` or `"bf16x3"` on ROCm'
+            instead = "Leave it out" if text == "tf32" else 'Use `"ieee"` on ROCm'
             message = f'`input_precision="{text}"` does not compile for the AMD GPU. {instead}.'
             node = context.literal_or(atom, call.node if call.in_helper else precision.node)
             yield Report(message, api(call.callee), node, mask, causes=written_at(atom))
@@ -136,13 +138,13 @@ def triton_num_warps(context: Context, call: Call) -> Iterator[Report]:
     """`num_warps` asks for more than 1024 threads on a GPU whose warps have 64 lanes.
 
     The launch raises OutOfResources. In a `triton.Config` it is advice, since the autotuner skips
-    such a config.
+    such a config from Triton 3.4, which comes with torch 2.8.
 
     ```python
     kernel[grid](x, num_warps=32)
     ```
 
-    Use at most 16, or divide 1024 by the device's `warp_size`.
+    Use at most 1024 divided by the device's `warp_size`, which keeps 32 on NVIDIA and on Radeons.
     """
     warps = call.argument(1 if _is_config(call) else None, "num_warps")
     if not warps or not (_is_config(call) or _is_launch(context, call)):
@@ -153,9 +155,11 @@ def triton_num_warps(context: Context, call: Call) -> Iterator[Report]:
             m for gpu, m in by_gpu if count * gpu.warp_size > _MOST_THREADS >= count * 32
         ):
             effect = "the autotuner skips this config" if _is_config(call) else "the launch raises"
+            if _is_config(call) and context.worlds.oldest(worlds) < _AUTOTUNER_SKIPS:
+                effect += f" (before torch {release_name(_AUTOTUNER_SKIPS)}, it raises)"
             message = (
                 f"{count} warps of 64 lanes are more than 1024 threads, so {effect}. Use at most "
-                "16."
+                "16 where the device's `warp_size` is 64."
             )
             verdict = Verdict.ADVICE if _is_config(call) else None
             node = call.node if call.in_helper else context.parent(warps.node)

@@ -1,11 +1,13 @@
 """ROC4xx: programs and libraries that ask the driver about its GPUs."""
 
+import re
 from collections.abc import Iterator
 
 import libcst as cst
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
+from rocm_lsp.rules.audience import listing
 from rocm_lsp.rules.context import Context, came_from
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.no_gpu import (
@@ -17,11 +19,14 @@ from rocm_lsp.rules.no_gpu import (
     takes_for_no_gpu,
 )
 from rocm_lsp.semantics.events import Binding, Call, Command, Event, Exit, Failure, Test, Use
+from rocm_lsp.semantics.facts import api
 from rocm_lsp.semantics.shell.programs import tool
+from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.trees import dotted_name
 
 _COUNTS_ANY_GPU = ("torch.cuda.device_count", "torch.cuda.is_available")
 _ASKS_ANOTHER_WAY = r"torch\.(?:cuda|version)|rocminfo|wsl|dxg"
+_NVML_QUERY = re.compile(r"\.(nvml[A-Z][a-z]+Get(?!HandleBy)\w+?)(?:_v\d)?$")
 _WSL_ADVICE = "Ask `torch.cuda` whether there is a GPU, and treat a failed query as unknown."
 
 
@@ -111,11 +116,28 @@ def nvml(context: Context, failure: Failure) -> Iterator[Report]:
     pynvml.nvmlInit()
     ```
 
-    Test `torch.version.hip` first, or handle `pynvml.NVMLError`.
+    Where `torch.version.hip` is set, get the same figures from `torch.cuda` or `amdsmi`. The
+    message names the replacement for the queries that go with the call.
     """
     entry = failure.cause
     if entry and entry.raises == "NVMLError" and context.fatal(failure):
-        yield Report(entry.message, entry)
+        queries = [api(f"pynvml.{name}") for name in _nvml_queries(context)]
+        message = entry.message
+        if routes := [query.route for query in queries if query and query.route]:
+            routes += ["`amdsmi` for the rest"] * (len(routes) < len(queries))
+            message = f"{entry.text} On ROCm, use {listing(routes)}."
+        yield Report(message, entry)
+
+
+def _nvml_queries(context: Context) -> list[str]:
+    """What NVML is asked in this block or, if that only starts it, in the rest of the file."""
+
+    def asked_in(blocks: list[Block]) -> list[str]:
+        calls = (call for block in blocks for call in Context(context.module, block).events(Call))
+        found = (_NVML_QUERY.search(call.callee) for call in calls)
+        return list(dict.fromkeys(query[1] for query in found if query))
+
+    return asked_in([context.block]) or asked_in(context.module.containing("nvml"))
 
 
 @rule("ROC403", "nvidia-probe-as-gpu-test", Verdict.DIFFERS, Failure, Test, Binding)

@@ -1,0 +1,88 @@
+"""ROC756: errors that are recognised by their wording."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+import libcst as cst
+
+from rocm_lsp.knowledge.catalogue import catalogue
+from rocm_lsp.knowledge.entries import Entry, Kind, Verdict, release_name
+from rocm_lsp.rules.context import Context, written_at
+from rocm_lsp.rules.definition import Report, rule
+from rocm_lsp.rules.fixes.error_text import match_shared_part
+from rocm_lsp.semantics.events import Comparison
+from rocm_lsp.semantics.facts import failing_worlds
+from rocm_lsp.semantics.values import Map, Seq
+
+_AMD_MESSAGE = re.compile(r"(?:hip|roc)(?:blas|error|m error)")
+
+
+@rule("ROC756", "nvidia-error-text", Verdict.DIFFERS, Comparison)
+def nvidia_error_text(context: Context, event: Comparison) -> Iterator[Report]:
+    """An error is recognised by NVIDIA's wording, which ROCm does not use.
+
+    A retry or a fallback that depends on the match never happens. It is not reported if ROCm's
+    wording, or a part that both share, is matched too, or if the text is only listed in a table.
+
+    ```python
+    except RuntimeError as error:
+        if "CUDA out of memory" not in str(error):
+            raise
+    ```
+
+    The fix matches the shared part. For "out of memory" it is unsafe, since other errors have
+    those words too.
+    """
+    if not _is_search(event):
+        return
+    for mask, text, atom in event.left.all_strings(event.reach & context.worlds.amd):
+        if atom.sample or not (found := _error_text(text)):
+            continue
+        entry, is_nvidias = found
+        if (is_nvidias and context.is_amd_arm(event)) or context.enclosing(event.node, cst.Assert):
+            continue
+        missing = failing_worlds(entry, context.worlds)
+        worlds = mask & context.targets(event)
+        worlds &= missing if is_nvidias else ~missing & context.worlds.dated
+        if worlds and not _also_matches(context, text, entry, is_nvidias):
+            message = entry.message
+            if entry.fixed_in and not is_nvidias:
+                message = (
+                    f"From torch {release_name(entry.fixed_in)} ROCm says `{entry.name}`, so this "
+                    "match misses. Accept both wordings."
+                )
+            node = context.literal_or(atom, event.node)
+            fixes = partial(match_shared_part, context, event, atom)
+            yield Report(message, entry, node, causes=written_at(atom), fixes=fixes)
+
+
+def _is_search(event: Comparison) -> bool:
+    """Whether the left side is sought in a text. What is equal or in a table is the code's own."""
+    is_table = all(isinstance(atom, Seq | Map) for atom in event.right.atoms())
+    return event.operator in ("in", "not in") and not is_table
+
+
+def _error_text(text: str) -> tuple[Entry, bool] | None:
+    """The entry whose wording the text has, and whether that is NVIDIA's and not ROCm's."""
+    lowered = text.lower()
+    entries = sorted(catalogue().names(Kind.ERROR_TEXT).values(), key=lambda e: bool(e.fixed_in))
+    for entry in entries:
+        if entry.name.lower() in lowered:
+            return entry, True
+        if entry.fixed_in and entry.replacement.lower() in lowered:
+            return entry, False
+    return None
+
+
+def _also_matches(context: Context, text: str, entry: Entry, is_nvidias: bool) -> bool:
+    old, new = (entry.name, entry.replacement) if is_nvidias else (entry.replacement, entry.name)
+    there = text.lower().replace(old.lower(), new.lower())
+    values = (event.left for event in context.events(Comparison) if _is_search(event))
+    others = {other.lower() for value in values for _, other, _ in value.all_strings()}
+    if any(len(other) > 5 and (other in there or new.lower() in other) for other in others):
+        return True
+    # Beside other AMD messages than torch's, it is the text of some other program.
+    if any(_AMD_MESSAGE.match(other) and not _error_text(other) for other in others):
+        return True
+    return "memory" in there and context.mentions("outofmemoryerror")
