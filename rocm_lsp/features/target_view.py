@@ -17,7 +17,6 @@ from rocm_lsp.semantics.modules import Module
 from rocm_lsp.semantics.values import Axis, Origins, Value, axes
 from rocm_lsp.semantics.worlds import Mask, Worlds
 from rocm_lsp.syntax.blocks import Block
-from rocm_lsp.syntax.trees import Tree
 from rocm_lsp.text.edits import Span
 
 _SHOWN_FIRST = "gfx942"
@@ -36,7 +35,7 @@ def inlay_hints(file: AnyAnalysis, span: Span) -> list[Hint]:
         return []
     by_row: dict[int, Hint] = {}
     for block in analysis.blocks if analysis.settings.inlay_hints else ():
-        if span.touches(Span(block.start, block.end)) and isinstance(block.parsed, Tree):
+        if span.touches(Span(block.start, block.end)) and block.mended():
             context = Context(analysis.module, block)
             for node, label, tooltip in (*_outcomes(context), *_values(context)):
                 hint = _placed(analysis, analysis.module.document.span(block, node), label, tooltip)

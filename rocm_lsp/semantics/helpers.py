@@ -29,7 +29,6 @@ from rocm_lsp.semantics.values import (
 )
 from rocm_lsp.semantics.worlds import union
 from rocm_lsp.syntax.blocks import Block
-from rocm_lsp.syntax.trees import Tree
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.modules import Module
@@ -103,8 +102,8 @@ def run_body(frame: Frame, definition: cst.FunctionDef | cst.Lambda) -> None:
 
 
 def definition_in(block: Block) -> cst.FunctionDef | None:
-    tree = block.parse()
-    first = tree.statements[0] if isinstance(tree, Tree) and tree.statements else None
+    tree = block.mended()
+    first = tree.statements[0] if tree and tree.statements else None
     return first if isinstance(first, cst.FunctionDef) else None
 
 
