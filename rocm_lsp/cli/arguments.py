@@ -6,8 +6,10 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import NoReturn
 
 from rocm_lsp.cli.formats import FORMATS
+from rocm_lsp.text.secrets import without_secrets
 
 _LIST_SETTINGS = {
     "select": ("RULES", "report only these codes, code prefixes or rule names"),
@@ -18,8 +20,13 @@ _LIST_SETTINGS = {
 }
 
 
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(without_secrets(message))
+
+
 def parse_arguments(argv: Sequence[str] | None) -> Namespace:
-    parser = ArgumentParser(
+    parser = _Parser(
         prog="rocm-lsp", description="Find what stops PyTorch code from running on AMD GPUs."
     )
     parser.add_argument("--version", action="version", version=f"rocm-lsp {version('rocm-lsp')}")

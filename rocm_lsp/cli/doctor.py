@@ -11,6 +11,7 @@ from rocm_lsp.cli.terminal import BOLD, CYAN, RED, Palette, printable
 from rocm_lsp.features.config.configuration import configure
 from rocm_lsp.features.config.options import Options
 from rocm_lsp.features.doctor.checkup import Weight, checkup
+from rocm_lsp.text.secrets import without_secrets
 
 _COLOURS = {Weight.NOTE: CYAN, Weight.PROBLEM: RED}
 
@@ -25,7 +26,7 @@ def run_doctor(arguments: Namespace) -> Status:
             label = (
                 palette.paint(f"{weight.value}: ", _COLOURS[weight]) if weight in _COLOURS else ""
             )
-            print(f"  {label}{printable(text)}")
+            print(f"  {label}{printable(without_secrets(text))}")
         print()
     problems = sum(each.weight is Weight.PROBLEM for part in sections.values() for each in part)
     print(f"{problems or 'No'} problem{'s' * (problems != 1)} found.")

@@ -41,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return Status.ERROR
     except Exception:
         # Python's own status for this is 1, which would read as "problems found".
-        traceback.print_exc()
+        complain(f"internal error\n{traceback.format_exc()}")
         return Status.ERROR
     return status
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rocm_lsp.knowledge.entries import Entry, Verdict
+from rocm_lsp.text.secrets import without_secrets
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Suggestion:
     title: str
     unsafe: str
     replacements: tuple[Replacement, ...]
+    """Empty if one would show a secret."""
     hunks: tuple[Hunk, ...] = ()
     """Only in a survey."""
 
@@ -121,6 +123,9 @@ class Run:
     reports: list[FileReport]
     errors: list[str]
     """Those of the reports, and any others."""
+
+    def __post_init__(self) -> None:
+        self.errors = [*map(without_secrets, self.errors)]
 
     @cached_property
     def diagnostics(self) -> list[Diagnostic]:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
+from rocm_lsp.text.secrets import without_secrets
+
 BOLD, RED, YELLOW, BLUE, CYAN = "1", "1;31", "1;33", "1;34", "1;36"
 
 
@@ -49,4 +51,4 @@ def short_path(path: Path) -> Path:
 
 
 def complain(message: str, level: str = "error") -> None:
-    print(f"{level}: {printable_lines(message.rstrip())}", file=sys.stderr)
+    print(f"{level}: {printable_lines(without_secrets(message.rstrip()))}", file=sys.stderr)

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from rocm_lsp.knowledge.entries import Entry, Verdict
 from rocm_lsp.rules.model import Rule
+from rocm_lsp.text.secrets import without_secrets
 
 _MARKUP = re.compile(r"`([^`]*)`|\*\*(.+?)\*\*|\[[^\]`]*\]\((https://[^)]*)\)")
 _HEADINGS = {
@@ -38,7 +39,7 @@ def source_links(sources: Sequence[str]) -> str:
 def code_span(code: str) -> str:
     """The user's code as Markdown that shows it and does nothing else."""
     text = "".join(char if char.isprintable() else "?" for char in " ".join(code.split()))
-    text = text.replace("`", "'")
+    text = without_secrets(text).replace("`", "'")
     return f"`{text if len(text) <= 80 else text[:79] + '…'}`"
 
 

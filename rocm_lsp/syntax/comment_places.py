@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
 
 from rocm_lsp.syntax.formats import Format
@@ -69,7 +68,9 @@ class CommentPlaces:
         """Strings and the like, in order."""
         text = self.lines.text
         if self._kind is Format.YAML:
-            return list(_yaml_scalars(text))
+            from rocm_lsp.syntax.readers.yaml import scalars
+
+            return list(scalars(text))
         if self._kind is Format.DOCKERFILE:
             from rocm_lsp.syntax.readers.dockerfile import read_dockerfile
 
@@ -176,13 +177,3 @@ def _quoted(grammar: str, text: str) -> Iterator[Span]:
             yield Span(*node.byte_range)
         else:
             pending += reversed(node.children)
-
-
-def _yaml_scalars(text: str) -> Iterator[Span]:
-    import yaml
-
-    with suppress(yaml.YAMLError):
-        for token in yaml.scan(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
-            if isinstance(token, yaml.ScalarToken) and token.start_mark and token.end_mark:
-                start = token.start_mark.index
-                yield Span(start, start + len(text[start : token.end_mark.index].rstrip()))

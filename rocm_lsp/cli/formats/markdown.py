@@ -141,7 +141,7 @@ def _sameness(found: Diagnostic) -> Hashable:
 
 def _patch(found: Diagnostic, said: _Said) -> list[str]:
     fix = found.fix
-    if not fix or not said.is_new((found.path, fix.replacements)):
+    if not fix or not said.is_new((found.path, fix.hunks)):
         return block(textwrap.dedent("\n".join(found.lines)).split("\n")) if found.lines else []
     lines = block(_diff(fix, found.start), "diff")
     if fix.unsafe and said.last_caveat != fix.unsafe:

@@ -77,7 +77,7 @@ def _result(found: Diagnostic, rule_index: int, root: Path) -> _Object:
         "properties": {"verdict": found.verdict.value, "sources": found.sources},
     }
     # SARIF cannot mark a fix as unsafe, or place one in a cell.
-    if found.fix and not found.fix.unsafe and not cell:
+    if found.fix and found.fix.replacements and not found.fix.unsafe and not cell:
         result["fixes"] = [_fix(found.fix, artifact)]
     return result
 

@@ -1,6 +1,7 @@
 """Reads YAML from the parser's events. An alias shares its anchor's data, and tags do nothing."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import yaml
 
@@ -26,11 +27,26 @@ def read_yaml(text: str) -> Data:
         raise Fault(f"it is not valid YAML ({problem})", lines.line_span(row)) from None
 
 
+def scalars(text: str) -> Iterator[Span]:
+    """Where they are written, as far as the text is valid."""
+    with suppress(yaml.YAMLError):
+        for event in _events(text):
+            if isinstance(event, yaml.ScalarEvent) and event.start_mark and event.end_mark:
+                start = event.start_mark.index
+                yield Span(start, start + len(text[start : event.end_mark.index].rstrip()))
+
+
+def _events(text: str) -> Iterator[yaml.Event]:
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    # A byte that was no UTF-8 becomes one `?`, which keeps the offsets.
+    events: Iterator[yaml.Event] = yaml.parse(text.encode(errors="replace"), loader)
+    return events
+
+
 class _Reader:
     def __init__(self, text: str) -> None:
         self.file = Excerpt.at(text)
-        loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-        self.events: Iterator[yaml.Event] = yaml.parse(text.encode(errors="replace"), loader)
+        self.events = _events(text)
         self.anchors: dict[str, tuple[Data, int]] = {}
         self.repeated = self.position = 0
 
