@@ -60,7 +60,7 @@ class NotebookAnalysis:
 
         review = Review(self.text, self.settings.gpus, self.settings.platforms)
         try:
-            check_magics(review, filter(self._is_reached, commands))
+            check_magics(review, self._reached(commands))
         except Exception:
             self.errors.append(
                 f"Checking the magics of {self.path} failed:\n{traceback.format_exc()}"
@@ -75,24 +75,24 @@ class NotebookAnalysis:
             for remark in review.remarks
         )
 
-    def _is_reached(self, command: Command) -> bool:
-        module = self.python.module
-        block = module.document.block_at(command.mark)
-        if block is None or not block.mended():
-            return False
-        context = Context(module, block)
-        return any(
-            module.document.span(block, event.node).start == command.mark and context.targets(event)
-            for event in context.events(Magic)
-            if not event.in_helper
-        )
+    def _reached(self, commands: list[Command]) -> list[Command]:
+        module, marks = self.python.module, set[int]()
+        for block in dict.fromkeys(module.document.block_at(each.mark) for each in commands):
+            if block and block.mended():
+                context = Context(module, block)
+                marks.update(
+                    module.document.span(block, event.node).start
+                    for event in context.events(Magic)
+                    if not event.in_helper and context.targets(event)
+                )
+        return [each for each in commands if each.mark in marks]
 
     def _with_confined_fixes(self, finding: Finding) -> Finding:
         return replace(finding, fixes=lambda: self.confined(finding.fixes()))
 
     def _confined(self, edit: Edit) -> Edit | None:
-        (start, end), cells = edit.span, self.translation.cells
-        cell = cells[max(bisect_right(cells, start, key=lambda cell: cell.start) - 1, 0)]
+        start, end = edit.span
+        cell = _cell_at(self.translation.cells, start)
         if not edit.text and LINE_END.fullmatch(self.text, cell.end, end):
             end = cell.end  # A cell's last line has no line end to delete.
         span = Span(start, end)
@@ -103,8 +103,12 @@ class NotebookAnalysis:
 
 
 def _is_in_cell(fix: Fix, span: Span, cells: list[Span]) -> bool:
-    spans = [span, *(edit.span for edit in fix.edits)]
-    return any(all(map(cell.covers, spans)) for cell in cells)
+    cell = _cell_at(cells, span.start)
+    return cell.covers(span) and all(cell.covers(edit.span) for edit in fix.edits)
+
+
+def _cell_at(cells: list[Span], offset: int) -> Span:
+    return cells[max(bisect_right(cells, offset, key=lambda cell: cell.start) - 1, 0)]
 
 
 def _meets(ordered: list[Span], span: Span) -> bool:

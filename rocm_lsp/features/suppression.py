@@ -1,10 +1,11 @@
 """Comments that silence a finding: reading them, writing one, and finding the unused."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import starmap
+from functools import cached_property, partial
+from itertools import accumulate
 from pathlib import Path
 
 from rocm_lsp.features.config.settings import ALL, Settings, specificity
@@ -57,10 +58,24 @@ class _Directive:
         return [each for each in self.items if not self.match["codes"] or each.startswith("ROC")]
 
 
+class _Rows:
+    """A set of rows, given as ranges that may overlap."""
+
+    def __init__(self, ranges: Iterable[range]) -> None:
+        ordered = sorted((each.start, each.stop) for each in ranges)
+        self._starts = [start for start, _ in ordered]
+        self._furthest = list(accumulate((stop for _, stop in ordered), max))
+
+    def meet(self, rows: range) -> bool:
+        before = bisect_left(self._starts, rows.stop)
+        return before > 0 and self._furthest[before - 1] > rows.start
+
+
 class Suppressions:
     def __init__(self, lines: LineIndex, kind: Format | None = Format.PYTHON) -> None:
         self._lines, self._kind = lines, kind
         self._places = comment_places(lines, kind)
+        self._hidden: dict[Rule, _Rows] = {}
 
     def apply(
         self,
@@ -85,33 +100,36 @@ class Suppressions:
             return kept
         if {each.span for each in found if each.verdict is Verdict.UNCHECKED} - set(left_out):
             return kept
-        met: dict[_Directive, set[Rule]] = {each: set() for each in self._directives}
+        by_rule: dict[Rule, list[range]] = {}
         for finding in found:
-            for directive in self._covering(finding.span):
-                met[directive].add(finding.rule)
-        for span in left_out:
-            for directive in self._covering(span):
-                met.pop(directive, None)
-        unused: Iterable[Finding] = filter(None, starmap(self._unused, met.items()))
+            by_rule.setdefault(finding.rule, []).append(self._rows(finding.span))
+        found_on = {rule: _Rows(rows) for rule, rows in by_rule.items()}
+        in_doubt = _Rows(map(self._rows, left_out))
+        judged = (
+            self._unused(directive, {rule for rule, rows in found_on.items() if rows.meet(scope)})
+            for directive, scope in self._scopes.items()
+            if not in_doubt.meet(scope)
+        )
+        unused: Iterable[Finding] = filter(None, judged)
         if left_out:
             unused = (replace(finding, fixes=tuple) for finding in unused)
         return sorted([*kept, *unused], key=lambda finding: finding.span)
 
     def hides(self, rule: Rule, span: Span) -> bool:
-        return any(specificity(each.selectors, rule) for each in self._covering(span))
+        if self._directives and rule not in self._hidden:
+            naming = (each for each in self._directives if specificity(each.selectors, rule))
+            self._hidden[rule] = _Rows(map(self._scopes.__getitem__, naming))
+        return rule in self._hidden and self._hidden[rule].meet(self._rows(span))
 
     def suppress(self, rule: Rule, span: Span) -> Fix:
         title = f"Suppress {rule.code} on this line"
         new = self._places.add(f"# rocm: ignore[{rule.code}]", span.start)
         stands_alone = new.text.startswith("#")
         place = (self._row(new.span.start) - stands_alone, stands_alone)
-        for directive in self._directives:
-            listed = None if directive.match["file"] else directive.match["rules"]
-            is_there = (directive.row, directive.stands_alone) == place
-            if listed is not None and is_there and self._places.is_comment(directive.span.start):
-                kept = listed.rstrip(", \t")
-                end = directive.match.start("rules") + len(kept)
-                return Fix(title, (Edit.insert(end, f", {rule.code}" if kept else rule.code),))
+        if directive := self._extensible.get(place):
+            kept = directive.match["rules"].rstrip(", \t")
+            end = directive.match.start("rules") + len(kept)
+            return Fix(title, (Edit.insert(end, f", {rule.code}" if kept else rule.code),))
         return Fix(title, (new,))
 
     @cached_property
@@ -127,38 +145,50 @@ class Suppressions:
                 directives.append(_Directive(match, row, is_first and not match["codes"]))
         return directives
 
-    def _covering(self, span: Span) -> list[_Directive]:
-        if not self._directives:
-            return []
-        rows = range(self._row(span.start), self._row(max(span.start, span.end - 1)) + 1)
-        return [each for row in (None, *rows) for each in self._by_row.get(row, ())]
+    @cached_property
+    def _extensible(self) -> dict[tuple[int, bool], _Directive]:
+        """Those with a list that another code can join, by row and whether they stand alone."""
+        return {
+            (each.row, each.stands_alone): each
+            for each in reversed(self._directives)
+            if not each.match["file"] and each.match["rules"] is not None
+            if self._places.is_comment(each.span.start)
+        }
 
     @cached_property
-    def _by_row(self) -> dict[int | None, list[_Directive]]:
-        """`None` stands for the whole file."""
-        by_row: dict[int | None, list[_Directive]] = {}
+    def _scopes(self) -> dict[_Directive, range]:
+        """The rows that each speaks of."""
+        scopes, code_row = {}, 0
         for directive in self._directives:
-            for row in [None] if directive.match["file"] else self._rows_of(directive):
-                by_row.setdefault(row, []).append(directive)
-        return by_row
+            row, in_string = directive.row, not self._places.is_comment(directive.span.start)
+            around = partial(self._places.rows_around, in_string=in_string)
+            if directive.match["file"]:
+                scopes[directive] = range(len(self._lines.starts))
+            elif not directive.stands_alone:
+                scopes[directive] = range(around(row).start, row + 1)
+            else:
+                code_row = max(code_row, row)
+                while self._lines.line(code_row).lstrip().startswith("#"):
+                    code_row += 1
+                scopes[directive] = range(row, around(code_row).stop)
+        return scopes
 
-    def _rows_of(self, directive: _Directive) -> range:
-        row, in_string = directive.row, not self._places.is_comment(directive.span.start)
-        if not directive.stands_alone:
-            return range(self._places.rows_around(row, in_string=in_string).start, row + 1)
-        while self._lines.line(row).lstrip().startswith("#"):
-            row += 1
-        return range(directive.row, self._places.rows_around(row, in_string=in_string).stop)
+    @cached_property
+    def _may_be_unused(self) -> _Rows:
+        # `ignore` alone would excuse itself; `ignore-file` alone asks to be left in peace.
+        return _Rows(
+            scope
+            for each, scope in self._scopes.items()
+            if specificity(each.selectors, UNUSED_SUPPRESSION) > (0 if each.match["file"] else 1)
+        )
 
     def _unused(self, directive: _Directive, met: set[Rule]) -> Finding | None:
         rule = UNUSED_SUPPRESSION
         unused = [each for each in directive.selectors if not _names_any(each, met)]
         if not unused or not self._places.is_comment(directive.span.start):
             return None
-        # `ignore` alone would excuse itself; `ignore-file` alone asks to be left in peace.
-        for each in self._covering(directive.span):
-            if specificity(each.selectors, rule) > (0 if each.match["file"] else 1):
-                return None
+        if self._may_be_unused.meet(self._rows(directive.span)):
+            return None
         fix = Fix("Remove the unused suppression", (self._removal(directive, unused),))
         return Finding(rule, rule.verdict, _why_unused(unused), directive.span, fixes=lambda: [fix])
 
@@ -175,6 +205,9 @@ class Suppressions:
         if before.strip() or self._lines.line(max(directive.row - 1, 0)).endswith("\\"):
             return Edit(Span(line.start + len(before.rstrip()), line.end), "")
         return Edit(Span(line.start, self._lines.line_span(directive.row + 1).start), "")
+
+    def _rows(self, span: Span) -> range:
+        return range(self._row(span.start), self._row(max(span.start, span.end - 1)) + 1)
 
     def _row(self, offset: int) -> int:
         return self._lines.position(offset)[0]

@@ -27,6 +27,7 @@ class CommentPlaces:
 
     def __init__(self, lines: LineIndex, kind: Format | None) -> None:
         self.lines, self._kind = lines, kind
+        self._runs: dict[tuple[int, bool], range] = {}
 
     def readable(self) -> list[Span]:
         """Where to look for comments. That includes strings, as they often hold scripts."""
@@ -39,13 +40,17 @@ class CommentPlaces:
 
     def rows_around(self, row: int, *, in_string: bool = False) -> range:
         """Those that no comment can part from this one."""
+        if known := self._runs.get((row, in_string)):
+            return known
         is_joined = self._is_continued if in_string else self._is_joined
         first = last = row
         while first and is_joined(first - 1):
             first -= 1
         while last + 1 < len(self.lines.starts) and is_joined(last):
             last += 1
-        return range(first, last + 1)
+        run = range(first, last + 1)
+        self._runs.update(((each, in_string), run) for each in run)
+        return run
 
     def add(self, comment: str, offset: int) -> Edit:
         """Puts a comment where it speaks of the code at the offset."""

@@ -1,5 +1,6 @@
 """A file as a sequence of blocks, of which an edit replaces as few as it can."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -75,8 +76,10 @@ class Document:
     def block_at(self, offset: int) -> Block | None:
         """The innermost block that holds the offset."""
         found, candidates = None, self.blocks
-        while inner := [block for block in candidates if block.start <= offset <= block.end]:
-            found = inner[-1]
+        while index := bisect_right(candidates, offset, key=lambda block: block.start):
+            if offset > candidates[index - 1].end:
+                break
+            found = candidates[index - 1]
             candidates = found.children
         return found
 

@@ -136,6 +136,8 @@ class _SourceInFile:
         self._text = text
         self._strings = source if isinstance(source, list) else [source]
         *self._starts, self._length = accumulate(map(len, self._strings), initial=0)
+        self._places: dict[int, list[int]] = {}
+        """For a string, where each of its characters is written."""
         self._divider = self._find_divider() if isinstance(source, list) else ""
         self._spellings = {
             character: spelling[0]
@@ -162,9 +164,10 @@ class _SourceInFile:
 
     def _offset(self, in_source: int) -> int:
         index = bisect_right(self._starts, in_source) - 1
-        string = self._strings[index]
-        starts = [*(spelling.start() for spelling in self._written(string)), string.span.end]
-        return starts[in_source - self._starts[index]]
+        if index not in self._places:
+            string = self._strings[index]
+            self._places[index] = [*map(re.Match.start, self._written(string)), string.span.end]
+        return self._places[index][in_source - self._starts[index]]
 
     def _written(self, string: _String) -> Iterator[re.Match[str]]:
         return _SPELLING.finditer(self._text, *string.span)

@@ -1,4 +1,4 @@
-"""Finds the secrets in URLs. Reports and logs travel further than code, so each output asks here."""
+"""Finds the secrets in URLs, for every output: reports and logs travel further than code."""
 
 import re
 from collections.abc import Iterator
@@ -48,8 +48,10 @@ _FORUM = re.compile(r"(?:discuss|forums?|community)\.")
 
 _PARAMETER = re.compile(r"([?&#])(?:([\w.%\[\]-]+)=)?([^&#]+)")
 _PUBLIC_PARAMETERS = frozenset(
-    ("egg", "subdirectory", "md5", "sha1", "sha256", "sha384", "sha512")  # pip's
-    + ("branch", "tag", "rev", "ref", "version", "raw", "download", "inline")
+    {
+        *("egg", "subdirectory", "md5", "sha1", "sha256", "sha384", "sha512"),
+        *("branch", "tag", "rev", "ref", "version", "raw", "download", "inline"),
+    }
 )
 _PAGE = re.compile(r"\.(?:html?|md|rst|py|h|cu|cc|cpp)$")
 

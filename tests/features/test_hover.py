@@ -60,7 +60,7 @@ def test_explains(tmp_path, code, marked, says):
         "def f(node):\n    return node.ty$pe",
         "def f(torch):\n    torch.cuda.set_$device(0)",
         "print('the cu$da toolkit')",
-        "def broken(:\n    torch.cuda.set_$device(0)",
+        "def broken():\n    torch.cuda.set_$device(0",
     ],
 )
 def test_leaves_the_rest_to_other_servers(tmp_path, code):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 from rocm_lsp.semantics.shell.records import BY_VENDOR, NOWHERE, UNKNOWN_TEXT, Text, Variables
 from rocm_lsp.semantics.values import HOLE
@@ -22,6 +23,7 @@ _ONE_VENDOR = (Vendor.AMD, Vendor.NVIDIA, Vendor.OTHER)
 _NEGATIVE_OR_CARD = re.compile(
     r"(?i)(?:^|_)(?:no|not|skip|disable|without)_|gfx|mi\d|dna|visible|arch"
 )
+_SETTING = re.compile(r"\b(\w+)=(?=(\S{1,200}))")
 _BLANK = re.compile(r"\s")
 _FIELD = re.compile(f"[^{SEPARATOR}]+")
 
@@ -56,10 +58,14 @@ class Expander:
         return replace(value, is_default=True)
 
     def _has_amd_example(self, name: str, offset: int) -> bool:
-        examples = re.findall(rf"\b{re.escape(name)}=(\S{{1,200}})", self.file)
         above = self.file[max(offset - 400, 0) : offset].splitlines()[-2:-1]
         comments = (line for line in above if line.lstrip().startswith("#"))
-        return any(Vendor.AMD in vendor_of(each) for each in (*examples, *comments))
+        return name in self._set_for_amd or any(Vendor.AMD in vendor_of(each) for each in comments)
+
+    @cached_property
+    def _set_for_amd(self) -> set[str]:
+        settings = _SETTING.findall(self.file)
+        return {name for name, value in settings if Vendor.AMD in vendor_of(value)}
 
     def part(self, part: Excerpt | Parameter | Substitution, split: bool) -> Text:
         if isinstance(part, Excerpt):
