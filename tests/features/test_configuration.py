@@ -132,6 +132,45 @@ def test_a_bad_setting_is_named(tmp_path, text, expected):
         ({"pyproject.toml": '[project.optional-dependencies]\npt = ["torch>=2.2"]'}, (2, 2)),
         ({"pyproject.toml": '[tool.poetry.dependencies]\ntorch = {version = "^2.3"}'}, (2, 3)),
         ({"pyproject.toml": "project = 3", "requirements.txt": "torch>=2.8"}, (2, 8)),
+        ({"requirements.txt": "torch<2.3"}, (1, 7)),
+        ({"requirements.txt": "torch\n-c pins.txt", "pins.txt": "torch==2.6.0"}, (2, 6)),
+        ({"requirements.txt": "torch\ntorchvision==0.15.2"}, (2, 0)),
+        (
+            {"requirements.txt": "https://example.org/torch-2.1.0%2Bcu118-cp311-none-any.whl"},
+            (2, 1),
+        ),
+        ({"requirements.txt": "torch>=2.6", "requirements-old.txt": "Torch[x]==2.2.*"}, (2, 2)),
+        ({"requirements.txt": "torch>=2.6", "requirements-docs.txt": "torch"}, (2, 6)),
+        ({"requirements.txt": "torch", "requirements-dev.txt": "torch==2.9.1"}, (2, 4)),
+        ({"setup.py": "", "requirements/core/base.txt": "torch >=1.13.0, <2.3.0"}, (1, 13)),
+        ({"setup.py": 'setup(install_requires=["numpy", "torch>=1.13"])'}, (1, 13)),
+        ({"setup.py": 'V = "2.1"\ndeps = [f"torch>={V}"]'}, (2, 1)),
+        ({"setup.py": 'setup(install_requires=open("a.txt"))', "a.txt": "torch>=2.2"}, (2, 2)),
+        ({"setup.py": 'f(install_requires=["torch"], extras_require={"a": "torch>2.7"})'}, (2, 4)),
+        ({"setup.py": 'f(keywords=["torch"], install_requires=["torch>=2.7"])'}, (2, 7)),
+        ({"setup.py": "def broken(", "requirements.txt": "torch>=2.8"}, (2, 8)),
+        ({"setup.cfg": "[options.extras_require]\ngpu = torch>=2.1"}, (2, 1)),
+        ({"setup.cfg": "[options]\ninstall_requires = file: a.in", "a.in": "torch>2.2"}, (2, 2)),
+        ({"pyproject.toml": '[tool.poetry.dependencies]\ntorch = "^1.13 || ^2.0"'}, (1, 13)),
+        ({"pyproject.toml": '[tool.poetry.dependencies]\ntorch = "<2.3"'}, (1, 7)),
+        ({"pyproject.toml": '[tool.poetry.group.a.dependencies]\ntorch = "2.2.*"'}, (2, 2)),
+        ({"pyproject.toml": '[dependency-groups]\ndev = ["torch>=2.1"]'}, (2, 1)),
+        ({"pyproject.toml": '[tool.uv.sources]\ntorch = { index = "cu118" }'}, (2, 4)),
+        (
+            {
+                "pyproject.toml": '[project.optional-dependencies]\nfast = ["torch>=2.5"]',
+                "requirements.txt": "torch>=2.0",
+            },
+            (2, 0),
+        ),
+        ({"environment.yml": "dependencies:\n- pytorch::pytorch=1.12.1=py3.9_0"}, (1, 12)),
+        ({"environment.yml": "dependencies:\n- pytorch 2.1.*\n- pytorch-cuda=11.8"}, (2, 1)),
+        ({"envs/gpu.yaml": "dependencies:\n- pip:\n  - torch==2.0.1  # torch==1.8"}, (2, 0)),
+        ({"Dockerfile": "ARG V=2.1.2\nRUN pip install torch==${V}+cu118"}, (2, 1)),
+        ({"docker/Dockerfile": "FROM pytorch/pytorch:1.13.1-cuda11.6-cudnn8-devel"}, (1, 13)),
+        ({"Dockerfile": "RUN pip install torch==2.9.1"}, (2, 4)),
+        ({"scripts/install.sh": "pip install 'torch>=2.2,<3'"}, (2, 2)),
+        ({"examples/old/requirements.txt": "torch==1.8"}, (2, 4)),
         ({"rocm-lsp.toml": 'min-torch = "2.9"', "requirements.txt": "torch>=2.8"}, (2, 9)),
     ],
 )
@@ -151,3 +190,9 @@ def test_with_no_project_file_the_root_holds_the_top_level_package(tmp_path):
     for folder in (tmp_path / "package", inner):
         (folder / "__init__.py").touch()
     assert configure(inner, Options()).settings.root == tmp_path
+
+
+def test_a_folder_whose_requirements_leave_torch_out_has_its_repositorys_floor(tmp_path):
+    files = {".git/HEAD": "", "requirements.txt": "torch>=2.1", "demo/requirements.txt": "gradio"}
+    write(tmp_path, files)
+    assert settings_in(tmp_path / "demo").min_torch == (2, 1)

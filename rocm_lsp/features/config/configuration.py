@@ -8,14 +8,16 @@ from typing import NamedTuple
 
 from rocm_lsp.features.config.options import Options
 from rocm_lsp.features.config.settings import Settings
-from rocm_lsp.features.config.torch_floor import torch_floor
+from rocm_lsp.features.config.torch_floor import PROJECT_FILES, may_set_floor, torch_floor
 from rocm_lsp.features.files.project_files import read_toml, until_changed
+from rocm_lsp.features.files.repository import repository_of
 from rocm_lsp.syntax.readers.data import lookup
+
+__all__ = ["CONFIG_FILE", "PROJECT_FILES", "SECTION", "Configuration", "also_governs", "configure"]
 
 SECTION = "rocm-lsp"
 CONFIG_FILE = "rocm-lsp.toml"
-PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
-_MARKERS = (CONFIG_FILE, *PROJECT_FILES, ".git")
+_MARKERS = (CONFIG_FILE, ".git")
 
 
 class Configuration(NamedTuple):
@@ -33,8 +35,8 @@ def configure(folder: Path, overrides: Options, *, isolated: bool = False) -> Co
     file, options = (None if isolated else _nearest_config(ancestors)) or (None, Options())
     root = file.parent if file else _project_root(ancestors)
     settings = replace(Settings.default(root), file=file)
-    floors = map(torch_floor, ancestors[: ancestors.index(root) + 1])
-    if floor := next(filter(None, floors), None):
+    inside, outside = ancestors[: ancestors.index(root) + 1], ancestors[ancestors.index(root) + 1 :]
+    if floor := torch_floor(inside) or torch_floor(_in_same_project(root, outside)):
         settings = replace(settings, min_torch=floor)
     settings = overrides.over(options.over(settings))
     problems = options.problems + overrides.problems
@@ -46,8 +48,14 @@ def configure(folder: Path, overrides: Options, *, isolated: bool = False) -> Co
 
 def also_governs(outer: Configuration, folder: Path, names: Iterable[str]) -> bool:
     """Whether a folder that holds these names is sure to be configured as its parent is."""
-    has_marker = any(name.lower() in _MARKERS for name in names)
+    has_marker = any(name.lower() in _MARKERS or may_set_floor(name.lower()) for name in names)
     return not has_marker and outer.settings.root != folder.parent
+
+
+def _in_same_project(root: Path, above: list[Path]) -> list[Path]:
+    """A folder with requirements of its own may leave torch to the repository around it."""
+    top = repository_of(root)
+    return [folder for folder in above if top and folder.is_relative_to(top)]
 
 
 def _nearest_config(ancestors: list[Path]) -> tuple[Path, Options] | None:

@@ -1,127 +1,155 @@
-"""The oldest torch that a project's requirements allow.
+"""The oldest torch that any of a project's files admits."""
 
-These files belong to other tools, so one that cannot be read simply states no floor.
-"""
-
-import configparser
 import os
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from urllib.parse import unquote
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from rocm_lsp.features.files.project_files import read_text, read_toml, until_changed
+from rocm_lsp.features.config.settings import Settings
+from rocm_lsp.features.config.torch_demands import demands_of
+from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Release
-from rocm_lsp.syntax.readers.data import lookup
-from rocm_lsp.syntax.readers.excerpts import Excerpt
-from rocm_lsp.syntax.readers.requirements import read_requirements
+from rocm_lsp.semantics.worlds import RELEASES
+from rocm_lsp.syntax.formats import Format, format_of
 
-_INCLUDE = re.compile(r"(?:-r|--requirement|-c|--constraint)[\s=]*(\S.*)")
-_MAX_INCLUDES = 64
+PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
+"""What the project itself requires. Other files only show one way to set it up."""
+
+_USUAL = Settings.min_torch
+_MOST_FILES = 64
+_FOLDER_OF_LISTS = re.compile(r"req(?:uirement)?s\S*|constraints|deps|dependencies")
+_SET_UP_FOLDER = re.compile(
+    rf"{_FOLDER_OF_LISTS.pattern}|envs?|environments?|\.?conda\S*|docker\w*|\.devcontainer|\.?ci"
+    r"|install\w*|setup|scripts"
+)
+_SET_UP_NAME = re.compile(r"env|conda|install|setup|^meta\.")
+_WHEEL = re.compile(r"(?:^|[/ ])(torch\w*)-(\d+\.\d+)[^/]*\.whl")
 
 
-class _RequirementsFile(NamedTuple):
-    floor: Release | None
-    includes: tuple[Path, ...]
+def torch_floor(folders: Iterable[Path]) -> Release | None:
+    floors: list[Release] = []
+    for folder in folders:
+        declared, others = _files_in(folder)
+        floors += (floor for path in declared for floor in _floors(path, is_declared=True))
+        for path in others:
+            found = _floors(path, is_declared=False)
+            # That an image has a new torch does not mean that the project needs one.
+            is_demand = format_of(path) in (Format.REQUIREMENTS, Format.YAML, None)
+            floors += (each for each in found if is_demand or each < _USUAL)
+    return min(floors, default=None)
 
 
-def torch_floor(folder: Path) -> Release | None:
-    return (
-        _pyproject_floor(folder / "pyproject.toml")
-        or _setup_cfg_floor(folder / "setup.cfg")
-        or _requirements_floor(folder / "requirements.txt")
+def may_set_floor(name: str) -> bool:
+    """Whether a folder that holds a file or folder of this name may have a floor of its own."""
+    if name.endswith(".py"):
+        return name in PROJECT_FILES
+    return name in PROJECT_FILES or _is_set_up(Path(name)) or bool(_SET_UP_FOLDER.fullmatch(name))
+
+
+def _is_set_up(path: Path) -> bool:
+    kind = format_of(path) if path.suffix != ".py" else None
+    if kind in (Format.YAML, Format.SHELL):
+        is_in_place = kind is Format.YAML and _SET_UP_NAME.search(path.parent.name)
+        return bool(is_in_place or _SET_UP_NAME.search(path.name))
+    is_list = path.suffix in (".txt", ".in") and any(
+        map(_FOLDER_OF_LISTS.fullmatch, path.parts[-4:-1])
     )
+    return is_list or kind in (Format.REQUIREMENTS, Format.DOCKERFILE)
 
 
-@until_changed
-def _pyproject_floor(path: Path) -> Release | None:
+def _files_in(folder: Path) -> tuple[list[Path], list[Path]]:
+    files, folders = _listing(folder)
+    others = [path for path in files if path.name not in PROJECT_FILES]
+    pending = [each for each in folders if _SET_UP_FOLDER.fullmatch(each.name)]
+    # The list grows as folders are found.
+    for inner in pending:
+        found, deeper = _listing(inner)
+        others += found
+        if _FOLDER_OF_LISTS.fullmatch(inner.parts[len(folder.parts)]):
+            pending += deeper[: max(_MOST_FILES - len(pending), 0)]
+    return [path for path in files if path.name in PROJECT_FILES], others[:_MOST_FILES]
+
+
+def _listing(folder: Path) -> tuple[list[Path], list[Path]]:
     try:
-        document = read_toml(path)
-    except (OSError, ValueError):
-        return None
-    return (
-        _floor(_strings(lookup(document, "project", "dependencies")))
-        or _floor(_poetry_requirements(lookup(document, "tool", "poetry", "dependencies", "torch")))
-        or _floor(_strings(lookup(document, "project", "optional-dependencies")))
-    )
+        return _listed_at(folder, folder.stat().st_mtime_ns)
+    except OSError:
+        return [], []
 
 
-def _poetry_requirements(constraint: object) -> Iterator[str]:
-    for choice in constraint if isinstance(constraint, list) else [constraint]:
-        version = lookup(choice, "version") or choice
-        if isinstance(version, str):
-            # A caret, a tilde and a bare version all start at the version they name.
-            yield "torch" + re.sub(r"^(\^|~(?!=)|(?=\d))", ">=", version.removesuffix(".*"))
+@lru_cache(maxsize=256)
+def _listed_at(folder: Path, _stamp: int) -> tuple[list[Path], list[Path]]:
+    """The files that may ask for torch, and the folders."""
+    with os.scandir(folder) as entries:
+        names = {
+            each.name: each.is_dir()
+            for each in entries
+            if not each.name.endswith(".py") or each.name == "setup.py"
+        }
+    paths = [folder / name for name in sorted(names)]
+    files = [path for path in paths if path.name in PROJECT_FILES or _is_set_up(path)]
+    return files, [path for path in paths if names[path.name]]
 
 
-@until_changed
-def _setup_cfg_floor(path: Path) -> Release | None:
-    parser = configparser.ConfigParser(interpolation=None, strict=False)
-    try:
-        parser.read_string(read_text(path))
-    except (OSError, ValueError, configparser.Error):
-        return None
-    return _floor(_lines(parser.get("options", "install_requires", fallback="")))
-
-
-def _requirements_floor(path: Path) -> Release | None:
+def _floors(path: Path, *, is_declared: bool) -> list[Release]:
+    """Several requirements of torch are alternatives. An extra can only narrow what is required."""
+    required, optional = [], []
     paths = [path]
     # The list grows as includes are found.
     for each in paths:
-        if (file := _read_requirements(each)) is None:
-            continue
-        if file.floor:
-            return file.floor
-        paths += [included for included in file.includes if included not in paths]
-        del paths[_MAX_INCLUDES:]
-    return None
+        if demands := demands_of(each):
+            required += _bounds(tuple(demands.required))
+            optional += _bounds(tuple(demands.optional))
+            paths += [included for included in demands.includes if included not in paths]
+            del paths[_MOST_FILES:]
+    if bounded := list(filter(None, required)):
+        return bounded
+    return [*filter(None, optional), *[_USUAL] * bool(required and is_declared)]
 
 
-@until_changed
-def _read_requirements(path: Path) -> _RequirementsFile | None:
+@lru_cache(maxsize=256)
+def _bounds(requirements: tuple[str, ...]) -> list[Release | None]:
+    """None for a requirement of torch that names no release."""
+    return [bound for text in requirements if "torch" in text.lower() for bound in _bound(text)]
+
+
+def _bound(text: str) -> Iterator[Release | None]:
+    if wheel := _WHEEL.search(unquote(text[:2000])):
+        text = f"{wheel[1]}=={wheel[2]}"
     try:
-        lines = _lines(read_text(path))
-    except (OSError, ValueError):
-        return None
-    names = [match[1] for line in lines if (match := _INCLUDE.match(line)) and "\0" not in line]
-    includes = tuple(Path(os.path.normpath(path.parent / name)) for name in names)
-    return _RequirementsFile(_floor(lines), includes)
-
-
-def _lines(text: str) -> list[str]:
-    """A requirement without its options, or else a whole line of options."""
-    lines = ([word.text for word in line] for line in read_requirements(Excerpt.at(text)))
-    return [" ".join(words) if words[0].startswith("-") else words[0] for words in lines]
-
-
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
-
-
-def _floor(requirements: Iterable[str]) -> Release | None:
-    """Several requirements of torch are alternatives, by marker or extra: the oldest counts."""
-    return min(filter(None, map(_lower_bound, requirements)), default=None)
-
-
-def _lower_bound(text: str) -> Release | None:
-    if not text.lower().startswith("torch"):
-        return None
-    try:
-        requirement = Requirement(text)
-        bounds = [
-            Version(specifier.version.removesuffix(".*"))
-            for specifier in requirement.specifier
-            if specifier.operator in (">=", ">", "==", "===", "~=")
-        ]
+        requirement = Requirement(text.strip() if text.count("(") < 50 else "")
+        versions = {
+            operator: Version(each.version.removesuffix(".*"))
+            for each in sorted(requirement.specifier, key=str)
+            if (operator := each.operator) in (">=", ">", "==", "===", "~=")
+        }
     except ValueError:
-        return None
-    if requirement.name.lower() != "torch" or not bounds:
-        return None
-    return max((bound.major, bound.minor) for bound in bounds)
+        return
+    name, lowest = requirement.name.lower(), max(versions.values(), default=None)
+    if name == "torch" and lowest:
+        yield lowest.major, lowest.minor
+    elif name == "torch" and not _admits_usual(requirement.specifier):
+        yield RELEASES[0]
+    elif name == "torch":
+        yield _USUAL if requirement.marker else None
+    elif name in ("torchvision", "torchaudio") and lowest and not versions.keys() & {">=", ">"}:
+        yield _torch_of(name, lowest)
+
+
+def _admits_usual(specifier: SpecifierSet) -> bool:
+    return any(specifier.contains(f"{_USUAL[0]}.{_USUAL[1]}.{patch}") for patch in (0, 1))
+
+
+def _torch_of(companion: str, version: Version) -> Release:
+    """The first torch that this release of torchvision or torchaudio goes with."""
+    for torch in catalogue().releases:
+        own = Version(getattr(torch, companion))
+        if (own.major, own.minor) >= (version.major, version.minor):
+            return torch.release if own.minor == version.minor else RELEASES[0]
+    return RELEASES[-1]
