@@ -46,6 +46,9 @@ def run_check(arguments: Namespace) -> Status:
     _print(Run(mode, reports, errors), arguments, sys.stderr if stdout_is_taken else sys.stdout)
     for path in discovery.unknown:
         complain(f"{short_path(path)}: not checked, because it is in no known format", "warning")
+    for report in reports:
+        for warning in report.warnings:
+            complain(f"{short_path(report.path)}: {warning}", "warning")
     for error in errors:
         complain(error)
     if errors:

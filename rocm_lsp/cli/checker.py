@@ -1,7 +1,7 @@
 """Checks and fixes one file at a time."""
 
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from rocm_lsp.cli.describing import Describer
@@ -13,13 +13,14 @@ from rocm_lsp.features.file_analysis import FileAnalysis
 from rocm_lsp.features.files import sources
 from rocm_lsp.features.files.contents import Contents
 from rocm_lsp.features.files.sources import SourceError
-from rocm_lsp.features.fixing import FixesAbandoned, fix_all, suppress_all
+from rocm_lsp.features.fixing import fix_all, suppress_all
 from rocm_lsp.features.results import Finding
 from rocm_lsp.features.time_limit import TimedWorkspace
 from rocm_lsp.features.working import working_uses
 from rocm_lsp.features.workspace import python_of
 from rocm_lsp.knowledge.entries import Verdict
-from rocm_lsp.rules.registry import UNREADABLE
+from rocm_lsp.rules.model import Fix, Rule
+from rocm_lsp.rules.registry import LIMIT, UNREADABLE
 
 
 class Checker:
@@ -39,6 +40,7 @@ class Checker:
     def check(self, target: Target, data: bytes, save: Callable[[bytes], object]) -> FileReport:
         """`save` is called with the fixed file, if there is one to keep."""
         report = FileReport(target.path)
+        self._workspace.folders = {target.folder} if target.folder else set()
         try:
             contents = Contents(target.path, data, target.language)
             if self._mode.fix or self._mode.diff:
@@ -59,14 +61,17 @@ class Checker:
         mode = self._mode
         edit_all = suppress_all if mode.add_ignores else partial(fix_all, unsafe=mode.unsafe)
         try:
-            fixed = edit_all(
-                self._workspace,
-                target.path,
-                old.text,
-                target.settings,
-                language=target.language,
-                wanted=partial(self._is_shown, target),
+            fixed = self._workspace.in_time(
+                lambda: edit_all(
+                    self._workspace,
+                    target.path,
+                    old.text,
+                    target.settings,
+                    language=target.language,
+                    wanted=partial(self._is_shown, target),
+                )
             )
+            report.warnings += fixed.left_out
             if not fixed.edits:
                 return old
             new = Contents(target.path, old.edited(fixed.edits), target.language)
@@ -74,7 +79,7 @@ class Checker:
                 report.patch = patch(short_path(target.path), old.source.data, new.source.data)
             else:
                 save(new.source.data)
-        except (SourceError, FixesAbandoned) as error:
+        except (SourceError, TimeoutError) as error:
             report.errors.append(f"not fixed: {error}")
             return old
         report.fixed = fixed.findings_fixed
@@ -84,14 +89,23 @@ class Checker:
         path, settings = target.path, target.settings
         analysis = self._workspace.analyse(path, contents.text, settings, target.language)
         describer = Describer(path, contents, self._mode)
-        for finding in analysis.findings:
-            try:
-                fixes = finding.fixes()
-            except Exception:
-                report.errors.append(f"internal error in a fix\n{traceback.format_exc()}")
-                fixes = ()
-            shown = self._is_shown(target, finding)
-            report.diagnostics.append(describer.diagnostic(finding, fixes, shown=shown))
+
+        def describe(with_fixes: bool) -> list[Diagnostic]:
+            diagnostics = []
+            for finding in analysis.findings:
+                shown = self._is_shown(target, finding)
+                is_read = with_fixes and (shown or self._mode.survey)
+                fixes = _fixes(finding, report) if is_read else ()
+                diagnostics.append(describer.diagnostic(finding, fixes, shown=shown))
+            return diagnostics
+
+        try:
+            report.diagnostics = self._workspace.in_time(partial(describe, with_fixes=True))
+        except TimeoutError as error:
+            report.diagnostics = describe(with_fixes=False)
+            if settings.enabled(LIMIT, path):
+                message = f"Planning this file's fixes was {error}."
+                report.diagnostics.insert(0, _about_file(target, LIMIT, message))
         report.errors += [f"internal error\n{error}" for error in analysis.errors]
         if self._mode.survey:
             is_python = python_of(analysis) is not None
@@ -107,8 +121,19 @@ class Checker:
         )
 
 
+def _fixes(finding: Finding, report: FileReport) -> Sequence[Fix]:
+    try:
+        return finding.fixes()
+    except Exception:
+        report.errors.append(f"internal error in a fix\n{traceback.format_exc()}")
+        return ()
+
+
+def _about_file(target: Target, rule: Rule, message: str) -> Diagnostic:
+    return Diagnostic(target.path, rule.code, rule.name, rule.verdict, message)
+
+
 def _unreadable(target: Target, reason: str) -> FileReport:
-    rule = UNREADABLE
-    diagnostic = Diagnostic(target.path, rule.code, rule.name, rule.verdict, f"Not read: {reason}.")
-    is_reported = target.settings.enabled(rule, target.path)
+    diagnostic = _about_file(target, UNREADABLE, f"Not read: {reason}.")
+    is_reported = target.settings.enabled(UNREADABLE, target.path)
     return FileReport(target.path, [diagnostic] if is_reported else [])

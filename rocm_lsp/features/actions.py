@@ -9,6 +9,7 @@ from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.model import Fix
 from rocm_lsp.rules.refactorings import accelerator, device_choice, vendor_test
+from rocm_lsp.rules.safety.vetting import vetted
 from rocm_lsp.semantics.events import Literal, Use
 from rocm_lsp.syntax.trees import Tree
 from rocm_lsp.text.edits import Span
@@ -22,7 +23,8 @@ def refactorings(analysis: AnyAnalysis, span: Span) -> list[Fix]:
     block = analysis.module.document.block_at(span.start)
     if block is None or not isinstance(block.parse(), Tree):
         return []
-    return list(dict.fromkeys(_offers(Editor(Context(analysis.module, block)), span)))
+    context = Context(analysis.module, block)
+    return list(dict.fromkeys(vetted(context, lambda: _offers(Editor(context), span))))
 
 
 def _offers(editor: Editor, span: Span) -> Iterator[Fix]:

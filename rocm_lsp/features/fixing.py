@@ -3,9 +3,11 @@
 import ast
 import warnings
 from bisect import bisect_left, insort
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.results import Finding
@@ -18,12 +20,16 @@ from rocm_lsp.rules.registry import SYNTAX_ERROR
 from rocm_lsp.syntax.formats import Format, format_of
 from rocm_lsp.syntax.magics import translate
 from rocm_lsp.text.edits import Edit, Span, apply_edits
+from rocm_lsp.text.lines import LineIndex
 
-MAX_ROUNDS = 100
+MOST_ROUNDS = 100
+MOST_TRIES = 8
+"""Of fixing one finding. One that is still there afterwards is left as it was."""
 
-
-class FixesAbandoned(Exception):
-    """The fixes misbehaved, which is a bug of ours. None of them may be used."""
+T = TypeVar("T")
+_Identity = tuple[str, int]
+"""A finding's code, and where it stood in the first text."""
+_Offer = tuple[_Identity, Fix]
 
 
 class Fixed(NamedTuple):
@@ -31,10 +37,13 @@ class Fixed(NamedTuple):
     edits: tuple[Edit, ...]
     """What turns the original into `text`."""
     findings_fixed: int
+    left_out: tuple[str, ...] = ()
+    """A sentence on each fix that misbehaved, which is a bug of ours."""
 
 
 def choose_fix(fixes: Iterable[Fix], *, unsafe: bool = False) -> Fix | None:
-    return next((fix for fix in fixes if unsafe or not fix.unsafe), None)
+    """The one to apply when nobody picks."""
+    return next((fix for fix in fixes if not fix.editor_only and (unsafe or not fix.unsafe)), None)
 
 
 def fix_all(
@@ -49,11 +58,10 @@ def fix_all(
 ) -> Fixed:
     """The workspace is left holding `text`, but earlier analyses are no longer valid."""
 
-    def fixes(analysis: AnyAnalysis) -> Iterator[Fix | None]:
-        for finding in filter(wanted, analysis.findings):
-            yield choose_fix(finding.fixes(), unsafe=unsafe)
+    def fix(_: AnyAnalysis, finding: Finding) -> Fix | None:
+        return choose_fix(finding.fixes(), unsafe=unsafe)
 
-    return _in_rounds(workspace, path, text, settings, language, fixes)
+    return _Rounds(workspace, path, text, settings, language, wanted, fix).run()
 
 
 def suppress_all(
@@ -67,65 +75,124 @@ def suppress_all(
 ) -> Fixed:
     """As `fix_all`, but with a comment for each finding. Unchecked code stays in sight."""
 
-    def comments(analysis: AnyAnalysis) -> Iterator[Fix]:
-        for finding in filter(wanted, analysis.findings):
-            if finding.verdict is not Verdict.UNCHECKED and finding.rule is not UNUSED_SUPPRESSION:
-                yield analysis.suppressions.suppress(finding.rule, finding.span)
+    def comment(analysis: AnyAnalysis, finding: Finding) -> Fix | None:
+        if finding.verdict is Verdict.UNCHECKED or finding.rule is UNUSED_SUPPRESSION:
+            return None
+        return analysis.suppressions.suppress(finding.rule, finding.span)
 
-    return _in_rounds(workspace, path, text, settings, language, comments)
+    return _Rounds(workspace, path, text, settings, language, wanted, comment).run()
 
 
-def _in_rounds(
-    workspace: Workspace,
-    path: Path,
-    text: str,
-    settings: Settings,
-    language: str,
-    fixes: Callable[[AnyAnalysis], Iterable[Fix | None]],
-) -> Fixed:
-    rewrite = Rewrite(text)
-    current = text
-    fixed = 0
-    analysis = workspace.analyse(path, text, settings, language)
-    syntax_errors = _syntax_errors(analysis.findings)
-    try:
-        for _ in range(MAX_ROUNDS):
-            edits, count = merge(filter(None, fixes(analysis)))
-            result = apply_edits(current, edits)
-            if result == current:
+@dataclass
+class _Rounds:
+    """A fix that misbehaves is set aside, and the rounds start again without it."""
+
+    workspace: Workspace
+    path: Path
+    original: str
+    settings: Settings
+    language: str
+    wanted: Callable[[Finding], bool]
+    choose: Callable[[AnyAnalysis, Finding], Fix | None]
+    set_aside: dict[_Identity, str] = field(default_factory=dict)
+
+    def run(self) -> Fixed:
+        try:
+            while (fixed := self._attempt()) is None:
+                pass
+        finally:
+            self._analyse(self.original)
+        lines = LineIndex(self.original)
+        left_out = (
+            f"the fix for {code} on line {lines.position(offset)[0] + 1} was left out, since {why}"
+            for (code, offset), why in sorted(self.set_aside.items())
+        )
+        return fixed._replace(left_out=tuple(left_out))
+
+    def _attempt(self) -> Fixed | None:
+        rewrite, text, count = Rewrite(self.original), self.original, 0
+        tries: Counter[_Identity] = Counter()
+        analysis = self._analyse(text)
+        for _ in range(MOST_ROUNDS):
+            findings = list(filter(self.wanted, analysis.findings))
+            origins = rewrite.origins(finding.span.start for finding in findings)
+            offers = self._offers(analysis, zip(findings, origins, strict=True))
+            chosen = _compatible(offers)
+            if not (edits := _edits(fix for _, fix in chosen)):
                 break
+            tries.update({identity for identity, _ in chosen})
+            if stuck := [identity for identity, _ in chosen if tries[identity] > MOST_TRIES]:
+                self.set_aside |= dict.fromkeys(stuck, "it does not settle")
+                return None
+            errors = _syntax_errors(analysis.findings)
+            if self._breaks(text, chosen, errors):
+                culprits = self._culprits(text, chosen, errors)
+                self.set_aside |= dict.fromkeys(culprits, "it would cause a syntax error")
+                return None
             rewrite.add(edits)
-            current = result
-            fixed += count
-            analysis = workspace.analyse(path, current, settings, language)
-            if _syntax_errors(analysis.findings) > syntax_errors:
-                raise FixesAbandoned("the fixes would cause a syntax error")
-        else:
-            raise FixesAbandoned(f"the fixes did not settle in {MAX_ROUNDS} rounds")
-    finally:
-        if current is not text:
-            workspace.analyse(path, text, settings, language)
-    # The finding above can be switched off, and covers only the blocks that were parsed.
-    kind = format_of(path, language, text)
-    if fixed and not _compiles(current, kind) and _compiles(text, kind):
-        raise FixesAbandoned("the fixes would cause a syntax error")
-    return Fixed(current, tuple(rewrite.edits()), fixed)
+            analysis = self._analyse(text := apply_edits(text, edits))
+            gone = len(findings) - sum(map(self.wanted, analysis.findings))
+            count += max(len(chosen), gone)
+        return Fixed(text, tuple(rewrite.edits()), count)
+
+    def _offers(self, analysis: AnyAnalysis, placed: Iterable[tuple[Finding, int]]) -> list[_Offer]:
+        offers = []
+        for finding, origin in placed:
+            if (identity := (finding.rule.code, origin)) not in self.set_aside:
+                try:
+                    fix = self.choose(analysis, finding)
+                except Exception as error:
+                    self.set_aside[identity] = f"planning it raised {type(error).__name__}"
+                    continue
+                offers += [(identity, fix)] if fix else []
+        return offers
+
+    def _breaks(self, text: str, offers: list[_Offer], errors: int) -> bool:
+        try:
+            result = apply_edits(text, _edits(fix for _, fix in offers))
+        except ValueError:
+            return True
+        # The finding can be switched off, and covers only the blocks that were parsed.
+        kind = format_of(self.path, self.language, text)
+        if not _compiles(result, kind) and _compiles(text, kind):
+            return True
+        return _syntax_errors(self._analyse(result).findings) > errors
+
+    def _culprits(self, text: str, offers: list[_Offer], errors: int) -> list[_Identity]:
+        """Of fixes that break the text together."""
+        if len(offers) == 1:
+            return [offers[0][0]]
+        halves = offers[: len(offers) // 2], offers[len(offers) // 2 :]
+        guilty = [half for half in halves if self._breaks(text, half, errors)]
+        found = [each for half in guilty for each in self._culprits(text, half, errors)]
+        return found or [identity for identity, _ in halves[1]]
+
+    def _analyse(self, text: str) -> AnyAnalysis:
+        return self.workspace.analyse(self.path, text, self.settings, self.language)
 
 
 def merge(fixes: Iterable[Fix]) -> tuple[list[Edit], int]:
     """The edits of the fixes that fit together, and the number of those fixes."""
-    accepted: dict[Edit, None] = {}
+    chosen = [fix for _, fix in _compatible((None, fix) for fix in fixes)]
+    return _edits(chosen), len(chosen)
+
+
+def _compatible(offers: Iterable[tuple[T, Fix]]) -> list[tuple[T, Fix]]:
+    claimed: set[Edit] = set()
     spans: list[Span] = []
-    count = 0
-    for fix in fixes:
-        new = [edit for edit in fix.edits if edit not in accepted]
-        if any(_collides(edit.span, spans) for edit in new):
-            continue
-        count += 1
-        for edit in new:
-            accepted[edit] = None
-            insort(spans, edit.span)
-    return list(accepted), count
+    chosen = []
+    for label, fix in offers:
+        new = [edit for edit in fix.claims or fix.edits if edit not in claimed]
+        if not any(_collides(edit.span, spans) for edit in new):
+            chosen.append((label, fix))
+            claimed.update(new)
+            for edit in new:
+                insort(spans, edit.span)
+    return chosen
+
+
+def _edits(fixes: Iterable[Fix]) -> list[Edit]:
+    return list(dict.fromkeys(edit for fix in fixes for edit in fix.edits))
 
 
 def _collides(span: Span, ordered: list[Span]) -> bool:

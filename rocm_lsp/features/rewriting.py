@@ -1,7 +1,9 @@
 """Rounds of edits, folded into one set of small edits against the first text."""
 
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
 from rocm_lsp.text.edits import Edit, Span
 
@@ -25,6 +27,19 @@ class Rewrite:
             pieces.append(text)
             done = end
         self._pieces = [piece for piece in (*pieces, *rest) if piece]
+
+    def origins(self, offsets: Iterable[int]) -> list[int]:
+        """Where offsets of the result were in the original. New text is where it was put."""
+        starts = list(accumulate(map(len, self._pieces), initial=0))
+        origins = []
+        for offset in offsets:
+            index = bisect_right(starts, offset, hi=len(self._pieces)) - 1
+            while index >= 0 and isinstance(self._pieces[index], str):
+                index -= 1
+            piece = self._pieces[index] if index >= 0 else range(0)
+            assert isinstance(piece, range)
+            origins.append(min(piece.start + offset - starts[max(index, 0)], piece.stop))
+        return origins
 
     def edits(self) -> Iterator[Edit]:
         done = 0

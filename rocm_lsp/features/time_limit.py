@@ -59,11 +59,11 @@ class _Alarm:
         self._watcher: threading.Thread | None = None
         self._thread = 0
 
-    def limit(self, work: Callable[[], T]) -> T:
+    def limit(self, work: Callable[[], T], *, endless: bool = False) -> T:
         """The clock of an enclosing limit stands still meanwhile."""
         outer = self._deadline and self._deadline - _now()
         try:
-            self._set(MOST_SECONDS)
+            self._set(None if endless else MOST_SECONDS)
             return work()
         finally:
             self._set(outer)
@@ -119,10 +119,14 @@ class TimedWorkspace(Workspace):
         self._given_up.pop(path, None)
         super().close(path)
 
+    def _unhurried(self, work: Callable[[], None]) -> None:
+        self._alarm.limit(work, endless=True)
+
     def _start_afresh(self) -> None:
         """The interruption may have left any cache half written."""
-        buffers = self._buffers
+        buffers, folders = self._buffers, self.folders
         super().__init__()
+        self.folders = folders
         self._buffers.update(buffers)
 
 

@@ -1,12 +1,15 @@
 """The files under analysis, with everything that is cached between edits."""
 
 import gc
+from collections.abc import Callable
 from pathlib import Path
 
 from rocm_lsp.features.analysis import Analysis
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.file_analysis import FileAnalysis
+from rocm_lsp.features.files.saved_project import SavedProject, tops_around
 from rocm_lsp.features.notebook_analysis import NotebookAnalysis
+from rocm_lsp.semantics.index.search import ProjectIndex
 from rocm_lsp.semantics.project import Project
 from rocm_lsp.semantics.worlds import Worlds, worlds_for
 from rocm_lsp.syntax.formats import Format, format_of
@@ -34,8 +37,11 @@ class Workspace:
     """For one thread only."""
 
     def __init__(self) -> None:
+        self.folders: set[Path] = set()
+        """Those that the user opened or named. Outside a repository, fixes look through them."""
         self._buffers: dict[Path, str] = {}
-        self._projects: dict[tuple[Path, Worlds, Path | None], Project] = {}
+        self._projects: dict[tuple[Path, Worlds, Path | None, frozenset[Path]], Project] = {}
+        self._indexes: dict[Path, tuple[SavedProject, ProjectIndex]] = {}
         self._analyses: dict[Path, Analysis] = {}
         self._others: dict[Path, FileAnalysis] = {}
         self._notebooks: dict[Path, NotebookAnalysis] = {}
@@ -71,10 +77,14 @@ class Workspace:
         self._notebooks.pop(path, None)
         for project in self._projects.values():
             project.release(path)
+        for saved, _ in self._indexes.values():
+            saved.reload(path)
 
     def stale(self) -> set[Path]:
         """The open files whose findings may have changed because another file did."""
         self._drop_idle_projects(spare=0)
+        for saved, _ in self._indexes.values():
+            saved.doubt()
         for project in self._projects.values():
             project.refresh()
         current = {path for path, analysis in self._analyses.items() if analysis.is_current}
@@ -95,7 +105,7 @@ class Workspace:
 
     def _project(self, settings: Settings) -> Project:
         worlds = worlds_for(settings.gpus, settings.platforms, settings.min_torch)
-        key = (settings.root, worlds, settings.interpreter)
+        key = (settings.root, worlds, settings.interpreter, frozenset(self.folders))
         room = MOST_MODULES + _MORE_FOR_EACH_FILE * len(self._buffers)
         if len(self._projects.get(key, ())) > room:
             del self._projects[key]
@@ -105,8 +115,27 @@ class Workspace:
             gc.collect()  # It is all cycles, and too old for the collector to come by soon.
         if key not in self._projects:
             self._drop_idle_projects(spare=_MOST_IDLE_PROJECTS)
-            self._projects[key] = Project(*key, self._buffers)
+            self._projects[key] = Project(
+                settings.root, worlds, settings.interpreter, self._buffers, self._index(settings)
+            )
         return self._projects[key]
+
+    def _index(self, settings: Settings) -> ProjectIndex:
+        """The projects of one repository share it."""
+        tops = tops_around(settings.root, self.folders)
+        in_use = {project.index for project in self._projects.values()}
+        self._indexes = {
+            top: each for top, each in self._indexes.items() if top == tops[0] or each[1] in in_use
+        }
+        if tops[0] not in self._indexes:
+            saved = SavedProject(self._unhurried)
+            self._indexes[tops[0]] = saved, ProjectIndex(saved, self._buffers)
+        saved, index = self._indexes[tops[0]]
+        saved.include(tops)
+        return index
+
+    def _unhurried(self, work: Callable[[], None]) -> None:
+        work()
 
     def _drop_idle_projects(self, spare: int) -> None:
         """Of those with no open file, only the newest few stay."""

@@ -1,7 +1,8 @@
 """What a rule may ask about the block in which an event happened."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
+from functools import cached_property
 from typing import TypeVar
 
 import libcst as cst
@@ -19,6 +20,7 @@ E = TypeVar("E", bound=Event)
 _READ_HERE = "The value is read here."
 
 N = TypeVar("N", bound=cst.CSTNode)
+T = TypeVar("T")
 
 
 class Context:
@@ -60,6 +62,24 @@ class Context:
 
     def events(self, kind: type[E]) -> Iterator[E]:
         return (event for event in self.evaluation.events if isinstance(event, kind))
+
+    def events_at(self, node: cst.CSTNode | None, kind: type[E]) -> list[E]:
+        return [event for event in self._by_node.get(node, ()) if isinstance(event, kind)]
+
+    @cached_property
+    def _by_node(self) -> dict[cst.CSTNode | None, list[Event]]:
+        by_node: dict[cst.CSTNode | None, list[Event]] = {}
+        for event in self.evaluation.events:
+            by_node.setdefault(event.node, []).append(event)
+        return by_node
+
+    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Work that is done once for all the fixes of a file. Findings must not rest on it."""
+        plans, key = self.module.project.plans, (self.module, key)
+        if key not in plans:
+            plans[key] = compute()
+        result: T = plans[key]
+        return result
 
     def parent(self, node: cst.CSTNode) -> cst.CSTNode | None:
         return self.block.tree.parent(node)

@@ -1,7 +1,8 @@
 """How a rule is written: one decorated function, whose docstring is its explanation."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from inspect import cleandoc
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ import libcst as cst
 from rocm_lsp.knowledge.entries import Entry, Verdict
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.model import Fix, Rule
+from rocm_lsp.rules.safety.vetting import vetted
 from rocm_lsp.semantics.events import Event
 from rocm_lsp.semantics.values import Site
 from rocm_lsp.semantics.worlds import Mask
@@ -55,8 +57,18 @@ def rule(
 
     def decorate(check: Check[E]) -> Check[E]:
         described = register(code, name, verdict, check.__doc__ or "")
+
+        def with_vetted_fixes(context: Context, event: E) -> Iterator[Report]:
+            for report in check(context, event):
+                has_fixes = report.fixes is not tuple
+                yield (
+                    replace(report, fixes=partial(vetted, context, report.fixes))
+                    if has_fixes
+                    else report
+                )
+
         for kind in events:
-            CHECKS.setdefault(kind, []).append((described, check))
+            CHECKS.setdefault(kind, []).append((described, with_vetted_fixes))
         return check
 
     return decorate

@@ -1,24 +1,31 @@
 """Builds small text edits in the style of the file."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 import libcst as cst
 
 from rocm_lsp.rules.context import Context
+from rocm_lsp.rules.fixes.import_order import ImportRun
 from rocm_lsp.rules.fixes.scopes import Occurrence, occurrences, scope_at
+from rocm_lsp.rules.model import Unfixable
 from rocm_lsp.semantics.events import Event, Import
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.cells import CELL_BREAK
+from rocm_lsp.syntax.formatting import Formatting
 from rocm_lsp.syntax.magics import MAGIC_MARK
-from rocm_lsp.syntax.masking import strings
+from rocm_lsp.syntax.masking import mask, strings
 from rocm_lsp.syntax.trees import Tree, dotted_name
 from rocm_lsp.text.edits import Edit, Span
 
 _PREAMBLE = re.compile(rf"""\s*(?:[rRuU]?"+\s*\Z|from __future__ |{CELL_BREAK}|{MAGIC_MARK})""")
 _FALLBACK = "None"
+_DEVICE = re.compile(r"cuda(?::\w+)?")
+_FIRST_INDENT = re.compile(r"(?m)^(?:def|class|if|try|for|with)\b.*:\s*\n([ \t]+)\S")
+_HOLDERS = (cst.Element, cst.DictElement, cst.Index, cst.Param, cst.AugAssign)
+_LINE_LENGTHS = (88, 100, 120)
 
 
 class Imported(NamedTuple):
@@ -35,7 +42,9 @@ class Editor:
         self.lines = self.document.lines
 
     def of(self, block: Block) -> "Editor":
-        return self if block is self.context.block else Editor(Context(self.context.module, block))
+        if block is self.context.block:
+            return self
+        return self.context.shared(block, lambda: Editor(Context(self.context.module, block)))
 
     def span(self, node: cst.CSTNode) -> Span:
         return self.document.span(self.context.block, node)
@@ -51,15 +60,33 @@ class Editor:
         """Replace with an expression that binds loosely, in parentheses where it needs them."""
         parent = self.context.parent(node)
         free = (cst.Arg, cst.Assign, cst.AnnAssign, cst.Return, cst.If, cst.While, cst.Assert)
-        bare = node.lpar or isinstance(parent, (*free, cst.Element, cst.Index, cst.Param))
+        bare = node.lpar or isinstance(parent, (*free, *_HOLDERS))
         return self.replace(node, text if bare else f"({text})")
 
     def string(self, text: str, near: cst.CSTNode | None = None) -> str:
-        """A literal in the file's quotes, or in the other kind inside an f-string."""
-        quote = self._quote
-        if near and (outer := self.context.enclosing(near, cst.FormattedString)):
-            quote = "'" if outer.quote[0] == '"' else '"'
-        return f"{quote}{text}{quote}"
+        """A literal in the project's quotes. Before Python 3.12, an f-string's own are taken."""
+        around = self.context.block.tree.ancestors(near) if near else ()
+        taken = {up.quote for up in around if isinstance(up, cst.FormattedString)}
+        for quote in (self._quote(near), '"', "'"):
+            if quote not in taken and quote not in text:
+                return f"{quote}{text}{quote}"
+        raise Unfixable
+
+    @property
+    def line_length(self) -> int:
+        """The formatter's, or else the least of the usual ones that the file keeps to."""
+
+        def by_habit() -> int:
+            lengths = sorted(len(line.rstrip()) for line in self.code.splitlines() if line.strip())
+            longest = lengths[len(lengths) * 49 // 50] if lengths else 0
+            return next((most for most in _LINE_LENGTHS if longest <= most), _LINE_LENGTHS[-1])
+
+        return self._formatting.line_length or self.context.shared("line length", by_habit)
+
+    @property
+    def code(self) -> str:
+        """The file with its strings and comments masked."""
+        return self.context.shared("code", lambda: mask(self.lines.text))
 
     def prepend_argument(self, call: cst.Call, text: str) -> Edit:
         if call.args:
@@ -75,11 +102,9 @@ class Editor:
         line = self.lines.line(self.lines.position(self.span(node).start)[0])
         return line[: len(line) - len(line.lstrip(" \t"))]
 
-    @cached_property
+    @property
     def indent_unit(self) -> str:
-        found = re.search(
-            r"(?m)^(?:def|class|if|try|for|with)\b.*:\s*[\r\n]([ \t]+)\S", self.lines.text
-        )
+        found = self.context.shared("indent", lambda: _FIRST_INDENT.search(self.code))
         return found[1] if found else "    "
 
     def whole_lines(self, node: cst.CSTNode) -> Span:
@@ -122,22 +147,39 @@ class Editor:
         text = "".join(f"{self.lines.newline}{margin}{line}" for line in lines)
         return Edit.insert(self.whole_lines(statement).end, text)
 
-    def imports(self, word: str) -> Iterator[tuple["Editor", Import]]:
-        """The imports from outside the project in the blocks that hold the word."""
-        for block in self.context.module.containing(word):
-            if "import" in block.code:
-                editor = self.of(block)
-                yield from ((editor, event) for event in editor.context.events(Import))
-
     def visible_imports(self, word: str, at: Event) -> Iterator[tuple["Editor", Import]]:
-        """Those whose names may be in scope at an event of this block."""
-        for editor, event in self.imports(word):
-            if event.function is None and editor.context.block.owner is None:
-                if at.function or editor.span(event.node).start < self.span(at.node).start:
-                    yield editor, event
-            elif editor is self and event.function in [*self.context.block.tree.ancestors(at.node)]:
+        """Those from outside the project, with the word, that may be in scope at an event here."""
+        for editor, event in self.context.shared(("imports", word), lambda: self._imports(word)):
+            if at.function or editor.span(event.node).start < self.span(at.node).start:
+                yield editor, event
+        local = self.context.shared((self.context.block, "imports"), self._local_imports)
+        for function in self.context.block.tree.ancestors(at.node) if local else ():
+            for event in local.get(function, ()):
                 if self.span(event.node).start < self.span(at.node).start:
-                    yield editor, event
+                    yield self, event
+
+    def _imports(self, word: str) -> list[tuple["Editor", Import]]:
+        blocks = (b for b in self.context.module.containing(word) if "import" in b.code)
+        editors = (self.of(b) for b in blocks if b.owner is None and b.kind is BlockKind.STATEMENT)
+        return [
+            (e, each) for e in editors for each in e.context.events(Import) if not each.function
+        ]
+
+    def _local_imports(self) -> dict[cst.CSTNode, list[Import]]:
+        by_function: dict[cst.CSTNode, list[Import]] = {}
+        for event in self.context.events(Import):
+            if event.function:
+                by_function.setdefault(event.function, []).append(event)
+        return by_function
+
+    def has_run(self, importer: "Editor", source: Import, at: Event) -> bool:
+        """Whether there is no way to the event but through the import."""
+        suite = importer.context.enclosing(
+            source.statement, cst.IndentedBlock, cst.SimpleStatementSuite
+        )
+        if suite is None:
+            return importer.context.block.parent is None
+        return suite in self.context.block.tree.ancestors(at.node)
 
     def module_name(self, module: str, at: Event) -> Imported | None:
         """A name for a top-level module at the event, importing it if need be."""
@@ -158,12 +200,18 @@ class Editor:
             return None
         if relatives and not done:
             return None  # The file treats the module as optional.
-        for editor, event in reversed(done):
+        for editor, event in sorted(done, key=lambda each: each[1].function is None):
             # Beside an import that loads the module anyway, so that it loads no earlier.
             if event.function is None or not occurrences(tree, module):
-                beside = editor.insert_before(event.statement, f"import {module}")
-                return Imported(module, (beside,))
+                return Imported(module, (editor._import_beside(event.statement, module),))
         return Imported(module, (self.import_at_top(f"import {module}"),))
+
+    def _import_beside(self, statement: cst.CSTNode, module: str) -> Edit:
+        edit = self.insert_before(statement, f"import {module}")
+        if module != "torch" or not self.own_line(statement):
+            return edit
+        run = ImportRun(self.lines, self.code, self.whole_lines(statement), self.line_length)
+        return Edit.insert(run.span.start, edit.text)
 
     def _follows(self, editor: "Editor", source: Import, at: Event) -> bool:
         """Whether the import has run by the time of the event, or the code assumes that it has."""
@@ -176,6 +224,10 @@ class Editor:
 
     def _is_taken(self, name: str, module: str, scope: cst.CSTNode | None) -> bool:
         """Whether the scope gives the name to anything but the module."""
+        key = ("taken", name, module, scope)
+        return self.context.shared(key, lambda: self._has_other_binding(name, module, scope))
+
+    def _has_other_binding(self, name: str, module: str, scope: cst.CSTNode | None) -> bool:
         binders = (b for b in self.context.module.containing(name) if name in b.binds)
         for block in [self.context.block] if scope else (b for b in binders if not b.owner):
             if isinstance(tree := block.parse(), Tree):
@@ -196,13 +248,28 @@ class Editor:
             name = f"{wanted}_{(number := number + 1)}"
         return name
 
-    @cached_property
-    def _quote(self) -> str:
-        text = self.lines.text
-        quotes = [
-            text[start] for start, _ in strings(text) if text[start : start + 3] != text[start] * 3
+    @property
+    def _formatting(self) -> Formatting:
+        module = self.context.module
+        return self.context.shared("formatting", lambda: module.project.formatting(module.path))
+
+    def _quote(self, near: cst.CSTNode | None) -> str:
+        """The formatter's; else those of the nearest device name; else the file's usual."""
+        devices, usual = self.context.shared("quotes", self._count_quotes)
+        if self._formatting.quote or not (devices and near):
+            return self._formatting.quote or usual
+        here = self.span(near).start
+        after = bisect_left(devices, here)
+        return self.lines.text[
+            min(devices[max(after - 1, 0) : after + 1], key=lambda d: abs(d - here))
         ]
-        return "'" if quotes.count("'") * 2 > len(quotes) else '"'
+
+    def _count_quotes(self) -> tuple[list[int], str]:
+        text = self.lines.text
+        short = [span for span in strings(text) if not text.startswith(("'''", '"""'), span.start)]
+        singles = sum(text[start] == "'" for start, _ in short)
+        devices = [start for start, end in short if _DEVICE.fullmatch(text, start + 1, end - 1)]
+        return devices, "'" if singles * 2 > len(short) else '"'
 
     def _separator(self, call: cst.Call) -> str:
         """A call with an argument a line keeps that layout."""

@@ -22,3 +22,11 @@ class Fix:
     """Two fixes may hold an equal edit, such as one import; it is then applied once."""
     unsafe: str = ""
     """Why the program may behave differently afterwards. Empty for a safe fix."""
+    editor_only: bool = False
+    """It is worth having only where someone chooses it for this one place."""
+    claims: tuple[Edit, ...] = ()
+    """The change in larger edits, if `edits` are too small to show what it collides with."""
+
+
+class Unfixable(Exception):
+    """No mechanical change is sure to be right here."""

@@ -1,17 +1,20 @@
 """The files that can import one another, read as they are needed and never run."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path
 from stat import S_ISREG
+from typing import Any
 
+from rocm_lsp.semantics.index.search import ProjectIndex
 from rocm_lsp.semantics.inference import Definition, definitions
 from rocm_lsp.semantics.installed import find_environment, search_path
 from rocm_lsp.semantics.memo import Memo
 from rocm_lsp.semantics.modules import Module
 from rocm_lsp.semantics.values import UNKNOWN, Imported, Value, join, just, same_value
 from rocm_lsp.semantics.worlds import Worlds
+from rocm_lsp.syntax.formatting import FORMATTER_FILES, Formatting, read_formatting
 
 MOST_BYTES = 10_000_000
 """Of a file that is read only because another imports it."""
@@ -24,10 +27,19 @@ Stamp = tuple[int, int] | None
 
 class Project:
     def __init__(
-        self, root: Path, worlds: Worlds, interpreter: Path | None, buffers: dict[Path, str]
+        self,
+        root: Path,
+        worlds: Worlds,
+        interpreter: Path | None,
+        buffers: dict[Path, str],
+        index: ProjectIndex,
     ) -> None:
         self.root, self.worlds, self.interpreter = root, worlds, interpreter
         self.memo = Memo()
+        self.index = index
+        """For fixes alone: no finding is computed again when its answers change."""
+        self.plans: dict[Hashable, Any] = {}
+        """What the fixes of a file share. Any change to any file empties it."""
         self._buffers = buffers
         self._modules: dict[Path, Module] = {}
         self._imported: set[Path] = set()
@@ -50,6 +62,7 @@ class Project:
 
     def reload(self, path: Path) -> None:
         """Take up a change in the file's buffer or, if it has none, on disk."""
+        self.plans.clear()
         if module := self._modules.get(path):
             module.update(self._read(path))
         if path in self._is_file and self._is_file[path] != self._probe(path):
@@ -65,6 +78,7 @@ class Project:
 
     def refresh(self) -> None:
         """Take up all changes on disk."""
+        self.plans.clear()
         for path, stamp in list(self._stamps.items()):
             if _stamp(path) != stamp:
                 self.reload(path)
@@ -86,6 +100,17 @@ class Project:
         lines = self.module(path).document.lines
         folders = [*self._roots(path.parent), *self._search_path]
         return definitions(lines.text, *lines.position(offset), self.root, folders)
+
+    def formatting(self, path: Path) -> Formatting:
+        """What the nearest settings of a formatter or a linter say."""
+        found = Formatting()
+        for folder in path.parents:
+            for name in FORMATTER_FILES:
+                if _stamp(folder / name):
+                    found = found.over(read_formatting(name, self._read(folder / name)))
+            if (folder / ".git").exists():
+                break
+        return found
 
     def defines(self, path: Path, name: str) -> bool:
         self._imported.add(path)

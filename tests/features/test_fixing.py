@@ -1,19 +1,21 @@
 """The loop, driven by scripted findings so that it can be given fixes that misbehave."""
 
 import re
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rocm_lsp.features.fixing import FixesAbandoned, fix_all, merge
+from rocm_lsp.features.fixing import fix_all, merge
 from rocm_lsp.features.results import Finding
 from rocm_lsp.features.rewriting import Rewrite
 from rocm_lsp.rules.model import Fix
 from rocm_lsp.rules.registry import RULES
 from rocm_lsp.text.edits import Edit, Span, apply_edits
+from rocm_lsp.text.shrinking import shrunk
 
 
 class Replacer:
@@ -30,9 +32,12 @@ class Replacer:
         for old, new in self.replacements.items():
             for match in re.finditer(old, text):
                 span = Span(*match.span())
-                fix = Fix("", (Edit(span, new),), self.unsafe)
-                findings.append(Finding(rule, rule.verdict, "", span, fixes=lambda fix=fix: [fix]))
+                fixes = partial(self.fixes, span, new)
+                findings.append(Finding(rule, rule.verdict, "", span, fixes=fixes))
         return SimpleNamespace(findings=findings)
+
+    def fixes(self, span, new):
+        return [Fix("", (Edit(span, "" + new),), self.unsafe)]
 
 
 def run(workspace, text, **options):
@@ -54,13 +59,27 @@ def test_unsafe_and_unwanted_fixes_are_left():
 
 
 @pytest.mark.parametrize(
-    ("replacements", "reason"), [({"a": "("}, "syntax error"), ({"a": "b", "b": "a"}, "settle")]
+    ("replacements", "reason"),
+    [({"a": "("}, "syntax error"), ({"a": "b", "b": "a"}, "settle"), ({"a": None}, "TypeError")],
 )
-def test_bad_fixes_are_abandoned(replacements, reason):
-    workspace = Replacer(replacements)
-    with pytest.raises(FixesAbandoned, match=reason):
-        run(workspace, "a = 1")
-    assert workspace.text == "a = 1"
+def test_a_bad_fix_costs_the_file_no_other(replacements, reason):
+    workspace = Replacer({"x": "y", **replacements})
+    fixed = run(workspace, "x = 0\na = 1\nx = 2\nx = 3")
+    assert (fixed.text, fixed.findings_fixed) == ("y = 0\na = 1\ny = 2\ny = 3", 3)
+    [sentence] = fixed.left_out
+    assert "line 2" in sentence
+    assert reason in sentence
+    assert workspace.text == "x = 0\na = 1\nx = 2\nx = 3"
+
+
+@settings(derandomize=True)
+@given(*[st.lists(st.sampled_from(["a", "bb", " ", "    ", "\n", "\r\n", "("])).map("".join)] * 2)
+def test_a_shrunk_edit_does_the_same_and_repeats_no_line(old, new):
+    kept = "  # https://bot:hunter2@example.invalid\n"
+    text, edit = f"<{old}{kept}>", Edit(Span(1, 1 + len(old + kept)), new + kept)
+    edits = list(shrunk(text, edit))
+    assert apply_edits(text, edits) == apply_edits(text, [edit])
+    assert not any("hunter2" in each.text for each in edits)
 
 
 def test_an_old_syntax_error_does_not_stop_fixing():

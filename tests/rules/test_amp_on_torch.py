@@ -154,6 +154,8 @@ def unused_imports(source):
 
 
 def check(folder, source):
+    # The project holds the outer region that `observe` runs it in.
+    (folder / "caller.py").write_text("import torch\ntorch.autocast('cuda', half, True, False)")
     after = fixed(folder, source)
     results, is_deprecated = observe(source)
     assert is_deprecated

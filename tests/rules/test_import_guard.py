@@ -7,6 +7,12 @@ from types import ModuleType
 import pytest
 from programs import fixed, load
 
+from fixtures import settings_for
+from rocm_lsp.features.workspace import Workspace
+from rocm_lsp.text.edits import apply_edits
+
+UNRELATED = "def other():\n    return 1\n"
+
 GUARDED = {
     "function": """
         import tensorrt as trt
@@ -17,41 +23,6 @@ GUARDED = {
     "one-line function": """
         import tensorrt as trt
         def run(): return trt.INFO
-    """,
-    "set-up at import": """
-        import tensorrt as trt
-        import os
-
-        LOGGER = trt.Logger(
-            trt.INFO,  # level
-        )
-        LOGGER.level = '''two
-        lines'''
-        trt.init(LOGGER)
-        NAME = os.name
-        if trt.INFO > 1:
-            LEVEL = LOGGER.level
-        def run():
-            return LEVEL, NAME
-    """,
-    "set-up right after a second import": """
-        import tensorrt as trt
-        import os
-        from tensorrt import INFO
-
-        LEVELS = {"info": INFO}
-        def run():
-            return LEVELS, trt.INFO, os.name
-    """,
-    "base class": """
-        import tensorrt as trt
-        class Quiet(trt.Logger):
-            def __init__(self):
-                super().__init__(5)
-        class Quieter(Quiet):
-            pass
-        def run():
-            return Quieter().level
     """,
     "annotations": """
         from typing import Literal
@@ -70,12 +41,6 @@ GUARDED = {
             def kernel(logger: trt.Logger): ...
             return kernel.__annotations__
     """,
-    "default": """
-        import tensorrt as trt
-        def run(level=trt.INFO):
-            "Documented."
-            return level + 1
-    """,
     "several imports": """
         import tensorrt
         from tensorrt import INFO
@@ -91,15 +56,6 @@ GUARDED = {
         SYSTEM = os.name, sys.maxsize
         def run():
             return tensorrt.INFO
-    """,
-    "under if": """
-        import sys
-        if sys.maxsize > 1:
-            import tensorrt as trt
-        else:
-            from tensorrt import INFO
-        def run():
-            return trt.INFO
     """,
     "branches": """
         import tensorrt as trt
@@ -119,11 +75,6 @@ GUARDED = {
             def inner(level=trt.INFO):
                 return level
             return inner(), [trt for trt in (trt.INFO,)]
-    """,
-    "local import": """
-        def run():
-            import os, tensorrt as trt
-            return trt.INFO, os.name
     """,
     "lambda": """
         import tensorrt as trt
@@ -151,6 +102,12 @@ LEFT_ALONE = {
     "decorated annotation": "import tensorrt as trt\n@jit\ndef f(logger: trt.Logger): ...\n",
     "class attribute": "import tensorrt as trt\nclass A:\n    level = trt.INFO\n",
     "two bases": "import tensorrt as trt\nclass A(trt.Logger, trt.Plugin): ...\n",
+    "set-up at import": "import tensorrt as trt\nLOGGER = trt.Logger()\ndef f(): ...\n",
+    "base class": "import tensorrt as trt\nclass A(trt.Logger): ...\ndef f(): ...\n",
+    "default": "import tensorrt as trt\ndef f(level=trt.INFO): ...\ndef g(): ...\n",
+    "under if": "if flag:\n    import tensorrt\ndef f():\n    tensorrt.f()\ndef g(): ...\n",
+    "local import": "def f():\n    import tensorrt\n",
+    "all of a class": "import tensorrt\nclass A:\n    def __init__(self):\n        tensorrt.f()\n",
     "export": "from tensorrt import Logger\n__all__ = ['Logger']\n",
 }
 
@@ -169,7 +126,7 @@ def stand_in():
 @pytest.mark.parametrize("style", [{}, {"\n": "\r\n", "    ": "\t"}], ids=["plain", "crlf-tabs"])
 @pytest.mark.parametrize("source", GUARDED.values(), ids=GUARDED)
 def test_guarded(source, style, stand_in, tmp_path, monkeypatch):
-    source = dedent(source)
+    source = dedent(source) + UNRELATED
     for old, new in style.items():
         source = source.replace(old, new)
     after = fixed(tmp_path, source, unsafe=True)
@@ -197,15 +154,38 @@ def test_paths_that_do_not_need_the_package_work(tmp_path):
 
 def test_a_script_fails_when_run_and_not_when_imported(tmp_path):
     source = "import tensorrt as trt\nif __name__ == '__main__':\n    print(trt.INFO)\n"
+    source += UNRELATED
     after = fixed(tmp_path, source, unsafe=True)
     assert not load(after).HAS_TENSORRT
     with pytest.raises(ImportError, match="MIGraphX"):
         load(after, "__main__")
 
 
-def test_local_imports_in_a_row_share_a_handler(tmp_path):
-    source = "def run():\n    import tensorrt\n    from tensorrt import INFO\n"
-    assert fixed(tmp_path, source, unsafe=True).count("try:") == 1
+def offered(path, source):
+    [finding] = Workspace().analyse(path, source, settings_for(path)).findings
+    return [apply_edits(source, fix.edits) for fix in finding.fixes()]
+
+
+def test_an_editor_offers_one_handler_for_local_imports_in_a_row(tmp_path):
+    source = "def run():\n    import os, tensorrt_llm\n    from tensorrt_llm import LLM  # big\n"
+    [after] = offered(tmp_path / "main.py", source.replace("os, ", ""))
+    assert after.count("try:") == 1
+    assert max(map(len, after.splitlines())) <= 88
+    [after] = offered(tmp_path / "main.py", source)
+    with pytest.raises(ImportError, match="It needs an NVIDIA GPU; on ROCm, use vLLM's ROCm build"):
+        load(after).run()
+
+
+def test_a_test_is_offered_nothing(tmp_path):
+    assert not offered(tmp_path / "test_kernel.py", "def test():\n    import tensorrt\n")
+
+
+def test_the_edits_repeat_no_secret(tmp_path):
+    source = "import tensorrt  # https://bot:hunter2@example.invalid\ndef f():\n    tensorrt.f()\n"
+    path = tmp_path / "main.py"
+    [finding] = Workspace().analyse(path, source + UNRELATED, settings_for(path)).findings
+    [fix] = finding.fixes()
+    assert not any("hunter2" in edit.text for edit in fix.edits)
 
 
 def test_two_packages_get_a_flag_each(tmp_path):
@@ -216,6 +196,7 @@ def test_two_packages_get_a_flag_each(tmp_path):
             return cuda.memcpy()
         def build():
             return trt.Builder()
+        def other(): ...
     """)
     module = load(fixed(tmp_path, source, unsafe=True))
     with pytest.raises(ImportError, match="HIP Python"):

@@ -9,12 +9,9 @@ import random
 import re
 import warnings
 
-import pytest
-
-from fixtures import FIXTURES, analyse, settings_for
+from fixtures import FIXTURES, settings_for
 from rocm_lsp.features.target_view import closed_branches, inlay_hints
 from rocm_lsp.features.workspace import Workspace
-from rocm_lsp.syntax.cells import JoinedCells
 from rocm_lsp.syntax.magics import translate
 from rocm_lsp.syntax.masking import mask
 from rocm_lsp.syntax.slips.shapes import unclosed

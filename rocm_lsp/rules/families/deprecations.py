@@ -10,6 +10,7 @@ from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.fixes.migration import migrate
 from rocm_lsp.rules.fixes.replacement import is_amp
 from rocm_lsp.semantics.events import Call, Use
+from rocm_lsp.syntax.trees import walk
 
 
 def _report(context: Context, use: Use) -> Iterator[Report]:
@@ -21,10 +22,9 @@ def _report(context: Context, use: Use) -> Iterator[Report]:
 def _is_fallback(context: Context, use: Use) -> bool:
     """Whether it stands in for its replacement: in a handler, after `or`, or as a default."""
     statement = context.enclosing(use.node, cst.SimpleStatementLine) or use.node
-    for call in context.events(Call):
+    for call in (call for node in walk(statement) for call in context.events_at(node, Call)):
         if call.callee == "getattr" and len(call.arguments) == 3 and not call.in_helper:
-            is_new = (name := call.attribute()) and name == use.entry.replacement
-            if is_new and statement in context.block.tree.ancestors(call.node):
+            if call.attribute() == use.entry.replacement:
                 return True
     handler = context.enclosing(use.node, cst.ExceptHandler)
     attempt = context.parent(handler) if handler else None
@@ -48,11 +48,13 @@ def deprecated_amp(context: Context, use: Use) -> Iterator[Report]:
     ```
 
     The fix changes an import and its calls together, and names positional arguments, whose order
-    differs. The old `autocast` always chose float16 and a weight cache, while the new one inherits
-    both from an enclosing region, so the safe fix spells them out; the short spelling is a second,
-    unsafe choice. A fix is also unsafe if `min-torch` lacks the new name, or while the file tests
-    `isinstance` against the old class, which new objects fail. Base classes and references that
-    are not called get no fix, and an import that other modules may rely on stays.
+    differs. The old `autocast` always chose float16, while the new one inherits the dtype of an
+    enclosing region, so the safe fix spells it out; the short spelling is a second, unsafe choice.
+    A region that is switched off needs no dtype if it calls nothing that may open another.
+
+    A fix is unsafe if `min-torch` lacks the new name, or if the project patches either name, takes
+    the import from this file, expects the warning or tests for the old class, which new objects
+    fail. Base classes and references that are not called get no fix.
     """
     if use.entry.verdict is Verdict.DEPRECATED and is_amp(use.entry) and not use.through_variable:
         yield from _report(context, use)
@@ -69,7 +71,8 @@ def deprecated_name(context: Context, use: Use) -> Iterator[Report]:
     used = torch.cuda.memory_cached()
     ```
 
-    There is a fix where the new spelling follows from the old one alone.
+    There is a fix where the new spelling follows from the old one alone. It is unsafe as for
+    ROC501, and where the function is passed on rather than called.
     """
     if use.entry.verdict is Verdict.DEPRECATED and not is_amp(use.entry):
         if use.call if use.entry.name.endswith("Tensor") else not use.through_variable:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
 
 import libcst as cst
 
@@ -11,15 +10,14 @@ from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.rules.context import Context, came_from, written_at
 from rocm_lsp.rules.definition import Report, rule
-from rocm_lsp.rules.editing import Editor
-from rocm_lsp.rules.model import Fix
+from rocm_lsp.rules.fixes.device_names import ask_for_vendor, respell, use_cuda_module
 from rocm_lsp.rules.no_gpu import answers_gpu_question
 from rocm_lsp.semantics.events import Argument, Call, Comparison, Failure
 from rocm_lsp.semantics.facts import api
 from rocm_lsp.semantics.operators import DEVICE_TYPE
 from rocm_lsp.semantics.values import Const
 from rocm_lsp.semantics.worlds import Mask
-from rocm_lsp.text.edits import Edit, Span
+from rocm_lsp.syntax.trees import dotted_name
 
 _DEVICE_FIRST = re.compile(
     r"\.to|torch\.(?:device|set_default_device|Generator|(?:amp\.)?(?:autocast|GradScaler))"
@@ -55,7 +53,9 @@ def amd_device_name(context: Context, event: Call | Comparison) -> Iterator[Repo
     model.to("hip")
     ```
 
-    The fix writes `"cuda"`. It is unsafe where the string may have other uses, and in a test.
+    The fix writes `"cuda"`. It is unsafe where the string may have other uses, or a caller handles
+    the error. A device that is only tried or compared gets none, since NVIDIA would then pass for
+    AMD. For `device.type`, an unsafe fix tests `torch.version.hip` as well.
     """
     if isinstance(event, Comparison):
         yield from _compared_with_device_type(context, event)
@@ -83,41 +83,28 @@ def _compared_with_device_type(context: Context, event: Comparison) -> Iterator[
                     entry,
                     context.literal_or(atom, event.node),
                     verdict=Verdict.DIFFERS,
-                    fixes=partial(_respell, context, atom, entry, "it then holds on NVIDIA too"),
+                    fixes=partial(ask_for_vendor, context, event, atom, entry),
                 )
 
 
 def _misspelt(
     context: Context, call: Call, argument: Argument, mask: Mask, atom: Const, entry: Entry
 ) -> Iterator[Report]:
-    if not context.reach(call) & mask:
+    if not context.reach(call) & mask or _is_meant_to_fail(context, call):
         return
     node = context.literal_or(atom, call.node if call.in_helper else argument.node)
-
-    def fixes() -> list[Fix]:
-        direct = atom.site and argument.node in (atom.site.node, context.parent(atom.site.node))
-        text = context.module.document.text
-        only_use = len([*islice(re.finditer(rf"""["']{entry.name}\b""", text), 2)]) == 1
-        safe = (direct and not call.in_helper) or (
-            only_use and not mask & ~context.worlds.amd & context.worlds.real
-        )
-        return _respell(context, atom, entry, "" if safe else "the string may have other uses")
-
+    fixes = partial(respell, context, call, argument, mask, atom, entry)
     read = [origin.name for origin in argument.value.origins]
     causes = written_at(atom) or came_from(argument.value, *read)
     yield Report(entry.message, entry, node, causes=causes, fixes=fixes)
 
 
-def _respell(context: Context, atom: Const, entry: Entry, unsafe: str) -> list[Fix]:
-    if atom.site is None or atom.site.module is not context.module:
-        return []
-    editor = Editor(context).of(atom.site.block)
-    start = editor.span(atom.site.node).start
-    pattern = rf"""(?<=["':]){entry.name}(?=["':,])"""
-    if not (found := re.search(pattern, editor.text(atom.site.node), re.IGNORECASE)):
-        return []
-    edit = Edit(Span(start + found.start(), start + found.end()), entry.replacement)
-    return [Fix(f'Replace "{entry.name}" with "{entry.replacement}"', (edit,), unsafe)]
+def _is_meant_to_fail(context: Context, call: Call) -> bool:
+    """As in a test of how a bad name is refused."""
+    items = (each for each in context.block.tree.ancestors(call.node) if isinstance(each, cst.With))
+    managers = (item.item for each in items for item in each.items)
+    names = (dotted_name(each.func) for each in managers if isinstance(each, cst.Call))
+    return bool(call.caught) and any("raises" in name.lower() for name in names)
 
 
 @rule("ROC302", "no-such-name", Verdict.BREAKS, Failure, Call)
@@ -132,7 +119,8 @@ def no_such_name(context: Context, event: Failure | Call) -> Iterator[Report]:
     whether the machine is AMD's.
 
     The fix writes `torch.cuda`, which drives AMD GPUs too. It is unsafe for `is_available()`,
-    which was probably meant to tell the vendors apart; `torch.version.hip` does that.
+    which was probably meant to tell the vendors apart; `torch.version.hip` does that. It is unsafe
+    too where a caller handles the error.
     """
     return _sought(context, event) if isinstance(event, Call) else _missing(context, event)
 
@@ -153,22 +141,12 @@ def _sought(context: Context, call: Call) -> Iterator[Report]:
 
 
 def _missing(context: Context, failure: Failure) -> Iterator[Report]:
-    entry, node = failure.cause, failure.node
+    entry = failure.cause
     if not entry or entry.rule != "no-such-name" or failure.handler:
         return
     if not context.reach(failure, failure.exception):
         return
-
-    def fixes() -> list[Fix]:
-        if not isinstance(node, cst.Attribute) or not isinstance(
-            up := context.parent(node), cst.Attribute
-        ):
-            return []
-        edit = Editor(context).replace(node.attr, entry.replacement.rpartition(".")[2])
-        unsafe = "it is true on NVIDIA too" if up.attr.value == "is_available" else ""
-        return [Fix(f"Replace with `{entry.replacement}`", (edit,), unsafe)]
-
-    yield Report(entry.message, entry, fixes=fixes)
+    yield Report(entry.message, entry, fixes=partial(use_cuda_module, context, failure, entry))
 
 
 @rule("ROC303", "rccl-backend", Verdict.BREAKS, Call)
@@ -179,7 +157,8 @@ def rccl_backend(context: Context, call: Call) -> Iterator[Report]:
     torch.distributed.init_process_group("rccl")
     ```
 
-    The fix writes `"nccl"`. It is unsafe where the string may have other uses.
+    The fix writes `"nccl"`. It is unsafe where the string may have other uses, or a caller handles
+    the error. A backend that is only tried gets none.
     """
     arguments = [argument for argument in call.arguments if argument.keyword in _BACKEND_KEYWORDS]
     if call.callee.endswith(".init_process_group"):

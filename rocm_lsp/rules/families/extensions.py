@@ -10,8 +10,7 @@ from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.rules.context import Context, came_from, written_at
 from rocm_lsp.rules.definition import Report, rule
-from rocm_lsp.rules.editing import Editor
-from rocm_lsp.rules.model import Fix
+from rocm_lsp.rules.fixes.nvcc_flags import flag_entry, omit_on_rocm
 from rocm_lsp.rules.no_gpu import answers_gpu_question
 from rocm_lsp.semantics.events import Argument, Call, Failure, Literal, Test, Variable
 from rocm_lsp.semantics.facts import api
@@ -19,7 +18,6 @@ from rocm_lsp.semantics.shell.programs import tool
 from rocm_lsp.semantics.values import Const, Map, Value
 from rocm_lsp.semantics.worlds import Mask
 from rocm_lsp.syntax.trees import dotted_name
-from rocm_lsp.text.edits import Edit, Span
 
 _EXTENSION = "torch.utils.cpp_extension."
 _CUDA_HOME = f"{_EXTENSION}CUDA_HOME"
@@ -94,17 +92,17 @@ def nvcc_flag(context: Context, call: Call) -> Iterator[Report]:
     CUDAExtension("ops", ["ops.cu"], extra_compile_args={"nvcc": ["-O3", "--use_fast_math"]})
     ```
 
-    The fix leaves the flag out on ROCm. It does not translate it: `-ffast-math`, for one, means
-    something else.
+    The fix leaves the flag out on ROCm, with its value and the nvcc flags beside it. It does not
+    translate them: `-ffast-math`, for one, means something else. There is none unless `torch` has
+    been imported by then, since a build may start without it.
     """
     if call.callee not in _BUILDERS or not (targets := context.targets(call)):
         return
     for argument in call.arguments:
         for _, text, atom in _device_flags(argument, targets):
-            entry = catalogue().get(Kind.FLAG, re.split("[= ]", text)[0])
-            if entry and not text.startswith("-arch=gfx"):
+            if entry := flag_entry(text):
                 node = context.literal_or(atom, call.node if call.in_helper else argument.node)
-                fixes = partial(_omit_on_rocm, context, atom)
+                fixes = partial(omit_on_rocm, context, atom)
                 causes = written_at(atom)
                 yield Report(
                     entry.message, entry, node, 0, entry.verdict, causes, fixes, (call, entry.name)
@@ -122,41 +120,6 @@ def _device_flags(argument: Argument, worlds: Mask) -> Iterator[tuple[Mask, str,
             ]
         for flags in lists:
             yield from flags.all_strings(mask & worlds)
-
-
-def _omit_on_rocm(context: Context, atom: Const) -> list[Fix]:
-    if not atom.site or atom.site.module is not context.module:
-        return []
-    editor = Editor(context).of(atom.site.block)
-    element = editor.context.parent(atom.site.node)
-    holder = editor.context.parent(element) if element else None
-    at = Literal(
-        atom.site.node,
-        Value(()),
-        function=editor.context.enclosing(atom.site.node, cst.FunctionDef),
-    )
-    if not isinstance(element, cst.Element) or not isinstance(holder, cst.List):
-        return []
-    if (torch := editor.module_name("torch", at)) is None:
-        return []
-    # Some flags have their value in the next item.
-    following = holder.elements[holder.elements.index(element) + 1 :][:1]
-    takes_value = atom.value in (
-        "-gencode",
-        "--generate-code",
-        "-arch",
-        "--threads",
-        "-t",
-        "-Xptxas",
-        "-Xcompiler",
-    )
-    if takes_value and not following:
-        return []
-    last = following[0] if takes_value else element
-    span = Span(editor.span(element).start, editor.span(last).end)
-    flags = editor.lines.text[span.start : span.end]
-    edit = Edit(span, f"*([] if {torch.name}.version.hip else [{flags}])")
-    return [Fix("Leave the flag out on ROCm", (edit, *torch.edits))]
 
 
 @rule("ROC803", "cuda-library", Verdict.BREAKS, Failure, Call)

@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from rocm_lsp.knowledge.entries import Kind, Verdict
 from rocm_lsp.rules.context import Context, written_at
 from rocm_lsp.rules.definition import Report, rule
-from rocm_lsp.rules.fixes.import_guard import guard_import
+from rocm_lsp.rules.fixes.dependants import is_script_body
+from rocm_lsp.rules.fixes.import_guard import guard_import, is_all_for
 from rocm_lsp.rules.requirements import distribution, install_arguments, judge_install
+from rocm_lsp.rules.safety.places import is_test
 from rocm_lsp.semantics.events import Call, Command, Failure
 from rocm_lsp.semantics.installers import is_installer
 from rocm_lsp.semantics.values import Const, Map, Seq, Value
 from rocm_lsp.semantics.vendors import is_guard
 
+_GUARD_THE_MODULE = "All of this module needs it, so guard the import of this module."
 _SETUP = ("setuptools.setup", "distutils.core.setup")
 
 
@@ -29,18 +32,27 @@ def nvidia_only_import(context: Context, failure: Failure) -> Iterator[Report]:
 
     The fix guards the import, so that the module loads and code that needs the package fails
     with a message that names the ROCm alternative. It is unsafe because it ports nothing, and
-    because the error comes later than before.
+    because the error comes later than before. There is none in a test, under a condition, if the
+    package is used at import or by all of the module, or if an importer handles the failure. For
+    an import in a function, an editor offers to add that message.
     """
     entry = failure.cause
     if entry and entry.kind is Kind.MODULE and entry.verdict.is_problem and context.fatal(failure):
+        is_library = _is_library(context) and is_all_for(context, failure)
         yield Report(
-            entry.message,
+            f"{entry.message} {_GUARD_THE_MODULE}" if is_library else entry.message,
             entry,
             worlds=context.fatal(failure),
             once=(entry.name, failure.function),
             verdict=entry.verdict,
             fixes=lambda: guard_import(context, failure, entry),
         )
+
+
+def _is_library(context: Context) -> bool:
+    module = context.module
+    is_run = is_test(module.path) or any(map(is_script_body, module.containing("__main__")))
+    return not is_run and module.path.suffix == ".py"
 
 
 @rule("ROC102", "needs-rocm-build", Verdict.ADVICE, Failure)

@@ -12,6 +12,7 @@ from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.model import Fix
 from rocm_lsp.rules.no_gpu import KNOWS_ROCM, OTHER_RUNTIME, takes_for_no_gpu
+from rocm_lsp.rules.safety.handlers import handled, ready_for
 from rocm_lsp.semantics.events import Binding, Failure, Literal, Test, Use
 from rocm_lsp.semantics.facts import api
 from rocm_lsp.semantics.operators import CUDA_SUFFIX
@@ -289,6 +290,7 @@ def _read_safely(context: Context, node: cst.CSTNode) -> list[Fix]:
         or (isinstance(parent, cst.Comparison) and "None" in editor.text(parent))
         or (isinstance(call, cst.Call) and dotted_name(call.func) == "print")
     )
-    unsafe = "" if harmless else "the value is `None` before torch 2.10"
+    unsafe = handled(context, node, ready_for("AttributeError"))
+    unsafe = unsafe if harmless else "the value is `None` before torch 2.10"
     edit = editor.replace(node, _read_rocm(editor, node))
     return [Fix("Read `torch.version.rocm` with `getattr`", (edit,), unsafe)]

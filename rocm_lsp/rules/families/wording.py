@@ -6,22 +6,21 @@ from collections.abc import Iterator
 import libcst as cst
 
 from rocm_lsp.knowledge.catalogue import catalogue
-from rocm_lsp.knowledge.entries import Kind, Verdict
+from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.editing import Editor
-from rocm_lsp.rules.fixes.rewording import joined_text, reword, rewordings
+from rocm_lsp.rules.fixes.rewording import is_about_cuda_itself, joined_text, reword, rewordings
 from rocm_lsp.rules.fixes.scopes import occurrences
-from rocm_lsp.semantics.events import Call, Comparison, Failure, Literal
-from rocm_lsp.semantics.facts import api
+from rocm_lsp.semantics.events import Call, Comparison, Failure, Literal, Use
+from rocm_lsp.semantics.facts import api, module_entry
 from rocm_lsp.semantics.guesses import NVIDIA_PRODUCT
+from rocm_lsp.semantics.index.purposes import SHOWS_TEXT
+from rocm_lsp.semantics.modules import Module
 from rocm_lsp.semantics.values import Value
-from rocm_lsp.syntax.trees import Tree, dotted_name
+from rocm_lsp.syntax.blocks import BlockKind
+from rocm_lsp.syntax.trees import dotted_name
 
-_SHOWS_TEXT = re.compile(
-    r"(?:^|\.)(?:print|exit|warn|warn_once|rank_zero_\w+|print_log)$"
-    r"|\.(?:debug|info|warning|error|critical|exception|fatal)(?:_once)?$"
-)
 _MATCHES_TEXT = re.compile(r"^re\.|Regexp?$|\.(?:assert(?:Not)?In|filterwarnings|raises|warns)$")
 _ABOUT_ONE_VENDOR = re.compile(
     r"(?<![a-z])(?:hip|rocm|amd|nv[a-z]+|cudnn|cublas|cute|toolkit|driver|capability|compiled|built"
@@ -31,6 +30,7 @@ _ABOUT_ONE_VENDOR = re.compile(
 _VENDOR_PREDICATE = re.compile(
     r"is_(?:cuda|hip|rocm)(?:_alike)?\(|(?<![\w.])_?is_(?:cuda|hip|rocm)\b"
 )
+_ONLY_NVIDIAS = ("torch.cuda.get_device_capability", "torch.utils.cpp_extension.CUDA_HOME")
 _PYTORCHS_OWN = ("No CUDA GPUs are available", "no CUDA-capable device is detected")
 
 
@@ -44,8 +44,9 @@ def cuda_wording(context: Context, event: Literal) -> Iterator[Report]:
     assert torch.cuda.device_count() > rank, "insufficient CUDA devices"
     ```
 
-    The fix says "GPU". API and variable names, toolkit versions, messages that are about NVIDIA
-    and text that code matches on, such as "CUDA out of memory", stay as they are.
+    The fix says "GPU". API and variable names, toolkit versions, messages in code that needs
+    NVIDIA and text such as "CUDA out of memory" stay as they are. It is unsafe if a test, a
+    handler, a warning filter or a doctest anywhere in the project may match the old words.
     """
     if not any("cuda" in text.lower() for _, text, _ in event.value.strings()):
         return
@@ -55,7 +56,11 @@ def cuda_wording(context: Context, event: Literal) -> Iterator[Report]:
     reach, worlds = context.reach(event), context.worlds
     if not reach or bool(reach & worlds.amd) != bool(reach & worlds.nvidia):
         return
-    if _names_a_vendor(text) or _is_in_vendor_code(context, event) or _is_matched_on(context, text):
+    if (
+        _names_a_vendor(text)
+        or _is_in_vendor_code(context, event, text)
+        or _is_matched_on(context, text)
+    ):
         return
     message = 'This message says "CUDA", but AMD users see it too. Say "GPU".'
     yield Report(message, api("torch.cuda"), fixes=lambda: [reword(Editor(context), event.node)])
@@ -70,7 +75,9 @@ def _is_message(context: Context, node: cst.CSTNode, follow: bool = True) -> boo
             call = context.parent(parent)
             if isinstance(call, cst.Call) and dotted_name(parent.keyword) in ("", "msg", "message"):
                 is_raised = isinstance(context.parent(call), cst.Raise)
-                return is_raised or _SHOWS_TEXT.search(dotted_name(call.func)) is not None
+                return is_raised or bool(
+                    SHOWS_TEXT.fullmatch(dotted_name(call.func).rpartition(".")[2])
+                )
         case cst.Attribute(attr=cst.Name("format")) | cst.BinaryOperation() | cst.Call():
             return _is_message(context, parent, follow)
         case cst.IfExp() if node is not parent.test:
@@ -93,7 +100,7 @@ def _names_a_vendor(text: str) -> bool:
     return any(entry.title.lower() in lowered for entry in packages)
 
 
-def _is_in_vendor_code(context: Context, event: Literal) -> bool:
+def _is_in_vendor_code(context: Context, event: Literal, text: str) -> bool:
     """Whether a test of the vendor leads to the message, or its code is for NVIDIA anyway."""
     if NVIDIA_PRODUCT.search(context.module.path.stem.lower()):
         return True
@@ -101,8 +108,35 @@ def _is_in_vendor_code(context: Context, event: Literal) -> bool:
         if isinstance(parent, cst.If | cst.Assert):
             if _VENDOR_PREDICATE.search(context.uncommented(parent.test)):
                 return True
-    causes = (each.cause for each in context.events(Failure) if each.function is event.function)
-    return any(cause and cause.fails_on == "amd" and not cause.since for cause in causes)
+    called = {call.target for call in context.events(Call) if call.target}
+    contexts = [context, *(Context(each.module, each.block) for each in called)]
+    # In a module that imports an NVIDIA-only package, "CUDA is required" is simply true.
+    others = {each.module for each in contexts} - (
+        set() if is_about_cuda_itself(text) else {context.module}
+    )
+    return any(map(_needs_nvidia, contexts)) or any(map(_cannot_load, others))
+
+
+def _needs_nvidia(context: Context) -> bool:
+    """Whether the block fails on AMD, calls an NVIDIA-only package or asks for a generation."""
+    causes = (each.cause for each in context.events(Failure))
+    return (
+        any(cause and cause.fails_on == "amd" and not cause.since for cause in causes)
+        or any(_is_nvidia_only(module_entry(call.callee)) for call in context.events(Call))
+        or any(use.entry.name in _ONLY_NVIDIAS for use in context.events(Use))
+    )
+
+
+def _cannot_load(module: Module) -> bool:
+    blocks = (b for b in module.containing("import ") if b.kind is BlockKind.STATEMENT)
+    for context in (Context(module, block) for block in blocks if module.has_gpu_word(block)):
+        if any(_is_nvidia_only(f.cause) and context.fatal(f) for f in context.events(Failure)):
+            return True
+    return False
+
+
+def _is_nvidia_only(entry: Entry | None) -> bool:
+    return entry is not None and entry.kind is Kind.MODULE and entry.verdict is Verdict.BREAKS
 
 
 def _is_matched_on(context: Context, text: str) -> bool:
@@ -119,7 +153,7 @@ def _patterns(context: Context) -> Iterator[Value]:
     module = context.module
     blocks = (block for word in ("CUDA", "Cuda", "cuda ") for block in module.containing(word))
     for block in dict.fromkeys(blocks):
-        if isinstance(block.parse(), Tree):
+        if block.mended():
             other = Context(module, block)
             for comparison in other.events(Comparison):
                 yield from comparison.operands()

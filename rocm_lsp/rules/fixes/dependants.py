@@ -5,128 +5,93 @@ from itertools import pairwise
 import libcst as cst
 
 from rocm_lsp.rules.editing import Editor
-from rocm_lsp.rules.fixes.imports import Unfixable, in_scope, is_exported
-from rocm_lsp.rules.fixes.scopes import bound_in
+from rocm_lsp.rules.fixes.imports import in_scope, is_exported
+from rocm_lsp.rules.fixes.scopes import occurrences
+from rocm_lsp.rules.model import Unfixable
+from rocm_lsp.rules.safety.names import borrowed
+from rocm_lsp.semantics.modules import Module
 from rocm_lsp.syntax.blocks import Block, BlockKind
-from rocm_lsp.syntax.trees import dotted_name, walk
+from rocm_lsp.syntax.trees import Tree, dotted_name
 
 Place = tuple[Editor, cst.CSTNode]
 
-_SET_UP = (cst.Assign, cst.AnnAssign, cst.Expr, cst.Import, cst.ImportFrom, cst.Pass)
+_BRANCHES = (cst.If, cst.IfExp, cst.Match, cst.Try)
 
 
 def is_script_body(block: Block) -> bool:
     return block.code.startswith("if __name__") and "__main__" in block.text.partition(":")[0]
 
 
+def is_nothing_without(module: Module, names: set[str]) -> bool:
+    """Whether all that the module offers needs one of these names, whatever its arguments."""
+    module.depend_on_rows()
+    definitions = [b for b in module.document.walk() if b.name and not b.owner]
+    needing = set(names)
+    rest = definitions
+    # A longer chain of helpers is taken not to need them.
+    for _ in range(6):
+        found = {block.name for block in rest if _always_needs(block, needing)}
+        if not found:
+            break
+        needing |= found
+        rest = [block for block in rest if block.name not in found]
+    offered = [block for block in definitions if not block.name.startswith("_")] or definitions
+    return bool(offered) and all(block.name in needing for block in offered)
+
+
+def _always_needs(block: Block, names: set[str]) -> bool:
+    if block.kind is BlockKind.CLASS:
+        methods = [each for each in block.children if each.kind is BlockKind.FUNCTION]
+        needy = {each.name for each in methods if _always_needs(each, names)}
+        offered = {each.name for each in methods if not each.name.startswith("_")}
+        if "__init__" in needy or (offered and offered <= needy):
+            return True
+    mentioned = [name for name in names if block.mentions(name)]
+    if not mentioned or not isinstance(tree := block.parse(), Tree):
+        return False
+    uses = (found for name in mentioned for found in occurrences(tree, name))
+    return any(
+        not (found.binds or found.scope) and not _is_in_branch(tree, found.node) for found in uses
+    )
+
+
+def _is_in_branch(tree: Tree, node: cst.CSTNode) -> bool:
+    return any(
+        isinstance(parent, _BRANCHES) and child is not getattr(parent, "test", None)
+        for child, parent in pairwise([node, *tree.ancestors(node)])
+    )
+
+
 class Dependants:
     """Raises `Unfixable` if the module cannot load without the names, or would fail obscurely."""
 
     def __init__(self, imports: list[Place], names: set[str]) -> None:
-        self.set_up: list[Place] = []
-        """Statements that run at import, and can be left out."""
-        self.derived: set[str] = set()
-        """The names that those assign."""
-        self.annotations: list[Place] = []
-        self.bases: list[Place] = []
-        self.defaults: list[Place] = []
+        self.annotations: dict[cst.CSTNode, Editor] = {}
         self.users: list[Place] = []
         """The first statement on each path that needs the names, once the module has loaded."""
         self._editor = imports[0][0]
-        self._names = set(names)
-        self._follow_set_up()
-        self._skipped = {statement for _, statement in (*imports, *self.set_up)}
-        needing: list[Place] = []
-        for name in sorted(self._names):
-            needing += self._sort_uses(name)
-        self._keep_first(needing)
-
-    def _follow_set_up(self) -> None:
-        pending = sorted(self._names)
-        while pending:
-            for editor, found in in_scope(self._editor, pending.pop()):
-                statement = None if found.binds else _statement_at_import(editor, found.node)
-                if statement and _add(self.set_up, editor, statement):
-                    assigned = bound_in(editor.context.block.tree, statement) - self._names
-                    self.derived |= assigned
-                    self._names |= assigned
-                    pending += sorted(assigned)
-        chosen = {statement for _, statement in self.set_up}
-        self.set_up = [
-            (editor, statement)
-            for editor, statement in self.set_up
-            if chosen.isdisjoint(editor.context.block.tree.ancestors(statement))
-        ]
-        if not all(self._can_be_left_out(*place) for place in self.set_up):
-            raise Unfixable
-
-    def _can_be_left_out(self, editor: Editor, statement: cst.CSTNode) -> bool:
-        """Whether it only prepares the package. A script must not skip its work in silence."""
-        block = editor.context.block
-        if block.children or block.parent:
-            return False
-        blocks = editor.document.blocks
-        own = {each.name for each in blocks if each.kind is not BlockKind.STATEMENT}
-        later = blocks[blocks.index(block) + 1 :]
-        is_preamble = any(each.name in own or is_script_body(each) for each in later)
-        for node in walk(statement):
-            if isinstance(node, cst.BaseSmallStatement) and not isinstance(node, _SET_UP):
-                return False
-            if isinstance(node, cst.Call) and (not is_preamble or dotted_name(node.func) in own):
-                return False
-            changed = node.value if isinstance(node, cst.Expr) else None
-            if isinstance(node, cst.AssignTarget | cst.AnnAssign):
-                changed = None if isinstance(node.target, cst.Tuple) else node.target
-            if changed and _root(changed) not in self._names:
-                return False
-        return True
+        self._imports = {statement for _, statement in imports}
+        self._keep_first([place for name in sorted(names) for place in self._sort_uses(name)])
 
     def _sort_uses(self, name: str) -> list[Place]:
         """Gives the statements that need the name later on."""
         needing: list[Place] = []
-        found_all = list(in_scope(self._editor, name))
-        is_read = any(not found.binds for _, found in found_all)
-        is_listed = self._editor.context.module.path.stem != "__init__" or not is_read
-        if is_listed and is_exported(self._editor, name):
+        if is_exported(self._editor, name) or borrowed(self._editor.context, name):
             raise Unfixable
-        for editor, (node, binds, _) in found_all:
-            context = editor.context
-            if not self._skipped.isdisjoint(context.block.tree.ancestors(node)):
+        is_lazy = _has_lazy_annotations(self._editor)
+        for editor, (node, binds, _) in in_scope(self._editor, name):
+            if not self._imports.isdisjoint(editor.context.block.tree.ancestors(node)):
                 continue
-            if binds:
-                if not _is_for_type_checkers(editor, node):
-                    raise Unfixable  # Its other value would be used without a word.
-            elif (annotation := _annotation(editor, node)) and _has_lazy_annotations(editor):
+            annotation = None if binds else _annotation(editor, node)
+            if _is_for_type_checkers(editor, node) or (annotation and is_lazy):
                 continue
-            elif _runs_later(editor, node):
+            if not binds and _runs_later(editor, node):
                 needing.append((editor, _statement(editor, node)))
-            elif annotation:
-                if len(editor.text(annotation).splitlines()) > 1 or _may_be_read(editor, node):
-                    raise Unfixable
-                _add(self.annotations, editor, annotation)
-            elif not _is_for_type_checkers(editor, node):
-                needing += self._sort_header_use(editor, node)
+            elif annotation and _can_be_quoted(editor, annotation):
+                self.annotations[annotation] = editor
+            else:
+                raise Unfixable  # Some name of the module would be missing, or mean something else.
         return needing
-
-    def _sort_header_use(self, editor: Editor, use: cst.Name) -> list[Place]:
-        for child, parent in pairwise([use, *editor.context.block.tree.ancestors(use)]):
-            if isinstance(parent, cst.ClassDef) and isinstance(child, cst.Arg):
-                is_second = any(
-                    editor.context.enclosing(base, cst.ClassDef) is parent
-                    and base is not child.value
-                    for other, base in self.bases
-                    if other.context.block is editor.context.block
-                )
-                if child.keyword or child.star or is_second:
-                    break
-                _add(self.bases, editor, child.value)
-                return []
-            if isinstance(parent, cst.Param):
-                function = editor.context.enclosing(parent, cst.FunctionDef, cst.Lambda)
-                if isinstance(function, cst.FunctionDef):
-                    _add(self.defaults, editor, child)
-                    return [(editor, _first_statement(function))]
-        raise Unfixable
 
     def _keep_first(self, needing: list[Place]) -> None:
         checked: set[cst.CSTNode | None] = set()
@@ -136,35 +101,11 @@ class Dependants:
                 self.users.append((editor, statement))
 
 
-def _add(places: list[Place], editor: Editor, node: cst.CSTNode) -> bool:
-    is_new = all(node is not known for _, known in places)
-    if is_new:
-        places.append((editor, node))
-    return is_new
-
-
-def _root(node: cst.CSTNode) -> str:
-    while isinstance(node, cst.Attribute | cst.Subscript | cst.Call):
-        node = node.func if isinstance(node, cst.Call) else node.value
-    return dotted_name(node)
-
-
 def _statement(editor: Editor, node: cst.CSTNode) -> cst.CSTNode:
     """The innermost statement around the node that another can stand before."""
     chain = [node, *editor.context.block.tree.ancestors(node)]
     inside = (child for child, parent in pairwise(chain) if isinstance(parent, cst.BaseSuite))
     return next(inside, chain[-1])
-
-
-def _statement_at_import(editor: Editor, use: cst.Name) -> cst.CSTNode | None:
-    if editor.context.block.kind is not BlockKind.STATEMENT or _runs_later(editor, use):
-        return None
-    if _annotation(editor, use) or _is_for_type_checkers(editor, use):
-        return None
-    statement = _statement(editor, use)
-    if isinstance(statement, cst.BaseSmallStatement):  # As in `if x: y`, all on one line.
-        return _statement(editor, editor.context.parent(statement) or statement)
-    return statement
 
 
 def _runs_later(editor: Editor, node: cst.CSTNode) -> bool:
@@ -180,11 +121,12 @@ def _annotation(editor: Editor, node: cst.CSTNode) -> cst.BaseExpression | None:
     return found.annotation if found else None
 
 
-def _may_be_read(editor: Editor, annotation: cst.CSTNode) -> bool:
-    """Whether a decorator sees the annotation, and so might not understand it as a string."""
+def _can_be_quoted(editor: Editor, annotation: cst.CSTNode) -> bool:
+    """Not if a decorator sees it, and so might not understand it as a string."""
     function = editor.context.enclosing(annotation, cst.FunctionDef)
-    names = (_root(each.decorator) for each in (function.decorators if function else ()))
-    return any(name not in ("staticmethod", "classmethod", "property") for name in names)
+    names = (dotted_name(each.decorator) for each in (function.decorators if function else ()))
+    is_read = any(name not in ("staticmethod", "classmethod", "property") for name in names)
+    return not is_read and len(editor.text(annotation).splitlines()) == 1
 
 
 def _has_lazy_annotations(editor: Editor) -> bool:
@@ -199,10 +141,3 @@ def _is_for_type_checkers(editor: Editor, node: cst.CSTNode) -> bool:
         and dotted_name(parent.test).endswith("TYPE_CHECKING")
         for child, parent in pairwise(editor.context.block.tree.ancestors(node))
     )
-
-
-def _first_statement(function: cst.FunctionDef) -> cst.CSTNode:
-    statements = function.body.body[function.get_docstring() is not None :]
-    if not statements:
-        raise Unfixable
-    return statements[0]

@@ -4,6 +4,7 @@ import libcst as cst
 
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.editing import Editor
+from rocm_lsp.rules.fixes.scopes import local_reads, reads_of
 from rocm_lsp.rules.model import Fix
 from rocm_lsp.semantics.events import Comparison
 from rocm_lsp.semantics.values import Const
@@ -17,6 +18,8 @@ def match_shared_part(context: Context, event: Comparison, atom: Const) -> list[
     editor = Editor(context)
     if not isinstance(node := atom.site.node, cst.SimpleString) or not any(event.left.strings()):
         return []
+    if not _is_only_sought(context, node):
+        return []
     start = editor.span(node).start + len(node.prefix + node.quote)
     for prefix, rest, unsafe in (
         ("cu", "blas_status_", ""),
@@ -26,3 +29,18 @@ def match_shared_part(context: Context, event: Comparison, atom: Const) -> list[
             edit = Edit(Span(start, start + len(prefix)), "")
             return [Fix("Match the part that both vendors share", (edit,), unsafe)]
     return []
+
+
+def _is_only_sought(context: Context, node: cst.CSTNode) -> bool:
+    """Whether the text, or each text of a collection, gets nowhere but to the left of `in`."""
+    tree = context.block.tree
+    match parent := context.parent(node):
+        case cst.Comparison(comparisons=[cst.ComparisonTarget(operator=cst.In() | cst.NotIn())]):
+            return True
+        case cst.Element() | cst.Tuple() | cst.List() | cst.Set():
+            return _is_only_sought(context, parent)
+        case cst.For(target=cst.Name() as each) | cst.CompFor(target=cst.Name() as each):
+            reads = reads_of(tree, each)
+        case _:
+            reads = local_reads(tree, node)
+    return reads is not None and all(_is_only_sought(context, read) for read in reads)

@@ -1,6 +1,7 @@
 """Guards an NVIDIA-only import, so that the module loads and its users get a clear error."""
 
 import re
+import textwrap
 from collections.abc import Iterator
 
 import libcst as cst
@@ -8,28 +9,43 @@ import libcst as cst
 from rocm_lsp.knowledge.entries import Entry, Verdict
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.editing import Editor, bound_name
-from rocm_lsp.rules.fixes.dependants import Dependants, Place, is_script_body
-from rocm_lsp.rules.fixes.imports import ImportStatement, Unfixable, aliases_of, lines_without
-from rocm_lsp.rules.model import Fix
+from rocm_lsp.rules.fixes.dependants import Dependants, Place, is_nothing_without, is_script_body
+from rocm_lsp.rules.fixes.imports import ImportStatement, aliases_of, lines_without
+from rocm_lsp.rules.model import Fix, Unfixable
+from rocm_lsp.rules.safety.handlers import handled, ready_for
+from rocm_lsp.rules.safety.places import is_test
 from rocm_lsp.semantics.events import Failure, Import
 from rocm_lsp.semantics.facts import module_entry
 from rocm_lsp.syntax.blocks import BlockKind
 from rocm_lsp.syntax.trees import Tree, dotted_name, walk
 from rocm_lsp.text.edits import Edit, Span
 
+_NARROWEST = 40
 _UNSAFE = "the code that needs the package still cannot run on ROCm"
 
 
 def guard_import(context: Context, failure: Failure, entry: Entry) -> list[Fix]:
     if entry.verdict is not Verdict.BREAKS or not isinstance(failure.node, ImportStatement):
         return []
-    editor = Editor(context)
-    try:
-        if _stays_fatal(context, failure):
-            return [_explained(editor, failure.node, entry)]
-        return [_FlagGuard(editor, entry).fix()]
-    except Unfixable:
+    if is_test(context.module.path):
+        return []  # It should be skipped, and would only fail in other words.
+    if _stays_fatal(context, failure):
+        return [_explained(Editor(context), failure.node, entry)]
+    # An importer that handles the failure would take the module for usable.
+    if is_all_for(context, failure) or handled(context, failure.node, ready_for(failure.exception)):
         return []
+    return [_FlagGuard(Editor(context), entry).fix()]
+
+
+def is_all_for(context: Context, failure: Failure) -> bool:
+    """Whether the import is at the top of a module that is nothing without the package."""
+    if _stays_fatal(context, failure) or not (entry := failure.cause):
+        return False
+    module = context.module
+    blocks = (b for b in module.containing(entry.name.partition(".")[0]) if "import" in b.code)
+    imports = (e for block in blocks for e in Context(module, block).events(Import))
+    names = {bound_name(e)[0] for e in imports if module_entry(e.name) is entry and not e.function}
+    return is_nothing_without(module, names)
 
 
 def _stays_fatal(context: Context, failure: Failure) -> bool:
@@ -38,15 +54,26 @@ def _stays_fatal(context: Context, failure: Failure) -> bool:
     return failure.function is not None or is_retry or is_script_body(context.block)
 
 
-def _message(editor: Editor, entry: Entry) -> str:
+def _raising(editor: Editor, entry: Entry, margin: str, end: str = "") -> list[str]:
+    """The statement's lines, less the margin. A tab stands for an indent."""
     route = f"; on ROCm, use {entry.route}" if entry.route else " and has no ROCm build"
     text = f"{entry.title} is not installed. It needs an NVIDIA GPU{route}."
-    return f'"{text}"' if "'" in text else editor.string(text)
+    line = f"raise ImportError({editor.string(text)}){end}"
+    room = editor.line_length - len(margin)
+    if len(line) <= room:
+        return [line]
+    width = max(room - len(editor.indent_unit) - len('""'), _NARROWEST)
+    pieces = (
+        [text] if len(text) <= width else textwrap.wrap(text, width - 1, break_on_hyphens=False)
+    )
+    pieces[:-1] = (f"{piece} " for piece in pieces[:-1])
+    return ["raise ImportError(", *(f"\t{editor.string(piece)}" for piece in pieces), f"){end}"]
 
 
 def _explained(editor: Editor, statement: ImportStatement, entry: Entry) -> Fix:
     error = editor.unused_name("error", editor.context.block.code)
-    raising = f"\traise ImportError({_message(editor, entry)}) from {error}"
+    margin = editor.indentation(statement) + editor.indent_unit
+    raising = (f"\t{line}" for line in _raising(editor, entry, margin, f" from {error}"))
     failing = (each for each in editor.context.events(Failure) if each.cause is entry)
     statements = {each.node for each in failing if editor.context.fatal(each)}
     imports = [node for node in statements if isinstance(node, ImportStatement)]
@@ -54,8 +81,9 @@ def _explained(editor: Editor, statement: ImportStatement, entry: Entry) -> Fix:
     run = next((run for run in _runs(places, entry) if (editor, statement) in run), None)
     if run is None:
         raise Unfixable
-    edit = _wrapped(run, entry, "try:", f"except ImportError as {error}:", raising)
-    return Fix(f"Name the ROCm alternative when {entry.title} is missing", (edit,), _UNSAFE)
+    edit = _wrapped(run, entry, "try:", f"except ImportError as {error}:", *raising)
+    title = f"Name the ROCm alternative when {entry.title} is missing"
+    return Fix(title, (edit,), _UNSAFE, editor_only=True)
 
 
 def _aliases(editor: Editor, statement: cst.CSTNode, entry: Entry) -> list[Import]:
@@ -115,7 +143,6 @@ class _FlagGuard:
         word, text = re.sub(r"\W", "_", entry.name), editor.lines.text
         self.flag = editor.unused_name(f"HAS_{word.upper()}", text)
         self.check = editor.unused_name(f"_require_{word.lower()}", text)
-        self.stand_in = editor.unused_name("_Missing" + re.sub(r"\W", "", entry.title), text)
         self.imports = list({place[1]: place for place in self._failing_imports()}.values())
         if not self.imports:
             raise Unfixable
@@ -123,12 +150,10 @@ class _FlagGuard:
         self.dependants = Dependants(self.imports, {bound_name(i)[0] for _, i in events})
 
     def fix(self) -> Fix:
-        unsafe = _UNSAFE
-        if public := sorted(name for name in self.dependants.derived if name[0] != "_"):
-            unsafe += f", and other modules cannot import `{'`, `'.join(public)}` without it"
         guards = list(self._statements())
-        edits = (*guards, *self._definitions(), *self._helpers(guards))
-        return Fix(f"Guard the import of {self.entry.title} with a flag", edits, unsafe)
+        helpers = [self._helper(guards)] if self.dependants.users else []
+        edits = (*guards, *self._uses(), *helpers)
+        return Fix(f"Guard the import of {self.entry.title} with a flag", edits, _UNSAFE)
 
     def _failing_imports(self) -> Iterator[Place]:
         for block in self.editor.context.module.containing(self.entry.name.partition(".")[0]):
@@ -139,65 +164,42 @@ class _FlagGuard:
                 if failure.cause is self.entry and editor.context.fatal(failure):
                     if _stays_fatal(editor.context, failure):
                         continue
-                    if block.parent or not isinstance(failure.node, ImportStatement):
+                    # Under a condition, the project has a flag of its own.
+                    if editor.indentation(failure.node):
+                        raise Unfixable
+                    if not isinstance(failure.node, ImportStatement):
                         raise Unfixable
                     aliases_of(failure.node)  # Nobody knows what a star brings in.
                     yield editor, failure.node
 
     def _statements(self) -> Iterator[Edit]:
-        runs = _runs(self.imports, self.entry)
-        editor, first = runs[0][0]
-        always_runs = not editor.indentation(first)
-        if not always_runs:
-            yield editor.insert_before(
-                editor.context.block.tree.statements[0], f"{self.flag} = False"
-            )
+        first, *later = _runs(self.imports, self.entry)
         outcome = (
             "except ImportError:",
             f"\t{self.flag} = False",
             "else:",
             f"\t{self.flag} = True",
         )
-        tried = runs[:1] if always_runs else runs
-        for run in tried:
-            yield _wrapped(run, self.entry, "try:", *outcome)
-        later = [place for run in runs[len(tried) :] for place in run]
-        for run in _runs([*later, *self.dependants.set_up], self.entry):
+        yield _wrapped(first, self.entry, "try:", *outcome)
+        for run in later:
             yield _wrapped(run, self.entry, f"if {self.flag}:")
 
-    def _definitions(self) -> Iterator[Edit]:
-        for editor, annotation in self.dependants.annotations:
-            text = editor.text(annotation)
-            quoted = editor.string(text)
-            yield editor.replace(annotation, repr(text) if quoted[0] in text else quoted)
-        for places, otherwise in (
-            (self.dependants.bases, self.stand_in),
-            (self.dependants.defaults, "None"),
-        ):
-            for editor, value in places:
-                text = editor.text(value)
-                if isinstance(value, cst.IfExp | cst.Lambda):
-                    text = f"({text})"
-                yield editor.replace(value, f"{text} if {self.flag} else {otherwise}")
+    def _uses(self) -> Iterator[Edit]:
+        for annotation, editor in self.dependants.annotations.items():
+            yield editor.replace(annotation, editor.string(editor.text(annotation)))
         for editor, statement in self.dependants.users:
             yield editor.insert_before(statement, f"{self.check}()")
 
-    def _helpers(self, guards: list[Edit]) -> Iterator[Edit]:
-        lines: list[str] = []
-        if self.dependants.users or self.dependants.bases:
-            raising = f"\t\traise ImportError({_message(self.editor, self.entry)})"
-            lines += ["", "", f"def {self.check}() -> None:", f"\tif not {self.flag}:", raising]
-        if self.dependants.bases:
-            new = "\tdef __new__(cls, *args, **kwargs):"
-            lines += ["", "", f"class {self.stand_in}:", new, f"\t\t{self.check}()"]
-        if not lines:
-            return
+    def _helper(self, guards: list[Edit]) -> Edit:
+        raising = _raising(self.editor, self.entry, self.editor.indent_unit * 2)
+        lines = ["", "", f"def {self.check}() -> None:", f"\tif not {self.flag}:"]
+        lines += (f"\t\t{line}" for line in raising)
         end, text = self._end_of_imports(guards), self.editor.lines.text
         gap = re.compile(r"\s*").match(text, end)
         blank_lines = gap[0].count(self.editor.lines.newline) - 1 if gap else 0
         lines += [""] * (2 - blank_lines if text[end:].strip() else 0)
         added = self.editor.lines.newline.join(["", *lines])
-        yield Edit.insert(end, added.replace("\t", self.editor.indent_unit))
+        return Edit.insert(end, added.replace("\t", self.editor.indent_unit))
 
     def _end_of_imports(self, guards: list[Edit]) -> int:
         """After the imports that follow the guard, but before any code that needs helpers."""

@@ -6,7 +6,9 @@ from collections.abc import Collection, Iterator, Sequence
 import libcst as cst
 
 from rocm_lsp.rules.editing import Editor
+from rocm_lsp.rules.fixes.import_order import ImportRun
 from rocm_lsp.rules.fixes.scopes import Occurrence, occurrences
+from rocm_lsp.rules.model import Unfixable
 from rocm_lsp.syntax.trees import Tree, dotted_name
 from rocm_lsp.text.edits import Edit, Span, apply_edits
 
@@ -17,14 +19,16 @@ Homes = dict[cst.CSTNode, str | None]
 _COMMA = re.compile(r"(?:[ \t]*,[ \t]*)?")
 
 
-class Unfixable(Exception):
-    """No mechanical change is sure to be right here."""
-
-
 def in_scope(
     editor: Editor, name: str, scope: cst.CSTNode | None = None
-) -> Iterator[tuple[Editor, Occurrence]]:
+) -> list[tuple[Editor, Occurrence]]:
     """The occurrences of a global, or of a variable of a function in the editor's block."""
+    return editor.context.shared(("in scope", name, scope), lambda: [*_find(editor, name, scope)])
+
+
+def _find(
+    editor: Editor, name: str, scope: cst.CSTNode | None
+) -> Iterator[tuple[Editor, Occurrence]]:
     for block in [editor.context.block] if scope else editor.context.module.containing(name):
         if not block.mentions(name):
             continue
@@ -55,8 +59,12 @@ def is_exported(editor: Editor, name: str) -> bool:
 
 def is_used(editor: Editor, name: str) -> bool:
     """Whether any scope of the file has a variable of this name."""
-    trees = (block.parse() for block in editor.context.module.containing(name))
-    return any(not isinstance(tree, Tree) or occurrences(tree, name) for tree in trees)
+
+    def find() -> bool:
+        trees = (block.parse() for block in editor.context.module.containing(name))
+        return any(not isinstance(tree, Tree) or occurrences(tree, name) for tree in trees)
+
+    return editor.context.shared(("is used", name), find)
 
 
 def is_in_quoted_annotation(editor: Editor, name: str) -> bool:
@@ -101,30 +109,38 @@ def _removals(
                 yield Span(start, comma.end() if comma else end)
 
 
-def rehome(editor: Editor, statement: ImportStatement, homes: Homes) -> Edit:
-    """One edit from the start of the line, so that two fixes for a statement exclude each other."""
-    aliases = aliases_of(statement)
-    added = _statements(statement, [(a, home) for a in aliases if (home := homes.get(a))])
-    distinct = {homes.get(alias) for alias in aliases} - {None}
-    if len(added) == 1 and len(distinct) == len(aliases):
-        return _in_place(editor, statement, homes)
+def change_imports(
+    editor: Editor, statement: ImportStatement, homes: Homes, extra: Sequence[str] = ()
+) -> Edit:
+    """Move names of a statement that imports from torch, and import others beside it."""
+    aliases = aliases_of(statement) if homes else []
+    moved = [(home, alias) for alias in aliases if (home := homes.get(alias))]
+    is_whole = bool(homes) and len(homes) == len(aliases)
     lines, margin = editor.whole_lines(statement), editor.indentation(statement)
-    if not editor.own_line(statement):
+    written = editor.lines.text[lines.start : lines.end]
+    distinct = {home for home, _ in moved}
+    has_one_home = len({home.rpartition(".")[0] for home in distinct}) == 1
+    has_own_layout = "#" in written or "(" in written or not editor.own_line(statement)
+    if has_one_home and len(distinct) == len(aliases) and has_own_layout and not extra:
+        return _in_place(editor, statement, homes)
+    suite = editor.context.enclosing(statement, cst.IndentedBlock)
+    is_probe = is_whole and not (moved or extra) and suite and len(suite.body) == 1
+    if is_probe or not editor.own_line(statement):
         raise Unfixable
-    if len(homes) < len(aliases):
-        kept = [lines_without(editor, statement, homes)]
-    else:
-        kept = [margin + comment for comment in _comments(editor, lines)]
-    if not added and len(homes) == len(aliases):
-        suite = editor.context.enclosing(statement, cst.IndentedBlock)
-        if suite and len(suite.body) == 1:
-            raise Unfixable  # It is there to see whether the import works.
-    text = editor.lines.newline.join([*kept, *(margin + line for line in added)])
-    return Edit(lines if text else Span(lines.start, editor.next_line(lines.end)), text)
-
-
-def _comments(editor: Editor, lines: Span) -> list[str]:
-    return re.findall(r"#[^\r\n]*", editor.lines.text[lines.start : lines.end])
+    run = ImportRun(editor.lines, editor.code, lines, editor.line_length)
+    if is_whole:
+        run.replace_own([margin + comment for comment in re.findall(r"#[^\r\n]*", written)])
+    elif homes:
+        run.replace_own([lines_without(editor, statement, homes)])
+    for home, alias in moved:
+        as_name = f" as {dotted_name(alias.asname.name)}" if alias.asname else ""
+        module, _, name = (
+            ("", "", home) if isinstance(statement, cst.Import) else home.rpartition(".")
+        )
+        run.add(module, name + as_name)
+    for home in extra:
+        run.add(*home.rsplit(".", 1))
+    return run.edit()
 
 
 def _in_place(editor: Editor, statement: ImportStatement, homes: Homes) -> Edit:
@@ -136,18 +152,6 @@ def _in_place(editor: Editor, statement: ImportStatement, homes: Homes) -> Edit:
     start, end = editor.span(statement)
     if editor.own_line(statement):
         start = editor.whole_lines(statement).start
-    text = apply_edits(editor.lines.text[:end], (editor.replace(*each) for each in names.items()))
-    return Edit(Span(start, end), text[start:])
-
-
-def _statements(old: ImportStatement, moved: list[tuple[cst.ImportAlias, str]]) -> list[str]:
-    """Statements of the old one's kind that import these names from their new homes."""
-    groups: dict[str, list[str]] = {}
-    for alias, home in moved:
-        module, _, name = home.rpartition(".")
-        start = f"from {module} import"
-        if isinstance(old, cst.Import):
-            start, name = "import", home
-        as_name = f" as {dotted_name(alias.asname.name)}" if alias.asname else ""
-        groups.setdefault(start, []).append(name + as_name)
-    return [f"{start} {', '.join(dict.fromkeys(names))}" for start, names in groups.items()]
+    edits = (editor.replace(*each) for each in names.items())
+    within = (Edit(Span(span.start - start, span.end - start), text) for span, text in edits)
+    return Edit(Span(start, end), apply_edits(editor.lines.text[start:end], within))

@@ -10,32 +10,35 @@ from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.editing import Editor, bound_name
 from rocm_lsp.rules.fixes.imports import (
-    Unfixable,
+    change_imports,
     in_scope,
     is_exported,
     is_in_quoted_annotation,
     is_used,
-    rehome,
 )
 from rocm_lsp.rules.fixes.replacement import (
     AMP_MODULE,
+    IMPORTED_BY_NAME,
     Plan,
-    is_amp,
-    is_annotation,
+    calls_and_annotations,
     is_sibling,
     is_spelled_in_full,
     may_change,
     root_of,
     too_new,
-    uses_of,
 )
 from rocm_lsp.rules.fixes.scopes import scope_at
-from rocm_lsp.rules.model import Fix
+from rocm_lsp.rules.model import Fix, Unfixable
+from rocm_lsp.rules.safety.names import borrowed
 from rocm_lsp.semantics.events import Import, Use
 from rocm_lsp.semantics.facts import api
 from rocm_lsp.syntax.trees import dotted_name
+from rocm_lsp.text.edits import Edit
 
-_SHORT_IS_UNSAFE = "inside another autocast region it inherits that region's dtype and cache"
+MOST_SHARING = 20
+"""Findings whose fix is one and the same. Of more, only the first has it."""
+
+_SHORT_IS_UNSAFE = "it inherits the settings of an autocast region around it, and hands them on"
 
 
 class _Move(NamedTuple):
@@ -52,12 +55,11 @@ def migrate(context: Context, use: Use) -> list[Fix]:
     title = f"Replace with `{use.entry.replacement}`"
     fixes = []
     if exact := _plan(editor, use, short=False):
-        fixes.append(Fix(title, tuple(dict.fromkeys(exact.edits)), exact.unsafe))
+        fixes.append(Fix(title, tuple(exact.edits), exact.unsafe))
     if use.entry.name.endswith(".autocast") and (short := _plan(editor, use, short=True)):
         if not exact or exact.edits != short.edits:
             unsafe = "; ".join(filter(None, [short.unsafe, _SHORT_IS_UNSAFE]))
-            edits = tuple(dict.fromkeys(short.edits))
-            fixes.append(Fix(f"{title}, with its own defaults", edits, unsafe))
+            fixes.append(Fix(f"{title}, with its own defaults", tuple(short.edits), unsafe))
     return fixes
 
 
@@ -72,27 +74,69 @@ def _plan(editor: Editor, use: Use, short: bool) -> Plan | None:
 
 
 def _alone(editor: Editor, use: Use, short: bool) -> Plan:
-    """Write this use with its qualified name, and leave the imports be."""
+    """Write this use without the import that it came by, and leave that be."""
+    plan = Plan(short)
     if not is_spelled_in_full(use):
         name = root_of(use.node)
         scope = scope_at(editor.context.block.tree, name, use.node)
-        if sum(found.binds for _, found in in_scope(editor, name, scope)) > 1:
-            raise Unfixable  # Such as a stand-in for when torch is missing.
-    plan = Plan(short)
+        if not editor.context.shared(("own", name, scope), lambda: _is_own(editor, name, scope)):
+            raise Unfixable
+        plan.unsafe = "" if scope else borrowed(editor.context, name)
     plan.respell(editor, use)
     plan.carry_over(editor, use)
+    if plan.imports:
+        plan.edits.append(_import_for(editor, use, plan.imports))
     # An annotation with the old class would no longer describe the object.
-    for user, other in uses_of(editor, use.entry) if use.call and is_amp(use.entry) else ():
-        if is_annotation(user.context, other) and is_spelled_in_full(other):
-            oldest = user.context.worlds.oldest(user.context.module.entry(user.context.block))
-            if may_change(user, other) and not too_new(use.entry.replacement, oldest):
-                plan.respell(user, other)
+    calls, annotations = calls_and_annotations(editor, use.entry)
+    if use.call and (len(annotations) <= MOST_SHARING or use.node is calls[0].node):
+        for user, other in annotations:
+            plan.respell(user, other)
     return plan
+
+
+def _is_own(editor: Editor, name: str, scope: cst.CSTNode | None) -> bool:
+    """Not if it has a stand-in, or if another module of the project decides what it means."""
+    bindings = [(user, found.node) for user, found in in_scope(editor, name, scope) if found.binds]
+    return len(bindings) < 2 and all(
+        user.context.events_at(user.context.enclosing(node, cst.ImportAlias), Import)
+        for user, node in bindings
+    )
+
+
+def _import_for(editor: Editor, use: Use, names: list[str]) -> Edit:
+    """Beside an import of torch, unless an older torch gets there than gets to the use."""
+    worlds = editor.context.worlds
+    is_guarded = not too_new(use.entry.replacement, worlds.oldest(editor.context.reach(use)))
+    for importer, event in editor.visible_imports("torch", use):
+        if event.name.partition(".")[0] == "torch" and editor.has_run(importer, event, use):
+            oldest = worlds.oldest(importer.context.reach(event))
+            if not (is_guarded and too_new(use.entry.replacement, oldest)):
+                return change_imports(importer, event.statement, {}, names)
+    statement = editor.context.enclosing(use.node, cst.With, cst.SimpleStatementLine)
+    if not use.function or statement is None:
+        raise Unfixable
+    module = names[0].rpartition(".")[0]
+    labels = ", ".join(sorted(name.rpartition(".")[2] for name in names))
+    return editor.insert_before(statement, f"from {module} import {labels}")
 
 
 def _with_import(editor: Editor, use: Use, short: bool) -> Plan:
     """Change every name of the use's import statement that can change, with all their uses."""
     importer, source = _source(editor, use)
+
+    def plan_statement() -> Plan | None:
+        with suppress(Unfixable):
+            return _for_statement(importer, source, short)
+        return None
+
+    plan = editor.context.shared(("statement", source.node, short), plan_statement)
+    # If each of a thousand uses had the edits for all, there would be a million.
+    if plan is None or (len(plan.uses) > MOST_SHARING and use.node is not plan.first_finding):
+        raise Unfixable
+    return plan
+
+
+def _for_statement(importer: Editor, source: Import, short: bool) -> Plan:
     own = _move(importer, source, short)
     moves = []
     for sibling in importer.context.events(Import):
@@ -104,7 +148,7 @@ def _with_import(editor: Editor, use: Use, short: bool) -> Plan:
     for move in moves:
         plan.include(move.plan)
     homes = {move.source.node: move.home for move in moves}
-    plan.edits.append(rehome(importer, source.statement, homes))
+    plan.edits.append(change_imports(importer, source.statement, homes, plan.imports))
     return plan
 
 
@@ -147,10 +191,12 @@ def _move(editor: Editor, source: Import, short: bool) -> _Move:
             raise Unfixable  # The module is still needed for the new name.
         if home is None or meaning == "torch":
             plan.respell(user, use)
-        elif is_renamed:
-            plan.edits.append(user.replace(use.node, new_name))
+        else:  # Also an edit that changes nothing keeps another fix off this use.
+            plan.edits.append(
+                user.replace(use.node, new_name if is_renamed else user.text(use.node))
+            )
         plan.carry_over(user, use)
-        if home:
+        if home or plan.imports:
             plan.unsafe = plan.unsafe or too_new(use.entry.replacement, oldest)
     return _Move(source, home, plan)
 
@@ -161,7 +207,7 @@ def _new_home(name: str) -> str | None:
         return "torch.amp"
     entry = api(name)
     if entry and entry.verdict is Verdict.DEPRECATED and entry.replacement.count(".") > 1:
-        return entry.replacement
+        return None if entry.replacement in IMPORTED_BY_NAME else entry.replacement
     return None
 
 
@@ -171,6 +217,8 @@ def _uses_through(editor: Editor, source: Import) -> Iterator[tuple[Editor, Use]
     line = editor.lines.text[slice(*editor.whole_lines(source.node))]
     is_class_member = editor.context.block.owner is not None
     if source.function is None and (is_exported(editor, name) or "F401" in line or is_class_member):
+        raise Unfixable
+    if source.function is None and borrowed(editor.context, name):
         raise Unfixable
     for user, found in in_scope(editor, name, source.function):
         if not found.binds:
@@ -194,7 +242,7 @@ def _whole_name(context: Context, node: cst.CSTNode) -> cst.CSTNode:
 
 
 def _use_at(context: Context, node: cst.CSTNode) -> Use:
-    uses = [use for use in context.events(Use) if use.node is node]
+    uses = context.events_at(node, Use)
     if len({use.name for use in uses}) != 1:
         raise Unfixable
     return uses[0]

@@ -7,7 +7,8 @@ from itertools import groupby
 import libcst as cst
 
 from rocm_lsp.rules.editing import Editor
-from rocm_lsp.rules.fixes.imports import Unfixable
+from rocm_lsp.rules.model import Unfixable
+from rocm_lsp.rules.safety.regions import cache_is_switched_off, hands_nothing_on
 from rocm_lsp.semantics.events import Use
 from rocm_lsp.syntax.trees import dotted_name
 from rocm_lsp.text.edits import Edit, Span
@@ -47,12 +48,19 @@ class OldCall:
     use: Use
     short: bool
     """Leave out the arguments that only pin the old defaults."""
-    torch: Callable[[], str]
-    """The name of torch here. Asking for it may add an import."""
+    spell: Callable[[str], str]
+    """How to write one of torch's qualified names here. Asking may add an import."""
 
     @property
     def is_for_cpu(self) -> bool:
         return self.use.name.startswith("torch.cpu.")
+
+    @property
+    def equals(self) -> str:
+        """As the call's other keywords have it."""
+        signs = (arg.equal for arg in (self.use.call.args if self.use.call else ()))
+        spaced = (isinstance(s, cst.AssignEqual) and not s.whitespace_before.empty for s in signs)
+        return " = " if any(spaced) else "="
 
     @property
     def device(self) -> str:
@@ -82,7 +90,7 @@ def _device_first(old: OldCall, call: cst.Call) -> list[Edit]:
 
 
 def _device_type_last(old: OldCall, call: cst.Call) -> list[Edit]:
-    return [old.editor.append_argument(call, f"device_type={old.device}")]
+    return [old.editor.append_argument(call, f"device_type{old.equals}{old.device}")]
 
 
 def _autocast(old: OldCall, call: cst.Call) -> list[Edit]:
@@ -95,17 +103,25 @@ def _autocast(old: OldCall, call: cst.Call) -> list[Edit]:
     given = {*named, *(dotted_name(arg.keyword) for arg in call.args)}
     # Even a region that is switched off hands its dtype and cache on to those inside it.
     pinned = []
-    if not old.short and "dtype" not in given:
-        pinned.append(f"dtype={old.torch()}.{'bfloat16' if old.is_for_cpu else 'float16'}")
-    if not old.short and "cache_enabled" not in given:
-        pinned.append("cache_enabled=True")
+    switch = named.get("enabled") or next(
+        (arg for arg in call.args if dotted_name(arg.keyword) == "enabled"), None
+    )
+    is_off = switch is not None and dotted_name(switch.value) == "False"
+    if not old.short and not (is_off and hands_nothing_on(editor.context, call)):
+        if "dtype" not in given:
+            pinned.append(
+                f"dtype{old.equals}"
+                + old.spell("torch.bfloat16" if old.is_for_cpu else "torch.float16")
+            )
+        if "cache_enabled" not in given and cache_is_switched_off(editor.context):
+            pinned.append(f"cache_enabled{old.equals}True")
     if pinned and "**" in stars:
         raise Unfixable
     if not call.args:
         return [editor.append_argument(call, ", ".join([old.device, *pinned]))]
     insertions = [
         editor.prepend_argument(call, old.device),
-        *(Edit.insert(editor.span(arg).start, f"{name}=") for name, arg in named.items()),
+        *(Edit.insert(editor.span(arg).start, name + old.equals) for name, arg in named.items()),
         *(editor.append_argument(call, text) for text in pinned),
     ]
     together = groupby(insertions, lambda edit: edit.span)
@@ -119,10 +135,18 @@ def _sdp_kernel(old: OldCall, call: cst.Call) -> list[Edit]:
     is_literal = set(flags.values()) <= {"True", "False"} and len(flags) == len(_SDP_BACKENDS)
     if not is_literal or call.func.rpar or "#" in old.editor.text(call):
         raise Unfixable
-    backends = f"{old.torch()}.nn.attention.SDPBackend"
-    allowed = (f"{backends}.{_SDP_BACKENDS[name]}" for name, on in flags.items() if on == "True")
-    arguments = Span(old.editor.span(call.func).end, old.editor.span(call).end)
-    return [Edit(arguments, f"([{', '.join(allowed)}])")]
+    editor, enabled = old.editor, [name for name, on in flags.items() if on == "True"]
+    backends = old.spell("torch.nn.attention.SDPBackend") if enabled else ""
+    allowed = [f"{backends}.{_SDP_BACKENDS[name]}" for name in enabled]
+    span, lines = editor.span(call), editor.whole_lines(call)
+    text = f"([{', '.join(allowed)}])"
+    around = (lines.end - lines.start) - (span.end - span.start)
+    length = around + len(old.spell(old.use.entry.replacement) + text)
+    if length > editor.line_length and not editor.context.enclosing(call, cst.FormattedString):
+        unit, start = editor.indent_unit, editor.lines.newline + editor.indentation(call)
+        rows = ["(", f"{unit}[", *(f"{unit * 2}{each}," for each in allowed), f"{unit}]", ")"]
+        text = start.join(rows)
+    return [Edit(Span(editor.span(call.func).end, span.end), text)]
 
 
 def _tensor(old: OldCall, call: cst.Call) -> list[Edit]:
@@ -130,7 +154,7 @@ def _tensor(old: OldCall, call: cst.Call) -> list[Edit]:
     match call.args:
         case [cst.Arg(value=cst.List() | cst.ListComp(), keyword=None, star="")]:
             dtype = _DTYPES[old.use.name.rpartition(".")[2].removesuffix("Tensor")]
-            options = f"dtype={old.torch()}.{dtype}, device={old.device}"
+            options = f"dtype={old.spell(f'torch.{dtype}')}, device={old.device}"
             return [old.editor.append_argument(call, options)]
     raise Unfixable
 

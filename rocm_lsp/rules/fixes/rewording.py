@@ -8,6 +8,7 @@ import libcst as cst
 
 from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.model import Fix
+from rocm_lsp.rules.safety.messages import matched
 from rocm_lsp.semantics.expressions import string_parts
 from rocm_lsp.semantics.values import HOLE
 from rocm_lsp.text.edits import Edit, Span
@@ -34,19 +35,17 @@ _PHRASES = [
         (rf"\b(?:[Oo]n|[Tt]o|[Uu]sing|[Nn]o) ({_WORD}){_END}", "GPU"),
     )
 ]
+_MISSING = r"(?P<verb>is|was) (?:not |un)(?=available|found|detected)"
+_JOINER = r"\b(?:but|while|because|since|when|[Ii]f|as|and) "
 _AVAILABILITY = [
     (re.compile(pattern), words)
     for pattern, words in (
-        (
-            rf"\b(?:but|while|because|since|when|[Ii]f|as|and) ({_ANY_CASE}) (?=is|was){_STATE}",
-            "a GPU",
-        ),
-        (
-            rf"{_CLAUSE}({_ANY_CASE}) (?:{_STATE}|required\b|available\b)",
-            "GPU",
-        ),
+        (rf"(?:{_JOINER}|{_CLAUSE})({_ANY_CASE} {_MISSING})", r"no GPU \g<verb> "),
+        (rf"(?:{_JOINER}|{_CLAUSE})(?<![Nn]o )({_ANY_CASE}) (?=is|was){_STATE}", "a GPU"),
+        (rf"{_CLAUSE}({_ANY_CASE}) (?:{_STATE}|required\b|available\b)", "GPU"),
     )
 ]
+_SENTENCE_START = re.compile(r"(?:^|[.!?:\]*=>-] )\W*$")
 
 
 class Rewording(NamedTuple):
@@ -68,8 +67,16 @@ def rewordings(text: str) -> list[Rewording]:
     for pattern, words in _PHRASES if is_contrast else [*_PHRASES, *_AVAILABILITY]:
         for match in pattern.finditer(text):
             if not (is_contrast and words == "a GPU"):
-                found.setdefault(match.start(1), Rewording(Span(*match.span(1)), words))
+                new, before = match.expand(words), text[: match.start(1)]
+                if match[1][0] == "C" and _SENTENCE_START.search(before[-20:]):
+                    new = new[:1].upper() + new[1:]
+                found.setdefault(match.start(1), Rewording(Span(*match.span(1)), new))
     return list(found.values())
+
+
+def is_about_cuda_itself(text: str) -> bool:
+    """As against a CUDA device or tensor."""
+    return any(re.search(r"(?i:a|no) GPU", each.words) for each in rewordings(text))
 
 
 def reword(editor: Editor, string: cst.CSTNode) -> Fix:
@@ -79,13 +86,18 @@ def reword(editor: Editor, string: cst.CSTNode) -> Fix:
         start += editor.span(piece).start
         offsets += range(start, start + len(text))
     edits: list[Edit] = []
-    for (start, end), words in rewordings(joined_text(string, editor.text)):
+    message, changed = joined_text(string, editor.text), []
+    for (start, end), words in rewordings(message):
+        whole = re.compile(r"\w*").match(message, end - 1)
+        changed += re.findall(r"\w+", message[start : whole.end() if whole else end])
         # The words may run on into the next literal, so each stretch is its own edit.
         breaks = [i for i in range(start + 1, end) if offsets[i] != offsets[i - 1] + 1]
         for first, last in zip([start, *breaks], [*breaks, end], strict=True):
             span = Span(offsets[first], offsets[last - 1] + 1)
             edits.append(Edit(span, words if first == start else ""))
-    return Fix('Say "GPU" instead of "CUDA"', tuple(edits))
+    first, last = (editor.lines.position(offset)[0] for offset in editor.span(string))
+    unsafe = matched(editor.context, message, changed, range(first, last + 1))
+    return Fix('Say "GPU" instead of "CUDA"', tuple(edits), unsafe)
 
 
 def _pieces(string: cst.CSTNode) -> Iterator[cst.CSTNode]:

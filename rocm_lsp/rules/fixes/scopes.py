@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import libcst as cst
 
@@ -28,43 +29,81 @@ class Occurrence(NamedTuple):
     """The function or comprehension whose variable it is; None if it belongs outside the block."""
 
 
+class _Variable(NamedTuple):
+    occurrences: list[Occurrence]
+    owners: set[cst.CSTNode | None]
+
+
+class _Names:
+    """Of one tree, so that asking about each of many uses does not walk it each time."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.nodes: dict[str, list[cst.Name]] = {}
+        self.variables: dict[str, _Variable] = {}
+        for node in (node for statement in tree.statements for node in walk(statement)):
+            if isinstance(node, cst.Name):
+                self.nodes.setdefault(node.value, []).append(node)
+
+
+_KNOWN: WeakKeyDictionary[Tree, _Names] = WeakKeyDictionary()
+
+
 def occurrences(tree: Tree, name: str) -> list[Occurrence]:
-    nodes = [node for node in _names(tree, name) if not _is_label(tree, node)]
-    binding = {node for node in nodes if _binds(tree, node)}
-    owners = _owners(tree, name)
-    return [
-        Occurrence(
-            node, node in binding, next((s for s in _scopes(tree, node) if s in owners), None)
-        )
-        for node in nodes
-    ]
+    return _variable(tree, name).occurrences
 
 
 def scope_at(tree: Tree, name: str, place: cst.CSTNode) -> cst.CSTNode | None:
     """The scope that the name would belong to if it were written at this place."""
-    owners = _owners(tree, name)
-    return next((scope for scope in _scopes(tree, place) if scope in owners), None)
+    return _owner(tree, place, _variable(tree, name).owners)
 
 
-def bound_in(tree: Tree, statement: cst.CSTNode) -> set[str]:
-    """The variables outside the block that the statement assigns."""
-    return {
-        node.value
-        for node in walk(statement)
-        if isinstance(node, cst.Name) and not _is_label(tree, node) and _binds(tree, node)
-        if next(_scopes(tree, node), None) is None
-    }
+def local_reads(tree: Tree, value: cst.CSTNode) -> list[cst.Name] | None:
+    """Where a value is read, if it is all that is ever assigned to one local variable."""
+    match tree.parent(value):
+        case (
+            cst.Assign(targets=[cst.AssignTarget(target=cst.Name() as target)])
+            | cst.AnnAssign(target=cst.Name() as target)
+        ):
+            return reads_of(tree, target)
+    return None
 
 
-def _names(tree: Tree, name: str) -> Iterator[cst.Name]:
-    for statement in tree.statements:
-        yield from (n for n in walk(statement) if isinstance(n, cst.Name) and n.value == name)
+def reads_or_itself(tree: Tree, value: cst.CSTNode) -> list[cst.CSTNode]:
+    return [*(local_reads(tree, value) or [])] or [value]
 
 
-def _owners(tree: Tree, name: str) -> set[cst.CSTNode | None]:
+def reads_of(tree: Tree, target: cst.Name) -> list[cst.Name] | None:
+    """Where a local variable is read, if only this target binds it."""
+    found = occurrences(tree, target.value)
+    scope = next(each.scope for each in found if each.node is target)
+    own = [each for each in found if each.scope is scope and each.node is not target]
+    return None if scope is None or any(each.binds for each in own) else [e.node for e in own]
+
+
+def _variable(tree: Tree, name: str) -> _Variable:
+    if tree not in _KNOWN:
+        _KNOWN[tree] = _Names(tree)
+    known = _KNOWN[tree]
+    if name not in known.variables:
+        nodes = known.nodes.get(name, [])
+        owners = _owners(tree, nodes)
+        found = [
+            Occurrence(node, _binds(tree, node), _owner(tree, node, owners))
+            for node in nodes
+            if not _is_label(tree, node)
+        ]
+        known.variables[name] = _Variable(found, owners)
+    return known.variables[name]
+
+
+def _owner(tree: Tree, node: cst.CSTNode, owners: set[cst.CSTNode | None]) -> cst.CSTNode | None:
+    return next((scope for scope in _scopes(tree, node) if scope in owners), None)
+
+
+def _owners(tree: Tree, nodes: list[cst.Name]) -> set[cst.CSTNode | None]:
     """The scopes that have a variable of this name."""
     binding, declaring = set(), set()
-    for node in _names(tree, name):
+    for node in nodes:
         if isinstance(tree.parent(node), cst.NameItem):
             declaring.add(next(_scopes(tree, node), None))
         elif not _is_label(tree, node) and _binds(tree, node):

@@ -1,12 +1,17 @@
 """Treats AMD's environment variable as the code treats NVIDIA's."""
 
+from collections.abc import Iterator
+
 import libcst as cst
 
 from rocm_lsp.knowledge.entries import Entry
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.model import Fix
+from rocm_lsp.rules.safety.places import place
 from rocm_lsp.semantics.events import Variable
+from rocm_lsp.semantics.index.search import IndexedFile
+from rocm_lsp.semantics.index.usages import Phrase, Purpose
 from rocm_lsp.syntax.trees import dotted_name
 from rocm_lsp.text.edits import Edit
 
@@ -20,6 +25,13 @@ def mirror(context: Context, event: Variable, entry: Entry, unsafe: str) -> list
     title = f"Set `{entry.replacement}` too"
     if isinstance(parent, cst.AssignTarget):
         edit = Edit.insert(editor.span(node).end, f" = {twin}")
+        statement, (start, end) = context.parent(parent), editor.whole_lines(node)
+        if (
+            statement
+            and editor.own_line(statement)
+            and end - start + len(edit.text) > editor.line_length
+        ):
+            edit = editor.insert_after(statement, f"{twin} = {text}")
     elif isinstance(parent, cst.DictElement) and isinstance(
         parent.value, cst.Name | cst.SimpleString
     ):
@@ -37,4 +49,16 @@ def mirror(context: Context, event: Variable, entry: Entry, unsafe: str) -> list
             return []
     else:
         return []
-    return [Fix(title, (edit,), unsafe)]
+    return [Fix(title, (edit,), unsafe or _read_back(context, event.name))]
+
+
+def _read_back(context: Context, name: str) -> str:
+    """Code that tests, restores or removes the one variable would miss its twin."""
+    found = context.module.project.index.search([name], _other_uses, name)
+    return f"{place(context, found[0])} knows only `{name}`" if found else ""
+
+
+def _other_uses(file: IndexedFile, name: str) -> Iterator[Phrase]:
+    for phrase in file.phrases(name) if file.is_python else ():
+        if phrase.text == name and phrase.purpose in (Purpose.SOUGHT, Purpose.UNKNOWN):
+            yield phrase

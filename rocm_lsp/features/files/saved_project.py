@@ -1,0 +1,210 @@
+"""The files of a project as they are saved, for the index to search."""
+
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from rocm_lsp.features.files import sources
+from rocm_lsp.features.files.contents import Contents
+from rocm_lsp.features.files.repository import repository_of
+from rocm_lsp.features.files.walking import walk
+from rocm_lsp.syntax.magics import translate
+
+MOST_ENTRIES = 500_000
+"""Files and folders of any kind."""
+MOST_BYTES = 1_000_000_000
+LARGEST_TEXT = 1_000_000
+"""Of a file that is not code. A larger one is data."""
+
+_CODE = (".py", ".pyw", ".pyi", ".ipynb")
+_TEXT = (
+    *(".md", ".rst", ".txt", ".toml", ".cfg", ".ini", ".yml", ".yaml", ".sh", ".bash"),
+    *(".ambr", ".snap", ".expected", ".stdout", ".stderr", ".doctest"),
+)
+_SEARCHES_OF_FULL_TEXT = 24
+_MOST_FULL_TEXT = 100_000_000
+_ONLY_WORDS = bytes(
+    byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256)
+)
+_RUN = re.compile(r"^[ \t]*%run (?:-\w+ )*(?:\S*/)?(\w+)", re.MULTILINE)
+
+_Stamp = tuple[int, int, int] | None
+
+
+@dataclass(slots=True)
+class _File:
+    stamp: _Stamp
+    words: bytes
+    """Its text or, once that has been boiled down, each word of it once."""
+    is_boiled_down: bool = False
+    text: str | None = None
+
+    def boil_down(self) -> None:
+        if not self.is_boiled_down:
+            self.words = b" ".join(set(self.words.translate(_ONLY_WORDS).split()))
+            self.is_boiled_down = True
+
+
+def tops_around(root: Path, folders: Iterable[Path]) -> tuple[Path, ...]:
+    """Where code may lie that uses the project: in its repository, else in the user's folders."""
+    outermost_first = sorted(folders, key=lambda folder: len(folder.parts))
+    top = repository_of(root) or next(filter(root.is_relative_to, outermost_first), root)
+    return (top, root, *(folder for folder in outermost_first if folder.is_relative_to(top)))
+
+
+class SavedProject:
+    """Reads nothing until it is first asked."""
+
+    def __init__(self, unhurried: Callable[[Callable[[], None]], None]) -> None:
+        """`unhurried` runs the reading, whose time is no one file's fault."""
+        self._unhurried = unhurried
+        self._tops: dict[Path, None] = {}
+        self._folders: dict[Path, _Stamp] = {}
+        self._files: dict[Path, _File] = {}
+        self._holding: dict[str, list[Path]] = {}
+        self._changes: set[Path] = set()
+        self._is_listed = self._in_doubt = False
+        self._is_whole = True
+
+    def include(self, tops: Iterable[Path]) -> None:
+        """A folder that git ignores is read only if it is named here."""
+        for top in tops:
+            if top not in self._tops and top not in self._folders:
+                self._tops[top], self._is_listed = None, False
+
+    def doubt(self) -> None:
+        """Anything on disk may have changed."""
+        self._in_doubt = True
+
+    def reload(self, path: Path) -> None:
+        if path in self._files and self._files[path].stamp != _stamp(path):
+            self._files[path] = file = _load(path)
+            self._changes.add(path)
+            for word, paths in self._holding.items():
+                if path not in paths and word.encode() in file.words:
+                    paths.append(path)
+
+    @property
+    def is_whole(self) -> bool:
+        self._catch_up()
+        return self._is_whole
+
+    def changes(self) -> set[Path]:
+        self._catch_up()
+        changes, self._changes = self._changes, set()
+        return changes
+
+    def holding(self, word: str) -> list[Path]:
+        self._catch_up()
+        if word not in self._holding:
+            if len(self._holding) == _SEARCHES_OF_FULL_TEXT:
+                self._unhurried(self._boil_down)
+            sought = word.encode(errors="replace")
+            self._holding[word] = [path for path, f in self._files.items() if sought in f.words]
+        return self._holding[word]
+
+    def text(self, path: Path) -> str:
+        if (file := self._files.get(path)) is None:
+            return ""
+        if file.text is None:
+            file.text = _text(path)
+        return file.text
+
+    def _catch_up(self) -> None:
+        if self._in_doubt or not self._is_listed:
+            self._unhurried(self._read)
+
+    def _read(self) -> None:
+        if self._in_doubt and any(_stamp(each) != was for each, was in self._folders.items()):
+            self._is_listed = False
+        if not self._is_listed:
+            known = set(self._files)
+            self._list()
+            self._changes |= known ^ self._files.keys()
+        if self._in_doubt:
+            for path in list(self._files):
+                self.reload(path)
+            self._boil_down()  # A process that follows the disk is there to stay.
+        self._is_listed, self._in_doubt = True, False
+
+    def _list(self) -> None:
+        known, size = self._files, 0
+        self._files, self._folders, self._holding, self._is_whole = {}, {}, {}, True
+        for path in self._paths():
+            self._files[path] = file = known.get(path) or _load(path)
+            size += file.stamp[1] if file.stamp else 0
+            if size > _MOST_FULL_TEXT:
+                file.boil_down()
+            if size > MOST_BYTES:
+                self._is_whole = False
+                return
+
+    def _paths(self) -> Iterator[Path]:
+        entries = 0
+        for top in self._tops:
+            for folder in () if top in self._folders else walk(top):
+                self._folders[folder.path] = _stamp(folder.path)
+                if (entries := entries + len(folder.names)) > MOST_ENTRIES:
+                    self._is_whole = False
+                    return
+                if _is_shared(folder.path):
+                    folder.folders = [n for n in folder.folders if _is_package(folder.path / n)]
+                for name in folder.files:
+                    is_known = name.lower().endswith((*_CODE, *_TEXT))
+                    if is_known or ("." not in name and sources.is_script(folder.path / name)):
+                        if not folder.hides(name):
+                            yield folder.path / name
+
+    def _boil_down(self) -> None:
+        for file in self._files.values():
+            file.boil_down()
+
+
+def _is_shared(folder: Path) -> bool:
+    """Whether the folder holds much that has nothing to do with a script in it."""
+    home = os.path.expanduser("~")  # noqa: PTH111 (`Path.home` can raise)
+    return str(folder) in (folder.anchor, home, tempfile.gettempdir())
+
+
+def _is_package(folder: Path) -> bool:
+    return os.path.lexists(folder / "__init__.py")
+
+
+def _stamp(path: Path) -> _Stamp:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def _load(path: Path) -> _File:
+    stamp = _stamp(path)
+    if stamp and stamp[1] > LARGEST_TEXT and path.suffix.lower() in _TEXT:
+        return _File(stamp, b"", text="")
+    if path.suffix.lower() == ".ipynb":  # Most of such a file is output.
+        text = _text(path)
+        return _File(stamp, text.encode(errors="replace"), text=text)
+    with suppress(sources.SourceError):
+        return _File(stamp, sources.read(path))
+    return _File(stamp, b"", text="")
+
+
+def _text(path: Path) -> str:
+    try:
+        data = sources.read(path)
+    except sources.SourceError:
+        return ""
+    try:
+        contents = Contents(path, data)
+    except sources.SourceError:
+        return data.decode(errors="replace")  # Its words still count.
+    if not contents.notebook:
+        return contents.text
+    # `%run` leaves a script's names in the notebook.
+    runs = (f"\nfrom {name} import *" for name in _RUN.findall(contents.text))
+    return translate(contents.text).python + "".join(runs)

@@ -1,0 +1,115 @@
+"""Leaves nvcc's flags out of a list on ROCm, each with its value."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import libcst as cst
+
+from rocm_lsp.knowledge.catalogue import catalogue
+from rocm_lsp.knowledge.entries import Entry, Kind
+from rocm_lsp.rules.context import Context
+from rocm_lsp.rules.editing import Editor, bound_name
+from rocm_lsp.rules.fixes.imports import in_scope
+from rocm_lsp.rules.fixes.scopes import scope_at
+from rocm_lsp.rules.model import Fix, Unfixable
+from rocm_lsp.semantics.events import Event
+from rocm_lsp.semantics.values import Const
+from rocm_lsp.text.edits import Edit, Span
+
+_TAKES_VALUE = re.compile(
+    r"-(?:gencode|arch|code|t|maxrregcount|X\w+|[IDULl]|ccbin|include|isystem)"
+    r"|--(?:generate-code|gpu-\w+|threads|maxrregcount|\w+-options)"
+)
+_FOR_THE_HOST = "-Xcompiler"
+"""What follows it is wanted on ROCm too."""
+
+
+def flag_entry(text: str) -> Entry | None:
+    is_for_amd = text.startswith("-arch=gfx")
+    return None if is_for_amd else catalogue().get(Kind.FLAG, re.split("[= ]", text)[0])
+
+
+def omit_on_rocm(context: Context, atom: Const) -> list[Fix]:
+    if not atom.site or atom.site.module is not context.module:
+        return []
+    editor = Editor(context).of(atom.site.block)
+    element = editor.context.parent(atom.site.node)
+    holder = editor.context.parent(element) if element else None
+    if not isinstance(holder, cst.List):
+        return []
+    runs = editor.context.shared((holder, "flags"), lambda: list(_runs(editor, holder.elements)))
+    run = next((run for run in runs if element in run), None)
+    if run is None:
+        return []
+    choice = f"[] if {_torch(editor, holder)}.version.hip else "
+    title = f"Leave the flag{'s' * (len(run) > 1)} out on ROCm"
+    if len(run) == len(holder.elements):
+        return [Fix(title, (editor.replace_loosely(holder, choice + editor.text(holder)),))]
+    return [Fix(title, (_spliced(editor, run, choice),))]
+
+
+def _runs(editor: Editor, elements: Sequence[cst.BaseElement]) -> Iterator[list[cst.BaseElement]]:
+    """Flags for nvcc alone that stand together."""
+    run: list[cst.BaseElement] = []
+    remaining = iter(elements)
+    for element in remaining:
+        text = _start_of(element)
+        option = [element]
+        if _TAKES_VALUE.fullmatch(text):
+            option += filter(None, [next(remaining, None)])
+        is_whole = len(option) > bool(_TAKES_VALUE.fullmatch(text))
+        line = editor.lines.text[slice(*editor.whole_lines(element))]
+        is_wanted = text.startswith(_FOR_THE_HOST) or re.search(r"#.*(?:rocm:|ROC8)", line)
+        is_plain = all(isinstance(each, cst.Element) for each in option)
+        if flag_entry(text) and is_whole and is_plain and not is_wanted:
+            run += option
+        elif run:
+            yield run
+            run = []
+    yield from filter(None, [run])
+
+
+def _start_of(element: cst.BaseElement) -> str:
+    match element.value:
+        case cst.SimpleString(raw_value=text):
+            return text
+        case cst.FormattedString(parts=[cst.FormattedStringText(value=text), *rest]):
+            return text + "…" * bool(rest)
+    return ""
+
+
+def _spliced(editor: Editor, run: list[cst.BaseElement], choice: str) -> Edit:
+    span = Span(editor.span(run[0]).start, editor.span(run[-1]).end)
+    flags = editor.lines.text[span.start : span.end]
+    rows = [row.strip() for row in flags.splitlines()]
+    if len(rows) == 1:
+        return Edit(span, f"*({choice}[{flags}])")
+    margin, unit = editor.indentation(run[0]), editor.indent_unit
+    line = editor.whole_lines(run[-1])
+    has_own_lines = editor.whole_lines(run[0]).start + len(margin) == span.start
+    if "#" in editor.lines.text[span.end : line.end] and has_own_lines:
+        rows[-1] += editor.lines.text[span.end : line.end]
+        span, closing = Span(span.start, line.end), "),"
+    else:
+        rows[-1], closing = rows[-1] + ",", ")"
+    if "#" not in "".join(rows):
+        short = f"*({choice}[{' '.join(rows)[:-1]}])"
+        if len(f"{margin}{short},") <= editor.line_length or not has_own_lines:
+            return Edit(span, short)
+    empty, test = choice.removesuffix(" else ").split(" ", 1)
+    body = [empty, test, "else [", *(unit + row for row in rows), "]"]
+    lines = ["*(", *(margin + unit + row for row in body), margin + closing]
+    return Edit(span, editor.lines.newline.join(lines))
+
+
+def _torch(editor: Editor, node: cst.CSTNode) -> str:
+    """Only an import that is sure to have run: a build may start where there is no torch."""
+    at = Event(node, function=editor.context.enclosing(node, cst.FunctionDef))
+    for importer, event in editor.visible_imports("torch", at):
+        name, meaning = bound_name(event)
+        if meaning == "torch" and editor.has_run(importer, event, at):
+            if scope_at(editor.context.block.tree, name, node) is event.function:
+                bindings = (e for e in in_scope(editor, name, event.function) if e[1].binds)
+                if all(user.context.enclosing(found.node, cst.Import) for user, found in bindings):
+                    return name
+    raise Unfixable

@@ -1,0 +1,139 @@
+"""Whether the settings that the old `autocast` always chose can matter to anyone."""
+
+import builtins
+import re
+from collections.abc import Collection, Iterator
+
+import libcst as cst
+
+from rocm_lsp.rules.context import Context
+from rocm_lsp.semantics.events import Call
+from rocm_lsp.semantics.index.search import IndexedFile
+from rocm_lsp.semantics.index.usages import Role, Usage
+from rocm_lsp.semantics.values import Function
+from rocm_lsp.syntax.trees import Tree, dotted_name, walk
+
+_DEEPEST = 5
+_SETS_CACHE = re.compile(r"(?:\b|set_autocast_)cache_enabled\b(?! *= *True\b)")
+_COMPUTES = re.compile(
+    r"(?:math|numpy|einops|torchvision\.ops|torchaudio\.functional)\..*"
+    r"|torch\.(?:(?:nn\.functional|nn\.init|nn\.utils|linalg|fft|special|distributed|Tensor)\.)?"
+    r"(?!\w*autocast|compile|vmap|cond)\w+"
+)
+_LAYER = re.compile(r"torch\.nn\.(?!Sequential|Module|\w*Parallel|Transformer)[A-Z]\w*")
+_CALLS_BACK = ("map", "filter", "sorted", "next", "eval", "exec", "super", "getattr")
+_PLAIN_METHOD = re.compile(
+    r"(?:float|double|half|bfloat16|long|int|bool|to|type|type_as|cpu|cuda|numpy|item|tolist|detach"
+    r"|clone|contiguous|size|dim|numel|view|view_as|reshape|reshape_as|flatten|unflatten|squeeze"
+    r"|unsqueeze|permute|transpose|t|expand|expand_as|repeat|repeat_interleave|chunk|split|unbind"
+    r"|narrow|flip|roll|gather|scatter|index_select|masked_fill|masked_select|fill|zero|copy"
+    r"|new_zeros|new_ones|new_full|new_empty|new_tensor|sum|mean|std|var|norm|prod|cumsum|cumprod"
+    r"|max|min|amax|amin|argmax|argmin|topk|sort|argsort|any|all|nonzero|abs|sqrt|rsqrt|square"
+    r"|pow|exp|log|log2|log10|log1p|sin|cos|tanh|sigmoid|relu|softmax|log_softmax|logsumexp|clamp"
+    r"|clamp_min|clamp_max|clip|round|floor|ceil|sign|neg|reciprocal|add|sub|mul|div|matmul|mm"
+    r"|bmm|dot|inverse|eq|ne|lt|le|gt|ge|isnan|isinf|isfinite|tril|triu|diag|diagonal"
+    r"|is_floating_point|append|extend|items|keys|values|get|pop)_?"
+)
+"""Of tensors, lists and dictionaries."""
+
+
+def cache_is_switched_off(context: Context) -> bool:
+    """Whether some region of the project may, so that one within it would inherit that."""
+    index = context.module.project.index
+    return context.shared("cache", lambda: bool(index.search(["autocast"], _cache_settings)))
+
+
+def _cache_settings(file: IndexedFile) -> Iterator[Usage | bool]:
+    if file.is_python and _SETS_CACHE.search(file.text):
+        yield True
+    for usage in file.usages("autocast"):
+        positional = [value for keyword, value in usage.arguments if not keyword]
+        if usage.parts[-1] == "autocast" and len(positional) > 2 and positional[-1] != "True":
+            yield usage
+
+
+def hands_nothing_on(context: Context, region: cst.Call) -> bool:
+    """Whether all that runs within the region is in sight, and opens no region of its own."""
+    use = context.parent(region)
+    owner = context.parent(use) if isinstance(use, cst.WithItem | cst.Decorator) else None
+    if isinstance(owner, cst.With):
+        later = owner.items[[item.item for item in owner.items].index(region) + 1 :]
+        return all(_only_computes(context, part, _DEEPEST) for part in (*later, owner.body))
+    return isinstance(owner, cst.FunctionDef) and _only_computes(context, owner.body, _DEEPEST)
+
+
+def _only_computes(
+    context: Context, code: cst.CSTNode, depth: int, lambdas: Collection[str] = ()
+) -> bool:
+    """`lambdas` are the parameters that were given code which has been looked at."""
+    for node in walk(code):
+        if isinstance(node, cst.Yield | cst.Await):
+            return False
+        if isinstance(node, cst.Call) and dotted_name(node.func) not in lambdas:
+            calls = [call for call in context.events_at(node, Call) if not call.in_helper]
+            if not all(_is_plain(context, call, node, depth) for call in calls):
+                return False
+    return True
+
+
+def _is_plain(context: Context, call: Call, node: cst.Call, depth: int) -> bool:
+    if call.target:
+        return depth > 0 and _is_plain_helper(context, call.target, node, depth - 1)
+    name, written = call.callee, dotted_name(node.func)
+    if written.rpartition(".")[0] == "self":
+        return _is_torchs_layer(context, name)
+    if name.startswith("."):
+        return isinstance(node.func, cst.Attribute) and bool(_PLAIN_METHOD.fullmatch(name[1:]))
+    return bool(_COMPUTES.fullmatch(name)) or (hasattr(builtins, name) and name not in _CALLS_BACK)
+
+
+def _is_plain_helper(context: Context, helper: Function, call: cst.Call, depth: int) -> bool:
+    block, tree = helper.block, helper.block.parse()
+    if not isinstance(tree, Tree) or not isinstance(
+        function := tree.statements[0], cst.FunctionDef
+    ):
+        return False
+    # An override or a decorator may be any code of the project.
+    if (block.owner or function.decorators) and _some_region_inherits(context):
+        return False
+    names = [each.name.value for each in function.params.params if each.name.value != "self"]
+    given = {
+        dotted_name(arg.keyword) or name: arg for name, arg in zip(names, call.args, strict=False)
+    }
+    lambdas = [name for name, arg in given.items() if isinstance(arg.value, cst.Lambda)]
+    inner = Context(helper.module, block)
+    return context.shared(
+        ("plain", block, depth, *lambdas),
+        lambda: _only_computes(inner, function.body, depth, lambdas),
+    )
+
+
+def _is_torchs_layer(context: Context, attribute: str) -> bool:
+    """Whether the class gives the attribute nothing but one of torch's own layers."""
+    owner, made = context.block.owner, []
+    for block in context.module.storing(attribute, owner) if owner else ():
+        if not isinstance(tree := block.parse(), Tree):
+            return False
+        inner = Context(context.module, block)
+        for node in walk(tree.statements[0]):
+            if isinstance(node, cst.Assign):
+                if any(dotted_name(each.target) == f"self{attribute}" for each in node.targets):
+                    value = node.value
+                    arms = [value.body, value.orelse] if isinstance(value, cst.IfExp) else [value]
+                    made += [[call.callee for call in inner.events_at(arm, Call)] for arm in arms]
+    return bool(made) and all(names and all(map(_LAYER.fullmatch, names)) for names in made)
+
+
+def _some_region_inherits(context: Context) -> bool:
+    index = context.module.project.index
+    return context.shared("inherits", lambda: bool(index.search(["autocast"], _inheriting)))
+
+
+def _inheriting(file: IndexedFile) -> Iterator[Usage]:
+    """Regions that may be switched on, and name no dtype. The old class never inherits one."""
+    for usage in file.usages("autocast"):
+        is_off = {("enabled", "False")} & {*usage.arguments}
+        has_dtype = any(each == ("dtype", "") for each in usage.arguments)
+        is_new = usage.name in ("torch.autocast", "torch.amp.autocast")
+        if is_new and usage.role is not Role.IMPORTED and not (is_off or has_dtype):
+            yield usage

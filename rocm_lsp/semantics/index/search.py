@@ -1,0 +1,171 @@
+"""Find-usages: look a word up in every file's text, then read only the items that have it."""
+
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from rocm_lsp.semantics.index.items import FileIndex, index_file
+from rocm_lsp.semantics.index.reading import Meanings, Reading, meanings_of, read_item, read_other
+from rocm_lsp.semantics.index.usages import Phrase, Usage
+from rocm_lsp.syntax.formats import Format, format_of
+
+T = TypeVar("T")
+
+_MOST_ANSWERS = 2_000
+
+
+class Disk(Protocol):
+    """The project's files as they are saved."""
+
+    def holding(self, word: str) -> list[Path]:
+        """At least the files that have the word."""
+
+    def text(self, path: Path) -> str:
+        """For a notebook, its cells as Python."""
+
+    def changes(self) -> set[Path]:
+        """The files that have changed, come or gone since this was last asked."""
+
+    @property
+    def is_whole(self) -> bool:
+        """False if the project is too large to be read."""
+
+
+class IndexedFile:
+    """Does each piece of work when it is first needed."""
+
+    def __init__(self, path: Path, text: str) -> None:
+        self.path, self.text = path, text
+        self.is_python = format_of(path, text=text) in (Format.PYTHON, Format.NOTEBOOK)
+        self._readings: dict[int, Reading] = {}
+
+    @cached_property
+    def index(self) -> FileIndex:
+        return index_file(self.path, self.text if self.is_python else "")
+
+    @cached_property
+    def meanings(self) -> Meanings:
+        return meanings_of(self.index.imports)
+
+    def mentions(self, word: str) -> bool:
+        sought = re.escape(word)
+        return re.search(rf"{sought}\b(?<!\w{sought})", self.text) is not None
+
+    def usages(self, word: str, within: re.Pattern[str] | None = None) -> Iterator[Usage]:
+        """Those with the word in their name, also by way of `import word as other`.
+
+        `within` is what the code around a usage must match for it to be of interest.
+        """
+        if not self.mentions(word) or (within and not within.search(self.text)):
+            return
+        aliases = (each.bound for each in self.index.imports if word == each.meaning.split(".")[-1])
+        for reading in self._read([word, *aliases], within):
+            yield from reading.by_word.get(word, ())
+
+    def usages_beside(self, part: str) -> Iterator[Usage]:
+        """All those of the items that have this part of a word."""
+        return (usage for reading in self._having(part) for usage in reading.usages)
+
+    def usages_at(self, item_row: int, row: int) -> list[Usage]:
+        """Those on one row of the item that starts on another."""
+        number = self._by_row.get(item_row)
+        return [] if number is None else self._reading(number).by_row.get(row, [])
+
+    def phrases(self, part: str) -> Iterator[Phrase]:
+        """Those that have this part of a word."""
+        for reading in self._having(part):
+            yield from (phrase for phrase in reading.phrases if part in phrase.text)
+
+    def _having(self, part: str) -> Iterator[Reading]:
+        return self._read([word for word in self._by_word if part in word], None)
+
+    @cached_property
+    def _by_word(self) -> dict[str, list[int]]:
+        numbers: dict[str, list[int]] = {}
+        for number, item in enumerate(self.index.items):
+            for word in item.mentions:
+                numbers.setdefault(word, []).append(number)
+        return numbers
+
+    @cached_property
+    def _by_row(self) -> dict[int, int]:
+        return {item.row: number for number, item in enumerate(self.index.items)}
+
+    @cached_property
+    def _as_other(self) -> Reading:
+        return read_other(self.path, self.text)
+
+    def _read(self, words: list[str], within: re.Pattern[str] | None) -> Iterator[Reading]:
+        if not self.is_python:
+            yield self._as_other
+        for number in sorted({number for word in words for number in self._by_word.get(word, ())}):
+            if within is None or within.search(self.index.items[number].text):
+                yield self._reading(number)
+
+    def _reading(self, number: int) -> Reading:
+        if number not in self._readings:
+            item = self.index.items[number]
+            self._readings[number] = read_item(self.path, item, self.meanings)
+        return self._readings[number]
+
+
+@dataclass
+class _Answer:
+    by_file: dict[Path, list[Any]]
+    due: set[Path]
+    """The files that have yet to be asked, or asked again."""
+
+
+class ProjectIndex:
+    """An open buffer stands in for its file."""
+
+    def __init__(self, disk: Disk, buffers: Mapping[Path, str]) -> None:
+        self._disk, self._buffers = disk, buffers
+        self._seen: dict[Path, str] = {}
+        self._files: dict[Path, IndexedFile] = {}
+        self._answers: dict[Hashable, _Answer] = {}
+
+    @property
+    def is_whole(self) -> bool:
+        return self._disk.is_whole
+
+    def file(self, path: Path) -> IndexedFile:
+        text = self._buffers[path] if path in self._buffers else self._disk.text(path)
+        if path not in self._files or self._files[path].text != text:
+            self._files[path] = IndexedFile(path, text)
+        return self._files[path]
+
+    def search(
+        self, words: Sequence[str], ask: Callable[..., Iterable[T]], *about: Hashable
+    ) -> list[T]:
+        """What `ask(file, *about)` gives for each file that has all the words in its text.
+
+        It must look at that file alone, since it is asked again only when the file changes.
+        """
+        self._catch_up()
+        key = (*words, ask, *about)
+        if key not in self._answers:
+            saved = set.intersection(*(set(self._disk.holding(word)) for word in words))
+            self._answers[key] = _Answer({}, saved.union(self._buffers))
+        answer = self._answers[key]
+        for path in list(answer.due):
+            file = self.file(path)
+            answer.by_file.pop(path, None)
+            if all(word in file.text for word in words) and (found := list(ask(file, *about))):
+                answer.by_file[path] = found
+            answer.due.remove(path)
+        return [each for path in sorted(answer.by_file, key=str) for each in answer.by_file[path]]
+
+    def _catch_up(self) -> None:
+        changed = self._disk.changes()
+        if self._seen != self._buffers:
+            paths = {*self._seen, *self._buffers}
+            changed |= {path for path in paths if self._seen.get(path) != self._buffers.get(path)}
+            self._seen = dict(self._buffers)
+        if len(self._answers) > _MOST_ANSWERS:
+            self._answers, self._files = {}, {}
+        for answer in self._answers.values() if changed else ():
+            answer.due |= changed
