@@ -16,6 +16,7 @@ class Client:
     refreshes_hints: bool
     renders_markdown: bool
     resolves_edits: bool
+    shows_disabled_actions: bool
     checks_edit_versions: bool
     answers_configuration: bool
     registers_configuration: bool
@@ -47,6 +48,7 @@ class Client:
             renders_markdown=types.MarkupKind.Markdown in hover_formats[:1],
             resolves_edits=bool(get("text_document.code_action.data_support"))
             and "edit" in resolvable,
+            shows_disabled_actions=bool(get("text_document.code_action.disabled_support")),
             checks_edit_versions=bool(get("workspace.workspace_edit.document_changes")),
             answers_configuration=bool(get("workspace.configuration")),
             registers_configuration=bool(

@@ -11,6 +11,7 @@ from rocm_lsp.server.documents import Document
 from rocm_lsp.server.server import NAME
 from rocm_lsp.server.session import Session
 from rocm_lsp.text.edits import Edit, Span
+from rocm_lsp.text.secrets import without_secrets
 
 _SEVERITIES = {
     Verdict.BREAKS: types.DiagnosticSeverity.Warning,
@@ -30,7 +31,7 @@ def diagnostic(session: Session, document: Document, finding: Finding) -> types.
     related = finding.related if session.client.shows_related_information else ()
     return types.Diagnostic(
         range=location(session, document, finding.span).range,
-        message=finding.message,
+        message=without_secrets(finding.message),
         severity=_severity(finding),
         code=finding.rule.code,
         code_description=types.CodeDescription(finding.sources[0]) if finding.sources else None,
@@ -42,19 +43,25 @@ def diagnostic(session: Session, document: Document, finding: Finding) -> types.
 
 def about_file(rule: Rule, message: str) -> types.Diagnostic:
     severity = _SEVERITIES[rule.verdict]
-    return types.Diagnostic(_TOP, message, severity, rule.code, source=NAME)
+    return types.Diagnostic(_TOP, without_secrets(message), severity, rule.code, source=NAME)
 
 
-def from_closed_cell(found: types.Diagnostic, cell: str) -> types.Diagnostic:
-    """Cells have no URIs until the editor opens their notebook, so the message gives the place."""
+def from_closed_cell(found: types.Diagnostic, cell: int) -> types.Diagnostic:
+    """Cells have no URIs until the editor opens their notebook, so the message gives the place.
+
+    `data` gives it too, for an editor that can go there.
+    """
     message = f"Cell {cell}, line {found.range.start.line + 1}: {found.message}"
-    return types.Diagnostic(_TOP, message, found.severity, found.code, found.code_description, NAME)
+    data = {"cell": cell, "range": found.range}
+    return types.Diagnostic(
+        _TOP, message, found.severity, found.code, found.code_description, NAME, data=data
+    )
 
 
-def dimmed(session: Session, document: Document, span: Span) -> types.Diagnostic:
+def dimmed(session: Session, document: Document, span: Span, where: str) -> types.Diagnostic:
     return types.Diagnostic(
         range=location(session, document, span).range,
-        message="Not reached on ROCm",
+        message=f"Not reached on {where}",
         severity=types.DiagnosticSeverity.Hint,
         source=NAME,
         tags=[types.DiagnosticTag.Unnecessary],
@@ -93,4 +100,4 @@ def _related(
     else:
         range_ = session.positions.range_in_line(related.row, related.line, related.columns)
         place = types.Location(session.uri_of(related.path), range_)
-    return types.DiagnosticRelatedInformation(place, related.message)
+    return types.DiagnosticRelatedInformation(place, without_secrets(related.message))

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lsprotocol import types
-from pygls.uris import to_fs_path
 
 from rocm_lsp.server.positions import Positions
+from rocm_lsp.server.uris import file_path
 from rocm_lsp.text.edits import Edit, Span, apply_edits
 from rocm_lsp.text.lines import LineIndex
 
@@ -74,14 +74,6 @@ class Document:
             else:
                 lines = LineIndex(change.text)
         return Document(self.uri, self.path, version, lines, self.language)
-
-
-def file_path(uri: str) -> Path | None:
-    try:
-        name = to_fs_path(uri)
-    except ValueError:
-        return None
-    return Path(name).absolute() if name and "\0" not in name else None
 
 
 def document_path(uri: str, folder: Path) -> Path:

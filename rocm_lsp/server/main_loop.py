@@ -18,6 +18,7 @@ from rocm_lsp.server.handlers import (
     synchronization,
 )
 from rocm_lsp.server.memory import return_memory
+from rocm_lsp.server.pace import Paced
 from rocm_lsp.server.protocol import MalformedNotification
 from rocm_lsp.server.server import Server
 from rocm_lsp.server.transport import Inbox
@@ -37,7 +38,8 @@ IDLE_SECONDS = 1.0
 
 class MainLoop:
     _workspace_check: WorkspaceCheck
-    """Exists from `initialize` on."""
+    _look_at_disk: Paced
+    """Both exist from `initialize` on."""
 
     def __init__(self, server: Server, inbox: Inbox) -> None:
         self._server, self._inbox = server, inbox
@@ -63,7 +65,8 @@ class MainLoop:
         configuration.read_initialization_options(self._server, params.initialization_options)
         for feature in _FEATURES:
             feature.register(self._server)
-        self._workspace_check = WorkspaceCheck(self._server, self._inbox.post)
+        self._workspace_check = WorkspaceCheck(self._server, self._inbox.post, params.process_id)
+        self._look_at_disk = Paced(self._server.session.look_at_disk)
 
     def _handle_next(self) -> None:
         server, message = self._server, self._inbox.take()
@@ -81,7 +84,7 @@ class MainLoop:
                 if uri := _edited_uri(message):
                     synchronization.lose_track(server, uri)
             if self._is_serving:
-                self._workspace_check.follow_documents()
+                self._workspace_check.follow_editor()
 
     def _catch_up(self) -> bool:
         """Do one step of the work that no request waits for. Says whether there was any."""
@@ -106,10 +109,9 @@ class MainLoop:
             diagnostics.push(server, document, found)
 
     def _look_around(self) -> None:
-        """No editor's watcher sees every file that matters, and a look is a few stats."""
         session = self._server.session
-        session.doubt_settings()
         with self._server.messages.containing_errors():
+            self._look_at_disk()
             self._workspace_check.follow_disk()
         if session.closed_lately > len(session.documents):
             session.closed_lately = 0

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 from lsprotocol import types
 
+from rocm_lsp.text.secrets import without_secrets
+
 _MAX_LOG_ENTRIES = 1000
 
 
@@ -15,6 +17,7 @@ class Messages:
         self._logged: set[str] = set()
 
     def log(self, text: str) -> None:
+        text = without_secrets(text)
         if text not in self._logged and len(self._logged) < _MAX_LOG_ENTRIES:
             self._logged.add(text)
             self._notify(
@@ -26,6 +29,7 @@ class Messages:
 
     def show(self, text: str, kind: types.MessageType = types.MessageType.Warning) -> None:
         """A pop-up, for what only the user can mend or has asked for."""
+        text = without_secrets(text)
         self._notify(types.WINDOW_SHOW_MESSAGE, types.ShowMessageParams(kind, f"rocm-lsp: {text}"))
 
     @contextmanager

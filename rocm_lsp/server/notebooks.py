@@ -6,11 +6,11 @@ from functools import cached_property
 from pathlib import Path
 
 from rocm_lsp.server.documents import Document, Part, document_path
+from rocm_lsp.server.uris import CELL_SCHEME, notebook_of
 from rocm_lsp.syntax.cells import JoinedCells
 from rocm_lsp.syntax.ipynb import is_python_cell
 from rocm_lsp.text.lines import LineIndex
 
-_CELL_SCHEME = "vscode-notebook-cell:"
 _SUFFIX = ".ipynb"
 
 
@@ -66,11 +66,10 @@ class Notebook(Document):
 
 def notebook_path(uri: str, folder: Path) -> Path:
     """The suffix is what makes it a notebook to the analysis."""
-    is_cell = uri.startswith(_CELL_SCHEME + "/")
-    path = document_path("file:" + uri.removeprefix(_CELL_SCHEME) if is_cell else uri, folder)
+    path = document_path(notebook_of(uri), folder)
     return path if path.suffix == _SUFFIX else Path(f"{path}{_SUFFIX}")
 
 
 def notebook_uri(cell_uri: str) -> str | None:
     """What the cells of one notebook have in common when they are opened as plain documents."""
-    return cell_uri.partition("#")[0] if cell_uri.startswith(_CELL_SCHEME) else None
+    return cell_uri.partition("#")[0] if cell_uri.startswith(f"{CELL_SCHEME}:") else None

@@ -16,6 +16,7 @@ from pygls.exceptions import (
 from pygls.protocol import LanguageServerProtocol
 
 from rocm_lsp.server.transport import Unparsable
+from rocm_lsp.text.secrets import without_secrets
 
 RequestId = int | str
 
@@ -93,7 +94,7 @@ class Protocol(LanguageServerProtocol):
 
     def refuse(self, request_id: RequestId | None, error: JsonRpcException) -> None:
         # Plain data, because lsprotocol would leave out an id of null.
-        details = {"code": error.code, "message": error.message}
+        details = {"code": error.code, "message": without_secrets(error.message)}
         self._send_data({"jsonrpc": self.VERSION, "id": request_id, "error": details})
 
     def _execute(self, request_id: RequestId, params: types.ExecuteCommandParams) -> None:

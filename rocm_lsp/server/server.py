@@ -9,12 +9,12 @@ from pygls.exceptions import JsonRpcInternalError
 from pygls.lsp.server import LanguageServer
 
 from rocm_lsp.server.client import Client
-from rocm_lsp.server.documents import file_path
 from rocm_lsp.server.editor_process import EditorProcess
 from rocm_lsp.server.messages import Messages
 from rocm_lsp.server.positions import Positions
 from rocm_lsp.server.protocol import Protocol
 from rocm_lsp.server.session import Session
+from rocm_lsp.server.uris import file_path
 
 NAME = "rocm-lsp"
 
@@ -38,18 +38,19 @@ class Server(LanguageServer):
         self.editor: EditorProcess | None = None
         self._has_only_root = True
 
-    def folder_uris(self) -> list[str]:
+    def folders(self) -> dict[Path, str]:
+        """With their URIs. The keys of pygls's own table have lost their percent-encoding."""
         root = self.workspace.root_uri if self._has_only_root else None
-        return [*filter(None, [root]), *self.workspace.folders]
+        uris = [*filter(None, [root]), *(each.uri for each in self.workspace.folders.values())]
+        return {path: uri for uri in uris if (path := file_path(uri))}
 
     def begin_session(self, params: types.InitializeParams) -> None:
         self.editor = EditorProcess.find(params.process_id)
         self._has_only_root = not params.workspace_folders
-        uris = self.folder_uris() or [""]
         self.session = Session(
             Client.of(params.capabilities),
             Positions(self.workspace.position_encoding or types.PositionEncodingKind.Utf16),
-            file_path(uris[0]) or Path.cwd(),
+            self.folders(),
             self.messages,
         )
 

@@ -1,6 +1,6 @@
 """The open documents, their analyses, and which of them are out of date."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,6 +16,7 @@ from rocm_lsp.server.client import Client
 from rocm_lsp.server.documents import Document, Part
 from rocm_lsp.server.messages import Messages
 from rocm_lsp.server.positions import Positions
+from rocm_lsp.server.uris import file_path, uri_in
 from rocm_lsp.text.edits import Span
 
 T = TypeVar("T")
@@ -39,19 +40,23 @@ class _Outcome(NamedTuple):
     revision: int
     configuration: Configuration
     findings: tuple[Finding, ...]
-    closed: list[Span]
+    closed: dict[Span, str]
 
 
 class Session:
     def __init__(
-        self, client: Client, positions: Positions, folder: Path, messages: Messages
+        self, client: Client, positions: Positions, folders: Mapping[Path, str], messages: Messages
     ) -> None:
         self.client = client
         self.positions = positions
-        self.folder = folder
         self.messages = messages
         self.workspace = TimedWorkspace()
+        self.set_folders(folders)
         self.documents: dict[str, Document] = {}
+        self.touched: list[Path] = []
+        """Files that the editor has just seen change on disk."""
+        self.slow_to_fix: set[str] = set()
+        """Documents whose fixes ran out of time, and are planned only if the user asks."""
         self.editor_options = EditorOptions(Options(), Options())
         self.changed_unseen = False
         """Whether findings changed with no edit of their document to tell the client so."""
@@ -64,6 +69,15 @@ class Session:
         """URIs to report on, the most urgent last."""
         self._imports_in_doubt = False
         self._settings_in_doubt = False
+
+    def set_folders(self, folders: Mapping[Path, str]) -> None:
+        self.folders = folders
+        """The workspace's, with their URIs."""
+
+    @property
+    def folder(self) -> Path:
+        """Where a buffer with no file is taken to be."""
+        return next(iter(self.folders), None) or Path.cwd()
 
     def holder(self, uri: str) -> Document | None:
         """The open document with this URI, or the notebook that has such a cell."""
@@ -85,16 +99,20 @@ class Session:
         if document := self.documents.pop(uri, None):
             self._due.pop(uri, None)
             self._outcomes.pop(uri, None)
+            self.slow_to_fix.discard(uri)
             self.closed_lately += 1
             self.workspace.close(document.path)
             self._imports_in_doubt = True
 
-    def surroundings_changed(self) -> None:
+    def surroundings_changed(self, uris: Iterable[str] = ()) -> None:
         """Something other than a buffer changed: a file on disk, or the editor's settings."""
         self._imports_in_doubt = self._settings_in_doubt = True
+        self.touched += filter(None, map(file_path, uris))
 
-    def doubt_settings(self) -> None:
-        self._settings_in_doubt = True
+    def look_at_disk(self) -> None:
+        """No editor's watcher sees every file that matters."""
+        self.surroundings_changed()
+        self._due |= dict.fromkeys(self._affected())
 
     def analyse(self, document: Document) -> AnyAnalysis:
         """The result is valid until the next analysis of any document."""
@@ -120,7 +138,7 @@ class Session:
     def uri_of(self, path: Path) -> str:
         """An open document keeps the editor's own spelling, which may not be a file at all."""
         open_uris = (each.uri for each in self.documents.values() if each.path == path)
-        return next(open_uris, None) or path.absolute().as_uri()
+        return next(open_uris, None) or uri_in(self.folders, path)
 
     def next_due(self) -> Document | None:
         """Edited documents come first, then those that a change elsewhere may have affected."""

@@ -59,3 +59,66 @@ def test_resolving_is_repeatable_and_refuses_an_old_version(start):
     client.change(2, {"text": "\n" + SOURCE})
     for action in (quick_fix, fix_all):
         assert "edit" not in client.request("codeAction/resolve", **action)["result"]
+
+
+# Planning any fix says so, and never ends. The clock leaps, so the machine's speed plays no part.
+PLANTED = """
+from dataclasses import replace
+from rocm_lsp.features import time_limit
+from rocm_lsp.server.session import Session
+class clock:
+    now = 0
+    process_time = lambda: clock.now
+    sleep = lambda seconds, sleep=time_limit.time.sleep: sleep(0.01)
+time_limit.time = clock
+from rocm_lsp.features import analysis
+from rocm_lsp.features.results import Finding
+def fixes():
+    told[0].show("planning")
+    clock.now += 100
+    while True:
+        pass
+analysis.Finding = lambda *a, **k: replace(Finding(*a, **k), fixes=fixes)
+told, init = [], Session.__init__
+Session.__init__ = lambda self, *a: (told.append(a[-1]), init(self, *a))[1]
+"""
+PLANNING = "rocm-lsp: planning"
+TIMED_OUT = "rocm-lsp: The fixes for a.py were given up after 10 seconds."
+AUTOMATIC = 2
+
+
+def said(client):
+    messages = [each["message"] for each in client.seen_of("window/showMessage")]
+    client.seen.clear()
+    return messages
+
+
+def test_fixes_are_planned_only_on_request_and_a_time_out_is_said(start):
+    client = start(PLANTED).initialize({"textDocument": {"codeAction": {"disabledSupport": True}}})
+    client.open(SOURCE)
+    assert client.codes()
+    assert client.hover(4, 20)["result"]
+    client.hints()
+    assert client.actions(5, triggerKind=AUTOMATIC, only=["quickfix"]) == []
+    assert said(client) == []
+
+    # A cursor that moves must not cost the limit again and again.
+    assert [client.actions(4, triggerKind=AUTOMATIC) for _ in range(3)] == [[]] * 3
+    assert said(client) == [PLANNING, TIMED_OUT]
+    assert client.actions(4) == []
+    assert said(client) == [PLANNING, TIMED_OUT]
+    [on_save] = client.actions(0, triggerKind=AUTOMATIC, only=["source.fixAll"])
+    assert "given up" in on_save["disabled"]["reason"]
+    assert said(client) == [PLANNING, TIMED_OUT]
+
+
+def test_a_fix_all_that_fails_or_comes_too_late_says_so(start):
+    prelude = "from rocm_lsp.server.handlers import code_actions\ncode_actions.fix_all = None"
+    client = start(prelude).initialize(RESOLVING)
+    client.open(SOURCE)
+    [action] = client.actions(0, only=[FIX_ALL])
+    assert "edit" not in client.request("codeAction/resolve", **action)["result"]
+    assert said(client) == ["rocm-lsp: The fixes for a.py failed; see the log."]
+    client.change(2, {"text": SOURCE})
+    client.request("codeAction/resolve", **action)
+    assert "document has changed" in said(client)[0]

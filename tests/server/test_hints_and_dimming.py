@@ -49,3 +49,14 @@ def test_hints_are_refreshed_when_an_import_changes_and_only_tags_can_dim(start)
     client.open("import torch\nIS_HIP = torch.version.hip is None", "flags.py")
     client.next_of("workspace/inlayHint/refresh")
     assert client.hints()[-1] == (3, 9, "always false on ROCm")
+
+
+def test_a_branch_that_only_the_chosen_gpu_skips_names_it(start):
+    dims = {"textDocument": {"publishDiagnostics": {"tagSupport": {"valueSet": [1]}}}}
+    client = start().initialize(dims, initializationOptions={"gpus": ["RX 9070 XT"]})
+    client.open(
+        "import torch\nif torch.cuda.get_device_properties(0).warp_size == 64:\n    wide()\n"
+    )
+    assert "Not reached on RX 9070 XT" in [
+        each["message"] for each in client.published()["diagnostics"]
+    ]

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 
-BAD = "import tensorrt\n"
-COMMAND = "rocm-lsp.checkWorkspace"
+from problem_list import BAD, COMMAND, EAGER, await_list, begin, check, listed, write
+
 CANCELLED = -32800
-EAGER = "from rocm_lsp.server import main_loop\nmain_loop.IDLE_SECONDS = 0.05\n"
 
 # The child dies on `dies.py`, and on `holds.py` it writes its id and never lets another thread run.
 WORKER = """
@@ -29,37 +28,6 @@ worker._Checker.check = faulty
 worker.main()
 """
 FAULTY = f"from rocm_lsp.server.workspace_check import child\nchild.ARGUMENTS = ['-c', {WORKER!r}]"
-
-
-def write(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        # The server must never see the file half written.
-        (folder / "next").write_text(text, encoding="utf-8")
-        (folder / "next").replace(folder / name)
-
-
-def check(client, **params):
-    return client.request("workspace/executeCommand", command=COMMAND, **params)
-
-
-def begin(client, **params):
-    client.send(
-        id="check", method="workspace/executeCommand", params={"command": COMMAND, **params}
-    )
-
-
-def listed(client):
-    """What the editor's list of problems holds."""
-    return {
-        uri.removeprefix(client.uri("") + "/"): [each["code"] for each in found]
-        for uri, found in client.shown.items()
-    }
-
-
-def await_list(client, expected):
-    while listed(client) != expected:
-        client.next_of("textDocument/publishDiagnostics")
 
 
 def progress(client):
@@ -119,6 +87,8 @@ def test_every_folder_and_format_is_checked_as_the_command_line_does(start, tmp_
     assert expected.keys() >= {"one/a.py", "one/n.ipynb", "one/broken.ipynb", "two/b.py"}
     assert client.shown[client.uri("one/a.py")][0]["range"]["start"] == {"line": 1, "character": 21}
     assert client.shown[client.uri("one/n.ipynb")][0]["message"].startswith("Cell 2, line 2: ")
+    place = client.shown[client.uri("one/n.ipynb")][0]["data"]
+    assert (place["cell"], place["range"]["start"]["line"]) == (2, 1)
 
     assert summary == f"Checked 6 files: {len(items) - 1} problems. 1 place could not be checked."
     assert client.seen_of("window/showMessage") == [{"type": 3, "message": f"rocm-lsp: {summary}"}]
@@ -131,6 +101,7 @@ def test_every_folder_and_format_is_checked_as_the_command_line_does(start, tmp_
     client.notify("workspace/didChangeWorkspaceFolders", event={"added": [], "removed": folders})
     await_list(client, {})
     assert "Open a folder" in check(client)["error"]["message"]
+    assert "Open a folder" in client.seen_of("window/showMessage")[-1]["message"]
     assert client.request("workspace/executeCommand", command="other")["error"]["code"] == -32602
 
 
@@ -189,7 +160,7 @@ def test_a_file_that_kills_the_child_costs_only_itself(start, tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it looks into /proc")
 def test_the_server_answers_meanwhile_and_every_way_to_cancel_ends_the_child(start, tmp_path):
-    write(tmp_path, {"holds.py": BAD})
+    write(tmp_path, {"b.py": BAD, "holds.py": BAD})
     client = start(FAULTY).initialize({"window": {"workDoneProgress": True}})
     begin(client)
     asked = client.next_of("window/workDoneProgress/create")
@@ -199,15 +170,20 @@ def test_the_server_answers_meanwhile_and_every_way_to_cancel_ends_the_child(sta
     client.notify("$/cancelRequest", id="another")
     assert client.hover(0, 9)["result"]
     assert client.actions(0)
-    assert [each["kind"] for each in progress(client)] == ["begin"]
+    await_list(client, {"a.py": ["ROC101"], "b.py": ["ROC101"]})
     client.notify("window/workDoneProgress/cancel", token=asked["params"]["token"])
     assert client.answer_to("check")["error"]["code"] == CANCELLED
+    assert listed(client) == {"a.py": ["ROC101"]}
+    assert "only open files" in client.seen_of("window/showMessage")[0]["message"]
 
     begin(client, workDoneToken="mine")
     children.append(held_child(tmp_path))
     client.notify("$/cancelRequest", id="check")
     assert client.answer_to("check")["error"]["code"] == CANCELLED
-    assert [each["kind"] for each in progress(client)] == ["begin", "end"] * 2
+    assert [each["kind"] for each in progress(client) if each["kind"] != "report"] == [
+        "begin",
+        "end",
+    ] * 2
 
     begin(client)
     client.send(id="again", method="workspace/executeCommand", params={"command": COMMAND})

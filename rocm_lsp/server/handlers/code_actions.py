@@ -1,6 +1,6 @@
 """Quick fixes, suppression, refactorings and fix-all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from lsprotocol import types
 
@@ -15,6 +15,7 @@ from rocm_lsp.server.handlers.diagnostics import shown
 from rocm_lsp.server.notebooks import Notebook
 from rocm_lsp.server.server import Server
 from rocm_lsp.server.session import Session
+from rocm_lsp.text.secrets import without_secrets
 
 QUICK_FIX = types.CodeActionKind.QuickFix.value
 REWRITE = types.CodeActionKind.RefactorRewrite.value
@@ -33,9 +34,19 @@ def register(server: Server) -> None:
 
 
 def offer(server: Server, params: types.CodeActionParams) -> list[types.CodeAction]:
+    session, context = server.session, params.context
+    document = session.holder(params.text_document.uri)
+    is_unasked = context.trigger_kind == types.CodeActionTriggerKind.Automatic and not context.only
+    if document is None or (is_unasked and document.uri in session.slow_to_fix):
+        return []
     actions: list[types.CodeAction] = []
-    if document := server.session.holder(params.text_document.uri):
-        server.session.attempt(lambda: actions.extend(_actions(server.session, document, params)))
+    failure = _plan(session, document, lambda: actions.extend(_actions(session, document, params)))
+    if failure and (not is_unasked or document.uri in session.slow_to_fix):
+        session.messages.show(failure)
+    if failure and context.only and session.client.shows_disabled_actions:
+        # Or the editor would go on to say that there is nothing to fix.
+        disabled = types.CodeActionDisabled(failure)
+        actions.append(types.CodeAction("ROCm fixes", context.only[0], disabled=disabled))
     return actions
 
 
@@ -43,13 +54,35 @@ def resolve(server: Server, action: types.CodeAction) -> types.CodeAction:
     session = server.session
     data = action.data if isinstance(action.data, dict) else {}
     document = session.documents.get(str(data.get("uri")))
+    failure = None
     if document is None or document.revision != data.get("revision"):
-        # Not an error, since some clients would then apply the edit that they already hold.
-        action.edit = None
-        action.disabled = types.CodeActionDisabled("The document has changed since")
+        failure = "The fix was not applied, because the document has changed since it was offered."
     elif action.kind in (FIX_ALL, NOTEBOOK_FIX_ALL) and action.edit is None:
-        action.edit = session.attempt(lambda: _fix_all_edit(session, document))
+
+        def add_edit() -> None:
+            action.edit = _fix_all_edit(session, document)
+
+        failure = _plan(session, document, add_edit)
+    if failure:
+        # Not an error, since some clients would then apply the edit that they already hold.
+        action.edit, action.disabled = None, types.CodeActionDisabled(failure)
+        session.messages.show(failure)
     return action
+
+
+def _plan(session: Session, document: Document, work: Callable[[], None]) -> str | None:
+    """Does the work within the time limit, or returns what to tell the user."""
+    subject = f"The fixes for {document.path.name}"
+    session.slow_to_fix.discard(document.uri)
+    try:
+        session.workspace.in_time(work)
+    except TimeoutError as error:
+        session.slow_to_fix.add(document.uri)
+        return f"{subject} were {error}."
+    except Exception as error:
+        session.messages.log_exception(error)
+        return f"{subject} failed; see the log."
+    return None
 
 
 def _actions(
@@ -131,7 +164,7 @@ def _fixes(session: Session, finding: Finding) -> Sequence[Fix]:
 def _action(session: Session, document: Document, fix: Fix, kind: str) -> types.CodeAction:
     title = f"{fix.title} (unsafe: {fix.unsafe.removesuffix('.')})" if fix.unsafe else fix.title
     edit = convert.workspace_edit(session, document, fix.edits)
-    return types.CodeAction(title, kind, edit=edit, data=_origin(document))
+    return types.CodeAction(without_secrets(title), kind, edit=edit, data=_origin(document))
 
 
 def _origin(document: Document) -> dict[str, object]:

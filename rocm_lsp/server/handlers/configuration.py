@@ -10,7 +10,7 @@ from lsprotocol import types
 from rocm_lsp.features.config.configuration import CONFIG_FILE, PROJECT_FILES, SECTION
 from rocm_lsp.features.config.options import Options
 from rocm_lsp.knowledge.catalogue import catalogue
-from rocm_lsp.server.documents import document_path, file_path
+from rocm_lsp.server.documents import document_path
 from rocm_lsp.server.server import Server
 
 LIST_GPUS = "rocm-lsp/listGpus"
@@ -60,12 +60,13 @@ def did_change_configuration(server: Server, params: types.DidChangeConfiguratio
 
 
 def did_change_watched_files(server: Server, params: types.DidChangeWatchedFilesParams) -> None:
-    server.session.surroundings_changed()
+    server.session.surroundings_changed(change.uri for change in params.changes)
 
 
 def did_change_workspace_folders(
     server: Server, params: types.DidChangeWorkspaceFoldersParams
 ) -> None:
+    server.session.set_folders(server.folders())
     _ask_for_section(server)
 
 
@@ -73,9 +74,15 @@ def list_gpus(server: Server, params: Any) -> list[dict[str, object]]:
     """Every known GPU, and whether the settings for the document at `uri` target it."""
     session = server.session
     folder = document_path(str(getattr(params, "uri", "")), session.folder).parent
-    targets = session.configure(folder).settings.gpus
+    settings = session.configure(folder).settings
     return [
-        {"name": gpu.name, "family": gpu.family, "products": gpu.products, "target": gpu in targets}
+        {
+            "name": gpu.name,
+            "family": gpu.family,
+            "products": gpu.products,
+            "target": gpu in settings.gpus,
+            "chosenAs": [name for name in (gpu.name, *gpu.products) if name in settings.gpu_names],
+        }
         for gpu in catalogue().gpus.values()
     ]
 
@@ -84,7 +91,7 @@ def _ask_for_section(server: Server) -> None:
     if not server.session.client.answers_configuration:
         return
     scopes: dict[Path | None, str | None] = {None: None}
-    scopes |= {root: uri for uri in server.workspace.folders if (root := file_path(uri))}
+    scopes.update(server.session.folders.items() if server.workspace.folders else ())
     items = [types.ConfigurationItem(uri, SECTION) for uri in scopes.values()]
     server.workspace_configuration(
         types.ConfigurationParams(items),

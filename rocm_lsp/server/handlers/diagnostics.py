@@ -42,9 +42,9 @@ def compute(server: Server, document: Document) -> ByUri:
             uri = document.part_at(finding.span.start).document.uri
             found[uri].append(convert.diagnostic(session, document, finding))
         if session.client.dims_code and not analysis.settings.excludes(analysis.path):
-            for span in closed_branches(analysis):
+            for span, where in closed_branches(analysis).items():
                 uri = document.part_at(span.start).document.uri
-                found[uri].append(convert.dimmed(session, document, span))
+                found[uri].append(convert.dimmed(session, document, span, where))
     return found
 
 

@@ -5,6 +5,7 @@ from lsprotocol import types
 from rocm_lsp.features.target_view import Hint, inlay_hints
 from rocm_lsp.server.server import Server
 from rocm_lsp.text.edits import Span
+from rocm_lsp.text.secrets import without_secrets
 
 
 def register(server: Server) -> None:
@@ -25,8 +26,8 @@ def answer(server: Server, params: types.InlayHintParams) -> list[types.InlayHin
     return [
         types.InlayHint(
             part.range(session.positions, Span(hint.offset, hint.offset)).start,
-            hint.label,
-            tooltip=hint.tooltip or None,
+            without_secrets(hint.label),
+            tooltip=without_secrets(hint.tooltip) or None,
             padding_left=True,
         )
         for hint in session.attempt(hints) or ()

@@ -36,7 +36,7 @@ def did_change(server: Server, params: types.DidChangeTextDocumentParams) -> Non
 
 
 def did_save(server: Server, params: types.DidSaveTextDocumentParams) -> None:
-    server.session.surroundings_changed()
+    server.session.surroundings_changed([params.text_document.uri])
 
 
 def did_close(server: Server, params: types.DidCloseTextDocumentParams) -> None:

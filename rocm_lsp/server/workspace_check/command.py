@@ -1,156 +1,156 @@
-"""The command, and the quiet runs that follow it when a file with findings may have changed."""
+"""The command, and the quiet runs that keep its list of problems current from then on."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import replace
 
 from lsprotocol import types
-from pygls.exceptions import (
-    JsonRpcException,
-    JsonRpcInternalError,
-    JsonRpcInvalidRequest,
-    JsonRpcRequestCancelled,
-)
+from pygls.exceptions import JsonRpcException, JsonRpcRequestCancelled
 
-from rocm_lsp.knowledge.entries import Verdict
-from rocm_lsp.server.documents import file_path
-from rocm_lsp.server.handlers.diagnostics import shown
+from rocm_lsp.server.pace import Paced
 from rocm_lsp.server.protocol import Command, RequestId
 from rocm_lsp.server.server import Server
 from rocm_lsp.server.transport import Task
-from rocm_lsp.server.workspace_check.board import Board, real_name
-from rocm_lsp.server.workspace_check.jobs import FileResult, Job, Listing
+from rocm_lsp.server.workspace_check.board import Board
+from rocm_lsp.server.workspace_check.jobs import FileResult, Job, Survey
+from rocm_lsp.server.workspace_check.marks import Marks
 from rocm_lsp.server.workspace_check.progress import Progress
 from rocm_lsp.server.workspace_check.runs import Run
+from rocm_lsp.server.workspace_check.summary import summary
 
 COMMAND = "rocm-lsp.checkWorkspace"
-
-
-@dataclass(frozen=True)
-class _Request:
-    id: RequestId
-    progress: Progress
+MOST_UNANNOUNCED = 20
+"""Files that a quiet run may check with no progress bar."""
 
 
 class WorkspaceCheck:
-    def __init__(self, server: Server, post: Callable[[Task], None]) -> None:
+    def __init__(self, server: Server, post: Callable[[Task], None], editor_id: int | None) -> None:
         """`post` has a function called on the server's thread."""
-        self._server, self._post = server, post
+        self._server, self._session, self._post = server, server.session, post
         self._board = Board(server.text_document_publish_diagnostics)
+        self._marks = Marks(editor_id)
+        self._is_following = self._marks.has_any(self._session.folders)
+        self._job: Job | None = None
+        """The last one started, with nothing settled."""
         self._run: Run | None = None
-        self._request: _Request | None = None
-        """The one that the run is for, if any."""
+        self._request: RequestId | None = None
+        self._progress: Progress | None = None
+        self._follow_samples = Paced(self._compare_samples)
         server.protocol.add_command(COMMAND, Command(self._execute, self._cancel_request))
         server.feature(types.WINDOW_WORK_DONE_PROGRESS_CANCEL)(lambda p: self._cancel_progress(p))
-        server.feature(types.SHUTDOWN)(lambda _: self._cancel())
+        server.feature(types.SHUTDOWN)(lambda _: self._stop(JsonRpcRequestCancelled("Cancelled")))
 
-    def follow_documents(self) -> None:
-        """To be called after each message, which may have opened or closed one."""
-        if self._run or self._board.results:
-            documents = self._server.session.documents.values()
-            self._board.follow(frozenset(document.path for document in documents))
+    def follow_editor(self) -> None:
+        """To be called after each message, which may have told of a document or of settings."""
+        session = self._session
+        touched, session.touched = session.touched, []
+        if self._is_following:
+            self._board.watch.suspect(touched)
+            self._board.follow(frozenset(each.path for each in session.documents.values()))
+            if self._job and self._job != self._new_job():
+                self._start()
 
     def follow_disk(self) -> None:
         """To be called when there is time to spare."""
-        if self._run or not self._board.results:
-            return
-        board, folders = self._board, self._folders()
-        board.discard(p for p in board.results if not any(map(p.is_relative_to, folders)))
-        if outdated := board.outdated(self._server.session.editor_options):
-            self._start(files=outdated)
+        if self._is_following and not self._run:
+            if self._job is None or self._board.sees_change():
+                self._start()
+            else:
+                self._follow_samples()
+
+    def _compare_samples(self) -> None:
+        """Settings also come from files that no search finds, such as those above a folder."""
+        samples = self._board.survey.samples.items()
+        if any(self._session.configure(folder) != known for folder, known in samples):
+            self._start()
 
     def _execute(self, request_id: RequestId, params: types.ExecuteCommandParams) -> None:
-        if not (folders := self._folders()):
-            raise JsonRpcInvalidRequest("Open a folder to check first")
-        self._cancel()
-        self._start(folders=folders)
-        progress = Progress(self._server, "Checking for ROCm", params.work_done_token)
-        self._request = _Request(request_id, progress)
+        if not self._session.folders:
+            raise self._failure("Open a folder to check first.")
+        self._stop(JsonRpcRequestCancelled("A newer check has replaced this one"))
+        self._board.settled.clear()
+        self._start()
+        self._is_following, self._request = True, request_id
+        self._progress = Progress(self._server, "Checking for ROCm", params.work_done_token)
 
-    def _folders(self) -> list[Path]:
-        """The outer ones first, since the inner ones override them."""
-        return sorted(filter(None, map(file_path, self._server.folder_uris())))
+    def _new_job(self) -> Job:
+        session = self._session
+        return Job(session.client, session.positions, session.editor_options, session.folders)
 
-    def _start(self, folders: Sequence[Path] = (), files: Sequence[Path] = ()) -> None:
-        session = self._server.session
-        job = Job(session.client, session.positions, session.editor_options, folders, files)
-        self._run = Run(
-            job,
-            self._folders(),
-            self._post,
-            lambda result: self._record(job, result),
-            lambda: self._finish(job),
-        )
+    def _start(self) -> None:
+        """It takes over the request and the progress bar of a run that is out of date."""
+        if self._run:
+            self._run.stop()
+        self._job = self._new_job()
+        self._marks.set(self._job.folders)
+        board = self._board
+        job = replace(self._job, settled=dict(board.settled), stamps=dict(board.watch.stamps))
+        self._run = Run(job, self._post, self._adopt, self._record, self._finish)
 
-    def _record(self, job: Job, result: FileResult) -> None:
+    def _adopt(self, survey: Survey) -> None:
+        messages = self._server.messages
+        new_errors = [error for error in survey.errors if error not in self._board.survey.errors]
+        for error in new_errors:
+            messages.log(error)
+        if new_errors and self._request is None:
+            messages.show(f"Files are left out of the list of problems: {new_errors[0]}")
+        self._board.adopt(survey, self._session.folders)
+        if self._progress is None and len(survey.due) > MOST_UNANNOUNCED:
+            self._progress = Progress(self._server, "Updating the ROCm problems", None)
+
+    def _record(self, result: FileResult) -> None:
         for error in result.errors:
             self._server.messages.log(error)
-        self._board.record(result, job.options)
-        if self._request and self._run and self._run.listing:
-            total = len(self._run.listing.paths)
-            self._request.progress.report(total - len(self._run.remaining), total)
+        self._board.record(result)
+        if self._progress and self._run:
+            total = len(self._board.survey.due)
+            self._progress.report(total - len(self._run.remaining), total)
 
-    def _finish(self, job: Job) -> None:
-        listing = self._run.listing if self._run else None
+    def _finish(self, has_surveyed: bool) -> None:
         self._run = None
-        if listing is None:
-            # They cannot be brought up to date, and must not be tried for ever.
-            self._board.discard(job.files)
-            self._refuse(JsonRpcInternalError("The check ended early; see the server's output"))
-        elif request := self._request:
-            for error in listing.errors:
-                self._server.messages.log(error)
-            self._board.discard(self._board.results.keys() - listing.paths)
-            summary = _summary(listing, self._verdicts(listing))
-            self._request = None
-            request.progress.end(summary)
-            self._server.messages.show(summary, types.MessageType.Info)
-            self._server.protocol.answer(request.id, summary)
+        if not has_surveyed:
+            self._give_up(self._failure("The workspace check failed; see the server's output."))
+        elif (request := self._request) is None:
+            self._end_progress("Done")
+        else:
+            text, self._request = summary(self._session, self._board), None
+            self._end_progress(text)
+            self._server.messages.show(text, types.MessageType.Info)
+            self._server.protocol.answer(request, text)
 
-    def _verdicts(self, listing: Listing) -> Counter[Verdict]:
-        """Of an open file, what the user sees counts, and not what is saved."""
-        session, board = self._server.session, self._board
-        closed = (result for path, result in board.results.items() if not board.is_open(path))
-        verdicts = Counter(verdict for result in closed for verdict in result.verdicts)
-        listed = {*listing.paths}
-        for document in session.documents.values():
-            if not listed.isdisjoint([document.path, Path(real_name(document.path))]):
-                with self._server.messages.containing_errors():
-                    verdicts.update(each.verdict for each in shown(session.analyse(document)))
-        return verdicts
+    def _failure(self, text: str) -> JsonRpcException:
+        """Helix only logs a failed command. The code tells other editors that it has been said."""
+        self._server.messages.show(text, types.MessageType.Error)
+        return JsonRpcException(text, types.LSPErrorCodes.RequestFailed.value)
 
     def _cancel_request(self, request_id: RequestId) -> None:
-        if self._request and self._request.id == request_id:
+        if self._request == request_id:
             self._cancel()
 
     def _cancel_progress(self, params: types.WorkDoneProgressCancelParams) -> None:
-        if self._request and self._request.progress.token == params.token:
+        if self._progress and self._progress.token == params.token:
             self._cancel()
 
     def _cancel(self) -> None:
+        text = "The workspace check was cancelled, so only open files are listed."
+        self._server.messages.show(text, types.MessageType.Info)
+        self._give_up(JsonRpcRequestCancelled("Cancelled"))
+
+    def _give_up(self, error: JsonRpcException) -> None:
+        """Half a list would pass for the whole."""
+        self._is_following = False
+        self._marks.clear(self._session.folders)
+        self._board.clear()
+        self._stop(error)
+
+    def _stop(self, error: JsonRpcException) -> None:
         if self._run:
             self._run.stop()
-            self._run = None
-        self._refuse(JsonRpcRequestCancelled("Cancelled"))
+        self._end_progress(error.message)
+        if self._request is not None:
+            self._server.protocol.refuse(self._request, error)
+        self._run = self._request = None
 
-    def _refuse(self, error: JsonRpcException) -> None:
-        if request := self._request:
-            self._request = None
-            request.progress.end(error.message)
-            self._server.protocol.refuse(request.id, error)
-
-
-def _summary(listing: Listing, verdicts: Counter[Verdict]) -> str:
-    problems = sum(number for verdict, number in verdicts.items() if verdict.is_problem)
-    found = _count(problems, "problem") if problems else "no problems"
-    sentences = [f"Checked {_count(len(listing.paths), 'file')}: {found}."]
-    if unchecked := verdicts[Verdict.UNCHECKED]:
-        sentences.append(f"{_count(unchecked, 'place')} could not be checked.")
-    if listing.errors:
-        sentences.append("Files were left out because of errors; see the log.")
-    return " ".join(sentences)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    def _end_progress(self, text: str) -> None:
+        if self._progress:
+            self._progress.end(text)
+        self._progress = None

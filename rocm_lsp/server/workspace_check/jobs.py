@@ -1,28 +1,28 @@
 """What the server and its child say to each other."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from lsprotocol import types
 
+from rocm_lsp.features.config.configuration import Configuration
+from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.registry import UNREADABLE
 from rocm_lsp.server import convert
 from rocm_lsp.server.client import Client
 from rocm_lsp.server.positions import Positions
 from rocm_lsp.server.session import EditorOptions
+from rocm_lsp.server.workspace_check.watch import Stamp
 
-Stamp = tuple[int, ...] | None
 
+class Basis(NamedTuple):
+    """What a result rests on, apart from its own file."""
 
-def stamp_of(path: Path) -> Stamp:
-    """It changes whenever the file does."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    settings: Settings
+    inputs: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -30,31 +30,41 @@ class Job:
     client: Client
     positions: Positions
     options: EditorOptions
-    folders: Sequence[Path] = ()
-    """To search for files."""
+    folders: Mapping[Path, str]
+    """The workspace's, with their URIs."""
+    settled: Mapping[Path, Basis] = field(default_factory=dict)
+    """Files that need no check while their basis and its stamps hold."""
+    stamps: Mapping[str, Stamp] = field(default_factory=dict)
     files: Sequence[Path] = ()
+    """To check with no survey, after a child has died."""
 
 
 @dataclass(frozen=True)
-class Listing:
-    """The child's first message. A `FileResult` follows for each of the paths, in order."""
+class Survey:
+    """The child's first message. A `FileResult` follows for each file that is due, in order."""
 
-    paths: list[Path]
-    errors: list[str]
+    due: list[Path]
+    files: dict[Path, Settings] = field(default_factory=dict)
+    stamps: dict[str, Stamp] = field(default_factory=dict)
+    """Of the files, the folders and the inputs of the results that still hold."""
+    samples: dict[Path, Configuration] = field(default_factory=dict)
+    """One folder for each configuration in force."""
+    errors: list[str] = field(default_factory=list)
     """Why other files were left out."""
 
 
 @dataclass(frozen=True)
 class FileResult:
     path: Path
-    stamp: Stamp
     diagnostics: list[types.Diagnostic] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)
-    inputs: dict[Path, Stamp] = field(default_factory=dict)
-    """Other files that it may depend on, unless an earlier result named them."""
+    inputs: list[str] = field(default_factory=list)
+    """The other files that were read or looked for."""
+    stamps: dict[str, Stamp] = field(default_factory=dict)
+    """Of the inputs that no earlier result named."""
     errors: list[str] = field(default_factory=list)
     """Bugs of ours."""
 
     @classmethod
-    def unchecked(cls, path: Path, stamp: Stamp, message: str) -> "FileResult":
-        return cls(path, stamp, [convert.about_file(UNREADABLE, message)], [UNREADABLE.verdict])
+    def unchecked(cls, path: Path, message: str) -> "FileResult":
+        return cls(path, [convert.about_file(UNREADABLE, message)], [UNREADABLE.verdict])

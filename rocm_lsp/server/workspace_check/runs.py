@@ -1,13 +1,13 @@
 """One pass over some files. A file that kills the child costs only itself."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from rocm_lsp.server.transport import Task
 from rocm_lsp.server.workspace_check.child import start_child
-from rocm_lsp.server.workspace_check.jobs import FileResult, Job, Listing, stamp_of
+from rocm_lsp.server.workspace_check.jobs import FileResult, Job, Survey
 
 
 class Run:
@@ -16,17 +16,16 @@ class Run:
     def __init__(
         self,
         job: Job,
-        workspace: Sequence[Path],
         post: Callable[[Task], None],
+        on_survey: Callable[[Survey], None],
         on_result: Callable[[FileResult], None],
-        on_end: Callable[[], None],
+        on_end: Callable[[bool], None],
     ) -> None:
-        self.listing: Listing | None = None
-        """Still `None` at the end, if the child died before it had one."""
+        """`on_end` is told whether the child lived to make its survey."""
         self.remaining: deque[Path] = deque()
-        self._job, self._workspace, self._post = job, workspace, post
-        self._on_result, self._on_end = on_result, on_end
-        self._is_stopped = False
+        self._job, self._post = job, post
+        self._on_survey, self._on_result, self._on_end = on_survey, on_result, on_end
+        self._is_stopped = self._has_surveyed = False
         self._start(job)
 
     def stop(self) -> None:
@@ -34,16 +33,14 @@ class Run:
         self._child.kill()
 
     def _start(self, job: Job) -> None:
-        self._child = start_child(
-            job, self._workspace, lambda message: self._post(lambda: self._receive(message))
-        )
+        self._child = start_child(job, lambda message: self._post(lambda: self._receive(message)))
 
-    def _receive(self, message: Listing | FileResult | None) -> None:
+    def _receive(self, message: Survey | FileResult | None) -> None:
         if self._is_stopped:
             return
-        if isinstance(message, Listing):
-            self.listing = self.listing or message
-            self.remaining = deque(message.paths)
+        if isinstance(message, Survey):
+            self.remaining, self._has_surveyed = deque(message.due), True
+            self._on_survey(message)
         elif message:
             self.remaining.popleft()
             self._on_result(message)
@@ -54,8 +51,8 @@ class Run:
         if self.remaining:
             path = self.remaining.popleft()
             message = "Not checked: the process checking it died."
-            self._on_result(FileResult.unchecked(path, stamp_of(path), message))
+            self._on_result(FileResult.unchecked(path, message))
         if self.remaining:
-            self._start(replace(self._job, folders=(), files=[*self.remaining]))
+            self._start(replace(self._job, settled={}, stamps={}, files=[*self.remaining]))
         else:
-            self._on_end()
+            self._on_end(self._has_surveyed)

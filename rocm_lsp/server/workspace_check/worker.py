@@ -7,18 +7,15 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from rocm_lsp.features.config.configuration import CONFIG_FILE, PROJECT_FILES
 from rocm_lsp.features.deep_stack import start_with_deep_stack
-from rocm_lsp.features.discovery import Discovery
 from rocm_lsp.features.files import sources
 from rocm_lsp.features.files.contents import Contents
 from rocm_lsp.features.files.sources import SourceError
-from rocm_lsp.features.workspace import python_of
 from rocm_lsp.rules.registry import UNREADABLE
 from rocm_lsp.server import convert
 from rocm_lsp.server.documents import Document
@@ -27,8 +24,9 @@ from rocm_lsp.server.messages import Messages
 from rocm_lsp.server.notebooks import Cell, Notebook
 from rocm_lsp.server.session import Session
 from rocm_lsp.server.transport import claim_stdio
-from rocm_lsp.server.workspace_check.jobs import FileResult, Job, Listing, Stamp, stamp_of
-from rocm_lsp.syntax.formats import Format, format_of
+from rocm_lsp.server.workspace_check.jobs import FileResult, Job, Survey
+from rocm_lsp.server.workspace_check.survey import survey
+from rocm_lsp.server.workspace_check.watch import stamp_of
 from rocm_lsp.text.lines import LineIndex
 
 _PR_SET_PDEATHSIG = 1
@@ -61,76 +59,58 @@ def _work(job: Job, stream: BinaryIO) -> None:
         stream.flush()
 
 
-def _messages(job: Job) -> Iterator[Listing | FileResult]:
-    paths = {os.path.realpath(path): path for path in job.files}
-    errors: dict[str, None] = {}
-    for folder in job.folders:
-        discovery = Discovery(job.options.in_force(folder), isolated=False)
-        paths |= {os.path.realpath(t.path): t.path for t in discovery.targets([str(folder)])}
-        errors |= discovery.errors
-    yield Listing([*paths.values()], [*errors])
-    yield from map(_Checker(job, paths.values()).check, paths.values())
+def _messages(job: Job) -> Iterator[Survey | FileResult]:
+    paths = job.files
+    if not paths:
+        yield (found := survey(job))
+        paths = found.due
+    yield from map(_Checker(job).check, paths)
 
 
 class _Checker:
-    def __init__(self, job: Job, paths: Iterable[Path]) -> None:
-        # Bugs travel with the results, and bad settings with the listing.
+    def __init__(self, job: Job) -> None:
+        # Bugs travel with the results, and bad settings with the survey.
         silence = Messages(lambda method, params: None)
-        self._session = Session(job.client, job.positions, Path.cwd(), silence)
+        self._session = Session(job.client, job.positions, job.folders, silence)
         self._session.editor_options = job.options
-        self._named: set[Path] = set()
-        self._requirements = {path for path in paths if format_of(path) is Format.REQUIREMENTS}
+        self._named: set[str] = set()
 
     def check(self, path: Path) -> FileResult:
-        stamp = stamp_of(path)
         try:
-            result = self._analyse(_read(path), stamp)
+            return self._analyse(_read(path, self._session.uri_of(path)))
         except SourceError as error:
             settings = self._session.configure(path.parent).settings
             is_reported = settings.enabled(UNREADABLE, path) and not settings.excludes(path)
             if not (is_reported and os.path.lexists(path)):
-                return FileResult(path, stamp)
-            result = FileResult.unchecked(path, stamp, f"Not read: {error}.")
+                return FileResult(path)
+            return FileResult.unchecked(path, f"Not read: {error}.")
         except Exception:
-            result = FileResult.unchecked(
-                path, stamp, "Not checked: an internal error; see the log."
-            )
+            result = FileResult.unchecked(path, "Not checked: an internal error; see the log.")
             result.errors.append(f"Checking {path} failed:\n{traceback.format_exc()}")
-        if result.diagnostics:
-            names = (CONFIG_FILE, *PROJECT_FILES)
-            settings_files = {folder / name for folder in path.parents for name in names}
-            result.inputs.update(self._new_inputs(settings_files))
-        return result
+            return result
 
-    def _analyse(self, document: Document, stamp: Stamp) -> FileResult:
+    def _analyse(self, document: Document) -> FileResult:
         session = self._session
         session.put(document)
         try:
             analysis = session.analyse(document)
-            result = FileResult(document.path, stamp, errors=analysis.errors)
+            inputs = [str(path) for path in analysis.inputs - {document.path}]
+            stamps = {name: stamp_of(name) for name in inputs if name not in self._named}
+            self._named.update(stamps)
+            result = FileResult(document.path, inputs=inputs, stamps=stamps, errors=analysis.errors)
             for finding in shown(analysis):
                 diagnostic = convert.diagnostic(session, document, finding)
                 if isinstance(document, Notebook):
                     cell = document.part_at(finding.span.start).document.uri.rpartition("#")[2]
-                    diagnostic = convert.from_closed_cell(diagnostic, cell)
+                    diagnostic = convert.from_closed_cell(diagnostic, int(cell))
                 result.diagnostics.append(diagnostic)
                 result.verdicts.append(finding.verdict)
-            if result.diagnostics:
-                python = python_of(analysis)
-                read = {*python.project} if python else self._requirements
-                result.inputs.update(self._new_inputs(read - {document.path}))
             return result
         finally:
             session.close(document.uri)
 
-    def _new_inputs(self, paths: set[Path]) -> dict[Path, Stamp]:
-        new = paths - self._named
-        self._named |= new
-        return {path: stamp_of(path) for path in new}
 
-
-def _read(path: Path) -> Document:
-    uri = path.as_uri()
+def _read(path: Path, uri: str) -> Document:
     data = b"" if _is_readable_folder(path) else sources.read(path)
     contents = Contents(path, data)
     if contents.notebook is None:

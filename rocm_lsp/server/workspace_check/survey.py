@@ -1,0 +1,57 @@
+"""Finds the workspace's files, and those among them that have no result that still holds."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from rocm_lsp.features.config.configuration import Configuration, configure
+from rocm_lsp.features.discovery import Discovery, Target
+from rocm_lsp.server.workspace_check.jobs import Job, Survey
+from rocm_lsp.server.workspace_check.watch import SETTINGS_FILES, Stamp, stamp_of
+
+
+def survey(job: Job) -> Survey:
+    # Stamped before the search, so that a change during it is seen afterwards.
+    now = {name: stamp_of(name, last) for name, last in job.stamps.items()}
+    changed = {name for name, stamp in now.items() if not stamp.matches(job.stamps[name])}
+    targets, folders, errors = _search(job)
+    holding = {
+        target.path: basis
+        for target in targets
+        if (basis := job.settled.get(target.path))
+        and basis.settings == target.settings
+        and changed.isdisjoint([str(target.path), *basis.inputs])
+    }
+    names = {str(path) for path in (*job.folders, *folders, *(each.path for each in targets))}
+    names.update(*(basis.inputs for basis in holding.values()))
+    stamps = {name: now.get(name) or stamp_of(name) for name in names}
+    stamps |= {name: now.get(name) or stamp_of(name) for name in _settings_files(folders, stamps)}
+    samples = {configuration: folder for folder, configuration in folders.items()}.values()
+    return Survey(
+        [target.path for target in targets if target.path not in holding],
+        {target.path: target.settings for target in targets},
+        stamps,
+        {folder: configure(folder, job.options.in_force(folder)) for folder in samples},
+        errors,
+    )
+
+
+def _search(job: Job) -> tuple[list[Target], dict[Path, Configuration], list[str]]:
+    targets: dict[str, Target] = {}
+    folders: dict[Path, Configuration] = {}
+    errors: dict[str, None] = {}
+    # The outer ones first, since the inner ones override them.
+    for folder in sorted(job.folders):
+        discovery = Discovery(job.options.in_force(folder), isolated=False)
+        targets |= {os.path.realpath(each.path): each for each in discovery.targets([str(folder)])}
+        folders |= discovery.folders
+        errors |= discovery.errors
+    return [*targets.values()], folders, [*errors]
+
+
+def _settings_files(folders: Iterable[Path], stamps: dict[str, Stamp]) -> list[str]:
+    return [
+        str(folder / name)
+        for folder in folders
+        for name in (stamps[str(folder)].entries or frozenset()).intersection(SETTINGS_FILES)
+    ]
