@@ -56,6 +56,25 @@ multiplexer `rass', and the first is the main one."
     (member rocm-lsp-program
             (or (process-get process 'remote-command) (process-command process)))))
 
+(defconst rocm-lsp--told-errors '(-32800 -32803)
+  "The codes of a cancelled and a failed check, which the server reports itself.")
+
+(defvar rocm-lsp--listing-timer nil)
+
+(defun rocm-lsp--refresh-listings ()
+  "Bring the visible lists of a project's diagnostics up to date."
+  (dolist (window (window-list-1 nil nil t))
+    (with-current-buffer (window-buffer window)
+      (when (derived-mode-p 'flymake-project-diagnostics-mode)
+        (revert-buffer)))))
+
+(defun rocm-lsp--follow-closed-files (_server method &rest _)
+  "Refresh the lists soon if METHOD brings diagnostics.
+Flymake does so only for a buffer's own."
+  (when (and (eq method 'textDocument/publishDiagnostics)
+             (not (memq rocm-lsp--listing-timer timer-list)))
+    (setq rocm-lsp--listing-timer (run-at-time 0.3 nil #'rocm-lsp--refresh-listings))))
+
 ;;;###autoload
 (defun rocm-lsp-check-workspace ()
   "Check every file of the project, open or not, and list the findings.
@@ -63,13 +82,17 @@ Where Eglot does not run rocm-lsp, this compiles with \"rocm-lsp check\"."
   (interactive)
   (if (rocm-lsp--served-by-eglot-p)
       (let ((source (current-buffer)))
+        (advice-add 'eglot-handle-notification :after #'rocm-lsp--follow-closed-files)
+        (message "rocm-lsp: Checking the workspace...")
         (jsonrpc-async-request
          (eglot-current-server) :workspace/executeCommand '(:command "rocm-lsp.checkWorkspace")
          :timeout nil
          :success-fn (lambda (_summary)
                        (when (buffer-live-p source)
                          (with-current-buffer source (flymake-show-project-diagnostics))))
-         :error-fn (lambda (failure) (message "rocm-lsp: %s" (plist-get failure :message)))))
+         :error-fn (lambda (failure)
+                     (unless (memq (plist-get failure :code) rocm-lsp--told-errors)
+                       (message "rocm-lsp: %s" (plist-get failure :message))))))
     (let ((default-directory (project-root (project-current t))))
       (compilation-start
        (concat (shell-quote-argument rocm-lsp-program) " check --output-format concise")))))
@@ -203,9 +226,11 @@ Where Eglot does not run rocm-lsp, this compiles with \"rocm-lsp check\"."
             (unless (and (memq (apply #'process-file rocm-lsp-program input (list fixed nil) nil
                                       arguments)
                                '(0 1))
-                         (> (buffer-size fixed) 0))
+                         (or (> (buffer-size fixed) 0) (zerop (buffer-size))))
               (user-error "Nothing was fixed; run \"rocm-lsp check\" to see why")))
-          (replace-buffer-contents fixed))
+          (if (equal (buffer-string) (with-current-buffer fixed (buffer-string)))
+              (message "rocm-lsp: No safe fix was applied; \"rocm-lsp check\" lists the others")
+            (replace-buffer-contents fixed)))
       (delete-file input)
       (kill-buffer fixed))))
 

@@ -108,6 +108,8 @@ def test_beside_another_server_through_flymake(emacs, project):
     editor.wait_for(BREAKS, UNUSED, without=DEPRECATED)
     editor.press("C-x", "C-s")
     wait_for_text(project / "train.py", FIXED)
+    call(editor, "rocm-lsp-fix-buffer")
+    editor.wait_for("No safe fix")
 
 
 @pytest.mark.parametrize(
@@ -119,6 +121,9 @@ def test_checking_the_workspace(emacs, project, setup):
     editor.wait_for(BREAKS)
     call(editor, "rocm-lsp-check-workspace")
     editor.wait_for("closed.py", IN_CLOSED)
+    if setup != FLYMAKE:
+        (project / "closed.py").rename(project / "moved.py")
+        editor.wait_for("moved.py", without="closed.py")
 
 
 def test_project_files(emacs, project):

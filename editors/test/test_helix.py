@@ -15,6 +15,7 @@ from harness import (
     IN_CLOSED,
     PROJECT_FILES,
     environment,
+    until,
     wait_for_text,
     write,
 )
@@ -79,6 +80,19 @@ def test_checking_the_workspace(helix, project):
     editor.wait_for("Checked")
     editor.type(" D")
     editor.wait_for("closed.py", IN_CLOSED)
+    editor.press("C-c")
+
+    editor.enter(":lsp-restart rocm-lsp")
+    (project / "closed.py").rename(project / "moved.py")
+
+    def lists_the_new_name():
+        editor.type(" D")
+        screen = editor.wait_for("severity")
+        editor.press("C-c")
+        editor.wait_for("GradScaler", without="severity")
+        return "moved.py" in screen and "closed.py" not in screen
+
+    until(lists_the_new_name)
 
 
 def test_the_default_servers_are_kept(home):

@@ -75,6 +75,12 @@ def test_checking_the_workspace(nvim, project):
     editor.wait_for(BREAKS)
     editor.enter(":LspRocmCheckWorkspace")
     editor.wait_for("closed.py", IN_CLOSED)
+    (project / "closed.py").rename(project / "moved.py")
+    editor.wait_for("moved.py", without="closed.py")
+
+    editor.enter(":lsp restart rocm_lsp")
+    write(project / "new.py", CLOSED)
+    editor.wait_for("moved.py", "new.py")
 
 
 def test_project_files(nvim, project):

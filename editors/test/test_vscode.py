@@ -1,14 +1,17 @@
 import json
+import re
 import shutil
 import sys
 
 from harness import (
     BREAKS,
+    CLOSED,
     DEPRECATED,
     EDITORS,
     FIX,
     FIXED,
     HOVER,
+    IN_CLOSED,
     PATIENCE_SECONDS,
     PROJECT_FILES,
     TRAIN,
@@ -56,25 +59,40 @@ def test_diagnostic_hover_fix_and_settings(vscode, project):
 
     fix_again(editor, "File: Save")
     fix_again(editor, "ROCm: Restart Server", "ROCm: Apply All Safe Fixes")
+    editor.command("ROCm: Apply All Safe Fixes")
+    expect(editor.notification("no safe ROCm fixes in train.py")).to_be_visible()
+
+    write(project / ".vscode/settings.json", '{"rocm-lsp.path": "nowhere"}')
+    expect(editor.notification("could not start")).to_contain_text("names no program")
+    expect(editor.status).to_contain_text("ROCm: off")
+    write(project / ".vscode/settings.json", "{}")
+    editor.wait_for(BREAKS)
 
     editor.command("ROCm: Show Log")
     expect(editor.page.locator(".output-view")).to_contain_text("Starting")
 
 
 def test_project_files(vscode, project):
-    for name, (text, _) in PROJECT_FILES.items():
-        write(project / name, text)
+    for file in [*project.iterdir()]:
+        file.unlink()
+    # VS Code has no language for the first, and nothing else is there to start the extension.
+    files = {"Dockerfile-train": PROJECT_FILES["Dockerfile.gpu"], **PROJECT_FILES}
+    write(project / "README", "")
     editor = vscode()
     editor.show_problems()
-    for name in PROJECT_FILES:
+    for name, (text, _) in files.items():
+        write(project / name, text)
         editor.open(name)
         editor.wait_for(name)
         editor.command("View: Close Editor")
+    editor.command("ROCm: Apply All Safe Fixes")
+    expect(editor.notification("Open a file")).to_be_visible()
 
 
 def notebook(*sources):
     cell = {"cell_type": "code", "execution_count": None, "metadata": {}, "outputs": []}
-    cells = [cell | {"source": source.splitlines(keepends=True)} for source in sources]
+    cells = [{"cell_type": "markdown", "metadata": {}, "source": ["# Study"]}]
+    cells += [cell | {"source": source.splitlines(keepends=True)} for source in sources]
     metadata = {"language_info": {"name": "python"}}
     return {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 2}
 
@@ -101,6 +119,94 @@ def test_a_notebook(vscode, project):
     fix_again(editor, "ROCm: Apply All Safe Fixes")
 
 
+def test_a_closed_notebook_and_one_whose_cursor_is_in_prose(vscode, project):
+    cells = notebook("import torch", "x = 1\nimport tensorrt", "torch.cuda.amp.GradScaler()")
+    write(project / "study.ipynb", json.dumps(cells))
+    write(project / "other.ipynb", json.dumps(notebook("import torch\ntorch.cuda.amp.autocast()")))
+    write(project / "train.py", "")
+    editor = vscode()
+    editor.open("train.py")
+    expect(editor.status).to_contain_text("GPUs")
+    editor.command("View: Close Editor")
+    expect(editor.status).to_be_hidden()
+    editor.open("other.ipynb")
+    expect(editor.status).to_contain_text("GPUs")
+    editor.show_problems()
+    editor.wait_for(DEPRECATED)
+    editor.command("ROCm: Apply All Safe Fixes")
+    editor.wait_for(without=DEPRECATED)
+
+    editor.command("ROCm: Check Workspace")
+    editor.wait_for("Cell 3, line 2", "Cell 4, line 1")
+    editor.problems.locator(".monaco-list-row", has_text="Cell 3").click()
+    expect(editor.page.locator(".statusbar")).to_contain_text("Cell 3 of 4")
+    expect(editor.page.locator(".tab", has_text="study.ipynb")).to_have_count(1)
+    editor.wait_for(BREAKS, DEPRECATED, without="Cell 3")
+
+
+def test_the_picker_and_the_status_bar_use_the_users_names(vscode, project):
+    write(project / "rocm-lsp.toml", 'gpus = ["mi325x"]')
+    settings = project / ".vscode/settings.json"
+    editor = vscode()
+    editor.open("train.py")
+    expect(editor.status).to_contain_text("ROCm: MI325X")
+    editor.filter_gpus("")
+    expect(editor.ticked).to_have_count(1)
+    expect(editor.ticked).to_contain_text("MI325X")
+    editor.ticked.click()
+    editor.confirm()
+    expect(editor.notification("No GPU is chosen here")).to_be_visible()
+    assert not settings.exists()
+
+    for name in ("MI300X", "MI250"):
+        editor.filter_gpus(name)
+        editor.press("Enter")
+        expect(editor.status).to_have_text(f"ROCm: {name}")
+        assert json.loads(settings.read_text()) == {"rocm-lsp.gpus": [name]}
+
+    editor.filter_gpus("H100")
+    editor.press("Enter")
+    expect(editor.picker).to_contain_text("No GPU is called H100")
+    for name in ("MI355X", "gfx1201"):
+        editor.picker.locator(".quick-input-box input").fill(name)
+        editor.choose(re.compile(f"^\\s*{name}"))
+    editor.confirm()
+    expect(editor.status).to_have_text("ROCm: MI355X, gfx1201")
+
+
+def test_the_list_of_problems_stays_current(vscode, home, project):
+    write(project / "train.py", "")
+    write(project / "pkg/closed.py", CLOSED)
+    # The worker waits for a file, so that the second command is sure to meet the first.
+    held, go = home / "held", home / "go"
+    hold = f"import os, sys, time\nopen({str(held)!r}, 'a').write('.')\n"
+    hold += f"while not os.path.exists({str(go)!r}): time.sleep(0.1)"
+    write(home / "site/sitecustomize.py", f"import sys\nif '-m' in sys.orig_argv: exec({hold!r})")
+    script = f"#!/bin/sh\nPYTHONPATH='{home}/site' exec '{VENV}/rocm-lsp' \"$@\"\n"
+    write(home / "bin/rocm-lsp", script).chmod(0o755)
+    editor = vscode(path=(home / "bin",))
+    for started in (".", ".."):
+        editor.command("ROCm: Check Workspace")
+        wait_for_text(held, started)
+    go.touch()
+    editor.wait_for("closed.py", IN_CLOSED)
+    expect(editor.page.locator(".monaco-dialog-box")).to_have_count(0)
+
+    editor.open("train.py")
+    editor.page.locator(".editor-instance .view-lines").click()
+    editor.page.keyboard.insert_text("import tensorrt\n")
+    editor.press("Control+s")
+    wait_for_text(project / "train.py", "import tensorrt\n")
+    editor.command("View: Close Editor")
+    (project / "pkg").rename(project / "lib")
+    editor.wait_for("train.py", "lib", without="pkg")
+
+    editor.command("ROCm: Restart Server")
+    expect(editor.page.locator(".statusbar")).to_contain_text("has restarted")
+    write(project / "new.py", CLOSED)
+    editor.wait_for("train.py", "closed.py", "new.py")
+
+
 def test_each_folder_has_its_own_gpus_and_closed_files_are_checked(vscode, tmp_path):
     warp = "import torch\nassert torch.cuda.get_device_properties(0).warp_size == 32\n"
     write(tmp_path / "cloud/serve.py", warp)
@@ -111,21 +217,21 @@ def test_each_folder_has_its_own_gpus_and_closed_files_are_checked(vscode, tmp_p
     folders = {"folders": [{"path": "cloud"}, {"path": "desk"}]}
     editor = vscode(workspace=write(tmp_path / "both.code-workspace", json.dumps(folders)))
     editor.open("serve.py")
-    expect(editor.status).to_contain_text("ROCm: gfx942")
+    expect(editor.status).to_contain_text("ROCm: MI300X")
     editor.open("play.py")
     expect(editor.status).to_contain_text("ROCm: gfx1100")
     editor.show_problems()
     editor.wait_for("64 lanes", "serve.py", without="play.py")
 
-    editor.status.click()
+    editor.filter_gpus("MI355X")
     editor.choose("MI355X")
-    editor.picker.get_by_role("button", name="OK").click()
-    expect(editor.status).to_contain_text("ROCm: gfx950")
+    editor.confirm()
+    expect(editor.status).to_have_text("ROCm: MI355X")
     editor.wait_for("serve.py", "play.py", without="closed.py")
     saved = json.loads((tmp_path / "desk/.vscode/settings.json").read_text())
-    assert saved == {"rocm-lsp.gpus": ["gfx950"]}
+    assert saved == {"rocm-lsp.gpus": ["MI355X"]}
     editor.open("serve.py")
-    expect(editor.status).to_contain_text("ROCm: gfx942")
+    expect(editor.status).to_contain_text("ROCm: MI300X")
 
     editor.command("ROCm: Check Workspace")
     expect(editor.notification("Checked")).to_contain_text("3 problems")

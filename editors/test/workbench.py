@@ -57,7 +57,8 @@ class Workbench:
     def __init__(self, page, address, **target):
         self.page = page
         self.picker = page.locator(".quick-input-widget")
-        self.status = page.locator(".statusbar-item", has_text="ROCm")
+        self.ticked = self.picker.locator(".monaco-list-row[aria-checked=true]")
+        self.status = page.locator(".statusbar-item[id$='.gpus']")
         self.problems = page.locator(".markers-panel .monaco-list-rows")
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
         page.goto(f"{address}/?{urlencode(target)}")
@@ -84,6 +85,17 @@ class Workbench:
     def choose(self, text, **options):
         rows = self.picker.locator(".quick-input-list .monaco-list-row", has_text=text)
         rows.first.click(**options)
+
+    def filter_gpus(self, text):
+        def show():
+            self.status.click(timeout=_ONE_TRY)
+            self.picker.get_by_text("GPUs that the code must run on").wait_for(timeout=_ONE_TRY)
+
+        _insist(show, "no list of GPUs")
+        self.picker.locator(".quick-input-box input").fill(text)
+
+    def confirm(self):
+        self.picker.get_by_role("button", name="OK").click()
 
     def open(self, name):
         def choose_it():

@@ -10,10 +10,39 @@
 ---
 --- `:LspRocmCheckWorkspace` also checks the files that are not open.
 
+local TITLE = 'Diagnostics'
+
+local function has_quickfix_list()
+  return vim.fn.getqflist({ title = 0 }).title == TITLE
+end
+
+--- A quickfix list is a copy, so make it again while it is the current one.
+local function follow_diagnostics()
+  local is_due = false
+  vim.api.nvim_create_autocmd('DiagnosticChanged', {
+    group = vim.api.nvim_create_augroup('rocm_lsp.quickfix', {}),
+    callback = function()
+      if is_due then
+        return
+      end
+      is_due = true
+      vim.defer_fn(function()
+        is_due = false
+        if has_quickfix_list() then
+          vim.diagnostic.setqflist({ title = TITLE, open = false })
+        end
+      end, 200)
+    end,
+  })
+end
+
 local function list_findings(err)
+  local codes = vim.lsp.protocol.ErrorCodes
   if not err then
-    vim.diagnostic.setqflist()
-  elseif err.code ~= vim.lsp.protocol.ErrorCodes.RequestCancelled then
+    vim.diagnostic.setqflist({ title = TITLE })
+    follow_diagnostics()
+  elseif err.code ~= codes.RequestCancelled and err.code ~= codes.RequestFailed then
+    -- The server has spoken of those two itself.
     vim.notify('rocm-lsp: ' .. err.message, vim.log.levels.ERROR)
   end
 end

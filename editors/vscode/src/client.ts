@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { LanguageClient, type Middleware } from "vscode-languageclient/node";
+import { ClosedCellRows } from "./closedCells";
 import { expand } from "./programs";
 import type { PythonSelection } from "./python";
 import { childEnvironment } from "./trust";
@@ -14,21 +15,33 @@ const LANGUAGES = [
 ];
 /** Files that have no language, or one that depends on what else is installed. */
 const NAMES = [
-  "**/*{requirements,constraints}*.{txt,in}",
+  "**/*{[Rr]equirements,[Cc]onstraints}*.{txt,in}",
   "**/{requirements,constraints}/*.{txt,in}",
-  "**/{Dockerfile,Containerfile}[._-]*",
-  "**/*[._-]{Dockerfile,Containerfile}",
+  "**/{[Dd]ockerfile,[Cc]ontainerfile}[._-]*",
+  "**/*[._-]{[Dd]ockerfile,[Cc]ontainerfile}",
   "**/{pyproject.toml,setup.cfg}",
   "**/*.{sbatch,slurm,pbs}",
 ];
 
 /** The server passes over those that it has no reader for. */
-export const DOCUMENTS = [
+const DOCUMENTS = [
   ...LANGUAGES.map((language) => ({ scheme: "file", language })),
   ...NAMES.map((pattern) => ({ scheme: "file", pattern })),
   { scheme: "untitled", language: "python" },
   { scheme: "vscode-notebook-cell", language: "python" },
 ];
+
+export function isChecked(document: vscode.TextDocument): boolean {
+  return vscode.languages.match(DOCUMENTS, document) > 0;
+}
+
+/** The notebook or file that the user is in, wherever the cursor is, if it is one that we check. */
+export function activeSubject(): vscode.Uri | undefined {
+  const notebook = vscode.window.activeNotebookEditor?.notebook;
+  const text = vscode.window.activeTextEditor?.document;
+  const documents = notebook ? notebook.getCells().map((cell) => cell.document) : [text];
+  return documents.some((each) => each && isChecked(each)) ? (notebook ?? text)?.uri : undefined;
+}
 
 export interface ClientParts {
   program: string;
@@ -40,7 +53,12 @@ export interface ClientParts {
 }
 
 export function createClient(parts: ClientParts): LanguageClient {
+  const closedCells = new ClosedCellRows();
   const middleware: Middleware = {
+    handleDiagnostics(uri, diagnostics, next) {
+      closedCells.publish(uri, diagnostics, next);
+      if (uri.scheme === "vscode-notebook-cell") parts.onDidCheck();
+    },
     async provideDiagnostics(document, previousResultId, token, next) {
       const report = await next(document, previousResultId, token);
       parts.onDidCheck();

@@ -1,14 +1,47 @@
 import * as vscode from "vscode";
 import {
+  type CodeAction,
+  CodeActionRequest,
+  CodeActionResolveRequest,
+  CodeActionTriggerKind,
   ExecuteCommandRequest,
   type LanguageClient,
+  LSPErrorCodes,
+  Range,
+  ResponseError,
   WorkDoneProgress,
 } from "vscode-languageclient/node";
+import { activeSubject } from "./client";
 
-export async function fixAll(): Promise<void> {
-  const prefix = vscode.window.activeNotebookEditor ? "notebook." : "";
-  const action = { kind: `${prefix}source.fixAll.rocm-lsp`, apply: "first" };
-  await vscode.commands.executeCommand("editor.action.codeAction", action);
+/** The user ended it, or a newer check did, or the server has said why it failed. */
+const NEEDS_NO_WORD: number[] = [LSPErrorCodes.RequestCancelled, LSPErrorCodes.RequestFailed];
+
+/** VS Code's own command for code actions needs a cursor in code, and is silent without one. */
+export async function fixAll(client: LanguageClient): Promise<void> {
+  const { showInformationMessage, showWarningMessage } = vscode.window;
+  const uri = activeSubject();
+  if (!uri) return void showInformationMessage("Open a file that rocm-lsp checks first.");
+  const options = { location: vscode.ProgressLocation.Window, title: "Planning the ROCm fixes" };
+  const action = await vscode.window.withProgress(options, () => planFixes(client, uri));
+  const name = uri.path.split("/").at(-1);
+  if (!action) return void showInformationMessage(`There are no safe ROCm fixes in ${name}.`);
+  if (!action.edit) return; // The server has said why.
+  const edit = await client.protocol2CodeConverter.asWorkspaceEdit(action.edit);
+  if (!(client.validateWorkspaceEdit(action.edit) && (await vscode.workspace.applyEdit(edit)))) {
+    void showWarningMessage(`The ROCm fixes were not applied: ${name} changed or is read-only.`);
+  }
+}
+
+async function planFixes(client: LanguageClient, uri: vscode.Uri): Promise<CodeAction | undefined> {
+  const kind = `${vscode.window.activeNotebookEditor ? "notebook." : ""}source.fixAll.rocm-lsp`;
+  const actions = await client.sendRequest(CodeActionRequest.type, {
+    textDocument: { uri: client.code2ProtocolConverter.asUri(uri) },
+    range: Range.create(0, 0, 0, 0),
+    context: { diagnostics: [], only: [kind], triggerKind: CodeActionTriggerKind.Invoked },
+  });
+  const action = actions?.[0] as CodeAction | undefined;
+  if (!action || action.disabled) return action;
+  return client.sendRequest(CodeActionResolveRequest.type, action);
 }
 
 export async function checkWorkspace(client: LanguageClient): Promise<void> {
@@ -28,7 +61,9 @@ export async function checkWorkspace(client: LanguageClient): Promise<void> {
       await client.sendRequest(ExecuteCommandRequest.type, params, cancellation);
       await vscode.commands.executeCommand("workbench.panel.markers.view.focus");
     } catch (error) {
-      if (!cancellation.isCancellationRequested) throw error;
+      if (error instanceof ResponseError && NEEDS_NO_WORD.includes(error.code)) return;
+      // A restarted server takes the check up again.
+      if (client.isRunning()) throw error;
     } finally {
       listener.dispose();
     }

@@ -1,13 +1,15 @@
 import * as vscode from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
-import { DOCUMENTS } from "./client";
+import { activeSubject } from "./client";
 import type { Server } from "./server";
 
-interface Gpu {
+export interface Gpu {
   name: string;
   family: string;
   products: string[];
   target: boolean;
+  /** The names that the settings give it. There are none for a default target. */
+  chosenAs: string[];
 }
 
 /** Shows the GPUs that the active document is checked for, wherever they were set. */
@@ -26,6 +28,7 @@ export class GpuStatus implements vscode.Disposable {
       this.item,
       server.onDidChange(update),
       vscode.window.onDidChangeActiveTextEditor(update),
+      vscode.window.onDidChangeActiveNotebookEditor(update),
     ];
   }
 
@@ -35,16 +38,16 @@ export class GpuStatus implements vscode.Disposable {
 
   private async update(): Promise<void> {
     const update = ++this.updates;
-    const document = vscode.window.activeTextEditor?.document;
-    if (!document || !vscode.languages.match(DOCUMENTS, document)) return this.item.hide();
+    if (!activeSubject()) return this.item.hide();
     const { client } = this.server;
     const gpus = client && (await listGpus(client).catch(() => undefined));
     if (update !== this.updates) return;
     if (gpus) {
       const targets = gpus.filter((gpu) => gpu.target);
-      const names = targets.map((gpu) => gpu.name).join(", ");
+      const names = targets.flatMap((gpu) => (gpu.chosenAs.length ? gpu.chosenAs : [gpu.name]));
+      const label = names.length > 2 ? `${names.length} GPUs` : names.join(", ");
       const lines = targets.map((gpu) => `${gpu.name}: ${gpu.products.join(", ")}`);
-      this.item.text = `$(chip) ROCm: ${targets.length > 2 ? `${targets.length} GPUs` : names}`;
+      this.item.text = `$(chip) ROCm: ${label}`;
       this.item.tooltip = ["Checked for these GPUs. Click to change.", ...lines].join("\n");
       this.item.command = "rocm-lsp.pickGpus";
     } else if (this.server.isChanging) {
@@ -60,46 +63,13 @@ export class GpuStatus implements vscode.Disposable {
   }
 }
 
-export async function pickGpus(client: LanguageClient): Promise<void> {
-  const scope = activeResource();
-  const gpus = await listGpus(client);
-  const settings = vscode.workspace.getConfiguration("rocm-lsp", scope);
-  const isSet = settings.get("gpus") !== null;
-  const picked = await vscode.window.showQuickPick(
-    gpus.map((gpu) => ({
-      label: gpu.name,
-      description: `${gpu.family}: ${gpu.products.join(", ")}`,
-      picked: isSet && gpu.target,
-    })),
-    {
-      title: "GPUs that the code must run on",
-      placeHolder: "Select none to follow the project's configuration",
-      canPickMany: true,
-      matchOnDescription: true,
-    },
-  );
-  if (!picked) return;
-  const names = picked.map((item) => item.label);
-  const level = levelFor(scope);
-  await settings.update("gpus", names.length ? names : undefined, level);
-  if (!names.length && vscode.workspace.getConfiguration("rocm-lsp", scope).get("gpus")) {
-    // A wider level has a value, which only null can mask.
-    await settings.update("gpus", null, level);
-  }
-}
-
-function listGpus(client: LanguageClient): Promise<Gpu[]> {
+export function listGpus(client: LanguageClient): Promise<Gpu[]> {
   return client.sendRequest("rocm-lsp/listGpus", { uri: activeResource()?.toString() ?? "" });
 }
 
-function activeResource(): vscode.Uri | undefined {
+/** Whose settings count. */
+export function activeResource(): vscode.Uri | undefined {
   const { activeNotebookEditor, activeTextEditor } = vscode.window;
   const uri = activeNotebookEditor?.notebook.uri ?? activeTextEditor?.document.uri;
   return uri?.scheme === "file" ? uri : vscode.workspace.workspaceFolders?.[0]?.uri;
-}
-
-function levelFor(scope: vscode.Uri | undefined): vscode.ConfigurationTarget {
-  const { Global, Workspace, WorkspaceFolder } = vscode.ConfigurationTarget;
-  if (scope && vscode.workspace.getWorkspaceFolder(scope)) return WorkspaceFolder;
-  return vscode.workspace.workspaceFolders ? Workspace : Global;
 }

@@ -14,6 +14,8 @@ export class Server {
   private readonly changes = new vscode.EventEmitter<void>();
   /** Fires before and after each change, and when it has checked a document. */
   readonly onDidChange = this.changes.event;
+  /** Whether a document or a command has called for it yet. */
+  isWanted = false;
   private readonly privateCopy: PrivateCopy;
   private readonly storage: string;
   private current: { program: string; client: LanguageClient } | undefined;
@@ -38,6 +40,7 @@ export class Server {
   }
 
   restart(): Promise<void> {
+    this.isWanted = true;
     return this.enqueue(async () => {
       await this.stop();
       const program = await this.locate();
@@ -47,9 +50,13 @@ export class Server {
   }
 
   /** The setting or the Python environment changed, and with it perhaps the program. */
-  followSurroundings(): Promise<void> {
+  async followSurroundings(): Promise<void> {
+    if (!this.isWanted) return;
     return this.enqueue(async () => {
-      const program = await this.locate();
+      const program = await this.locate().catch(async (error) => {
+        await this.stop(); // The user has asked for another program than the one that runs.
+        throw error;
+      });
       if (program && program !== this.current?.program) {
         await this.start(program);
       } else {
