@@ -11,7 +11,7 @@ _START = r"://|:\\/\\/|(?i:proxy)[\"']?[= ][\"']?(?=[^\s/:]{1,200}:[^\s/]{1,200}
 _URL = re.compile(
     rf"(?:{_START})(?=((?:[^\s$]{{1,999}}|\$\{{\{{[^}}\n]{{0,80}}\}}\}}|\$){{1,16}}))"
 )
-_UNQUOTED = re.compile(r"(?:[^\"'`<>\\]|\\[/&?=#$!@])*")
+_UNQUOTED = re.compile(r"(?:[^\"'`<>\\]+|\\[/&?=#$!@])*")
 _AUTHORITY = re.compile(r"[^/?#\\]*")
 _HAS_PASSWORD = re.compile(r"[^/?#\[\"']*:(?!\d+(?:[/?#\"'\\]|$))")
 _AT_HOST = re.compile(

@@ -166,3 +166,13 @@ def test_a_progress_bar_is_for_long_runs_on_a_terminal(
     result = cli("check")
     assert ("1/2" in result.err) == (is_terminal and not delay)
     assert result.out == "Checked 2 files: no problems.\n"
+
+
+@pytest.mark.parametrize(("files", "left_out"), [(10, None), (12, "leaves 2 of 13 in the log")])
+def test_github_gets_the_worst_first_and_word_of_its_limit(project, cli, files, left_out):
+    project({f"m{index}.py": "import tensorrt\n" for index in range(files)})
+    project({"a.py": "import torch\ntorch.cuda.amp.GradScaler()\n"})
+    lines = cli("check", "--output-format=github").out.splitlines()
+    levels = [line.split()[0] for line in lines]
+    assert levels == ["::error"] * files + ["::warning"] + ["::notice"] * bool(left_out)
+    assert not left_out or (left_out in lines[-1] and "sarif" in lines[-1])
