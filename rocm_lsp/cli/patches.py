@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 from rocm_lsp.cli.terminal import printable
@@ -25,7 +26,7 @@ def patch(path: Path, old: bytes, new: bytes) -> bytes:
     before, after = io.BytesIO(old).readlines(), io.BytesIO(new).readlines()
     lines = [b"--- " + name + b"\n", b"+++ " + name + b"\n"]
     remark = ""
-    for group in _groups(before, differences(before, after)):
+    for group in _groups(before, _changes(before, after)):
         above, below = _context(before, group[0].old.start, group[-1].old.stop)
         lines += _hunk(before, after, group, above, below)
         if not below and group[-1].old.stop < len(before):
@@ -35,6 +36,21 @@ def patch(path: Path, old: bytes, new: bytes) -> bytes:
         lines = [b"# " + _starred(line).encode(errors="surrogateescape") for line in lines]
     heading = f"# {printable(path.as_posix())}: {remark}\n" if remark else ""
     return heading.encode() + b"".join(lines) if len(lines) > 2 else b""
+
+
+def _changes(before: list[bytes], after: list[bytes]) -> list[Difference]:
+    """Where the lines with secrets all stay, none of them is taken to have moved."""
+    old, new = (
+        [row for row, line in enumerate(lines) if _has_secret(line)] for lines in (before, after)
+    )
+    if [before[row] for row in old] != [after[row] for row in new]:
+        return differences(before, after)
+    ends = [(0, 0), *zip(old, new, strict=True), (len(before), len(after))]
+    return [
+        change.shifted(top, new_top)
+        for (top, new_top), (bottom, new_bottom) in pairwise(ends)
+        for change in differences(before[top:bottom], after[new_top:new_bottom])
+    ]
 
 
 def _groups(before: list[bytes], changes: list[Difference]) -> Iterator[list[Difference]]:

@@ -11,6 +11,12 @@ class Difference(NamedTuple):
     old: slice
     new: slice
 
+    def shifted(self, old: int, new: int) -> "Difference":
+        return Difference(
+            slice(self.old.start + old, self.old.stop + old),
+            slice(self.new.start + new, self.new.stop + new),
+        )
+
 
 def differences(before: Sequence[Hashable], after: Sequence[Hashable]) -> list[Difference]:
     found: list[Difference] = []

@@ -32,6 +32,15 @@ def test_files_saved_on_windows_are_read_and_rewritten_as_they_are(project, cli,
     assert all((root / name).read_bytes() == save(commented[name]) for name in FILES)
 
 
+@pytest.mark.parametrize("name", FILES)
+def test_a_comment_is_added_to_a_file_in_latin_1(project, cli, name):
+    root = project({name: FILES[name].encode("ascii", "replace") + b"# caf\xe9\n"})
+    assert cli("check", "--add-ignores").status == 0
+    written = (root / name).read_bytes()
+    assert b"rocm: ignore" in written
+    assert written.endswith(b"# caf\xe9\n")
+
+
 def test_added_ignores_change_nothing_and_go_when_they_are_unused(project, cli, findings):
     def shell_output():
         script = (root / "run.sh").read_text().replace("nvidia-smi", "echo")

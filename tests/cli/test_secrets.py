@@ -90,7 +90,7 @@ def test_no_output_has_a_secret(project, cli, options):
         }
     )
     result = cli("check", "--advice", *options.split())
-    assert "ROC901" in result.out + result.err
+    assert "ROC103" in result.out + result.err
     assert "example.invalid" in result.err
     assert "hunter2" not in (result.out + result.err).replace("\0", "")
 

@@ -112,6 +112,6 @@ def test_an_edit_that_makes_no_difference_stops_at_its_function(tmp_path):
     module = workspace.analyse(path, text, Settings.default(tmp_path)).module
     train = module.document.blocks[1].children[1]
     before = module.evaluate(train)
-    for body in ("self.step = start(1)", "self.step = start("):
+    for body in ("self.step = start(1)", "self.step = 0\n        self.step = start("):
         assert len(findings(workspace, tmp_path, text.replace("self.step = 0", body))) == 1
         assert module.evaluate(train) is before

@@ -73,6 +73,8 @@ def test_a_secret_in_a_url_is_in_no_message(start, tmp_path):
     check(client)
     client.open(BAD, "sub/a.py")
     client.published("sub/a.py")
+    client.open(f"x = 1  # rocm: ignore[{url}]\n", "b.py")
+    assert client.published("b.py")
     client.request("workspace/executeCommand", command=url)
     assert client.shown[client.uri("run.sh")]
     assert str(client.seen).count("example.invalid") >= 3

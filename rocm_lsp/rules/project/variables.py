@@ -24,6 +24,7 @@ from rocm_lsp.semantics.shell.records import Run, Setting, Step
 from rocm_lsp.semantics.values import HOLE
 from rocm_lsp.text.edits import Edit
 
+_TOOLKIT = "/usr/local/cuda"
 _NAMES_A_CARD = re.compile(r"gfx|rdna|navi|(?<![a-z])rx|radeon|vega|apu", re.IGNORECASE)
 _QUOTES_AND_BRACES = re.compile(r"""["'{}]""")
 
@@ -32,6 +33,9 @@ def check_variables(review: Review, steps: list[Step], *, is_cuda_image: bool = 
     """In a CUDA image, which is a finding itself, what only suits CUDA goes unmentioned."""
     settings = [step for step in steps if isinstance(step, Setting)]
     unset = " ".join(s.line for s in steps if isinstance(s, Run) and s.program == "unset")
+    names_toolkit = _TOOLKIT in review.uncommented
+    toolkit_paths: list[Setting] = []
+    lacking_twins: dict[Entry, list[Setting]] = {}
     for setting in settings:
         entry = catalogue().get(Kind.VARIABLE, setting.name.text)
         if entry and entry.name == "HSA_OVERRIDE_GFX_VERSION":
@@ -40,10 +44,13 @@ def check_variables(review: Review, steps: list[Step], *, is_cuda_image: bool = 
             continue
         elif setting.name.text in MASKS and _may_hide_by_mistake(setting):
             _check_hidden(review, setting, unset)
-        elif "/usr/local/cuda" in setting.value.text and "/usr/local/cuda" in review.uncommented:
-            _check_toolkit_path(review, setting)
+        elif names_toolkit and _TOOLKIT in setting.value.text:
+            toolkit_paths.append(setting)
         elif entry and entry.verdict is Verdict.ADVICE and entry.name != "CUDA_HOME":
-            _check_twin(review, setting, entry, settings)
+            lacking_twins.setdefault(entry, []).append(setting)
+    _check_toolkit_paths(review, toolkit_paths)
+    for entry, alike in lacking_twins.items():
+        _check_twin(review, entry, alike)
     _check_stacked(review, [each for each in settings if each.name.text not in unset], unset)
     _check_ray(review, steps, settings)
 
@@ -76,26 +83,25 @@ def _check_ray(review: Review, steps: list[Step], settings: list[Setting]) -> No
                 review.note(RULES["ROC656"], entry, mask.name, Verdict.BREAKS, REFUSED_BY_RAY)
 
 
-def _check_toolkit_path(review: Review, setting: Setting) -> None:
-    if "rocm" not in review.uncommented.lower():
-        entry = catalogue().names(Kind.PATH)["/usr/local/cuda"]
-        message = f"{entry.text} On ROCm, use `ROCM_PATH`, or ask `rocm-sdk path --root`."
+def _check_toolkit_paths(review: Review, settings: list[Setting]) -> None:
+    if not settings or "rocm" in review.uncommented.lower():
+        return
+    entry = catalogue().names(Kind.PATH)[_TOOLKIT]
+    message = f"{entry.text} On ROCm, use `ROCM_PATH`, or ask `rocm-sdk path --root`."
+    for setting in settings:
         review.note(RULES["ROC804"], entry, setting.name, Verdict.ADVICE, message, once=entry.name)
 
 
-def _check_twin(review: Review, setting: Setting, entry: Entry, settings: list[Setting]) -> None:
-    if entry.replacement and entry.replacement in review.uncommented:
-        return
+def _check_twin(review: Review, entry: Entry, alike: list[Setting]) -> None:
+    """For all the settings of one variable, which have one fix between them."""
     is_mask = entry.name == CUDA_MASK
-    if is_mask and OUTER_MASK in review.uncommented:
-        return
-    if entry.name == "CUDA_LAUNCH_BLOCKING" and (
-        setting.value.text == "0" or "AMD_SERIALIZE_KERNEL" in review.uncommented
-    ):
+    known = [entry.replacement, *[OUTER_MASK] * is_mask]
+    if entry.name == "CUDA_LAUNCH_BLOCKING":
+        known.append("AMD_SERIALIZE_KERNEL")
+    if any(name and name in review.uncommented for name in known):
         return
     fix = None
-    alike = (each for each in settings if each.name.text == entry.name)
-    written = {each.written for each in alike if not (is_mask and _may_hide_by_mistake(each))}
+    written = {each.written for each in alike}
     if entry.replacement == entry.name.replace("CUDA", "HIP") and all(written):
         copies = [(span.start, review.text[slice(*span)]) for span in sorted(filter(None, written))]
         if all(text.startswith(f"{entry.name}=") and "\n" not in text for _, text in copies):
@@ -106,7 +112,9 @@ def _check_twin(review: Review, setting: Setting, entry: Entry, settings: list[S
             fix = Fix(f"Set `{entry.replacement}` too", tuple(edits), unsafe)
     message = f"{entry.text} Set `{entry.replacement}` as well." if is_mask else ""
     rule = RULES["ROC651" if is_mask else "ROC652"]
-    review.note(rule, entry, setting.name, message=message, fix=fix, once=entry.name)
+    for setting in alike:
+        if entry.name != "CUDA_LAUNCH_BLOCKING" or setting.value.text != "0":
+            review.note(rule, entry, setting.name, message=message, fix=fix, once=entry.name)
 
 
 def _check_override(review: Review, setting: Setting, entry: Entry) -> None:
