@@ -40,6 +40,8 @@ _ANY_EXIT = "raise"
 """The name that blocks which may stop the import are indexed under. No variable can have it."""
 
 _CYCLE: Value | None = UNKNOWN
+_UNDER_WAY: Value | None = just(Ref("under way"))
+_FEW_BINDERS = 8
 
 Scope = Block | None
 """A class, or None for the module."""
@@ -70,12 +72,13 @@ class Module:
         texts = [block.text for block in (*removed, *added)]
         words = [word for word in self._containing if any(word in text for text in texts)]
         self._reword(words, self._memo.forget)
+        reworded: set[str] = set()
         for block, before in edited:
             self._has_gpu_word.pop(block, None)
             self._memo.changed(block)
             self._rebind(block.stores ^ before.stores, self._memo.changed)
-            words = [w for w in self._containing if (w in block.text) != (w in before.text)]
-            self._reword(words, self._memo.changed)
+            reworded.update(w for w in self._containing if (w in block.text) != (w in before.text))
+        self._reword(sorted(reworded), self._memo.changed)
 
     def discard(self) -> None:
         """Forget all that was computed from the file, and break the cycles that would keep it."""
@@ -213,9 +216,14 @@ class Module:
         return lookup
 
     def _bound(self, name: str, scope: Scope, before: Block | None = None) -> Value | None:
-        for block in reversed(self._bound_by(name, scope)):
-            if before and block.start >= before.start:
-                continue
+        value = self._last_bound(name, scope, before)
+        return value if value or scope or name == STARS else self._star_imported(name, before)
+
+    def _last_bound(self, name: str, scope: Scope, before: Block | None) -> Value | None:
+        blocks = self._bound_by(name, scope)
+        end = bisect_left(blocks, before.start, key=lambda b: b.start) if before else len(blocks)
+        for index in reversed(range(end)):
+            block = blocks[index]
             if block.kind is not BlockKind.STATEMENT:
                 return self.definition(block)
             if value := self.evaluate(block).names.get(name):
@@ -224,7 +232,19 @@ class Module:
                 child = next((child for child in block.children if child.name == name), None)
                 if child:
                     return self.definition(child)
-        return None if scope or name == STARS else self._star_imported(name, before)
+            if index > _FEW_BINDERS and self._memo.has_room:
+                if (value := self._bound_above(name, scope, block)) is not _UNDER_WAY:
+                    return value
+        return None
+
+    def _bound_above(self, name: str, scope: Scope, block: Block) -> Value | None:
+        """Spares each of many lines like `os.environ[key] = value` the way up past the others."""
+
+        def compute() -> Value | None:
+            self._memo.read((block, "exists"))
+            return self._last_bound(name, scope, block)
+
+        return self._memo.get((block, "above", name), compute, _UNDER_WAY, same_value)
 
     def _star_imported(self, name: str, before: Block | None) -> Value | None:
         blocks = self._bound_by(STARS, None)

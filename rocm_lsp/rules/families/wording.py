@@ -142,15 +142,20 @@ def _is_nvidia_only(entry: Entry | None) -> bool:
 def _is_matched_on(context: Context, text: str) -> bool:
     if any(known in text for known in (*catalogue().names(Kind.ERROR_TEXT), *_PYTORCHS_OWN)):
         return True
-    patterns = (pattern for value in _patterns(context) for _, pattern, _ in value.all_strings())
+    module = context.module
+    sought = module.project.memo.get((module, "sought"), lambda: _sought(module), frozenset[str]())
+    return any(part in text for part in sought)
+
+
+def _sought(module: Module) -> frozenset[str]:
+    patterns = (pattern for value in _patterns(module) for _, pattern, _ in value.all_strings())
     parts = (part for pattern in patterns for part in re.split(r"\\.|[.*+?^$|()[\]{}]", pattern))
     # A bare "cuda" is a device type, which code compares with all the time.
-    return any("cuda" in part.lower() and part != "cuda" and part in text for part in parts)
+    return frozenset(part for part in parts if "cuda" in part.lower() and part != "cuda")
 
 
-def _patterns(context: Context) -> Iterator[Value]:
+def _patterns(module: Module) -> Iterator[Value]:
     """What the file compares text with, or searches it for."""
-    module = context.module
     blocks = (block for word in ("CUDA", "Cuda", "cuda ") for block in module.containing(word))
     for block in dict.fromkeys(blocks):
         if block.mended():
