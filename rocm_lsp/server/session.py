@@ -73,6 +73,7 @@ class Session:
     def set_folders(self, folders: Mapping[Path, str]) -> None:
         self.folders = folders
         """The workspace's, with their URIs."""
+        self.workspace.folders = set(folders)
 
     @property
     def folder(self) -> Path:

@@ -1,3 +1,4 @@
+from problem_list import write
 from raw_client import applied
 
 SOURCE = """\
@@ -122,3 +123,18 @@ def test_a_fix_all_that_fails_or_comes_too_late_says_so(start):
     client.change(2, {"text": SOURCE})
     client.request("codeAction/resolve", **action)
     assert "document has changed" in said(client)[0]
+
+
+def test_a_fix_looks_through_the_whole_workspace_folder(start, tmp_path):
+    source = "import torch\nscaler = torch.cuda.amp.GradScaler()\n"
+    write(tmp_path, {"lib/pyproject.toml": "", "lib/a.py": source})
+    client = start().initialize()
+    client.open(source, "lib/a.py")
+    assert client.actions(1, "lib/a.py", only=["source.fixAll"])
+
+    test = "import torch\nfrom lib.a import scaler\nisinstance(scaler, torch.cuda.amp.GradScaler)\n"
+    write(tmp_path, {"test_a.py": test})
+    client.notify(
+        "workspace/didChangeWatchedFiles", changes=[{"uri": client.uri("test_a.py"), "type": 1}]
+    )
+    assert client.actions(1, "lib/a.py", only=["source.fixAll"]) == []

@@ -11,7 +11,10 @@ import {
   ResponseError,
   WorkDoneProgress,
 } from "vscode-languageclient/node";
-import { activeSubject } from "./client";
+import { activeSubject, isChecked } from "./client";
+
+const FIX_ALL = "source.fixAll.rocm-lsp";
+const NOTEBOOK_FIX_ALL = `notebook.${FIX_ALL}`;
 
 /** The user ended it, or a newer check did, or the server has said why it failed. */
 const NEEDS_NO_WORD: number[] = [LSPErrorCodes.RequestCancelled, LSPErrorCodes.RequestFailed];
@@ -22,7 +25,8 @@ export async function fixAll(client: LanguageClient): Promise<void> {
   const uri = activeSubject();
   if (!uri) return void showInformationMessage("Open a file that rocm-lsp checks first.");
   const options = { location: vscode.ProgressLocation.Window, title: "Planning the ROCm fixes" };
-  const action = await vscode.window.withProgress(options, () => planFixes(client, uri));
+  const kind = vscode.window.activeNotebookEditor ? NOTEBOOK_FIX_ALL : FIX_ALL;
+  const action = await vscode.window.withProgress(options, () => planFixes(client, uri, kind));
   const name = uri.path.split("/").at(-1);
   if (!action) return void showInformationMessage(`There are no safe ROCm fixes in ${name}.`);
   if (!action.edit) return; // The server has said why.
@@ -32,8 +36,30 @@ export async function fixAll(client: LanguageClient): Promise<void> {
   }
 }
 
-async function planFixes(client: LanguageClient, uri: vscode.Uri): Promise<CodeAction | undefined> {
-  const kind = `${vscode.window.activeNotebookEditor ? "notebook." : ""}source.fixAll.rocm-lsp`;
+/** On save, VS Code asks only a notebook's first cell, which the server may never hear of. */
+export function fixOnSaveFromProse(running: () => LanguageClient | undefined): vscode.Disposable {
+  const kind = vscode.CodeActionKind.Empty.append(NOTEBOOK_FIX_ALL);
+  const provider: vscode.CodeActionProvider = {
+    async provideCodeActions(document, _range, { only }) {
+      const client = running();
+      const notebook = vscode.workspace.notebookDocuments.find(
+        (each) => each.cellCount > 0 && each.cellAt(0).document === document,
+      );
+      if (!client || !notebook || !only?.contains(kind) || isChecked(document)) return [];
+      const action = await planFixes(client, notebook.uri, NOTEBOOK_FIX_ALL);
+      return action?.edit ? [await client.protocol2CodeConverter.asCodeAction(action)] : [];
+    },
+  };
+  const cells = { scheme: "vscode-notebook-cell" };
+  const metadata = { providedCodeActionKinds: [kind] };
+  return vscode.languages.registerCodeActionsProvider(cells, provider, metadata);
+}
+
+async function planFixes(
+  client: LanguageClient,
+  uri: vscode.Uri,
+  kind: string,
+): Promise<CodeAction | undefined> {
   const actions = await client.sendRequest(CodeActionRequest.type, {
     textDocument: { uri: client.code2ProtocolConverter.asUri(uri) },
     range: Range.create(0, 0, 0, 0),

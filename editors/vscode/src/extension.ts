@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { isChecked } from "./client";
 import { ClosedCellOpener } from "./closedCells";
-import { checkWorkspace, fixAll } from "./commands";
+import { checkWorkspace, fixAll, fixOnSaveFromProse } from "./commands";
 import { pickGpus } from "./gpuPicker";
 import { GpuStatus } from "./gpus";
 import { PythonSelection } from "./python";
@@ -28,6 +28,7 @@ export function activate(context: vscode.ExtensionContext): void {
     python,
     new GpuStatus(server),
     new ClosedCellOpener(),
+    fixOnSaveFromProse(() => server.client),
     command("rocm-lsp.restart", restart),
     command("rocm-lsp.showLog", () => log.show()),
     command("rocm-lsp.fixAll", () => server.use(fixAll)),
