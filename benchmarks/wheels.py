@@ -1,8 +1,10 @@
-"""The real code that is measured: published wheels, unpacked and never imported."""
+"""The real code that is measured: published releases, pinned and unpacked."""
 
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 RELEASES = {
@@ -24,4 +26,19 @@ def unpacked(name: str) -> Path:
         options = ["--quiet", "--no-deps", "--no-compile", "--ignore-requires-python"]
         wanted = ["--only-binary=:all:", f"--target={folder}", f"{name}=={RELEASES[name]}"]
         subprocess.run([sys.executable, "-m", "pip", "install", *options, *wanted], check=True)
+    return folder
+
+
+def source_release(name: str, version: str) -> Path:
+    """For the tests, which wheels leave out."""
+    folder = _CACHE / f"{name}-{version}-source"
+    if not folder.exists():
+        _CACHE.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=_CACHE) as scratch:
+            wanted = [f"--no-binary={name}", f"--dest={scratch}", f"{name}=={version}"]
+            download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps"]
+            subprocess.run([*download, *wanted], check=True)
+            [archive] = Path(scratch).iterdir()
+            shutil.unpack_archive(archive, scratch, filter="data")
+            next(filter(Path.is_dir, Path(scratch).iterdir())).rename(folder)
     return folder

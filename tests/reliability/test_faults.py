@@ -85,3 +85,11 @@ def test_a_stall_in_a_request_costs_its_answer(start):
     [entry] = client.seen_of("window/logMessage")
     assert "given up after 10 seconds" in entry["message"]
     assert client.actions(0)
+
+
+def test_a_stall_in_planning_a_fix_costs_only_the_fixes(check, tmp_path):
+    (tmp_path / "a.py").write_text("import torch\ntorch.cuda.amp.GradScaler()\n")
+    result = check(PLANTED + "from rocm_lsp.rules.safety import vetting\nvetting._finished = stall")
+    refusal, finding = result.items["a.py"]
+    assert (refusal["code"], finding["code"], finding["fix"]) == ("ROC002", "ROC501", None)
+    assert "given up after 10 seconds" in refusal["message"]

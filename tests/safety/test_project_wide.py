@@ -66,6 +66,7 @@ HELD_BACK = {
     "attribute of the module": (IMPORTED, {"a.py": "from pkg import train as t\nt.autocast()"}),
     "getattr": (IMPORTED, {"a.py": "import pkg.train\ngetattr(pkg.train, 'autocast')"}),
     "module loaded by name": (IMPORTED, {"a.py": "m = import_module('pkg.train')\nm.autocast()"}),
+    "by a bare name": (IMPORTED, {"a.py": "m = __import__('train')\nm.autocast()"}),
     "star": (IMPORTED, {"a.py": "from pkg.train import *\nclass A(autocast): ..."}),
     "star re-export": (
         IMPORTED,
@@ -191,6 +192,10 @@ FIXED_ANYWAY = {
     "its own import": (IMPORTED, {"a.py": "import pkg.train\nfrom torch import autocast"}),
     "another module's": (IMPORTED, {"a.py": "from other.train import autocast"}),
     "an attribute of its own": (IMPORTED, {"a.py": "import pkg.train\nself.autocast = True"}),
+    "a word like the module's name": (
+        IMPORTED,
+        {"a.py": "train = data['train']\nmodel.autocast = True"},
+    ),
     "a star that nobody needs": (IMPORTED, {"pkg/__init__.py": "from .train import *"}),
     "prose": (IMPORTED, {"README.md": "See pkg.train.autocast and torch.cuda.amp.autocast."}),
     "an ignored file": (IMPORTED, {".gitignore": "b/", "b/a.py": "from pkg.train import autocast"}),

@@ -12,6 +12,7 @@ from rocm_lsp.semantics.index.search import IndexedFile, ProjectIndex
 from rocm_lsp.semantics.index.usages import Role, Usage
 
 _LOOKS_NAMES_UP = ("globals", "eval", "exec", "vars", "__dict__", "modules")
+_IMPORTS_BY_NAME = re.compile(r"import_module|__import__|importorskip|sys\.modules[.[]")
 _CHECKS_ANNOTATIONS = ("pydantic", "beartype", "typeguard", "msgspec", "plum", "multimethod")
 _OF_A_MOCK = ("assert_", "call", "return_value", "side_effect")
 _MAY_PATCH = re.compile(r"patch\b|setattr|sys\.modules")
@@ -72,7 +73,12 @@ def _loads(file: IndexedFile, path: Path) -> bool:
     """Whether the file gets hold of the module itself."""
     if file.mentions("spec_from_file_location"):
         return True
-    return any(after_module(each, path) == [] for each in file.usages(module_name(path)))
+    # A bare word such as "train" is mostly a key or a variable, and no module.
+    may_be_bare = STAR in file.meanings or _IMPORTS_BY_NAME.search(file.text)
+    return any(
+        after_module(each, path) == [] and (may_be_bare or each.is_imported or "." in each.name)
+        for each in file.usages(module_name(path))
+    )
 
 
 def patched(context: Context, old: str, new: str) -> str:
