@@ -1,20 +1,23 @@
 """Runs the rules over one version of a file."""
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from rocm_lsp.features.causes import folded
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.results import Finding, Related
 from rocm_lsp.features.suppression import Suppressions
+from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.audience import addressed
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report
 from rocm_lsp.rules.model import Rule
 from rocm_lsp.rules.registry import CHECKS, LIMIT, SYNTAX_ERROR
 from rocm_lsp.semantics.events import Event
+from rocm_lsp.semantics.loading import Blocker, blocker_of
 from rocm_lsp.semantics.modules import Module
 from rocm_lsp.semantics.project import Project
 from rocm_lsp.semantics.selection import blocks_to_check, may_matter
@@ -24,6 +27,8 @@ from rocm_lsp.syntax.trees import Unparsed
 from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex
 
+_GETS_HERE = "The value gets here."
+
 
 @dataclass(eq=False)
 class _Checked:
@@ -31,6 +36,9 @@ class _Checked:
 
     reports: list[tuple[Rule, Event, Report]] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    blocker: Blocker | None = None
+    dormant: set[tuple[Rule, Event]] = field(default_factory=set)
+    """The reports that no target gets to until the blocker is mended."""
 
 
 class Analysis:
@@ -48,9 +56,10 @@ class Analysis:
         self.found: list[Finding] = project.memo.get(self._key, self._find, [])
         """Of every rule, selected or not, and before suppression."""
         self.suppressions = Suppressions(self.lines)
-        self.findings = self.suppressions.apply(
+        shown = self.suppressions.apply(
             self.found, settings, path, errors=self.errors, left_out=self.left_out
         )
+        self.findings, self.dormant = folded(shown, self.lines, path, settings)
 
     @property
     def is_current(self) -> bool:
@@ -70,7 +79,7 @@ class Analysis:
         return self.module.document.lines if self.blocks else LineIndex(self.text)
 
     def _find(self) -> list[Finding]:
-        if self.path not in self.project and not may_matter(self.text, self.settings.platforms):
+        if not may_matter(self.project, self.path, self.text):
             return []
         self.blocks = blocks_to_check(self.module)
         findings: dict[object, Finding] = {}
@@ -96,9 +105,10 @@ class Analysis:
             span = module.document.span(place.block, place.node)
             related = [
                 _related(site, note)
-                for site, note in report.causes
-                if not self._is_within(site, span)
+                for site, note in [*report.causes, *[(event.inner, _GETS_HERE)] * event.in_helper]
+                if site and not self._is_within(site, span)
             ]
+            is_dormant = checked.blocker and (rule, event) in checked.dormant
             finding = Finding(
                 rule,
                 report.verdict or rule.verdict,
@@ -107,6 +117,9 @@ class Analysis:
                 at_import=event.function is None and not _is_main(block),
                 sources=report.entry.sources if report.entry else (),
                 related=tuple(related),
+                behind=_related(checked.blocker.site, "")
+                if checked.blocker and is_dormant
+                else None,
                 # A fix would be planned around lines that nobody has read.
                 fixes=tuple if isinstance(parsed, Unparsed) else report.fixes,
             )
@@ -120,23 +133,42 @@ class Analysis:
 
 
 def _check(module: Module, block: Block) -> _Checked:
-    context, checked = Context(module, block), _Checked()
+    """Who gets to the block is asked only if it would otherwise have a finding."""
+    checked = _run_rules(Context(module, block))
+    if all(rule.verdict is Verdict.DEPRECATED for rule, _, _ in checked.reports):
+        return checked
+    context = Context(module, block, from_roots=True)
+    alone = {(rule, event.node) for rule, event, _ in checked.reports}
+    checked.reports = [each for each in checked.reports if each[0].verdict is Verdict.DEPRECATED]
+    reached = _run_rules(
+        context, {rule for rule, _ in alone if rule.verdict is not Verdict.DEPRECATED}
+    )
+    checked.errors = checked.errors or reached.errors
+    reports = [each for each in reached.reports if (each[0], each[1].node) in alone]
+    if reports and (blocker := blocker_of(module, block)):
+        behind = Context(module, block, from_roots=True)
+        behind.stopped, checked.blocker = blocker.worlds, blocker
+        anyway = _run_rules(behind, {rule for rule, _, _ in reports}).reports
+        events = {(rule, event) for rule, event, _ in anyway}
+        checked.dormant = {(rule, event) for rule, event, _ in reports} - events
+    checked.reports += reports
+    return checked
+
+
+def _run_rules(context: Context, only: Container[Rule] | None = None) -> _Checked:
+    path, checked = context.module.path, _Checked()
     if context.evaluation.error:
-        checked.errors.append(
-            f"Evaluating a block of {module.path} failed:\n{context.evaluation.error}"
-        )
+        checked.errors.append(f"Evaluating a block of {path} failed:\n{context.evaluation.error}")
     failed: set[Rule] = set()
     for event in context.evaluation.events:
         for rule, check in CHECKS.get(type(event), ()):
-            if rule in failed:
+            if rule in failed or (only is not None and rule not in only):
                 continue
             try:
                 checked.reports += [(rule, event, report) for report in check(context, event)]
             except Exception:
                 failed.add(rule)
-                checked.errors.append(
-                    f"{rule.code} failed on {module.path}:\n{traceback.format_exc()}"
-                )
+                checked.errors.append(f"{rule.code} failed on {path}:\n{traceback.format_exc()}")
     return checked
 
 

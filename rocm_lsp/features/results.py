@@ -30,5 +30,7 @@ class Finding:
     at_import: bool = False
     sources: tuple[str, ...] = ()
     related: tuple[Related, ...] = ()
+    behind: Related | None = None
+    """The failing import that keeps every target from getting here."""
     fixes: Callable[[], Sequence[Fix]] = field(default=tuple, compare=False)
     """Computes the fixes, the preferred one first. Valid until the file is analysed again."""

@@ -7,13 +7,15 @@ from typing import TypeVar
 
 import libcst as cst
 
-from rocm_lsp.semantics.callers import reaching
 from rocm_lsp.semantics.events import Call, Event, Failure
 from rocm_lsp.semantics.frames import catches
+from rocm_lsp.semantics.gates import past_marks
 from rocm_lsp.semantics.modules import Module
+from rocm_lsp.semantics.parameters import as_called
+from rocm_lsp.semantics.reach import reaching
 from rocm_lsp.semantics.values import Const, Site, Value
-from rocm_lsp.semantics.worlds import Mask
-from rocm_lsp.syntax.blocks import Block
+from rocm_lsp.semantics.worlds import EVERYWHERE, Mask
+from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.masking import without_comments
 
 E = TypeVar("E", bound=Event)
@@ -24,23 +26,29 @@ T = TypeVar("T")
 
 
 class Context:
-    def __init__(self, module: Module, block: Block) -> None:
-        self.module, self.block = module, block
-        self.evaluation = module.evaluate(block)
+    def __init__(self, module: Module, block: Block, *, from_roots: bool = False) -> None:
+        """Without `from_roots` the block is judged alone, which is quick and errs towards reach."""
+        self.module, self.block, self._from_roots = module, block, from_roots
+        self.evaluation = as_called(module, block) if from_roots else module.evaluate(block)
         self.worlds = module.project.worlds
+        self.stopped: Mask = 0
+        """Worlds that are taken to have failed before."""
         self._entries: dict[tuple[bool, str], Mask] = {}
 
     def reach(self, event: Event, exception: str = "") -> Mask:
-        """The worlds that get to the event, in the file as a whole."""
+        """The worlds that get to the event."""
         if not event.reach & self.worlds.real:
             return 0
-        key = (event.function is None, exception)
+        in_function = event.function is not None
+        key = (in_function, exception if self._from_roots else "")
         if key not in self._entries:
-            if event.function is None:
-                self._entries[key] = self.module.entry(self.block)
+            if self._from_roots:
+                self._entries[key] = reaching(self.module, self.block, *key)
             else:
-                self._entries[key] = reaching(self.module, self.block, exception)
-        return event.reach & self._entries[key] & self.worlds.real
+                is_body = in_function and self.block.kind is BlockKind.FUNCTION
+                gate = past_marks(self.module, self.block) if is_body else EVERYWHERE
+                self._entries[key] = self.module.entry(self.block) & gate
+        return event.reach & self._entries[key] & self.worlds.real & ~self.stopped
 
     def targets(self, event: Event, exception: str = "") -> Mask:
         amd = self.worlds.amd

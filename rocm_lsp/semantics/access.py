@@ -9,13 +9,11 @@ from collections.abc import Callable
 import libcst as cst
 from packaging.version import Version
 
-from rocm_lsp.semantics import expressions, facts, guesses, helpers
+from rocm_lsp.semantics import expressions, facts, guesses, helpers, objects
 from rocm_lsp.semantics.concrete import OPAQUE, compute
-from rocm_lsp.semantics.events import Magic, PrivateUse, Use
+from rocm_lsp.semantics.events import Magic, Reference, Use
 from rocm_lsp.semantics.frames import Frame
 from rocm_lsp.semantics.operators import DEVICE_TYPE
-from rocm_lsp.semantics.outlines import outline_of
-from rocm_lsp.semantics.relevance import is_class_name
 from rocm_lsp.semantics.values import (
     NONE,
     UNKNOWN,
@@ -27,6 +25,7 @@ from rocm_lsp.semantics.values import (
     Function,
     Imported,
     Instance,
+    Member,
     Ref,
     Unknown,
     Value,
@@ -41,7 +40,8 @@ _KEYWORDS = {"None": NONE, "True": just(Const(True)), "False": just(Const(False)
 _NEED_NO_IMPORT = frozenset([*dir(builtins), "exit", "quit", "torch", "os", "sys", "subprocess"])
 """A module that nothing binds is most likely one whose import is half-typed just now."""
 _DEVICE_NAME = re.compile(r"(?:^|[._])dev(?:ice)?$")
-_INDIRECT = Ref | Imported | Closure
+_INDIRECT = Ref | Imported | Closure | Function | Class
+_CLASS_NAME = re.compile(r"_?[A-Z]\w*[a-z]\w*")
 _VERSION_PARTS = ("major", "minor", "micro", "release", "base_version", "public")
 
 
@@ -61,25 +61,31 @@ def each(frame: Frame, value: Value, action: Callable[[Atom], Value]) -> Value:
     return join(results).guarded(value.guards)
 
 
-def name(frame: Frame, node: cst.Name, call: cst.Call | None = None) -> Value:
+def name(
+    frame: Frame, node: cst.Name, call: cst.Call | None = None, is_owner: bool = False
+) -> Value:
     text = node.value
     if text in _KEYWORDS:
         return _KEYWORDS[text]
     if text == MAGIC_MARK:
         frame.emit(Magic(node))
         return unknown(Axis.VENDOR)  # What a command prints may tell the machines apart.
-    _note_private(frame, node, text)
     value = frame.lookup(text) or (just(Ref(text)) if text in _NEED_NO_IMPORT else UNKNOWN)
+    if text in frame.mutated and not is_owner:
+        value = objects.with_attributes(frame, text, value)
     return _loaded(frame, node, text, value, call)
 
 
 def attribute(frame: Frame, node: cst.Attribute, call: cst.Call | None = None) -> Value:
-    return attribute_of(frame, node, expressions.evaluate(frame, node.value), call)
+    if not isinstance(node.value, cst.Name):
+        return attribute_of(frame, node, expressions.evaluate(frame, node.value), call)
+    owner = name(frame, node.value, is_owner=True)
+    expressions.record(frame, node.value, owner)
+    return attribute_of(frame, node, owner, call)
 
 
 def attribute_of(frame: Frame, node: cst.Attribute, owner: Value, call: cst.Call | None) -> Value:
     label = node.attr.value
-    _note_private(frame, node, label)
     if label == "type" and not call and _DEVICE_NAME.search(dotted_name(node.value)):
         owner = just(Ref("torch.device()"))
     stored = frame.names.get(dotted_name(node)) if isinstance(node.value, cst.Name) else None
@@ -103,14 +109,18 @@ def member(
     def of(atom: Atom) -> Value:
         found = None
         if isinstance(atom, Ref):
+            if atom.name.startswith("torch.ops."):
+                frame.refer(label, Reference(node, None, frame.caught(), is_operator=True))
             return _outside(
                 frame, node, Ref(f"{atom.name}.{label}".removeprefix("builtins.")), call
             )
         if isinstance(atom, Const):
+            if label == "value" and isinstance(atom.value, Member | str):
+                return atom.value.value if isinstance(atom.value, Member) else just(atom)
             return _of_constant(frame, node, owner.within(frame.reach), label)
         if isinstance(atom, Imported):
             if atom.name:
-                return member(frame, node, _follow(frame, atom), label, call)
+                return member(frame, node, resolved(frame, atom), label, call)
             found = just(Imported(atom.path, label))
         elif isinstance(atom, Unknown) and atom.fields:
             found = dict(atom.fields).get(label)
@@ -118,6 +128,8 @@ def member(
             return just(atom.of)
         elif isinstance(atom, Instance | Class):
             found = _of_class(frame, node, atom, label)
+        if not (found or frame.caller):
+            frame.refer(label, Reference(node, None, frame.caught()))
         entry = None if found else facts.api(f"torch.Tensor.{label}")
         if entry and bool(call) != label.startswith("is_"):
             frame.emit(Use(node, entry.name, entry, call))
@@ -141,22 +153,26 @@ def _loaded(
     else:
         return value
 
-    def resolved(atom: Atom) -> Value:
+    def load(atom: Atom) -> Value:
         if isinstance(atom, Ref):
             return _outside(frame, node, atom, call)
-        # Merely naming a class tells nothing, and is not worth reading its file for.
-        if isinstance(atom, Imported) and atom.name and (call or not is_class_name(atom.name)):
-            return _loaded(frame, node, label, _follow(frame, atom), call)
-        if isinstance(atom, Closure):
+        if isinstance(atom, Imported) and atom.name:
+            # Merely naming a class tells nothing, and is not worth reading its file for.
+            if call or not _CLASS_NAME.fullmatch(atom.name):
+                return _loaded(frame, node, label, resolved(frame, atom), call)
+            frame.refer(atom.name, Reference(node, atom, frame.caught()))
+        elif isinstance(atom, Function | Class) and not call:
+            frame.refer(atom.block.name, Reference(node, atom, frame.caught()))
+        elif isinstance(atom, Closure) and atom.frame.evaluation is frame.evaluation:
             atom.uses.append((frame.reach, frame.caught() if call else frozenset()))
         return just(atom)
 
-    loaded = each(frame, value, resolved)
+    loaded = each(frame, value, load)
     return loaded.derived(value) if value.origins else loaded
 
 
-def _follow(frame: Frame, atom: Imported) -> Value:
-    return frame.module.project.exported(atom.path, atom.name)
+def resolved(frame: Frame, atom: Imported) -> Value:
+    return frame.module.project.exported(atom.path, atom.name, frame.evaluation.depth)
 
 
 def _outside(frame: Frame, node: cst.CSTNode, ref: Ref, call: cst.Call | None) -> Value:
@@ -182,17 +198,19 @@ def _of_constant(frame: Frame, node: cst.CSTNode, owner: Value, label: str) -> V
 
 
 def _of_class(frame: Frame, node: cst.CSTNode, owner: Instance | Class, label: str) -> Value | None:
+    if isinstance(owner, Instance) and (given := dict(owner.fields).get(label)):
+        return given
     of = owner.of if isinstance(owner, Instance) else owner
-    found = of.module.member(of.block, label, assigned=not frame.evaluation.summary)
+    found = of.module.member(
+        of.block, label, frame.evaluation.depth, frame.block if frame.caller else None
+    )
     function = found and found.only()
     if not isinstance(function, Function):
-        return found
+        return objects.enum_member(of, label, found) if found and owner is of else found
+    if not function.block.owner and isinstance(owner, Instance):
+        return found  # A function that was stored in the instance is not bound to it.
     bound = Function(function.module, function.block, owner)
-    if outline_of(function.module, function.block).is_property:
+    if objects.is_property(function):
+        frame.refer(label, Reference(node, bound, frame.caught(), []))
         return helpers.follow(frame, node, bound, [], label)
     return just(bound)
-
-
-def _note_private(frame: Frame, node: cst.CSTNode, label: str) -> None:
-    if label[0] == "_" and not frame.caller and not label.endswith("__"):
-        frame.emit(PrivateUse(node, label, frame.caught()))

@@ -14,12 +14,14 @@ from rocm_lsp.semantics import (
     helpers,
     library,
     objects,
+    operators,
     statements,
     strings,
     tensors,
 )
-from rocm_lsp.semantics.events import Argument, Call
+from rocm_lsp.semantics.events import Argument, Call, Reference
 from rocm_lsp.semantics.frames import Frame
+from rocm_lsp.semantics.notability import is_data
 from rocm_lsp.semantics.values import (
     NONE,
     UNKNOWN,
@@ -29,7 +31,10 @@ from rocm_lsp.semantics.values import (
     Closure,
     Const,
     Function,
+    Imported,
+    Instance,
     Map,
+    Partial,
     Ref,
     Seq,
     Unknown,
@@ -44,18 +49,28 @@ _PATH_PROBES = ("exists", "is_file", "is_dir", "is_char_device")
 _TORCH_VERSION = Ref("torch.version")
 
 
-def call(frame: Frame, node: cst.Call, result_used: bool = True) -> Value:
+def call(frame: Frame, node: cst.Call) -> Value:
     target = node.func
     if not isinstance(target, cst.Attribute):
         if isinstance(target, cst.Name):
             callee = access.name(frame, target, node)
+        elif isinstance(target, cst.Subscript):
+            callee = expressions.evaluate(frame, target.value)
+            key = expressions.subscript_key(frame, target)
+            if _is_kernel(callee):
+                return _launch(frame, node, target.value, callee)
+            callee = operators.item(frame, target, callee, key)
         else:
             callee = expressions.evaluate(frame, target)
         event = Call(node, f".{dotted_name(target)}", _arguments(frame, node))
-        return invoke(frame, event, callee, result_used)
+        if frame.caller and callee is UNKNOWN and dotted_name(target) in frame.names:
+            frame.evaluation.hands_out |= any(is_data(each.value) for each in event.arguments)
+        return invoke(frame, event, callee)
 
     receiver = expressions.evaluate(frame, target.value)
     method = target.attr.value
+    if method in ("warmup", "run") and _is_kernel(receiver):
+        return _launch(frame, node, target.value, receiver)
     event = Call(node, f".{method}", _arguments(frame, node))
     held_in = dotted_name(target.value)
     if method == "skipTest" or (method in ("error", "exit") and "parser" in held_in.lower()):
@@ -68,47 +83,74 @@ def call(frame: Frame, node: cst.Call, result_used: bool = True) -> Value:
         if pattern and f"re.{method}" in library.MODELS:
             arguments = [Argument(target.value, pattern), *event.arguments]
             return _outside(frame, Call(node, f"re.{method}", arguments))
+    if method in ("append", "add", "insert", "setdefault", "register"):
+        containers.note_stored(frame, event.operands())
     if any(isinstance(atom, Seq) for atom in receiver.atoms()):
         if after := containers.changed(receiver, method, event.arguments):
             frame.emit(event)
-            if isinstance(target.value, cst.Subscript):
-                statements.assign(frame, target.value, after)
-            elif held_in[:1].isidentifier():
-                frame.names[held_in] = after
-            return UNKNOWN if method == "pop" else NONE
+            statements.change(frame, target.value, after)
+            return containers.popped(receiver, event.arguments) if method == "pop" else NONE
+        if method == "copy":
+            return receiver
     if all(isinstance(atom, Const | Unknown) for atom in receiver.atoms()):
         if result := strings.method(frame, event, receiver, method):
             frame.emit(event)
             return result
-    if method in ("update", "setdefault", "pop", "clear") and held_in[:1].isidentifier():
+    if method in ("update", "setdefault", "pop", "clear"):
         if any(isinstance(atom, Map) for atom in receiver.atoms()):
-            frame.names[held_in] = containers.changed_table(receiver, method, event.arguments)
+            after = containers.changed_table(receiver, method, event.arguments)
+            statements.change(frame, target.value, after)
     if isinstance(table := receiver.only(), Map):
         return containers.map_method(frame, node, table, method, event.arguments)
-    return invoke(frame, event, access.attribute_of(frame, target, receiver, node), result_used)
+    return invoke(frame, event, access.attribute_of(frame, target, receiver, node))
 
 
-def invoke(frame: Frame, event: Call, callee: Value, result_used: bool = True) -> Value:
-    label = event.callee[1:]
+def _is_kernel(value: Value) -> bool:
+    return isinstance(value.only(), Function)
+
+
+def _launch(frame: Frame, node: cst.Call, named: cst.CSTNode, kernel: Value) -> Value:
+    """Triton compiles the body, so only its constant parameters follow from the call."""
+    function, event = kernel.only(), Call(node, ".", _arguments(frame, node))
+    assert isinstance(function, Function)
+    frame.retract(named, kernel)
+    frame.refer(function.block.name, Reference(node, function, frame.caught(), event.arguments))
+    event.caught = frame.caught()
+    frame.emit(event)
+    return UNKNOWN
+
+
+def invoke(frame: Frame, event: Call, callee: Value, is_written: bool = True) -> Value:
+    """`is_written` is false for a call that the evaluator makes up."""
+    label, node, arguments = event.callee[1:], event.node, event.arguments
 
     def call_one(atom: Atom) -> Value:
+        if isinstance(atom, Partial):
+            joined = sorted([*atom.arguments, *arguments], key=lambda each: bool(each.keyword))
+            return invoke(frame, Call(node, event.callee, joined), atom.function, is_written)
+        if isinstance(atom, Imported) and atom.name:
+            return invoke(frame, event, access.resolved(frame, atom), is_written)
+        if isinstance(atom, Instance) and (special := objects.method(atom.of, "__call__")):
+            atom = Function(special.module, special.block, atom)
         name = atom.name if isinstance(atom, Ref) else event.callee
-        this = Call(event.node, name, event.arguments, atom if isinstance(atom, Function) else None)
-        if frame.evaluation.catchers:
-            this.caught = frame.caught()
-        frame.emit(this)
+        this = Call(node, name, arguments, atom if isinstance(atom, Function) else None)
+        this.caught = frame.caught()
+        if is_written:
+            frame.emit(this)
         if isinstance(atom, Ref | Unknown) and (tensor := tensors.result(this)):
             return tensor
         if isinstance(atom, Ref):
             return _outside(frame, this)
+        if isinstance(atom, Function | Class):
+            frame.refer(atom.block.name, Reference(node, atom, this.caught, arguments))
         if isinstance(atom, Function | Closure):
-            return helpers.follow(frame, event.node, atom, event.arguments, label, result_used)
+            return helpers.follow(frame, node, atom, arguments, label)
         if isinstance(atom, Const) and callee.origins:
             return just(atom).derived(callee)  # A function that was read before it was called.
-        doubt = callee.doubt | doubt_of(event.arguments)
         if isinstance(atom, Class):
-            return objects.instance(atom, event.arguments, doubt)
-        return guesses.by_name(frame, event.node, label, called=True) or unknown(doubt)
+            return objects.instance(frame, node, atom, arguments)
+        doubt = callee.doubt | doubt_of(arguments)
+        return guesses.by_name(frame, node, label, called=True) or unknown(doubt)
 
     return access.each(frame, callee, call_one)
 
@@ -147,10 +189,11 @@ def _arguments(frame: Frame, node: cst.Call) -> list[Argument]:
         keyword = arg.keyword.value if arg.keyword else ""
         if keyword == "env":
             environment.write_all(frame, arg.value, value)
-        items = containers.elements(frame, value) if arg.star == "*" else None
-        if items:
-            arguments += [Argument(arg.value, item) for item in items]
-        else:
+        atom = value.only(frame.reach & frame.worlds.real) if arg.star else None
+        is_whole = isinstance(atom, Seq | Map) and atom.exact
+        if arg.star == "*" and isinstance(atom, Seq) and is_whole:
+            arguments += [Argument(arg.value, item.derived(value)) for item in atom.items]
+        elif not (arg.star == "**" and is_whole):
             arguments.append(Argument(arg.value, value, keyword, starred=bool(arg.star)))
         if arg.star == "**":
             options = containers.keywords(value).items()

@@ -15,10 +15,8 @@ from rocm_lsp.semantics.values import (
     NO_ORIGINS,
     Atom,
     Axis,
-    Class,
-    Closure,
+    Callee,
     Const,
-    Function,
     Map,
     Origins,
     Ref,
@@ -31,7 +29,7 @@ from rocm_lsp.semantics.values import (
     opaque,
     unknown,
 )
-from rocm_lsp.semantics.worlds import ANY_BRANCH, Mask, Worlds
+from rocm_lsp.semantics.worlds import ANY_BRANCH, Mask, Worlds, union
 from rocm_lsp.syntax.trees import dotted_name
 
 KERNEL_SWITCH = Ref("triton.language.constexpr()")
@@ -65,13 +63,21 @@ def truthiness(atom: Atom) -> bool | None:
         return None if unknown_text else bool(atom.value)
     if isinstance(atom, Seq | Map):
         return bool(atom.items if isinstance(atom, Seq) else atom.pairs) if atom.exact else None
-    return True if isinstance(atom, Function | Closure | Class) else None
+    return True if isinstance(atom, Callee) else None
 
 
 def undecidable(worlds: Worlds, doubt: Axis) -> Mask:
     """The worlds that must stay silent behind a test with this doubt."""
     vendor = worlds.amd if doubt & Axis.VENDOR else 0
     return vendor | (worlds.dated if doubt & Axis.RELEASE else 0)
+
+
+def refused(worlds: Worlds, answer: Value) -> Mask:
+    """The target worlds for which a test of the vendor says no, where for NVIDIA it need not."""
+    if not axes(answer.origins | answer.guards) & Axis.VENDOR:
+        return 0
+    open_ = union(mask for mask, atom in answer.alternatives if truthiness(atom) is not False)
+    return worlds.amd & ~open_ if open_ & worlds.nvidia else 0
 
 
 def newest_of(frame: Frame, lost: Mask) -> Mask:
@@ -138,7 +144,7 @@ def fork_on(frame: Frame, decision: Decision, test: cst.CSTNode, owner: cst.CSTN
     true, false = decision.true & frame.reach, decision.false & frame.reach
     lost = frame.reach & ~(true | false)
     frame.lost |= lost
-    frame.evaluation.tests_machine |= bool(lost or decision.origins)
+    frame.has_forked |= bool(lost or true & false & frame.worlds.real)
     if frame.caller and not lost:
         # A helper is followed for its result only, so arms that nothing runs can be skipped.
         true, false = (0 if arm == ANY_BRANCH else arm for arm in (true, false))

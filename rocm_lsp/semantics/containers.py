@@ -15,6 +15,7 @@ from rocm_lsp.semantics.values import (
     UNKNOWN,
     Atom,
     Axis,
+    Closure,
     Const,
     Map,
     Origin,
@@ -69,7 +70,7 @@ def dictionary(frame: Frame, node: cst.Dict) -> Value:
         else:
             other = expressions.evaluate(frame, element.value).only()
             pairs += other.pairs if isinstance(other, Map) else ()
-            exact = False
+            exact &= isinstance(other, Map) and other.exact
     return just(Map(tuple(pairs[:MOST_ITEMS]), exact and len(pairs) <= MOST_ITEMS))
 
 
@@ -122,10 +123,33 @@ def part(value: Value, index: int) -> Value:
     """What unpacking gives at this position."""
     return join(
         (mask, atom.items[index])
-        if isinstance(atom, Seq) and atom.exact and index < len(atom.items)
+        if isinstance(atom, Seq) and atom.exact and -len(atom.items) <= index < len(atom.items)
         else (mask, unknown(value.doubt))
         for mask, atom in value.alternatives
     )
+
+
+def rest(value: Value, before: int, after: int) -> Value:
+    """What a starred target gets."""
+    return join(
+        (mask, sequence(list, atom.items[before : len(atom.items) - after]))
+        if isinstance(atom, Seq) and atom.exact
+        else (mask, unknown(value.doubt))
+        for mask, atom in value.alternatives
+    )
+
+
+def popped(container: Value, arguments: list[Argument]) -> Value:
+    index = arguments[0].value.only() if arguments else Const(-1)
+    is_known = isinstance(index, Const) and isinstance(index.value, int)
+    return part(container, index.value).derived(container) if is_known else UNKNOWN  # type: ignore
+
+
+def note_stored(frame: Frame, values: list[Value]) -> None:
+    for _, leaf in (each for value in values if frame.caller for each in value.leaves()):
+        for _, atom in leaf.alternatives:
+            if isinstance(atom, Closure) and atom.frame.evaluation is frame.evaluation:
+                atom.stored = (atom.stored or 0) | frame.reach
 
 
 def comprehension(frame: Frame, node: cst.BaseSimpleComp | cst.DictComp) -> Value:
@@ -135,7 +159,9 @@ def comprehension(frame: Frame, node: cst.BaseSimpleComp | cst.DictComp) -> Valu
     filters: set[Origin] = set()
     exact = _generate(frame, node, node.for_in, items, filters)
     frame.enter(outer)
-    built = UNKNOWN if isinstance(node, cst.DictComp) else sequence(list, items, exact)
+    built = sequence(list, items, exact)
+    if isinstance(node, cst.DictComp):
+        built = just(Map(tuple(zip(items[::2], items[1::2], strict=True))[:MOST_ITEMS], exact))
     if exact or not axes(filters) & Axis.VENDOR:
         return built
     # Its length now depends on the vendor, as that of a list of missing packages does.
@@ -172,8 +198,7 @@ def _generate(
             if clause.inner_for_in:
                 exact &= _generate(frame, node, clause.inner_for_in, items, filters)
             elif isinstance(node, cst.DictComp):
-                expressions.evaluate(frame, node.key)
-                expressions.evaluate(frame, node.value)
+                items += [expressions.evaluate(frame, each) for each in (node.key, node.value)]
             else:
                 value = expressions.evaluate(frame, node.elt)
                 items.append(value if frame.reach == here else value.within(frame.reach))
@@ -190,6 +215,8 @@ def changed(container: Value, method: str, arguments: list[Argument]) -> Value |
         return operators.concatenate(container, values[0])
     if method == "insert" and len(values) == 2:
         return operators.concatenate(container, sequence(list, values[1:], exact=False))
+    if method == "pop" and not values and isinstance(atom := container.only(), Seq) and atom.exact:
+        return sequence(list, atom.items[:-1])
     if method in ("remove", "discard", "pop", "clear", "sort", "reverse"):
         return unknown(container.doubt)
     return None
@@ -216,6 +243,10 @@ def _by_name(table: Atom) -> dict[str, Value]:
 
 def changed_table(table: Value, method: str, arguments: list[Argument]) -> Value:
     """What a dictionary holds after a method that changes it."""
+    if method == "setdefault" and len(arguments) == 2 and isinstance(own := table.only(), Map):
+        key, value = (each.value for each in arguments)
+        if own.exact and all(_text_of(pair[0]) != _text_of(key) for pair in own.pairs):
+            return with_entry(table, key, value)
     if method == "update" and (result := _updated(table, arguments)):
         return result
     return choice(
@@ -244,12 +275,20 @@ def with_entry(table: Value, key: Value, value: Value) -> Value:
     def others(atom: Map) -> list[tuple[Value, Value]]:
         return [pair for pair in atom.pairs if _text_of(pair[0]) != literal]
 
-    return choice(
-        (mask, Map((*others(atom)[:MOST_ITEMS], (key, value)), atom.exact and literal is not None))
-        if isinstance(atom, Map)
-        else (mask, atom)
-        for mask, atom in table.alternatives
-    ).derived(table)
+    def changed(atom: Atom) -> Atom:
+        if isinstance(atom, Map):
+            return Map(
+                (*others(atom)[:MOST_ITEMS], (key, value)), atom.exact and literal is not None
+            )
+        if not isinstance(atom, Seq):
+            return atom
+        index, items = _text_of(key), list(atom.items)
+        if atom.exact and isinstance(index, int) and -len(items) <= index < len(items):
+            items[index] = value
+            return Seq(atom.kind, tuple(items))
+        return Seq(atom.kind, (*items, value)[:MOST_ITEMS], exact=False)
+
+    return choice((mask, changed(atom)) for mask, atom in table.alternatives).derived(table)
 
 
 def _text_of(key: Value) -> object:
@@ -260,7 +299,7 @@ def _text_of(key: Value) -> object:
 def map_method(
     frame: Frame, node: cst.Call, table: Map, method: str, arguments: list[Argument]
 ) -> Value:
-    if method == "get" and arguments:
+    if method in ("get", "pop", "setdefault") and arguments:
         default = arguments[1].value if len(arguments) > 1 else NONE
         return operators.entry(frame, node, table, arguments[0].value, default)
     if method == "items":

@@ -6,9 +6,29 @@ import sys
 
 import libcst as cst
 
-from rocm_lsp.semantics import conditions, containers, expressions, operators, options, statements
+from rocm_lsp.semantics import (
+    conditions,
+    containers,
+    expressions,
+    helpers,
+    objects,
+    operators,
+    options,
+    statements,
+)
 from rocm_lsp.semantics.frames import Catcher, Frame, State
-from rocm_lsp.semantics.values import UNKNOWN, Axis, Ref, Seq, Value, axes, sequence
+from rocm_lsp.semantics.values import (
+    UNKNOWN,
+    Axis,
+    Closure,
+    Function,
+    Instance,
+    Ref,
+    Seq,
+    Value,
+    axes,
+    sequence,
+)
 from rocm_lsp.syntax.trees import dotted_name, walk
 
 _LONGEST_PROBE = 10
@@ -22,6 +42,7 @@ def if_statement(frame: Frame, node: cst.If) -> None:
     for state, arm in ((paths.true, body), (paths.false, orelse)):
         frame.reach, frame.names = state
         if arm:
+            _note_skipped_store(frame, arm)
             statements.execute(frame, arm)
         ends.append(State(frame.reach, frame.names))
     if paths.option and (reasons := paths.origins.union(touched[first_touch:])):
@@ -33,6 +54,16 @@ def if_statement(frame: Frame, node: cst.If) -> None:
         returns = any(isinstance(node, cst.Return) for node in walk(body))
         lost = 0 if returns or orelse else conditions.newest_of(frame, lost)
     frame.merge(ends, paths.origins, lost)
+
+
+def _note_skipped_store(frame: Frame, arm: cst.CSTNode) -> None:
+    """A decorator that would have registered its function in this arm."""
+    if frame.caller and not frame.reach:
+        for name, value in frame.names.items():
+            if isinstance(atom := value.only(), Closure) and atom.stored is None:
+                targets = (each for each in walk(arm) if isinstance(each, cst.Assign | cst.Arg))
+                if any(dotted_name(each.value) == name for each in targets):
+                    atom.stored = 0
 
 
 def match_statement(frame: Frame, node: cst.Match) -> None:
@@ -89,6 +120,7 @@ def _pattern_value(frame: Frame, pattern: cst.MatchPattern, subject: Value) -> V
 def for_loop(frame: Frame, node: cst.For) -> None:
     iterable = expressions.evaluate(frame, node.iter)
     known = containers.elements(frame, iterable)
+    frame.has_forked |= not known
     skipped = [] if known else [State(frame.reach, dict(frame.names))]
     frame.reach &= ~containers.with_no_items(iterable)
     outer = frame.breaks, frame.continues
@@ -155,7 +187,15 @@ def try_statement(frame: Frame, node: cst.Try | cst.TryStar) -> None:
 def with_statement(frame: Frame, node: cst.With) -> None:
     catchers = []
     for item in node.items:
+        frame.swallowed = frozenset()
         value = expressions.evaluate(frame, item.item)
+        if frame.swallowed:
+            catchers.append(Catcher(frame, node, frame.swallowed))
+        if isinstance(held := value.only(), Instance) and (
+            enter := objects.method(held.of, "__enter__")
+        ):
+            bound = Function(enter.module, enter.block, held)
+            value = helpers.follow(frame, item.item, bound, [], "")
         if item.asname:
             statements.assign(frame, item.asname.name, value)
         call = item.item

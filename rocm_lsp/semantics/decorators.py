@@ -1,24 +1,44 @@
-"""Which worlds a definition's decorators let in."""
+"""What a definition's decorators do: who gets in, with what, and what becomes of a failure."""
 
 from __future__ import annotations
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import libcst as cst
 
-from rocm_lsp.semantics import conditions, expressions, guesses, helpers
-from rocm_lsp.semantics.events import Argument
+from rocm_lsp.semantics import calls, conditions, expressions, guesses, helpers, relevance
+from rocm_lsp.semantics.events import Argument, Call
 from rocm_lsp.semantics.frames import Frame
-from rocm_lsp.semantics.relevance import is_relevant
-from rocm_lsp.semantics.values import UNKNOWN, Axis, Closure, Function, Value, axes, just
-from rocm_lsp.semantics.worlds import ANY_BRANCH, EVERYWHERE, Mask
+from rocm_lsp.semantics.values import (
+    UNKNOWN,
+    Axis,
+    Closure,
+    Function,
+    Imported,
+    Instance,
+    Value,
+    axes,
+    just,
+)
+from rocm_lsp.semantics.worlds import ANY_BRANCH, EVERYWHERE, Mask, union
 from rocm_lsp.syntax.trees import dotted_name
 
 _SKIPS_IF = {"skipif": True, "skipIf": True, "skipUnless": False}
 _STAND_IN = cst.Lambda(cst.Parameters(), cst.Ellipsis())
+_TRANSPARENT = ("property", "staticmethod", "classmethod", "wraps")
 
 
-def admit(frame: Frame, node: cst.FunctionDef | cst.ClassDef) -> None:
-    """Narrow the frame to those worlds."""
-    allowed = EVERYWHERE
+class Admission(NamedTuple):
+    caught: frozenset[str] = frozenset()
+    """The exceptions that a wrapper takes."""
+    arguments: tuple[Argument, ...] = ()
+    """What a wrapper calls the function with."""
+
+
+def admit(frame: Frame, node: cst.FunctionDef | cst.ClassDef) -> Admission:
+    """Narrow the frame to the worlds that get past the decorators."""
+    allowed, admission = EVERYWHERE, Admission()
     for decorator in (each.decorator for each in node.decorators):
         call = decorator if isinstance(decorator, cst.Call) else None
         name = dotted_name(call.func if call else decorator)
@@ -27,35 +47,100 @@ def admit(frame: Frame, node: cst.FunctionDef | cst.ClassDef) -> None:
             decision = conditions.decide(frame, call.args[0].value)
             allowed &= decision.false if skips_if else decision.true
             continue
+        first_event = len(frame.evaluation.events)
         value = expressions.evaluate(frame, decorator)
         if is_vendors_mark(value) or guesses.is_requirement(name):
             allowed &= ~frame.worlds.amd
-        elif isinstance(node, cst.FunctionDef) and not frame.caller:
-            allowed &= _through_wrapper(frame, decorator, value)
+        elif not frame.caller:
+            made = (e for e in frame.evaluation.events[first_event:] if isinstance(e, Call))
+            given = next((each.arguments for each in made if each.node is call), [])
+            allowed &= _past_predicates(frame, given)
+            if isinstance(node, cst.FunctionDef):
+                past, wrapped = _through_wrapper(frame, decorator, value)
+                allowed &= past
+                admission = Admission(admission.caught | wrapped.caught, wrapped.arguments)
     frame.reach &= allowed
+    return admission
 
 
 def is_vendors_mark(decorator: Value) -> bool:
     """Whether it depends on the vendor in a way that cannot be followed, as a skip mark does."""
-    return bool((decorator.doubt | axes(decorator.guards)) & Axis.VENDOR)
+    is_followed = all(isinstance(atom, Closure | Function) for atom in decorator.atoms())
+    return not is_followed and bool((decorator.doubt | axes(decorator.guards)) & Axis.VENDOR)
 
 
-def _through_wrapper(frame: Frame, node: cst.CSTNode, decorator: Value) -> Mask:
+def _past_predicates(frame: Frame, arguments: list[Argument]) -> Mask:
+    """What is registered with a test of its availability is not used where that says no."""
+    allowed = EVERYWHERE
+    for argument in arguments:
+        if isinstance(atom := argument.value.only(), Function | Closure):
+            here = frame.reach
+            answer = helpers.follow(frame, argument.node, atom, [], "")
+            frame.reach = here
+            allowed &= ~conditions.refused(frame.worlds, answer)
+    return allowed
+
+
+def _through_wrapper(frame: Frame, node: cst.CSTNode, decorator: Value) -> tuple[Mask, Admission]:
     """Decorate a stand-in, call the result, and see who gets to the stand-in."""
-    function = decorator.only()
-    if not isinstance(function, Closure | Function):
-        return EVERYWHERE
-    home = function.frame if isinstance(function, Closure) else function
-    if not is_relevant(home.module, home.block):
-        return EVERYWHERE
+    if not any(isinstance(atom, Closure | Function) for atom in decorator.atoms()):
+        return EVERYWHERE, Admission()
     here, inner = frame.reach, Closure(_STAND_IN, frame, frame.reach)
-    result = helpers.follow(frame, node, function, [Argument(node, just(inner))], "")
+    result = calls.invoke(frame, Call(node, ".", [Argument(node, just(inner))]), decorator, False)
+    inner.uses.clear()
+    frame.reach = here
     for mask, atom in result.alternatives:
-        if isinstance(atom, Closure):
+        if isinstance(atom, Closure) and atom is not inner:
             frame.reach = here & mask
             helpers.follow(frame, node, atom, [Argument(node, UNKNOWN, starred=True)], "")
     frame.reach = here
-    # If nothing calls it, the wrapper has handed it to something out of sight.
-    if not inner.callers & frame.worlds.real:
-        return EVERYWHERE
-    return inner.callers | ANY_BRANCH
+    called = union(reach for reach, _ in inner.calls)
+    if called & frame.worlds.real:
+        caught = frozenset.intersection(*(names for _, names in inner.uses)) if inner.uses else ()
+        arguments = inner.calls[0][1] if len(inner.calls) == 1 else []
+        return called | ANY_BRANCH, Admission(frozenset(caught), tuple(arguments))
+    returned = union(mask for mask, atom in result.alternatives if atom is inner)
+    if not returned or not all(isinstance(atom, Closure | Function) for atom in result.atoms()):
+        return EVERYWHERE, Admission()  # It was handed to something out of sight.
+    # A function that only its registration can lead to is used where it is put away.
+    if inner.stored is not None:
+        frame.evaluation.registered = inner.stored
+    return returned | ANY_BRANCH, Admission()
+
+
+def applied(frame: Frame, node: helpers.Definition, function: Function) -> Value | None:
+    """What the name stands for, if a decorator of the project makes a difference to its callers."""
+    value = bare = just(replace(function, receiver=None, is_bare=True))
+    for each in reversed(node.decorators) if isinstance(node, cst.FunctionDef) else ():
+        called = each.decorator.func if isinstance(each.decorator, cst.Call) else each.decorator
+        name = dotted_name(called)
+        found = frame.lookup(name.partition(".")[0]) if name not in _TRANSPARENT else None
+        if not (found and any(isinstance(a, Function | Imported | Closure) for a in found.atoms())):
+            continue
+        decorator = expressions.evaluate(frame, each.decorator)
+        if any(map(_makes_difference, decorator.atoms())):
+            event = Call(each.decorator, ".", [Argument(each.decorator, value)])
+            wrapped = calls.invoke(frame, event, decorator, False)
+            if all(isinstance(atom, Closure | Function) for atom in wrapped.atoms()):
+                value = wrapped
+    return None if value is bare else value
+
+
+def _makes_difference(decorator: object) -> bool:
+    """By guarding, by handling errors or by bringing something of the machine's."""
+    if isinstance(decorator, Closure) and decorator.frame.passed:
+        return True
+    home = decorator.frame if isinstance(decorator, Closure) else decorator
+    if not isinstance(home, Frame | Function):
+        return False
+    home.module.depend_on(home.block)
+    return "except" in home.block.code or relevance.is_relevant(home.module, home.block)
+
+
+def call_wrapped(
+    frame: Frame, node: cst.CSTNode, wrapped: Value, function: Function, arguments: list[Argument]
+) -> tuple[Mask, Value]:
+    if isinstance(function.receiver, Instance):
+        arguments = [Argument(node, just(function.receiver)), *arguments]
+    result = calls.invoke(frame, Call(node, ".", arguments), wrapped, False)
+    return frame.reach, result

@@ -4,14 +4,25 @@ from __future__ import annotations
 
 import libcst as cst
 
-from rocm_lsp.semantics import conditions, decorators, expressions, facts, helpers, statements
+from rocm_lsp.semantics import (
+    access,
+    conditions,
+    decorators,
+    expressions,
+    facts,
+    helpers,
+    relevance,
+    statements,
+)
 from rocm_lsp.semantics.events import Use
 from rocm_lsp.semantics.frames import Catcher, Frame, Names
-from rocm_lsp.semantics.notability import is_notable
+from rocm_lsp.semantics.notability import is_notable, varies
 from rocm_lsp.semantics.values import (
     UNKNOWN,
     Class,
     Closure,
+    Function,
+    Imported,
     Instance,
     Ref,
     Value,
@@ -26,12 +37,12 @@ from rocm_lsp.syntax.trees import Tree, children
 _CALLERS_HANDLER = cst.ExceptHandler(cst.SimpleStatementSuite([cst.Pass()]))
 
 
-def run_block(frame: Frame, tree: Tree) -> None:
-    """`frame` is the scope in which the block stands."""
+def run_block(frame: Frame, tree: Tree, given: Names) -> None:
+    """`frame` is the scope in which the block stands. `given` is what its callers pass."""
     evaluation, block = frame.evaluation, frame.block
     for statement in tree.statements:
         if block.kind is BlockKind.FUNCTION and isinstance(statement, cst.FunctionDef):
-            _function_block(frame, statement)
+            _function_block(frame, statement, given)
         elif block.kind is BlockKind.CLASS and isinstance(statement, cst.ClassDef):
             evaluation.result = sequence(tuple, _class_header(frame, statement))
             statements.execute(frame, statement.body)
@@ -43,7 +54,6 @@ def run_block(frame: Frame, tree: Tree) -> None:
     for closure in evaluation.closures:
         _closure(closure)
     evaluation.closures.clear()
-    evaluation.reads_machine = bool(evaluation.touched)
     evaluation.touched.clear()
 
 
@@ -58,6 +68,7 @@ def bind_child(frame: Frame, index: str) -> None:
 def local_function(frame: Frame, node: cst.FunctionDef) -> None:
     here = frame.reach
     value = expressions.closure(frame, node, _signature(frame, node))
+    decorators.admit(frame, node)
     frame.reach = here
     frame.bind(node.name.value, value)
 
@@ -92,9 +103,12 @@ def mention(frame: Frame, node: cst.CSTNode, reach: Mask = ANY_BRANCH) -> str:
     return name
 
 
-def _function_block(outer: Frame, node: cst.FunctionDef) -> None:
+def _function_block(outer: Frame, node: cst.FunctionDef, given: Names) -> None:
     evaluation, module, block = outer.evaluation, outer.module, outer.block
     names = _signature(outer, node)
+    admission = decorators.admit(outer, node)
+    wrapped = helpers.bind(Function(module, block), node, [*admission.arguments])
+    names |= {name: value for name, value in wrapped.items() if varies(value)}
     first = next(iter([*node.params.posonly_params, *node.params.params]), None)
     receiver = None
     if block.owner and first and not helpers.has_decorator(node, "staticmethod"):
@@ -102,16 +116,22 @@ def _function_block(outer: Frame, node: cst.FunctionDef) -> None:
         names[receiver] = just(
             owner if helpers.has_decorator(node, "classmethod") else Instance(owner)
         )
-    lookup = module.globals(evaluation.summary)
-    frame = Frame(evaluation, module, block, outer.reach, lookup, lookup, names, node)
+    evaluation.parameters = dict(names)
+    lookup = module.globals(evaluation.depth)
+    frame = Frame(evaluation, module, block, outer.reach, lookup, lookup, names | given, node)
+    frame.precise = any(conditions.KERNEL_SWITCH in names[name].atoms() for name in given)
+    if admission.caught:
+        evaluation.catchers.append(Catcher(frame, _CALLERS_HANDLER, admission.caught))
     helpers.run_body(frame, node)
+    evaluation.catchers.clear()
     evaluation.result = join((state.reach, value) for state, value in frame.returns)
-    evaluation.returning = union(state.reach for state, _ in frame.returns)
     final = Frame(evaluation, module, block, 0, lookup, lookup, function=node, shared=frame.shared)
     final.merge([state for state, _ in frame.returns], frozenset(evaluation.touched))
     for name, value in final.names.items():
         owner_name, _, attribute = name.partition(".")
-        if name in frame.shared or (attribute and owner_name == receiver):
+        is_own = owner_name == receiver or (block.owner and owner_name == block.owner.name)
+        is_changed = not attribute and name in frame.mutated and name in block.stores
+        if name in frame.shared or is_changed or (attribute and is_own):
             evaluation.names[f".{attribute}" if attribute else name] = value
 
 
@@ -142,10 +162,21 @@ def _signature(frame: Frame, node: cst.FunctionDef) -> Names:
         if parameter.annotation and (kind := mention(frame, parameter.annotation.annotation)):
             if names[parameter.name.value] is UNKNOWN:
                 names[parameter.name.value] = _instance_of(kind)
+        elif parameter.annotation and names[parameter.name.value] is UNKNOWN and not frame.caller:
+            names[parameter.name.value] = _annotated_object(frame, parameter.annotation.annotation)
     if node.returns:
         mention(frame, node.returns.annotation)
-    decorators.admit(frame, node)
     return names
+
+
+def _annotated_object(frame: Frame, annotation: cst.BaseExpression) -> Value:
+    """An instance of the project's class, if those hold something of the machine's."""
+    named = frame.lookup(annotation.value) if isinstance(annotation, cst.Name) else None
+    if not named or not relevance.exposure(frame.module.project, named, relevance.Need.DATA):
+        return UNKNOWN
+    if isinstance(atom := named.only(), Imported):
+        atom = access.resolved(frame, atom).only()
+    return just(Instance(atom)) if isinstance(atom, Class) else UNKNOWN
 
 
 def _instance_of(kind: str) -> Value:

@@ -1,11 +1,12 @@
 """What the evaluator saw a block do. Rules, hovers and hints read these and nothing else."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import libcst as cst
 
 from rocm_lsp.knowledge.entries import Entry
-from rocm_lsp.semantics.values import Const, Function, Origins, Ref, Value
+from rocm_lsp.semantics.values import Class, Const, Function, Imported, Origins, Ref, Site, Value
 from rocm_lsp.semantics.worlds import Mask
 
 Handler = cst.ExceptHandler | cst.ExceptStarHandler | cst.With
@@ -19,6 +20,8 @@ class Event:
     """None if it runs at import."""
     in_helper: bool = field(default=False, kw_only=True)
     """It happened in a helper, to a value that the call at `node` passed."""
+    inner: Site | None = field(default=None, kw_only=True)
+    """Where in the helper."""
 
     def operands(self) -> list[Value]:
         return []
@@ -172,6 +175,22 @@ class Exit(Event):
 
 
 @dataclass(slots=True, eq=False)
-class PrivateUse(Event):
-    name: str
+class Reference(Event):
+    """A definition of the project is named, or an attribute that may be one."""
+
+    target: Function | Class | Imported | None
     caught: frozenset[str]
+    arguments: list[Argument] | None = None
+    """None unless it is called."""
+    is_operator: bool = False
+    """It is called through `torch.ops`."""
+
+
+@dataclass(slots=True, eq=False)
+class ModuleImport(Event):
+    """A module of the project is loaded, and these names are taken from it."""
+
+    path: Path
+    names: tuple[str, ...]
+    caught: frozenset[str]
+    is_by_name: bool = False

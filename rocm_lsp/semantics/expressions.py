@@ -186,6 +186,7 @@ _EVALUATORS: dict[type[cst.CSTNode], Callable[[Frame, Any], Value]] = {
     cst.Subscript: _subscript,
     cst.NamedExpr: _named,
     cst.Lambda: lambda frame, node: closure(frame, node, {}),
+    cst.Yield: lambda frame, node: statements.yielded(frame, node),
     cst.Await: lambda frame, node: evaluate(frame, node.expression),
     cst.Dict: lambda frame, node: containers.dictionary(frame, node),
     **dict.fromkeys(

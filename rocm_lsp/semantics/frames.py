@@ -10,14 +10,18 @@ from typing import TYPE_CHECKING, NamedTuple
 import libcst as cst
 
 from rocm_lsp.knowledge.entries import Entry
-from rocm_lsp.semantics.events import Event, Failure, Handler
+from rocm_lsp.semantics.events import Event, Failure, Handler, ModuleImport, Reference
 from rocm_lsp.semantics.values import (
     NO_ORIGINS,
     UNKNOWN,
     Axis,
+    Class,
     Closure,
+    Function,
+    Instance,
     Origin,
     Origins,
+    Partial,
     Site,
     Unknown,
     Value,
@@ -33,6 +37,9 @@ if TYPE_CHECKING:
 MOST_STEPS = 30_000
 """After this many expressions in a block, helpers and loops are no longer followed."""
 
+NO_STORES, ALL_STORES = 0, 2
+"""Depths. An evaluation reads what other functions assign at the next depth, and so in no cycle."""
+
 STARS = "*"
 """The name under which a scope keeps the modules that it has star-imported."""
 
@@ -40,6 +47,7 @@ Names = dict[str, Value]
 """By name, or by `name.attribute`."""
 Lookup = Callable[[str], Value | None]
 
+_NONE = frozenset[str]()
 _BASES = {
     "InvalidVersion": ValueError,
     "PackageNotFoundError": ModuleNotFoundError,
@@ -50,6 +58,11 @@ _BASES = {
 class State(NamedTuple):
     reach: Mask
     names: Names
+
+
+class Raise(NamedTuple):
+    exception: str
+    worlds: Mask
 
 
 @dataclass(eq=False)
@@ -65,8 +78,7 @@ class Evaluation:
     """One block's evaluation, shared by the frames of all the helpers that it calls."""
 
     worlds: Worlds
-    summary: bool
-    """Reads nothing that other functions assign, so that their summaries form no cycle."""
+    depth: int
     events: list[Event] = field(default_factory=list)
     values: dict[cst.CSTNode, tuple[Mask, Value]] = field(default_factory=dict)
     """The expressions whose value depends on the machine, and who reaches them."""
@@ -77,11 +89,17 @@ class Evaluation:
     children: dict[Block, Mask] = field(default_factory=dict)
     result: Value = field(default=UNKNOWN)
     """What a function returns, or the bases of a class."""
-    returning: Mask = 0
-    """The worlds in which a function returns."""
-    reads_machine: bool = False
-    tests_machine: bool = False
-    """Whether a test depends on it, in the block or in a helper."""
+    parameters: Names = field(default_factory=dict)
+    """What a function's signature says that they may be."""
+    registered: Mask | None = None
+    """The worlds in which a decorator puts the function away, if it is one that does."""
+    references: dict[str, list[Reference]] = field(default_factory=dict)
+    """By the name of the definition."""
+    imports: list[ModuleImport] = field(default_factory=list)
+    raised: list[Raise] = field(default_factory=list)
+    """What no handler here takes."""
+    hands_out: bool = False
+    swallows: frozenset[str] = frozenset()
     error: str = ""
     """The traceback of a fault in the evaluator, which cut the block short."""
     steps: int = 0
@@ -107,12 +125,22 @@ class Frame:
     function: cst.FunctionDef | cst.Lambda | None = None
     caller: Frame | None = None
     call: cst.CSTNode | None = None
+    callee: Function | Closure | None = None
     passed: frozenset[object] = frozenset()
     """The origins and literals in the arguments that the block gave to this helper."""
     precise: bool = False
     """Whether a known condition closes an arm even though no machine decides it."""
     shared: set[str] = field(default_factory=set)
     """Names declared `global` or `nonlocal`."""
+    mutated: set[str] = field(default_factory=set)
+    """Variables whose object was changed in place."""
+    rebound: set[str] = field(default_factory=set)
+    received: Value | None = None
+    """What the last method that was entered made of its object."""
+    swallowed: frozenset[str] = frozenset()
+    """What the last function that was called takes, if it is a context manager."""
+    yields: list[tuple[Mask, Value]] | None = None
+    has_forked: bool = False
     returns: list[tuple[State, Value]] = field(default_factory=list)
     breaks: list[State] = field(default_factory=list)
     continues: list[State] = field(default_factory=list)
@@ -123,6 +151,14 @@ class Frame:
     @property
     def worlds(self) -> Worlds:
         return self.evaluation.worlds
+
+    @property
+    def root(self) -> Frame:
+        """The block's own frame, for which this one runs."""
+        frame = self
+        while frame.caller:
+            frame = frame.caller
+        return frame
 
     def site(self, node: cst.CSTNode) -> Site:
         return Site(self.module, self.block, node)
@@ -137,10 +173,33 @@ class Frame:
 
     def bind(self, name: str, value: Value) -> None:
         if name in self.names:
+            self.rebound.add(name)
             prefix = f"{name}."
             for attribute in [key for key in self.names if key.startswith(prefix)]:
                 del self.names[attribute]
         self.names[name] = value
+
+    def mutate(self, name: str, value: Value) -> None:
+        """`name` may be a variable's attribute."""
+        self.names[name] = value
+        self.mutated.add(name.partition(".")[0])
+
+    def refer(self, name: str, reference: Reference) -> None:
+        """A helper's own uses are its own affair, but not those of what it was passed."""
+        target = reference.target
+        if self.caller and not (
+            isinstance(target, Function | Class) and target.block in self.passed
+        ):
+            return
+        reference.reach, reference.function = self.reach, self.root.function
+        self.evaluation.references.setdefault(name, []).append(reference)
+
+    def retract(self, node: cst.CSTNode, value: Value) -> None:
+        """Naming a function here is no use of it, since all that becomes of it is seen."""
+        for _, atom in value.alternatives:
+            if isinstance(atom, Function | Class):
+                found = self.evaluation.references.get(atom.block.name, [])
+                found[-4:] = [each for each in found[-4:] if each.node is not node]
 
     def emit(self, event: Event, worlds: Mask = EVERYWHERE) -> None:
         """Record an event. A helper answers for itself, but for what it was passed."""
@@ -149,6 +208,7 @@ class Frame:
         if self.caller:
             if not self.passed or self.passed.isdisjoint(traces(event.operands())):
                 return
+            event.inner = self.site(event.node)
             while frame.caller and frame.call:
                 event.node, frame = frame.call, frame.caller
             event.in_helper = True
@@ -176,10 +236,12 @@ class Frame:
             if catches(catcher.exceptions, exception):
                 catcher.entries.append(State(worlds, dict(catcher.frame.names)))
                 return catcher
+        self.evaluation.raised.append(Raise(exception, worlds))
         return None
 
     def caught(self) -> frozenset[str]:
-        return frozenset().union(*(catcher.exceptions for catcher in self.evaluation.catchers))
+        catchers = self.evaluation.catchers
+        return _NONE.union(*(catcher.exceptions for catcher in catchers)) if catchers else _NONE
 
     def leave(self) -> State:
         """The state here, which no world keeps."""
@@ -239,11 +301,20 @@ def catches(handled: Iterable[str], exception: str) -> bool:
     return any(name.partition("_")[0] in ancestors for name in handled)
 
 
-def traces(values: Iterable[Value]) -> frozenset[object]:
-    """The origins and string literals that went into the values."""
+def traces(values: Iterable[Value], depth: int = 4) -> frozenset[object]:
+    """The origins, string literals and definitions that went into the values."""
     found: set[object] = set()
     for value in values:
         for _, leaf in value.leaves():
             found |= leaf.origins
             found.update(atom.site for _, _, atom in leaf.strings() if atom.site)
+            for _, atom in leaf.alternatives:
+                if isinstance(atom, Function | Class):
+                    found.add(atom.block)
+                elif isinstance(atom, Closure):
+                    found |= atom.frame.passed
+                elif isinstance(atom, Partial) and depth:
+                    found |= traces(atom.values, depth - 1)
+                elif isinstance(atom, Instance | Unknown) and atom.fields and depth:
+                    found |= traces((each for _, each in atom.fields), depth - 1)
     return frozenset(found)

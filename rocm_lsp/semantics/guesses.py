@@ -44,10 +44,15 @@ def by_name(frame: Frame, node: cst.CSTNode, name: str, called: bool) -> Value |
 
 def may_be_vendor_test(name: str, called: bool) -> bool:
     """Whether an outside name is worth looking up in the installed packages."""
-    if name.partition(".")[0] in _NOT_WORTH_READING:
+    if not is_unread(name):
         return False
     is_question = called and _ANY_QUESTION.search(name.rpartition(".")[2]) is not None
     return is_question or _reading(name, called) is not Axis.NONE
+
+
+def is_unread(name: str) -> bool:
+    """Whether it is in a package of which neither the catalogue nor Python's manual speaks."""
+    return name.partition(".")[0] not in _NOT_WORTH_READING
 
 
 def reading_of_text(text: str) -> bool | None:

@@ -1,39 +1,48 @@
-"""Follows a call into a function of the project, if it is small and may matter."""
+"""Calls a function of the project: by its summary or, if the arguments matter, with them."""
 
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 import libcst as cst
 
-from rocm_lsp.semantics import calls, expressions, guesses, statements
+from rocm_lsp.semantics import (
+    calls,
+    decorators,
+    expressions,
+    guesses,
+    objects,
+    relevance,
+    statements,
+    summaries,
+)
 from rocm_lsp.semantics.events import Argument
 from rocm_lsp.semantics.frames import Frame, Names, traces
 from rocm_lsp.semantics.notability import is_notable
-from rocm_lsp.semantics.outlines import Outline, effects_of, outline_of
-from rocm_lsp.semantics.relevance import is_relevant, may_give_warps, sets_warps, stores_relevant
 from rocm_lsp.semantics.values import (
     NONE,
     UNKNOWN,
-    Axis,
+    Class,
     Closure,
+    Const,
     Function,
     Instance,
+    Map,
     Unknown,
     Value,
     axes,
+    join,
     just,
     sequence,
     unknown,
 )
-from rocm_lsp.semantics.worlds import union
+from rocm_lsp.semantics.worlds import EVERYWHERE, union
 from rocm_lsp.syntax.blocks import Block
+from rocm_lsp.syntax.trees import dotted_name
 
-if TYPE_CHECKING:
-    from rocm_lsp.semantics.modules import Module
+MOST_DEPTH = 100
 
-MOST_DEPTH = 8
+Definition = cst.FunctionDef | cst.Lambda
 
 _ASKS_AFTER_TORCH = re.compile(r"torch|[<>=]*\d+\.\d+[\w.]*")
 
@@ -44,55 +53,160 @@ def follow(
     function: Function | Closure,
     arguments: list[Argument],
     label: str,
-    result_used: bool = True,
 ) -> Value:
-    block = function.block if isinstance(function, Function) else function.frame.block
-    module = function.module if isinstance(function, Function) else function.frame.module
-    outline = outline_of(module, block)
     if isinstance(function, Closure):
-        function.callers |= frame.reach
-    if outline.stores and block is not frame.block:
-        _forget_what_it_assigns(frame, module, block, outline.stores)
-    definition = _definition(frame, function, outline, arguments, result_used)
-    if definition is None:
-        doubt = calls.doubt_of(arguments)
-        if outline.looks_like_vendor_test:
-            doubt |= Axis.VENDOR
-        return guesses.by_name(frame, node, label, called=True) or unknown(doubt)
+        if function.frame.evaluation is frame.evaluation:
+            function.calls.append((frame.reach, arguments))
+    else:
+        objects.forget_stores(frame, node, function)
+    result = _outcome(frame, node, function, arguments)
+    if result is None or not (result.origins or result.guards):
+        is_method = isinstance(function, Function) and function.receiver is not None
+        if result is None or is_method or any(isinstance(a, Unknown) for a in result.atoms()):
+            if guess := guesses.by_name(frame, node, label, called=True):
+                return guess
+            doubt = calls.doubt_of(arguments)
+            if result is None or (doubt and not is_notable(result)):
+                return unknown(doubt)
+    return result
 
-    module.depend_on(block)
-    outer = frame.globals if module is frame.module else module.globals(frame.evaluation.summary)
-    inner = Frame(frame.evaluation, module, block, frame.reach, outer, outer)
+
+def _outcome(
+    frame: Frame, node: cst.CSTNode, function: Function | Closure, arguments: list[Argument]
+) -> Value | None:
+    """None if nothing about the call can depend on the machine."""
+    if isinstance(function, Closure):
+        return enter(frame, node, function, arguments) if _has_room(frame, function) else None
+    module, block, receiver = function.module, function.block, function.receiver
+    passes = any(_is_worth_passing(frame, block, each.value) for each in arguments) or (
+        isinstance(receiver, Instance) and bool(receiver.fields)
+    )
+    if not passes and _may_size_launch(frame, function):
+        passes = True
+    elif not passes:
+        if not objects.may_matter(function):
+            return None
+        plain = function.unbound() if not objects.is_inherited(function) else function
+        summary = summaries.summary_of(plain, frame.evaluation.depth)
+        frame.swallowed = summary.swallows
+        is_open = summary.reads or summary.result.doubt or summary.hands_out
+        is_caught = frame.evaluation.catchers and summary.may_stop
+        if not (summary.holds_closure or is_caught or (is_open and _has_parameters(block))):
+            return summaries.apply(frame, summary)
+    if _has_room(frame, function):
+        module.depend_on(block)
+        return enter(frame, node, function, arguments)
+    return None
+
+
+def _has_parameters(block: Block) -> bool:
+    return not re.search(rf"def +{block.name}\( *(?:self|cls)? *\)", block.code)
+
+
+def _has_room(frame: Frame, function: Function | Closure) -> bool:
+    """Recursion brings nothing new, and the budget is the last defence."""
+    depth, caller = 0, frame
+    while caller.caller:
+        if caller.callee == function:
+            return False
+        depth, caller = depth + 1, caller.caller
+    return depth < MOST_DEPTH and not frame.evaluation.exhausted
+
+
+def _is_worth_passing(frame: Frame, callee: Block, value: Value) -> bool:
+    if value is UNKNOWN:
+        return False
+    atom = value.only()
+    if isinstance(atom, Instance) and not atom.fields and atom.of.block is frame.block.owner:
+        # A large object hands itself to all and sundry.
+        members = relevance.of_class(atom.of, relevance.Need.ANY).members
+        return any(f".{label}" in callee.code for label in members)
+    return relevance.is_worth_passing(frame.module.project, value) or any(
+        _ASKS_AFTER_TORCH.fullmatch(text) for _, text, _ in value.strings()
+    )
+
+
+def _may_size_launch(frame: Frame, function: Function) -> bool:
+    return relevance.sets_warps(frame.root.block) and relevance.is_relevant(
+        function.module, function.block, relevance.Need.WARPS
+    )
+
+
+def enter(
+    frame: Frame, node: cst.CSTNode, function: Function | Closure, arguments: list[Argument]
+) -> Value:
+    """Evaluate the body with these arguments."""
+    evaluation = frame.evaluation
+    if isinstance(function, Closure):
+        home, definition = function.frame, function.node
+        module, block = home.module, home.block
+    elif found := definition_in(function.block):
+        module, block, definition = function.module, function.block, found
+    else:
+        return UNKNOWN
+    outer = module.globals(evaluation.depth, block)
+    inner = Frame(evaluation, module, block, frame.reach, outer, outer)
+    inner.function, inner.caller, inner.call, inner.precise = definition, frame, node, True
+    inner.callee, inner.passed = function, _passed(frame, function, arguments)
+    first_touch = len(evaluation.touched)
+    for argument in arguments:
+        frame.retract(argument.node, argument.value)
     if isinstance(function, Closure):
         inner.enclosing = function.frame.lookup
-    inner.function, inner.caller, inner.call, inner.precise = definition, frame, node, True
-    inner.passed = frame.passed if frame.caller else traces(a.value for a in arguments)
-    first_touch = len(frame.evaluation.touched)
-    inner.names = _parameters(inner, function, definition, arguments)
+    elif not function.is_bare and (wrapped := decorators.applied(inner, definition, function)):
+        frame.reach, result = decorators.call_wrapped(inner, node, wrapped, function, arguments)
+        return result
+    given = inner.names = parameters(inner, function, definition, arguments)
+    inner.names = dict(given)
     run_body(inner, definition)
 
     returning = union(state.reach for state, _ in inner.returns)
     lost = inner.lost & ~returning
-    result = inner.join_lost([(state.reach, value) for state, value in inner.returns], lost)
-    if touched := frozenset(frame.evaluation.touched[first_touch:]):
-        # One that raises whatever the machine may only be a stub that subclasses replace.
-        if axes(touched):
-            frame.reach &= returning | lost | ~frame.worlds.real
-        real = returning & frame.worlds.real
-        varies = any(
-            real & ~mask for mask, atom in result.alternatives if not isinstance(atom, Unknown)
-        )
-        if result.is_flag or varies:
-            return result.guarded(touched)
-    is_method = isinstance(function, Function) and function.receiver is not None
-    if not result.origins and (is_method or any(isinstance(a, Unknown) for a in result.atoms())):
-        guess = guesses.by_name(frame, node, label, called=True)
-        doubt = calls.doubt_of(arguments)
-        return guess or (unknown(doubt) if doubt and not is_notable(result) else result)
-    return result
+    result = result_of(inner, definition, lost)
+    touched = frozenset(evaluation.touched[first_touch:])
+    objects.write_back(frame, inner, node, given, arguments)
+    if not touched:
+        return result
+    # One that raises whatever the machine may only be a stub that subclasses replace.
+    if axes(touched):
+        frame.reach &= returning | lost | ~frame.worlds.real
+    real = returning & frame.worlds.real
+    varies = any(
+        real & ~mask for mask, atom in result.alternatives if not isinstance(atom, Unknown)
+    )
+    return result.guarded(touched) if result.is_flag or varies else result
 
 
-def run_body(frame: Frame, definition: cst.FunctionDef | cst.Lambda) -> None:
+def _passed(
+    frame: Frame, function: Function | Closure, arguments: list[Argument]
+) -> frozenset[object]:
+    """What the block that started the calls answers for."""
+    passed = frame.passed
+    if isinstance(function, Closure):
+        passed |= function.frame.passed
+        is_its_own = not function.frame.caller and function.frame.evaluation is frame.evaluation
+    else:
+        is_its_own = function.block in passed
+    if frame.caller and not is_its_own:
+        return passed
+    receiver = function.receiver if isinstance(function, Function) else None
+    return passed | traces([*(each.value for each in arguments), *[just(receiver or Unknown())]])
+
+
+def result_of(frame: Frame, definition: Definition, lost: int = 0) -> Value:
+    if frame.yields is None:
+        return frame.join_lost([(state.reach, value) for state, value in frame.returns], lost)
+    if has_decorator(definition, "contextmanager", "asynccontextmanager"):
+        return join(frame.yields)
+    # Each is known to come once only if nothing could have skipped it.
+    is_exact = (
+        all(reach == frame.yields[0][0] for reach, _ in frame.yields) and not frame.has_forked
+    )
+    items = (value if is_exact else value.within(reach) for reach, value in frame.yields)
+    return sequence(list, items, is_exact)
+
+
+def run_body(frame: Frame, definition: Definition) -> None:
     value = NONE
     if isinstance(definition, cst.Lambda):
         value = expressions.evaluate(frame, definition.body)
@@ -112,115 +226,52 @@ def all_parameters(parameters: cst.Parameters) -> list[cst.Param]:
     return [*parameters.posonly_params, *parameters.params, *parameters.kwonly_params, *starred]
 
 
-def has_decorator(definition: cst.FunctionDef | cst.Lambda, name: str) -> bool:
+def has_decorator(definition: Definition, *names: str) -> bool:
     decorators = definition.decorators if isinstance(definition, cst.FunctionDef) else ()
-    return any(isinstance(d.decorator, cst.Name) and d.decorator.value == name for d in decorators)
+    return any(dotted_name(d.decorator).rpartition(".")[2] in names for d in decorators)
 
 
-def _definition(
-    frame: Frame,
-    function: Function | Closure,
-    outline: Outline,
-    arguments: list[Argument],
-    result_used: bool,
-) -> cst.FunctionDef | cst.Lambda | None:
-    if isinstance(function, Closure):
-        definition: cst.FunctionDef | cst.Lambda | None = function.node
-    else:
-        block = function.block
-        if not outline.can_be_followed:
-            return None
-        sizes_launch = result_used and outline.returns_value and _may_size_launch(frame, function)
-        if not sizes_launch and not any(_is_worth_passing(each.value) for each in arguments):
-            may_guard = outline.may_stop or (result_used and outline.returns_value)
-            if not may_guard or not is_relevant(function.module, block):
-                return None
-            if _is_of_no_effect(frame, function, result_used):
-                return None
-        function.module.depend_on(block)
-        definition = definition_in(block)
-    depth = 0
-    caller: Frame | None = frame
-    while caller:
-        if caller.function is definition:
-            return None
-        depth, caller = depth + 1, caller.caller
-    return definition if depth <= MOST_DEPTH and not frame.evaluation.exhausted else None
-
-
-def _may_size_launch(frame: Frame, function: Function) -> bool:
-    """A plain number matters too, where it may become a kernel's `num_warps`."""
-    while frame.caller:
-        frame = frame.caller
-    return sets_warps(frame.block) and may_give_warps(function.module, function.block)
-
-
-def _is_of_no_effect(frame: Frame, function: Function, result_used: bool) -> bool:
-    """A neighbour with a GPU word is evaluated anyway, which may show that it can be skipped."""
-    module, block, summary = function.module, function.block, frame.evaluation.summary
-    if module is not frame.module or block is frame.block or not module.project.memo.has_room:
-        return False
-    effects = effects_of(module, block, summary)
-    may_raise = effects.may_raise and frame.evaluation.catchers
-    return not (effects.may_guard or may_raise or (effects.has_result and result_used))
-
-
-def _is_worth_passing(value: Value) -> bool:
-    if value is UNKNOWN:
-        return False
-    if isinstance(value.only(), Closure):
-        return True  # The helper may guard it, or catch what it raises.
-    return is_notable(value) or any(
-        _ASKS_AFTER_TORCH.fullmatch(text) for _, text, _ in value.strings()
-    )
-
-
-def _parameters(
-    frame: Frame,
-    function: Function | Closure,
-    definition: cst.FunctionDef | cst.Lambda,
-    arguments: list[Argument],
+def parameters(
+    frame: Frame, function: Function | Closure, definition: Definition, arguments: list[Argument]
 ) -> Names:
-    parameters = definition.params
-    names = {parameter.name.value: UNKNOWN for parameter in all_parameters(parameters)}
-    positional: list[Value] = []
-    receiver = function.receiver if isinstance(function, Function) else None
-    if receiver and has_decorator(definition, "classmethod"):
-        positional.append(just(receiver.of if isinstance(receiver, Instance) else receiver))
-    elif isinstance(receiver, Instance) and not has_decorator(definition, "staticmethod"):
-        positional.append(just(receiver))
-    complete = not any(argument.starred for argument in arguments)
+    given = bind(function, definition, arguments)
+    is_complete = not any(argument.starred for argument in arguments)
+    for parameter in all_parameters(definition.params):
+        if (name := parameter.name.value) not in given:
+            given[name] = UNKNOWN
+            if parameter.default and (is_complete or isinstance(function, Closure)):
+                default = expressions.evaluate(frame, parameter.default)
+                options = [(EVERYWHERE, UNKNOWN)] * (not is_complete)
+                given[name] = join([*options, (EVERYWHERE, default)])
+    return given
+
+
+def bind(function: Function | Closure, definition: Definition, arguments: list[Argument]) -> Names:
+    """The parameters that the call is seen to give."""
+    params = definition.params
+    positional = [just(receiver)] if (receiver := _receiver(function, definition)) else []
     for argument in arguments:
         if argument.starred:
             break
         if not argument.keyword:
             positional.append(argument.value)
-    ordered = [*parameters.posonly_params, *parameters.params]
-    given = {p.name.value: value for p, value in zip(ordered, positional, strict=False)}
-    given |= {a.keyword: a.value for a in arguments if a.keyword in names}
-    if isinstance(parameters.star_arg, cst.Param):
-        rest = sequence(tuple, positional[len(ordered) :], complete)
-        given[parameters.star_arg.name.value] = rest
-    for parameter in all_parameters(parameters) if complete else ():
-        if parameter.default and parameter.name.value not in given:
-            given[parameter.name.value] = expressions.evaluate(frame, parameter.default)
-    return names | given
+    is_complete = not any(argument.starred for argument in arguments)
+    ordered = [each.name.value for each in (*params.posonly_params, *params.params)]
+    named = {each.name.value for each in (*params.params, *params.kwonly_params)}
+    given = dict(zip(ordered, positional, strict=False))
+    given |= {a.keyword: a.value for a in arguments if a.keyword in named}
+    if isinstance(params.star_arg, cst.Param):
+        given[params.star_arg.name.value] = sequence(tuple, positional[len(ordered) :], is_complete)
+    if params.star_kwarg:
+        rest = (a for a in arguments if a.keyword and a.keyword not in named)
+        pairs = tuple((just(Const(a.keyword)), a.value) for a in rest)
+        given[params.star_kwarg.name.value] = just(Map(pairs, is_complete))
+    return given
 
 
-def _forget_what_it_assigns(
-    frame: Frame, module: Module, block: Block, stores: frozenset[str]
-) -> None:
-    for name in frame.names:
-        if "." in name and (key := name[name.rindex(".") :]) in stores:
-            frame.names[name] = unknown(_doubt_of_store(module, block, key))
-
-
-def _doubt_of_store(module: Module, block: Block, key: str) -> Axis:
-    def compute() -> Axis:
-        module.depend_on(block)
-        if not (module.has_gpu_word(block) and stores_relevant(module, block, key)):
-            return Axis.NONE
-        stored = module.evaluate(block, summary=True).names.get(key)
-        return stored.doubt | axes(stored.guards) if stored else Axis.VENDOR
-
-    return module.project.memo.get((block, "doubt", key), compute, Axis.VENDOR)
+def _receiver(function: Function | Closure, definition: Definition) -> Instance | Class | None:
+    receiver = function.receiver if isinstance(function, Function) else None
+    if receiver and has_decorator(definition, "classmethod"):
+        return receiver.of if isinstance(receiver, Instance) else receiver
+    is_bound = isinstance(receiver, Instance) and not has_decorator(definition, "staticmethod")
+    return receiver if is_bound else None

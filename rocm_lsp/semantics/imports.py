@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import libcst as cst
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
-from rocm_lsp.semantics import facts
-from rocm_lsp.semantics.events import Call, Import
+from rocm_lsp.semantics import facts, loading
+from rocm_lsp.semantics.events import Call, Import, ModuleImport
 from rocm_lsp.semantics.frames import STARS, Frame
 from rocm_lsp.semantics.guesses import assume, is_other_vendor
 from rocm_lsp.semantics.values import (
@@ -29,7 +31,8 @@ def import_statement(frame: Frame, node: cst.Import) -> None:
         module = dotted_name(alias.name)
         bound = module if alias.asname else module.partition(".")[0]
         name = dotted_name(alias.asname.name) if alias.asname else bound
-        if frame.module.find(module):
+        if found := frame.module.find(module):
+            _inside(frame, node, found)
             path = frame.module.find(bound)
             frame.bind(name, just(Imported(path)) if path else UNKNOWN)
         else:
@@ -40,6 +43,9 @@ def import_statement(frame: Frame, node: cst.Import) -> None:
 def from_statement(frame: Frame, node: cst.ImportFrom) -> None:
     module, level = dotted_name(node.module), len(node.relative)
     path = frame.module.find(module, level)
+    if path:
+        is_star = isinstance(node.names, cst.ImportStar)
+        _inside(frame, node, path, (STARS,) if is_star else _labels(node))
     if isinstance(node.names, cst.ImportStar):
         if not (path or level):
             _outside(frame, node, node.names, module)
@@ -53,12 +59,37 @@ def from_statement(frame: Frame, node: cst.ImportFrom) -> None:
         if path:
             value = just(Imported(path, label))
         elif submodule := frame.module.find(qualified, level):
+            _inside(frame, node, submodule)
             value = just(Imported(submodule))
         else:
             value = just(Ref("." * level + qualified))
             if not level:
                 _outside(frame, node, alias, qualified)
         frame.bind(dotted_name(alias.asname.name) if alias.asname else label, value)
+
+
+def _labels(node: cst.ImportFrom) -> tuple[str, ...]:
+    assert not isinstance(node.names, cst.ImportStar)
+    return tuple(dotted_name(alias.name) for alias in node.names)
+
+
+def _inside(frame: Frame, node: cst.CSTNode, path: Path, names: tuple[str, ...] = ()) -> None:
+    """The failure of a plain import at the top is its module's affair: see `loading`."""
+    caught, is_by_name = frame.caught(), isinstance(node, cst.Call)
+    if not frame.caller or is_by_name:
+        event = ModuleImport(node, path, names, caught, is_by_name)
+        event.reach, event.function = frame.reach, frame.root.function
+        frame.evaluation.imports.append(event)
+    if not caught:
+        return
+    project, importer = frame.module.project, frame.module.path
+    below = (each for each in project.submodules(path, names))
+    for load in (loading.load_of(project, importer, each) for each in (path, *below)):
+        failing = ~load.passing | (load.blocker.worlds if load.blocker else 0)
+        if failing & frame.reach & frame.worlds.amd:
+            name = load.blocker.entry.name if load.blocker else path.stem
+            frame.origin(name, Axis.VENDOR, node)
+            frame.fail(node, "ModuleNotFoundError", failing)
 
 
 def _outside(
@@ -121,6 +152,17 @@ def _presence(frame: Frame, node: cst.CSTNode, module: str, absent: object) -> V
 
 def import_module(frame: Frame, call: Call) -> Value:
     names = _names(frame, call)
+    argument = call.argument(0, "name")
+    own = (
+        [(m, _own_module(frame, name)) for m, name, _ in argument.value.strings()]
+        if argument
+        else []
+    )
+    if own and all(path for _, path in own):
+        for _, path in own:
+            assert path
+            _inside(frame, call.node, path)
+        return join((mask, just(Imported(path))) for mask, path in own if path)
     if len(names) != 1:
         return UNKNOWN
     name = names[0][1]
@@ -129,6 +171,12 @@ def import_module(frame: Frame, call: Call) -> Value:
     elif facts.is_absent(facts.module_entry(name)):
         frame.reach &= ~frame.worlds.amd
     return just(Ref(name.partition(".")[0] if call.callee == "__import__" else name))
+
+
+def _own_module(frame: Frame, name: str) -> Path | None:
+    rest = name.lstrip(".")
+    is_plain = all(part.isidentifier() for part in rest.split("."))
+    return frame.module.find(rest, len(name) - len(rest)) if is_plain else None
 
 
 def metadata(frame: Frame, call: Call) -> Value | None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import libcst as cst
+
 from rocm_lsp.semantics import (
     access,
     calls,
@@ -26,8 +28,10 @@ from rocm_lsp.semantics.values import (
     NONE,
     UNKNOWN,
     Atom,
+    Callee,
     Const,
     Map,
+    Partial,
     Ref,
     Seq,
     Unknown,
@@ -87,8 +91,66 @@ def _collection(kind: type) -> Model:
 
 
 def _dictionary(_: Frame, call: Call) -> Value:
-    pairs = [(just(Const(a.keyword)), a.value) for a in call.arguments if a.keyword]
-    return just(Map(tuple(pairs), exact=len(pairs) == len(call.arguments)))
+    pairs, exact = list[tuple[Value, Value]](), True
+    for argument in call.arguments:
+        source = argument.value.only()
+        if argument.keyword:
+            pairs.append((just(Const(argument.keyword)), argument.value))
+        elif isinstance(source, Map) and not argument.starred:
+            pairs, exact = [*pairs, *source.pairs], exact and source.exact
+        elif isinstance(source, Seq) and not argument.starred:
+            pairs += ((containers.part(i, 0), containers.part(i, 1)) for i in source.items)
+            exact &= source.exact
+        else:
+            exact = False
+    return just(Map(tuple(pairs), exact))
+
+
+def _zip(frame: Frame, call: Call) -> Value | None:
+    columns = [containers.elements(frame, value) for value in _positional(call)]
+    if columns and all(columns):
+        return sequence(
+            list, (sequence(tuple, row) for row in zip(*filter(None, columns), strict=False))
+        )
+    return None
+
+
+def _enumerate(frame: Frame, call: Call) -> Value | None:
+    if len(call.arguments) == 1 and (items := containers.elements(frame, call.arguments[0].value)):
+        rows = (sequence(tuple, [just(Const(index)), item]) for index, item in enumerate(items))
+        return sequence(list, rows)
+    return None
+
+
+def _next(frame: Frame, call: Call) -> Value | None:
+    """Only of an iterator that is made on the spot, since a stored one may have moved on."""
+    if not call.arguments:
+        return None
+    source = call.arguments[0]
+    is_fresh = isinstance(source.node, cst.Call | cst.GeneratorExp)
+    first = containers.elements(frame, source.value) if is_fresh else None
+    return first[0] if first else unknown(source.value.doubt)
+
+
+def _partial(frame: Frame, call: Call) -> Value | None:
+    if not call.arguments or call.arguments[0].starred or call.arguments[0].keyword:
+        return None
+    function, *rest = call.arguments
+    if not any(isinstance(atom, Callee) for atom in function.value.atoms()):
+        return None
+    return just(Partial(function.value, rest))
+
+
+def _unchanged(_: Frame, call: Call) -> Value | None:
+    """A decorator that makes no difference to us, with or without options."""
+    values = _positional(call)
+    if call.callee != "functools.wraps" and values and isinstance(values[0].only(), Callee):
+        return values[0]
+    return just(Ref("functools.cache"))
+
+
+def _first(_: Frame, call: Call) -> Value | None:
+    return next(iter(_positional(call)), None) if len(call.arguments) == 1 else None
 
 
 def _map(frame: Frame, call: Call) -> Value | None:
@@ -244,6 +306,9 @@ def _extreme(choose: Callable[..., object]) -> Model:
             return result
         if len(values) > 1:
             bound = compute(frame, call.node, of_known, values, takes_opaque=True)
+            cap = bound.only()
+            if choose is min and isinstance(cap, Const) and isinstance(cap.value, int):
+                result = result if result.doubt else just(Unknown(at_most=cap.value))
         else:
             bound = containers.any_element(values[0])
         return join([(EVERYWHERE, result), (EVERYWHERE, bound)])
@@ -275,7 +340,12 @@ MODELS: dict[str, Model] = {
     "dataclasses.field": lambda frame, call: objects.field_default(frame, call),
     "types.SimpleNamespace": lambda frame, call: objects.record(call.arguments, ()),
     "map": _map,
-    "next": lambda _, call: unknown(call.arguments[0].value.doubt) if call.arguments else None,
+    "next": _next,
+    "zip": _zip,
+    "enumerate": _enumerate,
+    **_named("iter copy.copy copy.deepcopy contextlib.nullcontext", _first),
+    "functools.partial": _partial,
+    **_named("functools.cache functools.lru_cache functools.wraps", _unchanged),
     "any": _quantifier(True),
     "all": _quantifier(False),
     "getattr": _getattr,

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rocm_lsp.knowledge.words import has_notable_word
-from rocm_lsp.semantics import facts
+from rocm_lsp.semantics import facts, parameters, relevance
 from rocm_lsp.semantics.definitions import run_block
-from rocm_lsp.semantics.frames import STARS, Evaluation, Frame, Lookup
-from rocm_lsp.semantics.outlines import outline_of
-from rocm_lsp.semantics.relevance import stores_relevant
+from rocm_lsp.semantics.frames import ALL_STORES, STARS, Evaluation, Frame, Lookup, Names
+from rocm_lsp.semantics.notability import varies
+from rocm_lsp.semantics.relevance import Need
 from rocm_lsp.semantics.values import (
     UNKNOWN,
     Class,
@@ -30,6 +30,7 @@ from rocm_lsp.syntax.binders import Binders, may_exit
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.cells import CELL_BREAK
 from rocm_lsp.syntax.document import Document
+from rocm_lsp.syntax.import_lines import ImportLine
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project import Project
@@ -56,6 +57,7 @@ class Module:
         self._asked: set[str] = set()
         """The names whose binders a result has read."""
         self._containing: dict[str, list[Block]] = {}
+        self._names: dict[Scope, frozenset[str]] = {}
         self._has_gpu_word: dict[Block, bool] = {}
 
     def update(self, text: str) -> None:
@@ -64,6 +66,9 @@ class Module:
             self._memo.changed(self)
         for block in removed:
             self._forget(block)
+        if removed or added:
+            self._names.clear()
+            self._memo.changed((self, "structure"))
         for block in (*removed, *added):
             self._binders.pop(block.owner, None)
             if self._asked:
@@ -76,7 +81,10 @@ class Module:
         for block, before in edited:
             self._has_gpu_word.pop(block, None)
             self._memo.changed(block)
-            self._rebind(block.stores ^ before.stores, self._memo.changed)
+            if changed := block.stores ^ before.stores:
+                self._names.clear()
+                self._rebind(changed, self._memo.changed)
+                self._memo.changed((self, "structure"))
             reworded.update(w for w in self._containing if (w in block.text) != (w in before.text))
         self._reword(sorted(reworded), self._memo.changed)
 
@@ -86,6 +94,9 @@ class Module:
             self._forget(block)
             block.parent = None
         self._rebind(self._asked, self._memo.forget)
+        self._memo.forget((self, "structure"))
+        self._memo.forget(self)
+        self._names.clear()
         for word in self._containing:
             self._memo.forget((self, "mentions", word))
         self.document, self._binders, self._containing = Document(""), {}, {}
@@ -113,6 +124,9 @@ class Module:
         """On its text."""
         self._memo.read(block)
 
+    def depend_on_existence(self, block: Block) -> None:
+        self._memo.read((block, "exists"))
+
     def depend_on_rows(self) -> None:
         """On where its blocks stand, which any edit may change."""
         self._memo.read(self)
@@ -130,61 +144,125 @@ class Module:
     def containing(self, word: str) -> list[Block]:
         """The blocks whose text holds the word."""
         self._memo.read((self, "mentions", word))
-        for block in self._holding(word):
+        for block in self._with_text(word):
             self.depend_on(block)
-        return self._holding(word)
+        return self._with_text(word)
 
-    def _holding(self, word: str) -> list[Block]:
+    def holding(self, word: str) -> list[Block]:
+        """The same, for a caller that will say which of their texts it depends on."""
+        self._memo.read((self, "mentions", word))
+        return self._with_text(word)
+
+    def is_unnamed(self, block: Block) -> bool:
+        return all(each is block for each in self.holding(block.name))
+
+    def statements(self) -> list[Block]:
+        """Those at the top level."""
+        self._memo.read((self, "structure"))
+        return [block for block in self.document.blocks if block.kind is BlockKind.STATEMENT]
+
+    def binders(self, name: str, scope: Scope = None) -> list[Block]:
+        """The blocks that may bind the name, those under a condition too."""
+        found = self._bound_by(name, scope)
+        inner = (c for block in found if not block.name for c in block.walk() if c.name == name)
+        return [*found, *inner]
+
+    def may_bind(self, name: str) -> bool:
+        """A quick test, which most of a function's names fail."""
+        self._ask_for_binders(name)
+        names = self._bound_names(None)
+        return name in names or STARS in names
+
+    def own_members(self, of: Block) -> frozenset[str]:
+        """What a class binds or its methods store, without its bases."""
+
+        def compute() -> frozenset[str]:
+            self.depend_on_existence(of)
+            self._memo.read((self, "structure"))
+            return self._bound_names(of)
+
+        return self._memo.get((of, "members"), compute, frozenset())
+
+    def _bound_names(self, scope: Scope) -> frozenset[str]:
+        if scope not in self._names:
+            blocks = scope.children if scope else self.document.blocks
+            names = {name for block in blocks for name in block.binds}
+            if scope:
+                names.update(key[1:] for block in blocks for key in block.stores if key[0] == ".")
+            else:
+                setters = self._with_text("global ")
+                names.update(key for block in setters for key in block.stores if key[0] != ".")
+            self._names[scope] = frozenset(names)
+        return self._names[scope]
+
+    def imports_binding(self, name: str) -> list[ImportLine]:
+        blocks = dict.fromkeys([*self._bound_by(name, None), *self._bound_by(STARS, None)])
+        lines = (line for block in blocks if not block.name for line in block.imports)
+        return [line for line in lines if any(to in (name, STARS) for _, to in line.names)]
+
+    def stores_of(self, block: Block) -> frozenset[str]:
+        def compute() -> frozenset[str]:
+            self.depend_on(block)
+            return block.stores
+
+        return self._memo.get((block, "stores"), compute, frozenset())
+
+    def _with_text(self, word: str) -> list[Block]:
         if word not in self._containing:
             blocks = self.document.walk() if word in self.document.text else ()
             self._containing[word] = [block for block in blocks if word in block.text]
         return self._containing[word]
 
-    def evaluate(self, block: Block, summary: bool = False) -> Evaluation:
+    def evaluate(self, block: Block, depth: int = ALL_STORES) -> Evaluation:
         """Evaluate the block as though every world got to it; `entry` tells which do."""
-        summary |= block.kind is not BlockKind.FUNCTION
+        depth = depth if block.kind is BlockKind.FUNCTION else ALL_STORES
+        fallback = Evaluation(self.project.worlds, depth)
+        return self._memo.get((block, depth), lambda: self.run(block, depth), fallback)
 
-        def compute() -> Evaluation:
-            self.depend_on(block)
-            worlds = self.project.worlds
-            evaluation = Evaluation(worlds, summary)
-            if tree := block.mended():
-                outer = self._before(_outermost(block), None)
-                inner = self._before(block, block.owner) if block.owner else None
-                enclosing: Lookup = (lambda name: inner(name) or outer(name)) if inner else outer
-                frame = Frame(evaluation, self, block, worlds.all, enclosing, outer)
-                if not block.owner:
-                    frame.globals = frame.lookup
-                try:
-                    run_block(frame, tree)
-                except Exception:
-                    evaluation.error = traceback.format_exc(limit=-20)
-            return evaluation
-
-        return self._memo.get((block, summary), compute, Evaluation(self.project.worlds, summary))
+    def run(self, block: Block, depth: int = ALL_STORES, given: Names | None = None) -> Evaluation:
+        self.depend_on(block)
+        worlds = self.project.worlds
+        evaluation = Evaluation(worlds, depth)
+        if tree := block.mended():
+            outer = self._before(_outermost(block), None)
+            inner = self._before(block, block.owner) if block.owner else None
+            enclosing: Lookup = (lambda name: inner(name) or outer(name)) if inner else outer
+            frame = Frame(evaluation, self, block, worlds.all, enclosing, outer)
+            if not block.owner:
+                frame.globals = frame.lookup
+            try:
+                run_block(frame, tree, given or {})
+            except Exception:
+                evaluation.error = traceback.format_exc(limit=-20)
+        return evaluation
 
     def definition(self, block: Block) -> Value:
         self._memo.read((block, "exists"))
         return just(Class(self, block) if block.kind is BlockKind.CLASS else Function(self, block))
 
-    def globals(self, summary: bool) -> Lookup:
-        """Finds names as functions see them, once the module has been imported."""
+    def globals(self, depth: int, reader: Block | None = None) -> Lookup:
+        """Finds names as functions see them, once the module has been imported.
+
+        A `reader` that caches its result in a name is taken to run for the first time.
+        """
 
         def lookup(name: str) -> Value | None:
-            key = (self, "global", name, summary)
-            return self._memo.get(key, lambda: self._global(name, summary), _CYCLE, same_value)
+            but = reader if reader and name in reader.stores else None
+            key = (self, "global", name, depth, but)
+            return self._memo.get(key, lambda: self._global(name, depth, but), _CYCLE, same_value)
 
         return lookup
 
-    def member(self, of: Block, name: str, assigned: bool) -> Value | None:
-        """An attribute of a class or its instances; with `assigned`, what methods store too."""
-        key = (of, "member", name, assigned)
-        return self._memo.get(key, lambda: self._member(of, name, assigned), None, same_value)
+    def member(self, of: Block, name: str, depth: int, reader: Block | None = None) -> Value | None:
+        """An attribute of a class or its instances, with what methods store."""
+        but = reader if reader and f".{name}" in reader.stores else None
+        key = (of, "member", name, depth, but)
+        return self._memo.get(key, lambda: self._member(of, name, depth, but), None, same_value)
 
     def storing(self, key: str, scope: Scope) -> list[Block]:
-        """The methods that may assign `.attribute`, or the functions that may assign a global."""
+        """The methods that may assign `.attribute`, or the functions that may change a global."""
         self._ask_for_binders(key)
-        blocks = scope.children if scope else self._holding("global ")
+        blocks = scope.children if scope else self._with_text(key)
         return [block for block in blocks if key in block.stores]
 
     def entry(self, block: Block) -> Mask:
@@ -262,18 +340,20 @@ class Module:
                     return just(Imported(atom.path, name))
         return None
 
-    def _global(self, name: str, summary: bool) -> Value | None:
-        return self._with_stores(self._bound(name, None), None, name, not summary)
+    def _global(self, name: str, depth: int, but: Block | None) -> Value | None:
+        value = self._bound(name, None)
+        if value and not isinstance(value.only(), Function | Class | Imported | Ref):
+            return self._with_stores(value, None, name, depth, but)
+        is_set = name in self._bound_names(None)
+        return self._with_stores(value, None, name, depth, but) if not value and is_set else value
 
-    def _member(self, of: Block, name: str, assigned: bool) -> Value | None:
+    def _member(self, of: Block, name: str, depth: int, but: Block | None) -> Value | None:
         self.depend_on(of)
         value = self._bound(name, of)
         if value is None:
-            value = next(
-                filter(None, (b.module.member(b.block, name, assigned) for b in self.bases(of))),
-                None,
-            )
-        return self._with_stores(value, of, f".{name}", assigned)
+            inherited = (b.module.member(b.block, name, depth, but) for b in self.bases(of))
+            value = next(filter(None, inherited), None)
+        return self._with_stores(value, of, f".{name}", depth, but)
 
     def bases(self, of: Block) -> Iterator[Class]:
         for _, base in self.evaluate(of).result.leaves(depth=1):
@@ -284,20 +364,28 @@ class Module:
                 yield atom
 
     def _with_stores(
-        self, value: Value | None, scope: Scope, key: str, assigned: bool
+        self, value: Value | None, scope: Scope, key: str, depth: int, but: Block | None
     ) -> Value | None:
-        blocks = self.storing(key, scope) if assigned else []
-        relevant = [block for block in blocks if stores_relevant(self, block, key)]
-        if blocks and not relevant:
+        blocks = [block for block in self.storing(key, scope) if block is not but] if depth else []
+        relevant = [block for block in blocks if self._stores_relevant(block, key)]
+        if blocks and not relevant and not (value and varies(value)):
             return UNKNOWN
-        stores = (
-            self.evaluate(block, summary=True).names.get(key)
-            if block in relevant or outline_of(self, block).can_be_followed
-            else UNKNOWN
-            for block in blocks
-        )
+        stores = (self._stored(block, key, depth - 1, block in relevant) for block in blocks)
         options = [(EVERYWHERE, option) for option in (value, *stores) if option]
         return join(options) if options else None
+
+    def _stores_relevant(self, block: Block, key: str) -> bool:
+        needs = [Need.ANY, *[Need.WARPS] * bool(self.holding("num_warps"))]
+        if key[0] == ".":
+            return any(relevance.stores_carried(self, block, key[1:], need) for need in needs)
+        return any(relevance.may_store(self, block, key, need) for need in needs)
+
+    def _stored(self, block: Block, key: str, depth: int, is_relevant: bool) -> Value | None:
+        if is_relevant and key[0] != "." and block.stores_parameter(key):
+            return parameters.as_called(self, block).names.get(key)
+        self.depend_on(block)
+        is_plain = is_relevant or block.stores_constant(key)
+        return self.evaluate(block, depth).names.get(key) if is_plain else UNKNOWN
 
     def _bound_by(self, name: str, scope: Scope) -> list[Block]:
         self._ask_for_binders(name)

@@ -1,25 +1,52 @@
-"""Which values can lead to a finding in code that has no GPU word of its own."""
+"""Which values hold something of the machine's, or of the catalogue's."""
 
 import re
 
 from rocm_lsp.knowledge.words import has_gpu_word
-from rocm_lsp.semantics.values import Axis, Const, Ref, Unknown, Value, axes
+from rocm_lsp.semantics.values import UNKNOWN, Axis, Const, Ref, Unknown, Value, axes
 
 _PLAIN_DEVICE = re.compile(r"cuda(?::.{0,3})?")
 
 
 def is_notable(value: Value, varying: Axis = Axis.VENDOR | Axis.RELEASE) -> bool:
+    if value is UNKNOWN:
+        return False
+    return any(axes(leaf.origins) & varying or _is_catalogued(leaf) for _, leaf in value.leaves())
+
+
+def is_data(value: Value) -> bool:
+    """Whether it can lead to a finding in code that has no GPU word of its own."""
+    if value is UNKNOWN:
+        return False
     for _, leaf in value.leaves():
-        if axes(leaf.origins) & varying:
+        if _is_catalogued(leaf):
             return True
-        for _, atom in leaf.alternatives:
-            if isinstance(atom, Unknown) and atom.fields:
+        if axes(leaf.origins) & Axis.VENDOR and not all(
+            isinstance(atom, Unknown) or (isinstance(atom, Const) and isinstance(atom.value, bool))
+            for _, atom in leaf.alternatives
+        ):
+            return True
+    return False
+
+
+def varies(value: Value) -> bool:
+    """Whether it is notable, or was chosen by something that is."""
+    if value is UNKNOWN:
+        return False
+    return any(
+        leaf.doubt or axes(leaf.guards) or _is_catalogued(leaf) for _, leaf in value.leaves()
+    )
+
+
+def _is_catalogued(value: Value) -> bool:
+    for _, atom in value.alternatives:
+        if isinstance(atom, Unknown) and atom.fields:
+            return True
+        if isinstance(atom, Ref) and has_gpu_word(atom.name):
+            return True
+        if isinstance(atom, Const) and isinstance(text := atom.value, str):
+            if not _is_prose(text) and has_gpu_word(text) and not _PLAIN_DEVICE.fullmatch(text):
                 return True
-            if isinstance(atom, Ref) and has_gpu_word(atom.name):
-                return True
-            if isinstance(atom, Const) and isinstance(text := atom.value, str):
-                if not _is_prose(text) and has_gpu_word(text) and not _PLAIN_DEVICE.fullmatch(text):
-                    return True
     return False
 
 

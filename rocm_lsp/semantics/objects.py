@@ -3,41 +3,225 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import takewhile
 
-from rocm_lsp.semantics import calls
+import libcst as cst
+
+from rocm_lsp.semantics import calls, helpers, relevance
 from rocm_lsp.semantics.events import Argument, Call
-from rocm_lsp.semantics.frames import Frame
-from rocm_lsp.semantics.notability import is_notable
-from rocm_lsp.semantics.values import Axis, Class, Instance, Unknown, Value, just, unknown
+from rocm_lsp.semantics.frames import NO_STORES, Frame, Names
+from rocm_lsp.semantics.notability import is_notable, varies
+from rocm_lsp.semantics.values import (
+    UNKNOWN,
+    Atom,
+    Axis,
+    Class,
+    Const,
+    Function,
+    Instance,
+    Member,
+    Ref,
+    Unknown,
+    Value,
+    axes,
+    choice,
+    just,
+    unknown,
+)
+from rocm_lsp.syntax.trees import dotted_name
 
 _FIELD = re.compile(r"\s*(\w+) *:(?!.*\b(?:ClassVar|KW_ONLY)\b)")
+_PROPERTY = re.compile(r"@[\w.]*property\b")
 
 
-def instance(of: Class, arguments: list[Argument], doubt: Axis) -> Value:
-    """One that was given something of the machine's is in doubt, since any part may hold that."""
-    if not doubt:
-        return just(Instance(of))
-    module, block = of.module, of.block
-    if any(module.member(block, name, assigned=False) for name in ("__init__", "__post_init__")):
-        return unknown(doubt)
-    # A base's fields come first, so that only keywords can be placed.
-    return record(arguments, () if any(module.bases(block)) else _fields(of))
+def instance(frame: Frame, node: cst.CSTNode, of: Class, arguments: list[Argument]) -> Value:
+    """It keeps what its arguments bring. All else is known of the class."""
+    project = of.module.project
+    passes = any(relevance.is_worth_passing(project, each.value) for each in arguments)
+    made = Instance(of)
+    if constructor := method(of, "__init__"):
+        made = _constructed(frame, node, replace(constructor, receiver=made), arguments, passes)
+    else:
+        given = _by_name(arguments, _fields(of)) if passes else {}
+        made = Instance(of, _worth_keeping(frame, given.items()))
+        if constructor := method(of, "__post_init__"):
+            made = _constructed(frame, node, replace(constructor, receiver=made), [], passes)
+    if not made.fields and (doubt := calls.doubt_of(arguments)):
+        return unknown(doubt)  # Any part of it may hold what it was given.
+    return just(made)
+
+
+def method(of: Class, name: str) -> Function | None:
+    found = of.module.member(of.block, name, NO_STORES)
+    return atom if isinstance(atom := found and found.only(), Function) else None
+
+
+def _constructed(
+    frame: Frame, node: cst.CSTNode, constructor: Function, arguments: list[Argument], passes: bool
+) -> Instance:
+    made = constructor.receiver
+    assert isinstance(made, Instance)
+    frame.received = None
+    if passes:
+        helpers.follow(frame, node, constructor, arguments, "")
+    elif relevance.is_relevant(constructor.module, constructor.block):
+        helpers.follow(frame, node, constructor.unbound(), arguments, "")
+        return made
+    after = frame.received.only() if frame.received else None
+    return after if isinstance(after, Instance) else made
+
+
+def _worth_keeping(
+    frame: Frame, fields: Iterable[tuple[str, Value]]
+) -> tuple[tuple[str, Value], ...]:
+    project = frame.module.project
+    return tuple(each for each in fields if relevance.is_worth_passing(project, each[1]))
 
 
 def record(arguments: list[Argument], order: Sequence[str]) -> Value:
-    positional = takewhile(lambda each: not (each.keyword or each.starred), arguments)
-    given = {each.keyword: each for each in arguments if each.keyword}
-    given.update(zip(order, positional, strict=False))
-    fields = tuple((name, each.value) for name, each in given.items() if is_notable(each.value))
+    fields = tuple(each for each in _by_name(arguments, order).items() if is_notable(each[1]))
     return just(Unknown(calls.doubt_of(arguments), fields))
 
 
+def _by_name(arguments: list[Argument], order: Sequence[str]) -> Names:
+    positional = takewhile(lambda each: not (each.keyword or each.starred), arguments)
+    given = {each.keyword: each.value for each in arguments if each.keyword}
+    return given | dict(zip(order, (each.value for each in positional), strict=False))
+
+
 def _fields(of: Class) -> list[str]:
+    """Of a dataclass or a named tuple. A base's come first."""
     of.module.depend_on_rows()
     members = (child.as_mended for child in of.block.children if _FIELD.match(child.code))
-    return [found[1] for member in members if (found := _FIELD.match(member.code))]
+    own = [found[1] for member in members if (found := _FIELD.match(member.code))]
+    bases = of.module.project.memo.get((of.block, "fields"), lambda: _inherited(of), list[str]())
+    return list(dict.fromkeys([*bases, *own]))
+
+
+def _inherited(of: Class) -> list[str]:
+    return [name for base in reversed([*of.module.bases(of.block)]) for name in _fields(base)]
+
+
+def with_attributes(frame: Frame, name: str, value: Value, names: Names | None = None) -> Value:
+    """The object in a variable, with what has been assigned to its attributes since."""
+    prefix = f"{name}."
+    assigned = {
+        key[len(prefix) :]: each
+        for key, each in (frame.names if names is None else names).items()
+        if key.startswith(prefix)
+    }
+    if not assigned:
+        return value
+    kept = _worth_keeping(frame, assigned.items())
+
+    def updated(atom: Atom) -> Atom:
+        if not isinstance(atom, Instance | Unknown):
+            return atom
+        # What the class says of a field no longer holds either.
+        plain = ((label, UNKNOWN) for label, _ in atom.fields if label in assigned)
+        fields = tuple({**dict(atom.fields), **dict(plain), **dict(kept)}.items())
+        return atom if fields == atom.fields else replace(atom, fields=fields)
+
+    return choice((mask, updated(atom)) for mask, atom in value.alternatives).derived(value)
+
+
+def write_back(
+    caller: Frame, callee: Frame, node: cst.CSTNode, given: Names, arguments: list[Argument]
+) -> None:
+    """Show the caller what a function did to the objects that it was passed."""
+    if not callee.mutated:
+        return
+    callee.merge([state for state, _ in callee.returns])
+    function = callee.callee
+    receiver = function.receiver if isinstance(function, Function) else None
+    for index, (name, before) in enumerate(given.items()):
+        if name not in callee.mutated or name in callee.rebound or name not in callee.names:
+            continue
+        after = with_attributes(callee, name, callee.names[name])
+        holder = next((each.node for each in arguments if each.value is before), None)
+        if index == 0 and isinstance(receiver, Instance) and before.only() == receiver:
+            caller.received, holder = after, _receiver_of(caller, node)
+        if isinstance(holder, cst.Name) and after is not before:
+            held, changed = (caller.lookup(holder.value) or UNKNOWN).only(), after.only()
+            if isinstance(held, Instance) and isinstance(changed, Instance):
+                after = just(replace(held, fields=changed.fields))  # It may have been `super()`.
+            caller.mutate(holder.value, after)
+
+
+def _receiver_of(frame: Frame, call: cst.CSTNode) -> cst.CSTNode | None:
+    if not (isinstance(call, cst.Call) and isinstance(call.func, cst.Attribute)):
+        return None
+    owner = call.func.value
+    if isinstance(owner, cst.Call) and dotted_name(owner.func) == "super" and frame.function:
+        return next((each.name for each in frame.function.params.params), None)
+    return owner
+
+
+def forget_stores(frame: Frame, node: cst.CSTNode, function: Function) -> None:
+    """What a method assigns is no longer what the caller had put there."""
+    module, block = function.module, function.block
+    if block is frame.block or not any("." in name for name in frame.names):
+        return
+    stores = module.stores_of(block)
+    for name in frame.names if stores else ():
+        if "." in name and (key := name[name.rindex(".") :]) in stores:
+            frame.names[name] = unknown(_doubt_of_store(function, key))
+
+
+def _doubt_of_store(function: Function, key: str) -> Axis:
+    module, block = function.module, function.block
+
+    def compute() -> Axis:
+        if not relevance.stores_carried(module, block, key[1:], relevance.Need.ANY):
+            return Axis.NONE
+        stored = module.evaluate(block, NO_STORES).names.get(key)
+        return stored.doubt | axes(stored.guards) if stored else Axis.VENDOR
+
+    return module.project.memo.get((block, "doubt", key), compute, Axis.VENDOR)
+
+
+def is_inherited(function: Function) -> bool:
+    """Whether it is called on a subclass, which may replace what it uses."""
+    of = function.receiver.of if isinstance(function.receiver, Instance) else function.receiver
+    return of is not None and of.block is not function.block.owner
+
+
+def may_matter(function: Function) -> bool:
+    module, block = function.module, function.block
+    if relevance.may_carry(module, block, relevance.Need.ANY):
+        return True
+    if not is_inherited(function) or not function.receiver:
+        return False
+    of = function.receiver.of if isinstance(function.receiver, Instance) else function.receiver
+    module.depend_on(block)
+    labels = of.module.own_members(of.block).intersection(re.findall(r"\.(\w+)", block.code))
+    return any(relevance.of_member(of, label, relevance.Need.ANY) for label in sorted(labels))
+
+
+def is_property(function: Function) -> bool:
+    module, block = function.module, function.block
+
+    def compute() -> bool:
+        module.depend_on(block)
+        return _PROPERTY.search(block.code.partition("def ")[0]) is not None
+
+    return module.project.memo.get((block, "property"), compute, False)
+
+
+def enum_member(of: Class, label: str, value: Value) -> Value:
+    """One whose value is a plain string stays that string, as it does in a `StrEnum`."""
+    bases = (
+        atom
+        for _, base in of.module.evaluate(of.block).result.leaves(depth=1)
+        for atom in base.atoms()
+    )
+    if not any(isinstance(atom, Ref) and atom.name.startswith("enum.") for atom in bases):
+        return value
+    atom = value.only()
+    is_text = isinstance(atom, Const) and isinstance(atom.value, str) and not value.origins
+    return value if is_text or label[0] == "_" else just(Const(Member(of.block, label, value)))
 
 
 def field_default(frame: Frame, call: Call) -> Value | None:
@@ -47,7 +231,7 @@ def field_default(frame: Frame, call: Call) -> Value | None:
         value = default.value
     elif factory := call.argument(None, "default_factory"):
         value = calls.invoke(frame, Call(call.node, ".", []), factory.value)
-    return value if value and (value.doubt or value.guards) else None
+    return value if value and varies(value) else None
 
 
 def type_of(call: Call) -> Value | None:
@@ -59,4 +243,8 @@ def parent(frame: Frame) -> Value | None:
     """`super()`."""
     owner = frame.block.owner
     base = next(frame.module.bases(owner), None) if owner else None
-    return just(Instance(base)) if base else None
+    first = next(iter(frame.function.params.params), None) if frame.function else None
+    held = first and frame.names.get(first.name.value)
+    own = with_attributes(frame, first.name.value, held).only() if first and held else None
+    fields = own.fields if isinstance(own, Instance) else ()
+    return just(Instance(base, fields)) if base else None

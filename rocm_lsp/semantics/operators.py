@@ -23,6 +23,7 @@ from rocm_lsp.semantics.values import (
     Const,
     Function,
     Map,
+    Member,
     Ref,
     Seq,
     Unknown,
@@ -78,13 +79,35 @@ def compare(frame: Frame, node: cst.CSTNode, left: Value, symbol: str, right: Va
             takes_opaque=plain == "in",
             compares=True,
         )
-        result = guess_equality(frame, node, left, right, result)
+        result = _capped(left, plain, right, guess_equality(frame, node, left, right, result))
     if plain != symbol:
         flipped = (
             (m, Const(not a.value) if isinstance(a, Const) else a) for m, a in result.alternatives
         )
         result = choice(flipped).derived(result)
     frame.emit(Comparison(node, left, symbol, right, result))
+    return result
+
+
+def _capped(left: Value, symbol: str, right: Value, result: Value) -> Value:
+    """Decides `size > limit` for a size that `min` keeps below it."""
+    limit = right.only()
+    if symbol not in ORDERINGS or not (isinstance(limit, Const) and isinstance(limit.value, int)):
+        return result
+    caps = [
+        atom.at_most
+        if isinstance(atom, Unknown)
+        else atom.value
+        if isinstance(atom, Const)
+        else None
+        for atom in left.atoms()
+    ]
+    if any(isinstance(atom, Unknown) for atom in left.atoms()):
+        if all(
+            isinstance(cap, int | float) and cap < limit.value + (symbol in (">", "<="))
+            for cap in caps
+        ):
+            return just(Const(symbol in ("<", "<="))).derived(result)
     return result
 
 
@@ -132,6 +155,8 @@ def _relation(left: Any, symbol: str, right: Any) -> object:
         if right is None:
             raise TypeError
         return OPAQUE if left is OPAQUE or right is OPAQUE else left in right
+    if isinstance(left, Member) != isinstance(right, Member):
+        return OPAQUE  # It may be a number too.
     left, right = comparable(left, right)
     return ORDERINGS[symbol](left, right) if symbol in ORDERINGS else left == right
 
@@ -141,6 +166,11 @@ def _is_none(value: Value) -> bool:
     return isinstance(atom, Const) and atom.value is None
 
 
+def _is_same(one: object, other: object) -> bool:
+    """A string may stand for a member of an enumeration."""
+    return one == other if isinstance(one, Member | str) else one is other
+
+
 def _identity(left: Value, right: Value) -> Value:
     other = right.only()
     if not isinstance(other, Const):
@@ -148,7 +178,7 @@ def _identity(left: Value, right: Value) -> Value:
     results: list[tuple[int, Atom]] = []
     for mask, atom in left.alternatives:
         if isinstance(atom, Const):
-            results.append((mask, Const(atom.value is other.value)))
+            results.append((mask, Const(_is_same(atom.value, other.value))))
         elif isinstance(atom, Seq | Map | Function) or atom == Ref("torch"):
             results.append((mask, Const(False)))
         else:
@@ -160,6 +190,12 @@ def arithmetic(frame: Frame, node: cst.CSTNode, left: Value, name: str, right: V
     """`name` is the operator's class in libcst, less any `Assign`."""
     if name in ("Add", "BitOr") and any(isinstance(a, Seq) for a in left.atoms() + right.atoms()):
         return concatenate(left, right)
+    if (
+        name == "BitOr"
+        and isinstance(one := left.only(), Map)
+        and isinstance(other := right.only(), Map)
+    ):
+        return just(Map((*one.pairs, *other.pairs)[:MOST_ITEMS], one.exact and other.exact))
     if name == "Modulo" and next(left.strings(), None):
         return interpolate(frame, node, left, right)
     operation = _ARITHMETIC.get(name)

@@ -1,26 +1,35 @@
 """The files that can import one another, read as they are needed and never run."""
 
-from collections.abc import Hashable, Iterator
+import os
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path
 from stat import S_ISREG
 from typing import Any
 
+from rocm_lsp.semantics.frames import ALL_STORES, NO_STORES
+from rocm_lsp.semantics.headers import Header, read_header
 from rocm_lsp.semantics.index.search import ProjectIndex
 from rocm_lsp.semantics.inference import Definition, definitions
 from rocm_lsp.semantics.installed import find_environment, search_path
 from rocm_lsp.semantics.memo import Memo
+from rocm_lsp.semantics.mentions import Mentions
 from rocm_lsp.semantics.modules import Module
 from rocm_lsp.semantics.values import UNKNOWN, Imported, Value, join, just, same_value
 from rocm_lsp.semantics.worlds import Worlds
 from rocm_lsp.syntax.formatting import FORMATTER_FILES, Formatting, read_formatting
+from rocm_lsp.syntax.import_lines import ImportLine
 
 MOST_BYTES = 10_000_000
 """Of a file that is read only because another imports it."""
 
 _CATALOGUED = ("torch", "triton", "jax")
 """Known from the catalogue, which says more than their source would."""
+
+_ONLY_WORDS = bytes(
+    byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256)
+)
 
 Stamp = tuple[int, int] | None
 
@@ -37,12 +46,15 @@ class Project:
         self.root, self.worlds, self.interpreter = root, worlds, interpreter
         self.memo = Memo()
         self.index = index
-        """For fixes alone: no finding is computed again when its answers change."""
+        """For fixes. Findings ask `mentions`, so that they follow a change."""
+        self.mentions = Mentions(index, self.memo)
         self.plans: dict[Hashable, Any] = {}
         """What the fixes of a file share. Any change to any file empties it."""
         self._buffers = buffers
         self._modules: dict[Path, Module] = {}
+        self._texts: dict[Path, str] = {}
         self._imported: set[Path] = set()
+        self._listings: dict[Path, tuple[int, frozenset[str]]] = {}
         self._stamps: dict[Path, Stamp] = {}
         self._is_file: dict[Path, bool] = {}
 
@@ -57,14 +69,102 @@ class Project:
 
     def module(self, path: Path) -> Module:
         if path not in self._modules:
-            self._modules[path] = Module(self, path, self._read(path))
+            self._modules[path] = Module(self, path, self._text(path))
         return self._modules[path]
+
+    def imported(self, path: Path) -> Module:
+        """A module that another one needs, and that therefore outlives its buffer."""
+        self._imported.add(path)
+        self.memo.read(path)
+        return self.module(path)
+
+    def text(self, path: Path) -> str:
+        self._imported.add(path)
+        self.memo.read(path)
+        self.memo.read((path, "text"))
+        return self._text(path)
+
+    def header(self, path: Path) -> Header:
+        return self.memo.get((path, "header"), lambda: read_header(self.text(path)), Header())
+
+    def words(self, path: Path) -> frozenset[str]:
+        def compute() -> frozenset[str]:
+            return frozenset(
+                self.text(path).encode(errors="replace").translate(_ONLY_WORDS).decode().split()
+            )
+
+        return self.memo.get((path, "words"), compute, frozenset())
+
+    def package_of(self, path: Path) -> Path | None:
+        """The `__init__.py` that is loaded just before the file."""
+
+        def compute() -> Path | None:
+            package = (path.parent if path.stem == "__init__" else path).parent / "__init__.py"
+            return package if package != path and self._exists(package) else None
+
+        return self.memo.get((path, "package"), compute, None)
+
+    def submodule(
+        self, importer: Path, line: ImportLine, source: Path | None, name: str
+    ) -> Path | None:
+        """The module that `from package import name` loads, if the name is one."""
+        if source is None:
+            is_outside = not line.level and not self._has_folder(importer.parent, line.module)
+            qualified = f"{line.module}.{name}".lstrip(".")
+            return None if is_outside else self.find(importer, qualified, line.level)
+        return next(self.submodules(source, [name]), None)
+
+    def submodules(self, package: Path, names: Iterable[str]) -> Iterator[Path]:
+        if package.stem == "__init__":
+            for name in sorted(self._entries(package.parent).intersection(names)):
+                if found := self.find(package, name, 1):
+                    yield found
+
+    def _has_folder(self, folder: Path, module: str) -> bool:
+        first = module.partition(".")[0]
+
+        def compute() -> bool:
+            is_around = any(each.name == first for each in (folder, *folder.parents))
+            return is_around or any(first in self._entries(root) for root in self._roots(folder))
+
+        return self.memo.get((folder, "has", first), compute, False)
+
+    def _entries(self, folder: Path) -> frozenset[str]:
+        """The modules and folders in it. One look spares a hundred."""
+        self.memo.read((folder, "entries"))
+        if folder not in self._listings:
+            self._listings[folder] = self._list(folder)
+        return self._listings[folder][1]
+
+    def _list(self, folder: Path) -> tuple[int, frozenset[str]]:
+        unsaved = [path.stem for path in self._buffers if path.parent == folder]
+        try:
+            stamp, names = folder.stat().st_mtime_ns, os.listdir(folder)  # noqa: PTH208
+        except (OSError, ValueError):
+            return 0, frozenset(unsaved)
+        return stamp, frozenset([*unsaved, *(name.removesuffix(".py") for name in names)])
+
+    def _list_again(self, folder: Path) -> None:
+        old, self._listings[folder] = self._listings[folder], self._list(folder)
+        if old[1] != self._listings[folder][1]:
+            self.memo.changed((folder, "entries"))
+
+    def _text(self, path: Path) -> str:
+        if path not in self._texts:
+            self._texts[path] = self._read(path)
+        return self._texts[path]
 
     def reload(self, path: Path) -> None:
         """Take up a change in the file's buffer or, if it has none, on disk."""
         self.plans.clear()
-        if module := self._modules.get(path):
-            module.update(self._read(path))
+        self.mentions.edited(path, self._buffers.get(path))
+        if path in self._texts and (text := self._read(path)) != self._texts[path]:
+            self._texts[path] = text
+            self.memo.changed((path, "text"))
+            if module := self._modules.get(path):
+                module.update(text)
+        if path.parent in self._listings and path.stem not in self._listings[path.parent][1]:
+            self._list_again(path.parent)
         if path in self._is_file and self._is_file[path] != self._probe(path):
             del self._is_file[path]
             self.memo.forget(path)
@@ -79,6 +179,10 @@ class Project:
     def refresh(self) -> None:
         """Take up all changes on disk."""
         self.plans.clear()
+        self.mentions.refresh()
+        for folder, (modified, _) in list(self._listings.items()):
+            if _modified(folder) != modified:
+                self._list_again(folder)
         for path, stamp in list(self._stamps.items()):
             if _stamp(path) != stamp:
                 self.reload(path)
@@ -113,16 +217,12 @@ class Project:
         return found
 
     def defines(self, path: Path, name: str) -> bool:
-        self._imported.add(path)
-        return (
-            not name.startswith("_") and self.module(path).globals(summary=True)(name) is not None
-        )
+        return not name.startswith("_") and self.imported(path).globals(NO_STORES)(name) is not None
 
-    def exported(self, path: Path, name: str) -> Value:
+    def exported(self, path: Path, name: str, depth: int = ALL_STORES) -> Value:
         """What `from module import name` gives, with re-exports followed."""
-        return self.memo.get(
-            (path, "export", name), lambda: self._exported(path, name), UNKNOWN, same_value
-        )
+        key = (path, "export", name, depth)
+        return self.memo.get(key, lambda: self._exported(path, name, depth), UNKNOWN, same_value)
 
     @cached_property
     def _search_path(self) -> list[Path]:
@@ -146,14 +246,18 @@ class Project:
                     return self.exported(found.path, found.name)
         return value
 
-    def _exported(self, path: Path, name: str) -> Value:
-        self._imported.add(path)
-        value = self.module(path).globals(summary=False)(name)
+    def _exported(self, path: Path, name: str, depth: int) -> Value:
+        value = self.imported(path).globals(depth)(name)
         if value is None or value.only() == Imported(path, name):
             submodule = self._module_in(path.parent, name) if path.stem == "__init__" else None
             return just(Imported(submodule)) if submodule else UNKNOWN
         followed = [
-            (mask, self.exported(a.path, a.name) if isinstance(a, Imported) and a.name else just(a))
+            (
+                mask,
+                self.exported(a.path, a.name, depth)
+                if isinstance(a, Imported) and a.name
+                else just(a),
+            )
             for mask, a in value.alternatives
         ]
         return join(followed).derived(value)
@@ -168,12 +272,15 @@ class Project:
         # A package's folders may lack `__init__.py`, but its name still shows where it starts.
         around = [each.parent for each in (folder, *folder.parents) if each.name == parts[0]]
         for root in (*self._roots(folder), *around):
-            if found := self._module_in(root, name):
+            if parts[0] in self._entries(root) and (found := self._module_in(root, name)):
                 return found
         return None
 
     def _roots(self, folder: Path) -> list[Path]:
         """Where an absolute import may start: not inside a package, whose files are no modules."""
+        return self.memo.get((folder, "roots"), lambda: self._find_roots(folder), [])
+
+    def _find_roots(self, folder: Path) -> list[Path]:
         roots = []
         for candidate in (folder, *folder.parents):
             if not self._exists(candidate / "__init__.py"):
@@ -207,6 +314,13 @@ class Project:
             return decode_source(path.read_bytes())
         except (OSError, SyntaxError, ValueError, LookupError):
             return ""  # Its own check reports that; here its names are just unknown.
+
+
+def _modified(folder: Path) -> int:
+    try:
+        return folder.stat().st_mtime_ns
+    except (OSError, ValueError):
+        return 0
 
 
 def _stamp(path: Path) -> Stamp:

@@ -21,7 +21,7 @@ from rocm_lsp.semantics import (
 )
 from rocm_lsp.semantics.events import Binding, Exit
 from rocm_lsp.semantics.frames import Frame, State
-from rocm_lsp.semantics.values import NONE, UNKNOWN, Map, Seq, Value, unknown
+from rocm_lsp.semantics.values import NONE, UNKNOWN, Map, Seq, Value
 from rocm_lsp.semantics.worlds import ANY_BRANCH, union
 from rocm_lsp.syntax.blocks import CHILD_MARK
 from rocm_lsp.syntax.trees import dotted_name
@@ -45,17 +45,26 @@ def assign(frame: Frame, target: cst.CSTNode, value: Value) -> None:
         _note_binding(frame, target, target.attr.value, value)
         definitions.mention(frame, target, reach=frame.reach)
         if isinstance(target.value, cst.Name):
-            frame.names[dotted_name(target)] = value
+            frame.mutate(dotted_name(target), value)
     elif isinstance(target, cst.Subscript):
         container = expressions.evaluate(frame, target.value)
         key = expressions.subscript_key(frame, target)
         name = dotted_name(target.value)
         if environment.is_environ(container) or "env" in name.lower():
             environment.write(frame, target, key, value)
-        if name[:1].isidentifier() and any(isinstance(atom, Map) for atom in container.atoms()):
-            frame.names[name] = containers.with_entry(container, key, value)
+        containers.note_stored(frame, [value])
+        if any(isinstance(atom, Map | Seq) for atom in container.atoms()):
+            change(frame, target.value, containers.with_entry(container, key, value))
     elif isinstance(target, cst.Tuple | cst.List):
         _unpack(frame, target, value)
+
+
+def change(frame: Frame, holder: cst.CSTNode, value: Value) -> None:
+    """The container that the expression names has become this value."""
+    if isinstance(holder, cst.Subscript):
+        assign(frame, holder, value)
+    elif (name := dotted_name(holder))[:1].isidentifier():
+        frame.mutate(name, value)
 
 
 def _note_binding(frame: Frame, node: cst.CSTNode, name: str, value: Value) -> None:
@@ -73,7 +82,9 @@ def _unpack(frame: Frame, target: cst.Tuple | cst.List, value: Value) -> None:
         frame.fail(target, "ValueError", wrong, values=[value])
     for index, element in enumerate(target.elements):
         after_star |= isinstance(element, cst.StarredElement)
-        part = unknown(value.doubt) if after_star else containers.part(value, index)
+        part = containers.part(value, index - len(target.elements) * after_star)
+        if isinstance(element, cst.StarredElement):
+            part = containers.rest(value, index, len(target.elements) - index - 1)
         assign(frame, element.value, part.derived(value) if value.origins or value.guards else part)
 
 
@@ -88,7 +99,7 @@ def _suite(frame: Frame, node: cst.BaseSuite) -> None:
 
 def _expression(frame: Frame, node: cst.Expr) -> None:
     if isinstance(node.value, cst.Call):
-        calls.call(frame, node.value, result_used=False)
+        calls.call(frame, node.value)
     elif isinstance(node.value, cst.Name) and node.value.value.startswith(CHILD_MARK):
         definitions.bind_child(frame, node.value.value.removeprefix(CHILD_MARK))
     elif not isinstance(node.value, cst.SimpleString):
@@ -97,6 +108,9 @@ def _expression(frame: Frame, node: cst.Expr) -> None:
 
 def _assign(frame: Frame, node: cst.Assign) -> None:
     value = expressions.evaluate(frame, node.value)
+    if frame.function and all(isinstance(each.target, cst.Name) for each in node.targets):
+        if not any(dotted_name(each.target) in frame.shared for each in node.targets):
+            frame.retract(node.value, value)
     for target in node.targets:
         assign(frame, target.target, value)
 
@@ -119,6 +133,23 @@ def _return(frame: Frame, node: cst.Return) -> None:
     if isinstance(frame.function, cst.FunctionDef):
         _note_binding(frame, node, frame.function.name.value, value)
     frame.returns.append((frame.leave(), value))
+
+
+def yielded(frame: Frame, node: cst.Yield) -> Value:
+    """A generator is taken for the list of what it yields."""
+    if isinstance(node.value, cst.From):
+        source = expressions.evaluate(frame, node.value.item)
+        known = containers.elements(frame, source)
+        values, frame.has_forked = (
+            known or [containers.any_element(source)],
+            frame.has_forked or not known,
+        )
+    else:
+        values = [expressions.evaluate(frame, node.value) if node.value else NONE]
+    frame.yields = [*(frame.yields or ()), *((frame.reach, value) for value in values)]
+    if frame.caller and not frame.caller.caller:
+        frame.evaluation.swallows = frame.caught()
+    return UNKNOWN
 
 
 def _raise(frame: Frame, node: cst.Raise) -> None:

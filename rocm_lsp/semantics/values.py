@@ -15,6 +15,7 @@ from rocm_lsp.semantics.worlds import EVERYWHERE, Mask
 from rocm_lsp.syntax.blocks import Block
 
 if TYPE_CHECKING:
+    from rocm_lsp.semantics.events import Argument
     from rocm_lsp.semantics.frames import Frame
     from rocm_lsp.semantics.modules import Module
 
@@ -61,6 +62,8 @@ class Unknown:
     """Strings, or a truth value, that an earlier test has shown it not to be."""
     reasons: Origins = frozenset()
     """The facts that went into that test."""
+    at_most: float | None = None
+    """For a number that `min` has capped."""
 
 
 @dataclass(slots=True, unsafe_hash=True)
@@ -124,6 +127,33 @@ class Function:
     module: Module
     block: Block
     receiver: Instance | Class | None = None
+    is_bare: bool = False
+    """Without its decorators."""
+
+    def unbound(self) -> Function:
+        """On any instance of its own class, if it has one."""
+        owner = self.block.owner
+        receiver = Instance(Class(self.module, owner)) if owner else None
+        return Function(self.module, self.block, receiver)
+
+
+@dataclass(slots=True, eq=False)
+class Partial:
+    function: Value
+    arguments: list[Argument]
+
+    @property
+    def values(self) -> list[Value]:
+        return [self.function, *(each.value for each in self.arguments)]
+
+
+@dataclass(frozen=True)
+class Member:
+    """Of an enumeration. It is the value of a `Const`."""
+
+    of: Block
+    name: str
+    value: Value = field(compare=False)
 
 
 @dataclass(slots=True, eq=False)
@@ -135,8 +165,10 @@ class Closure:
     """Who reaches each use, and the exceptions caught around it."""
     parameters: dict[str, Value] = field(default_factory=dict)
     """What its signature says that they may be."""
-    callers: Mask = 0
-    """The worlds in which it has been called."""
+    calls: list[tuple[Mask, list[Argument]]] = field(default_factory=list)
+    """Those that the block itself makes, or a helper for it."""
+    stored: Mask | None = None
+    """The worlds in which it is put in a container, if there is code that would."""
 
 
 @dataclass(slots=True, unsafe_hash=True)
@@ -148,9 +180,12 @@ class Class:
 @dataclass(slots=True, unsafe_hash=True)
 class Instance:
     of: Class
+    fields: tuple[tuple[str, Value], ...] = ()
+    """What it was given, beyond what every instance has."""
 
 
-Atom = Unknown | Const | Seq | Map | Ref | Imported | Function | Closure | Class | Instance
+Callee = Function | Closure | Partial | Class
+Atom = Unknown | Const | Seq | Map | Ref | Imported | Instance | Callee
 Origins = frozenset[Origin]
 NO_ORIGINS: Origins = frozenset()
 

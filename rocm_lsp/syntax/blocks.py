@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
 
+from rocm_lsp.syntax.import_lines import ImportLine, import_lines
 from rocm_lsp.syntax.masking import comments, mask
 from rocm_lsp.syntax.slips.shapes import is_surely_valid
 from rocm_lsp.syntax.trees import Tree, Unparsed, parse
@@ -21,11 +22,18 @@ _BINDINGS = re.compile(
     r"|(?<![\w.])(\w+)(?:\[[^\]\n]*\])?\.(?:append|extend|insert|add|update|remove|pop|clear)\("
 )
 _ATTRIBUTE_STORE = re.compile(
-    r"(?:self|cls)\.(\w+)"
-    r"(?=(?:, *[\w.]+){0,9}\)? *(?::[^=\n]{0,200})?[+|]?=(?!=)|\.(?:append|extend)\()"
+    r"\.(?:(?<=self\.)|(?<=cls\.))(\w+)"
+    r"(?=(?:\[[^\]\n]*\])*(?:, *[\w.]+){0,9}\)? *(?::[^=\n]{0,200})?[+|]?=(?!=)"
+    r"|\.(?:append|extend|update)\()"
 )
+_CLASS_STORE = re.compile(r"\n[ \t]+[A-Z]\w*\.(\w+) *=(?!=)")
+_CHANGE = re.compile(
+    r"\n[ \t]+(_*[A-Z]\w*|_\w+)(?:\[[^\]\n]*\] *=(?!=)|\.(?:append|extend|update|setdefault)\()"
+)
+_CONSTANT = r"""(?:True|False|None|-?\d+|"+|\[\]|\{\}) *$"""
+_SWITCH = re.compile(r"""=\s*(?:True|False|"+)\s*\Z""")
+_MOST_FEEDING = 30
 _DOCSTRING = re.compile(r'(?:\A|(?<=:\n)|(?<=: \n))[ \t]*r?"{6,}(?= *$)', re.MULTILINE)
-_CODE_LINE = re.compile(r"\n[ \t]*[^\s)\]}]")
 _ASSIGNMENT = re.compile(
     r"^( *|\t*)(?:(\w[\w., ]*)(?:\[[^\]\n]*\] *)*(?::[^=\n]*|[+|])?=(?!=)|(?:from|import) )"
     r".*(?:\n\1[ \t)\]}].*)*",
@@ -118,12 +126,42 @@ class Block:
             return frozenset()
         attributes = (f".{name}" for name in _ATTRIBUTE_STORE.findall(self.code))
         declared = " ".join(_GLOBALS.findall(self.code)) if "global " in self.code else ""
-        found = frozenset([*attributes, *IDENTIFIER.findall(declared)])
+        on_class = (f".{name}" for name in _CLASS_STORE.findall(self.code))
+        changed = _CHANGE.findall(self.code)
+        found = frozenset([*attributes, *on_class, *changed, *IDENTIFIER.findall(declared)])
         return mended.stores if found and (mended := self.as_mended) is not self else found
 
+    def stores_constant(self, key: str) -> bool:
+        """Whether all that it assigns to `.attribute` or to a global is written out."""
+        spans = self.assignments.get(key.lstrip("."), [])
+        return bool(spans) and all(
+            re.search(f"= *{_CONSTANT}", self.code[slice(*s)]) for s in spans
+        )
+
+    def stores_parameter(self, key: str) -> bool:
+        header, _, body = self.code.partition(":\n")
+        lines = (line for line in body.split("\n") if line.lstrip().startswith(key))
+        own = set(IDENTIFIER.findall(header.partition("(")[2])) - {"self", "cls", "None"}
+        return any(own.intersection(IDENTIFIER.findall(line.replace(key, ""))) for line in lines)
+
+    def feeding(self, attribute: str) -> tuple[str, str] | None:
+        """The text and the code of the values that go into it. None if tests around may decide."""
+        wanted, chosen = [attribute], list[Span]()
+        for name in wanted:
+            for span in self.assignments.get(name, ()):
+                code = self.code[slice(*span)]
+                if _SWITCH.search(code) or len(chosen) > _MOST_FEEDING:
+                    return None
+                chosen.append(Span(span.start + code.find("=") + 1, span.end))
+                wanted += set(IDENTIFIER.findall(code.partition("=")[2])) - {*wanted}
+        if not chosen or f".{attribute}." in self.code:
+            return None
+        text, code = ("\n".join(each[slice(*s)] for s in chosen) for each in (self.text, self.code))
+        return text, code
+
     @cached_property
-    def lines_of_code(self) -> int:
-        return len(_CODE_LINE.findall(self.code))
+    def imports(self) -> tuple[ImportLine, ...]:
+        return tuple(import_lines(self.code)) if "import" in self.code else ()
 
     @cached_property
     def assignments(self) -> dict[str, list[Span]]:

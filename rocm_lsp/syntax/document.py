@@ -49,7 +49,7 @@ class Document:
         """The usual keystroke, which need not cost a pass over the whole file."""
         if self._is_well_quoted is None:
             self._is_well_quoted = not has_unclosed_quotes(self.text)
-        old = self.block_at(_common_prefix(self.text, text)) if self._is_well_quoted else None
+        old = self.block_at(common_prefix(self.text, text)) if self._is_well_quoted else None
         if old is None or old.kind is not BlockKind.FUNCTION:
             return None
         outer = old.parent
@@ -93,7 +93,7 @@ class Document:
         return Span(start, end)
 
 
-def _common_prefix(old: str, new: str) -> int:
+def common_prefix(old: str, new: str) -> int:
     """By halving, so that the comparing is done in C."""
     low, high = 0, min(len(old), len(new))
     while low < high:

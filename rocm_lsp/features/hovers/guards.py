@@ -13,6 +13,8 @@ def guard_note(context: Context, event: Event, node: cst.CSTNode) -> str:
     """One Markdown sentence, or nothing if the code is not guarded."""
     amd = context.worlds.amd
     if context.targets(event):
+        if not Context(context.module, context.block, from_roots=True).targets(event):
+            return "Every way here is guarded, so ROCm does not get here."
         around = (node, *context.block.tree.ancestors(node))
         for failure in context.events(Failure):
             if failure.node in around and failure.reach & amd and failure.handler:
@@ -37,8 +39,6 @@ def guard_note(context: Context, event: Event, node: cst.CSTNode) -> str:
                 line = _line(scope, test.node)
                 return f"Guarded by {guard} on line {line}, so ROCm does not get here."
         inner = inner.parent
-    if context.module.entry(context.block) & amd and event.reach & amd:
-        return "Every use of this function in the file is guarded, so ROCm does not get here."
     return "ROCm does not get here."
 
 

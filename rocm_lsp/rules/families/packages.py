@@ -8,9 +8,9 @@ from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.fixes.dependants import is_script_body
 from rocm_lsp.rules.fixes.import_guard import guard_import, is_all_for
 from rocm_lsp.rules.requirements import distribution, install_arguments, judge_install
-from rocm_lsp.rules.safety.places import is_test
 from rocm_lsp.semantics.events import Call, Command, Failure
 from rocm_lsp.semantics.installers import is_installer
+from rocm_lsp.semantics.usages import is_test
 from rocm_lsp.semantics.values import Const, Map, Seq, Value
 from rocm_lsp.semantics.vendors import is_guard
 

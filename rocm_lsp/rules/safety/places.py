@@ -1,7 +1,6 @@
 """Relates what the index finds to the file that is being fixed."""
 
 import os
-import re
 from pathlib import Path
 
 from rocm_lsp.rules.context import Context
@@ -10,8 +9,6 @@ from rocm_lsp.semantics.index.usages import Phrase, Usage
 
 TOO_LARGE = "the project is too large to look through"
 
-_TEST_FILE = re.compile(r"test_.*|.*_tests?|tests?|conftest")
-
 
 def place(context: Context, found: Usage | Phrase) -> str:
     """For a message. A notebook's rows are not those that its reader sees."""
@@ -19,10 +16,6 @@ def place(context: Context, found: Usage | Phrase) -> str:
     name = Path(os.path.relpath(found.path, root)) if found.path.drive == root.drive else found.path
     shown = name.as_posix().replace("`", "'")
     return f"`{shown}`" if found.path.suffix == ".ipynb" else f"`{shown}:{found.row + 1}`"
-
-
-def is_test(path: Path) -> bool:
-    return _TEST_FILE.fullmatch(path.stem) is not None
 
 
 def after_module(usage: Usage, path: Path) -> list[str] | None:

@@ -124,6 +124,7 @@ class ProjectIndex:
 
     def __init__(self, disk: Disk, buffers: Mapping[Path, str]) -> None:
         self._disk, self._buffers = disk, buffers
+        self._revision = 0
         self._seen: dict[Path, str] = {}
         self._files: dict[Path, IndexedFile] = {}
         self._answers: dict[Hashable, _Answer] = {}
@@ -131,6 +132,18 @@ class ProjectIndex:
     @property
     def is_whole(self) -> bool:
         return self._disk.is_whole
+
+    @property
+    def revision(self) -> int:
+        """It grows when files change on disk."""
+        self._catch_up()
+        return self._revision
+
+    def saved_text(self, path: Path) -> str:
+        return self._disk.text(path)
+
+    def unsaved(self) -> dict[Path, str]:
+        return {path: text for path, text in self._buffers.items() if text != self.saved_text(path)}
 
     def file(self, path: Path) -> IndexedFile:
         text = self._buffers[path] if path in self._buffers else self._disk.text(path)
@@ -161,6 +174,7 @@ class ProjectIndex:
 
     def _catch_up(self) -> None:
         changed = self._disk.changes()
+        self._revision += bool(changed)
         if self._seen != self._buffers:
             paths = {*self._seen, *self._buffers}
             changed |= {path for path in paths if self._seen.get(path) != self._buffers.get(path)}

@@ -1,0 +1,45 @@
+"""One problem per cause: what lies behind a failing import is that import's related information."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from rocm_lsp.features.config.settings import Settings
+from rocm_lsp.features.results import Finding, Related
+from rocm_lsp.rules.registry import RULES
+from rocm_lsp.text.edits import Span
+from rocm_lsp.text.lines import LineIndex
+
+FAILING_IMPORT = "ROC101"
+
+
+def folded(
+    findings: list[Finding], lines: LineIndex, path: Path, settings: Settings
+) -> tuple[list[Finding], list[Finding]]:
+    """Those to show, and the problems that wait behind an import in another file."""
+    cause = RULES[FAILING_IMPORT]
+    shown, elsewhere = list[Finding](), list[Finding]()
+    here: dict[int, list[Related]] = {}
+    for finding in findings:
+        if not (behind := finding.behind) or not settings.enabled(cause, behind.path):
+            shown.append(finding)
+        elif finding.verdict.is_problem and behind.path != path:
+            elsewhere.append(finding)
+        elif finding.verdict.is_problem:
+            here.setdefault(behind.row, []).append(_as_related(finding, lines, path))
+    for index, finding in enumerate(shown if here else ()):
+        if finding.rule is cause and (
+            more := here.pop(lines.position(finding.span.start)[0], None)
+        ):
+            shown[index] = replace(finding, related=(*finding.related, *more))
+    return shown, elsewhere
+
+
+def waiting(code: str, message: str) -> str:
+    return f"Once this is mended: {code} {message}"
+
+
+def _as_related(finding: Finding, lines: LineIndex, path: Path) -> Related:
+    row, column = lines.position(finding.span.start)
+    line = lines.line(row)
+    end = min(column + finding.span.end - finding.span.start, len(line))
+    return Related(path, row, line, Span(column, end), waiting(finding.rule.code, finding.message))

@@ -1,0 +1,296 @@
+"""Who gets to a block. Reach starts at roots, and is asked backwards from a would-be finding.
+
+The search keeps no result but its steps, so that neither cycles nor the order of files matter.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from rocm_lsp.semantics import gates, usages
+from rocm_lsp.semantics.events import Call, ModuleImport, Reference
+from rocm_lsp.semantics.frames import catches
+from rocm_lsp.semantics.index.items import module_name
+from rocm_lsp.semantics.loading import passing
+from rocm_lsp.semantics.modules import Module
+from rocm_lsp.semantics.parameters import as_called
+from rocm_lsp.semantics.usages import is_test
+from rocm_lsp.semantics.worlds import EVERYWHERE, Mask
+from rocm_lsp.syntax.blocks import Block, BlockKind
+from rocm_lsp.syntax.import_lines import STAR, import_lines
+
+MOST_STEPS = 400
+"""Uses that one search follows. Past that, the block counts as reached."""
+
+_SCRIPTS = ("__main__", "setup")
+_CALLED_BY_TORCH = ("forward", "backward", "setup_context")
+_NO_HANDLER = frozenset[str]()
+
+
+class Place(NamedTuple):
+    module: Module
+    block: Block | None = None
+    """A function's body, the instances of a class or, with none, the loading of the module."""
+
+
+class Step(NamedTuple):
+    """One way into a place."""
+
+    source: Place | None
+    """None for a root."""
+    worlds: Mask = EVERYWHERE
+    caught: frozenset[str] = _NO_HANDLER
+    is_call: bool = True
+    """Whether a handler around the source also stands around the place."""
+
+
+def reaching(module: Module, block: Block, in_function: bool, exception: str = "") -> Mask:
+    """The worlds that get there with no handler around for the exception."""
+    start = _way_into(module, block, in_function)
+    worlds = module.project.worlds
+    gpus = worlds.amd | worlds.nvidia
+
+    def search(exception: str) -> Mask:
+        assert start.source
+        source = start.source
+        key = (source.block or module, "reach", exception)
+        return module.project.memo.get(key, lambda: _search(source, gpus, exception), gpus)
+
+    # What no GPU gets to is dead code or is loaded in a way that is not seen; neither is a guard.
+    found = search(exception) if search("") else gpus
+    return start.worlds & (found | ~gpus) & gates.registration(module, block)
+
+
+def _way_into(module: Module, block: Block, in_function: bool) -> Step:
+    entry = module.entry(block) & passing(module, block)
+    if in_function and block.kind is BlockKind.FUNCTION:
+        return Step(Place(module, block), entry & gates.admitted(module, block))
+    return Step(Place(module), entry, is_call=not in_function)
+
+
+def _search(start: Place, wanted: Mask, exception: str) -> Mask:
+    found = in_cycles = steps = 0
+    has_root = False
+    seen = {(start, exception): wanted}
+    stack = [(_steps_to(start), wanted, exception)]
+    while stack and found != wanted:
+        ways, worlds, exception = stack[-1]
+        step = next(ways, None) if worlds & ~found else None
+        if step is None:
+            stack.pop()
+            continue
+        if (steps := steps + 1) > MOST_STEPS:
+            return wanted
+        if exception and catches(step.caught, exception):
+            has_root = True
+            continue
+        worlds &= step.worlds
+        if step.source is None:
+            found, has_root = found | worlds, True
+            continue
+        state = (step.source, exception if step.is_call else "")
+        if fresh := worlds & ~seen.get(state, 0):
+            seen[state] = seen.get(state, 0) | fresh
+            stack.append((_steps_to(step.source), fresh, state[1]))
+        else:
+            in_cycles |= worlds
+    # Those that only use one another are roots as a whole.
+    return found if has_root else in_cycles
+
+
+def _steps_to(place: Place) -> Iterator[Step]:
+    module, block = place
+    if block is None:
+        return _loaders(module)
+    module.depend_on_existence(block)
+    return _users(module, block)
+
+
+def _from(module: Module, block: Block, use: Reference | ModuleImport) -> Step:
+    way = _way_into(module, block, use.function is not None)
+    if block.kind is BlockKind.CLASS:
+        way = Step(Place(module, block), way.worlds)  # A base is used with its subclass.
+    is_call = isinstance(use, ModuleImport) or use.arguments is not None
+    return Step(
+        way.source,
+        way.worlds & use.reach,
+        use.caught if is_call else _NO_HANDLER,
+        way.is_call and is_call,
+    )
+
+
+def _users(module: Module, block: Block) -> Iterator[Step]:
+    owner, name = block.owner, block.name
+    root = Step(Place(module, owner), is_call=name in ("__init__", "__post_init__"))
+    if _is_root(module, block):
+        yield root
+        return
+    is_used = False
+    for user, place in usages.mentioning(module, block):
+        if place.owner is block and user is module:
+            continue
+        if usages.is_import(place) and _exports(user, place, name):
+            yield Step(Place(user), _exporting(user, place), is_call=False)
+            is_used = True
+        if usages.is_quoted(place.uncommented, name):
+            yield root if owner else _way_into(user, place, True)._replace(is_call=False)
+        if place.code.startswith(("import ", "from ")):
+            continue
+        for usage in usages.usages_in(user, place, as_called(user, place), module, block):
+            step = _from(user, place, usage.reference)
+            if usage.is_sure or not owner:
+                yield step
+            elif step.worlds & (real := module.project.worlds.real) == real:
+                yield root
+                return
+            else:
+                yield root._replace(worlds=step.worlds, caught=step.caught)
+            is_used |= usage.is_sure and (is_test(module.path) or not is_test(user.path))
+    if owner and not name.startswith("_") and _is_exported(module, owner):
+        is_used = False
+    if not is_used or usages.is_named_elsewhere(module, block):
+        yield root
+    elif not owner:
+        yield from _star_exports(module, name)
+        if stored := module.evaluate(block).registered:
+            yield root._replace(worlds=stored)
+
+
+def _is_root(module: Module, block: Block) -> bool:
+    """Python, torch or a test runner calls it, or its package offers it."""
+    name = block.name
+    if name.startswith("__") and name.endswith("__"):
+        return True
+    if block.owner:
+        return name in _CALLED_BY_TORCH or name in gates.SET_UP or name.startswith("test")
+    if is_test(module.path) and name.lower().startswith("test"):
+        return True
+    return module.path.stem == "__init__" and _is_offered(module, name)
+
+
+def _is_offered(package: Module, name: str) -> bool:
+    if name.startswith("_"):
+        return False
+    lists = [block.uncommented for block in package.containing("__all__")]
+    return not lists or any(usages.is_quoted(text, name) for text in lists)
+
+
+def _exports(module: Module, block: Block, name: str) -> bool:
+    if module.path.stem != "__init__" or block.owner:
+        return False
+    bound = (to for line in import_lines(block.code) for label, to in line.names if label == name)
+    return any(_is_offered(module, each) for each in bound)
+
+
+def _exporting(package: Module, block: Block) -> Mask:
+    """An import that only a type checker sees stands for a lazy one."""
+    imports = package.evaluate(block).imports
+    worlds = 0
+    for each in imports:
+        worlds |= each.reach if each.reach & package.project.worlds.real else EVERYWHERE
+    return worlds & package.entry(block)
+
+
+def _is_exported(module: Module, block: Block) -> bool:
+    if _is_root(module, block) or any(_star_exports(module, block.name)):
+        return True
+    return any(
+        (usages.is_import(place) and _exports(user, place, block.name))
+        or ("__all__" in place.code and usages.is_quoted(place.text, block.name))
+        for user, place in usages.mentioning(module, block)
+    )
+
+
+def _star_exports(module: Module, name: str) -> Iterator[Step]:
+    path = module.project.package_of(module.path)
+    if path and _is_offered(module, name) and "*" in module.project.text(path):
+        package = module.project.imported(path)
+        for block in package.containing("*"):
+            for each in package.evaluate(block).imports if usages.is_import(block) else ():
+                if each.path == module.path and STAR in each.names:
+                    yield Step(Place(package), _exporting(package, block), is_call=False)
+
+
+def _loaders(module: Module) -> Iterator[Step]:
+    project, path, root = module.project, module.path, Step(None)
+    is_package = path.stem == "__init__"
+    if _is_script(module) or (is_package and not project.package_of(path)):
+        yield root
+        return
+    name, is_loaded = module_name(path), False
+    for other in project.mentions.files(name, path):
+        is_inside = is_package and other.is_relative_to(path.parent)
+        if other.suffix != ".py" or other == path or is_inside:
+            continue
+        for step in _loads_in(module, other, name):
+            is_loaded |= not is_test(other)
+            yield step
+    if not is_loaded or usages.is_run_elsewhere(module):
+        # Whoever imports it has to get through its package, which the project may guard.
+        package = project.package_of(path)
+        is_internal = package and any(part.startswith("_") for part in (name, package.parent.name))
+        yield Step(Place(project.imported(package))) if package and is_internal else root
+
+
+def _is_script(module: Module) -> bool:
+    path = module.path
+    if path.suffix != ".py" or path.stem in _SCRIPTS or is_test(path):
+        return True
+    return any(block.code.startswith("if __name__") for block in module.containing("__main__"))
+
+
+def _loads_in(module: Module, other: Path, name: str) -> Iterator[Step]:
+    project = module.project
+    is_imported = any(
+        _loads(module, project.find(other, line.module, line.level), [n for n, _ in line.names])
+        or (line.module.rpartition(".")[2] == module.path.parent.name and name in dict(line.names))
+        for line in project.header(other).imports
+        if name in line.module or name in dict(line.names)
+    )
+    dotted = rf"""["'](?:[\w.]*\b{re.escape(module.path.parent.name)})?\.{re.escape(name)}[.:"']"""
+    is_dynamic = project.header(other).may_hold_state or other.stem == "__init__"
+    named = re.compile(rf"""{dotted}|["']{re.escape(name)}["']""" if is_dynamic else dotted)
+    if not is_imported and not named.search(project.text(other)):
+        return
+    user = project.imported(other)
+    blocks = [block for block in user.containing(name) if usages.has_word(block.uncommented, name)]
+    is_resolved = False
+    for block in dict.fromkeys([*blocks, *user.containing("import_module")]):
+        for each in as_called(user, block).imports if "import" in block.code else ():
+            if _loads(module, each.path, each.names):
+                is_resolved |= each.is_by_name
+                if each.reach & project.worlds.real:
+                    yield _from(user, block, each)
+                elif other.stem == "__init__":
+                    yield Step(Place(user), is_call=False)
+    for block in () if is_resolved else blocks:
+        if named.search(block.uncommented):
+            way = _way_into(user, block, True)
+            yield way._replace(caught=_around_dynamic_imports(user, block), is_call=False)
+
+
+def _loads(module: Module, imported: Path | None, names: list[str] | tuple[str, ...]) -> bool:
+    path = module.path
+    if imported is None:
+        return False
+    if imported == path or (path.stem == "__init__" and imported.is_relative_to(path.parent)):
+        return True
+    return module_name(path) in names and imported == module.project.package_of(path)
+
+
+def _around_dynamic_imports(module: Module, block: Block) -> frozenset[str]:
+    """A module that is named in a string is loaded by that file, or by one that it is handed to."""
+    calls = (event for event in module.evaluate(block).events if isinstance(event, Call))
+    homes = dict.fromkeys([module, *(call.target.module for call in calls if call.target)])
+    handlers = [
+        event.caught
+        for home in homes
+        for loader in home.containing("import_module")
+        for event in home.evaluate(loader).events
+        if isinstance(event, Call) and event.callee == "importlib.import_module"
+    ]
+    is_handled = handlers and all(catches(each, "ModuleNotFoundError") for each in handlers)
+    return frozenset(["ImportError"] if is_handled else [])

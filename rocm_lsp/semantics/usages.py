@@ -1,0 +1,157 @@
+"""Find-usages: look a name up in the index, then evaluate the blocks that have it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from rocm_lsp.semantics.events import Reference
+from rocm_lsp.semantics.index.items import module_name
+from rocm_lsp.semantics.values import Class, Function, Imported
+from rocm_lsp.syntax.blocks import Block, BlockKind
+from rocm_lsp.syntax.import_lines import STAR, import_lines
+
+if TYPE_CHECKING:
+    from rocm_lsp.semantics.frames import Evaluation
+    from rocm_lsp.semantics.modules import Module
+
+_PROSE = (".md", ".rst", ".txt")
+_TEST_FILE = re.compile(r"test_.*|.*_tests?|tests?|conftest")
+
+
+class Usage(NamedTuple):
+    module: Module
+    block: Block
+    reference: Reference
+    is_sure: bool = True
+    """Otherwise it has only the name in common with the definition."""
+
+
+def is_test(path: Path) -> bool:
+    return _TEST_FILE.fullmatch(path.stem) is not None
+
+
+def references(module: Module, block: Block) -> Iterator[tuple[Module, Block, Reference]]:
+    """The uses that are sure to be of this definition."""
+    for user, place in mentioning(module, block):
+        found = usages_in(user, place, user.evaluate(place), module, block)
+        yield from ((user, place, each.reference) for each in found if each.is_sure)
+
+
+def mentioning(module: Module, block: Block) -> Iterator[tuple[Module, Block]]:
+    """The blocks that may use the definition, its own file's first."""
+    names, seen = [block.name], {block}
+    for name in names:
+        for user in _modules_with(module, block, name):
+            for place in sorted(user.holding(name), key=lambda each: len(each.text)):
+                user.depend_on(place)
+                if place in seen or not has_word(place.uncommented, name):
+                    continue
+                if is_import(place):
+                    lines = import_lines(place.code)
+                    names += {to for line in lines for n, to in line.names if n == name} - {*names}
+                seen.add(place)
+                yield user, place
+
+
+def is_import(block: Block) -> bool:
+    return block.kind is BlockKind.STATEMENT and "import" in block.code
+
+
+def has_word(text: str, word: str) -> bool:
+    sought = re.escape(word)
+    return re.search(rf"{sought}\b(?<!\w{sought})", text) is not None
+
+
+def is_quoted(text: str, name: str) -> bool:
+    """As in a registry, in `__all__` or in a call of `getattr`."""
+    sought = re.escape(name)
+    return re.search(rf"""{sought}["'](?<=["'.:]{sought}["'])""", text) is not None
+
+
+def _modules_with(module: Module, block: Block, name: str) -> Iterator[Module]:
+    yield module
+    project = module.project
+    for path in project.mentions.files(name, module.path):
+        if path != module.path and path.suffix == ".py" and _may_use(module, block, name, path):
+            yield project.imported(path)
+
+
+def _may_use(module: Module, block: Block, name: str, path: Path) -> bool:
+    """Whether the word can mean the definition there, as far as the file's imports show."""
+    project = module.project
+    text = project.text(path)
+    if is_quoted(text, name):
+        return True
+    if block.owner:
+        return f".{name}" in text
+    for line in project.header(path).imports:
+        source = project.find(path, line.module, line.level)
+        for label, _ in line.names:
+            if source and label in (name, STAR) and _is_it(module, block, Imported(source, name)):
+                return True
+            owner = project.submodule(path, line, source, label) if label else source
+            if owner and f".{name}" in text and _leads_to(module, block, owner, name):
+                return True
+    return "torch.ops." in text and f".{name}" in text
+
+
+def _leads_to(module: Module, block: Block, owner: Path, name: str) -> bool:
+    is_above = owner.stem == "__init__" and module.path.is_relative_to(owner.parent)
+    if is_above or owner == module.path:
+        return True
+    return name in module.project.words(owner) and _is_it(module, block, Imported(owner, name))
+
+
+def _is_it(module: Module, block: Block, atom: object) -> bool:
+    if isinstance(atom, Imported):
+        found = module.project.exported(atom.path, atom.name)
+        return any(_is_it(module, block, each) for each in found.atoms())
+    return isinstance(atom, Function | Class) and atom.block is block
+
+
+def usages_in(
+    user: Module, place: Block, evaluation: Evaluation, module: Module, block: Block
+) -> Iterator[Usage]:
+    for reference in evaluation.references.get(block.name, ()):
+        target = reference.target
+        if target is None:
+            yield Usage(user, place, reference, is_sure=reference.is_operator)
+        elif _is_it(module, block, target):
+            yield Usage(user, place, reference)
+        elif block.owner and isinstance(target, Function) and target.block.owner:
+            if _derives(Class(module, block.owner), target.block.owner, set()):
+                yield Usage(user, place, reference, is_sure=False)  # It overrides what is named.
+
+
+def _derives(of: Class, base: Block, seen: set[Block]) -> bool:
+    seen.add(of.block)
+    bases = (each for each in of.module.bases(of.block) if each.block not in seen)
+    return any(each.block is base or _derives(each, base, seen) for each in bases)
+
+
+def is_named_elsewhere(module: Module, block: Block) -> bool:
+    """In a notebook, or by a configuration or a console script."""
+    is_class = block.kind is BlockKind.CLASS
+    pattern = re.compile(rf"""{"" if is_class else "[.:]"}{re.escape(block.name)}\b""")
+    return _in_other_file(module, block.name, pattern, _PROSE)
+
+
+def is_run_elsewhere(module: Module) -> bool:
+    """As a script, or loaded by a configuration or a notebook."""
+    name = re.escape(module_name(module.path))
+    pattern = re.compile(rf"python.* [\w./]*\b{name}\b|[\w]\.{name}\b|\b{name}[.:]\w")
+    return _in_other_file(module, module_name(module.path), pattern, _PROSE)
+
+
+def _in_other_file(
+    module: Module, word: str, pattern: re.Pattern[str], passed_over: tuple[str, ...]
+) -> bool:
+    project = module.project
+    for path in project.mentions.files(word, module.path):
+        if path != module.path and path.suffix not in (".py", ".pyi", *passed_over):
+            if path.suffix == ".ipynb" or pattern.search(project.text(path)):
+                return True
+    return False

@@ -1,0 +1,37 @@
+"""Import statements, read from text alone."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+STAR = "*"
+
+_IMPORT = re.compile(r"import[ (*](?:[ \t]*\([^)]*|(?<=\()[^)]*|[^\n#;\\]*(?:\\\s+[^\n#;\\]*)*)")
+_BEFORE = re.compile(r"([ \t]*|.*[:;][ \t]*)(?:from[ \t]*(\.*)[ \t]*([\w.]*)[ \t]*)?")
+_ALIAS = re.compile(r"#.*|([\w.]+|\*)(?:\s+as\s+(\w+))?")
+_LONGEST_PREFIX = 300
+
+
+class ImportLine(NamedTuple):
+    module: str
+    level: int
+    names: tuple[tuple[str, str], ...]
+    """Each name, with the one that it is bound to. The module itself has an empty name."""
+    is_plain: bool
+    """It stands at the top of its file, under no condition."""
+
+
+def import_lines(text: str) -> Iterator[ImportLine]:
+    for found in _IMPORT.finditer(text):
+        at = found.start()
+        start = text.rfind("\n", max(at - _LONGEST_PREFIX, 0), at) + 1
+        if at - start > _LONGEST_PREFIX or not (before := _BEFORE.fullmatch(text, start, at)):
+            continue
+        margin, dots, module = before.groups()
+        aliases = [each for each in _ALIAS.findall(text, at + 6, found.end()) if each[0]]
+        if module is None:
+            for name, alias in aliases:
+                yield ImportLine(name, 0, (("", alias or name.partition(".")[0]),), not margin)
+        else:
+            names = tuple((name, alias or name) for name, alias in aliases)
+            yield ImportLine(module, len(dots), names, not margin)
