@@ -80,11 +80,15 @@ class Workspace:
         for saved, _ in self._indexes.values():
             saved.reload(path)
 
+    def doubt_disk(self) -> None:
+        """The next fix that is planned looks at the project's files again."""
+        for saved, _ in self._indexes.values():
+            saved.doubt()
+
     def stale(self) -> set[Path]:
         """The open files whose findings may have changed because another file did."""
         self._drop_idle_projects(spare=0)
-        for saved, _ in self._indexes.values():
-            saved.doubt()
+        self.doubt_disk()
         for project in self._projects.values():
             project.refresh()
         current = {path for path, analysis in self._analyses.items() if analysis.is_current}

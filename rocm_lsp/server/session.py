@@ -108,6 +108,7 @@ class Session:
     def surroundings_changed(self, uris: Iterable[str] = ()) -> None:
         """Something other than a buffer changed: a file on disk, or the editor's settings."""
         self._imports_in_doubt = self._settings_in_doubt = True
+        self.workspace.doubt_disk()
         self.touched += filter(None, map(file_path, uris))
 
     def look_at_disk(self) -> None:
