@@ -10,6 +10,8 @@ from unittest import mock
 _TORCH = """\
 from . import cuda, version
 
+int64 = float64 = float32 = bfloat16 = object()
+
 def device(name):
     if name not in ("cpu", "cuda"):
         raise RuntimeError(f"PyTorch is not linked with support for {name} devices")
