@@ -71,7 +71,8 @@ def name(
         frame.emit(Magic(node))
         return unknown(Axis.VENDOR)  # What a command prints may tell the machines apart.
     value = frame.lookup(text) or (just(Ref(text)) if text in _NEED_NO_IMPORT else UNKNOWN)
-    if text in frame.mutated and not is_owner:
+    # What a block stores in its own `self`, the class's other methods know already.
+    if text in frame.mutated and not is_owner and (frame.caller or text != "self"):
         value = objects.with_attributes(frame, text, value)
     return _loaded(frame, node, text, value, call)
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import libcst as cst
 
 from rocm_lsp.semantics import (
@@ -126,7 +128,8 @@ def invoke(frame: Frame, event: Call, callee: Value, is_written: bool = True) ->
 
     def call_one(atom: Atom) -> Value:
         if isinstance(atom, Partial):
-            joined = sorted([*atom.arguments, *arguments], key=lambda each: bool(each.keyword))
+            earlier = (replace(each, node=node) for each in atom.arguments)
+            joined = sorted([*earlier, *arguments], key=lambda each: bool(each.keyword))
             return invoke(frame, Call(node, event.callee, joined), atom.function, is_written)
         if isinstance(atom, Imported) and atom.name:
             return invoke(frame, event, access.resolved(frame, atom), is_written)
@@ -144,7 +147,7 @@ def invoke(frame: Frame, event: Call, callee: Value, is_written: bool = True) ->
         if isinstance(atom, Function | Class):
             frame.refer(atom.block.name, Reference(node, atom, this.caught, arguments))
         if isinstance(atom, Function | Closure):
-            return helpers.follow(frame, node, atom, arguments, label)
+            return helpers.follow(frame, node, atom, arguments, label, node is not frame.idle)
         if isinstance(atom, Const) and callee.origins:
             return just(atom).derived(callee)  # A function that was read before it was called.
         if isinstance(atom, Class):

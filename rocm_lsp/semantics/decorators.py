@@ -9,7 +9,7 @@ import libcst as cst
 
 from rocm_lsp.semantics import calls, conditions, expressions, guesses, helpers, relevance
 from rocm_lsp.semantics.events import Argument, Call
-from rocm_lsp.semantics.frames import Frame
+from rocm_lsp.semantics.frames import NO_STORES, Frame
 from rocm_lsp.semantics.values import (
     UNKNOWN,
     Axis,
@@ -134,7 +134,9 @@ def _makes_difference(decorator: object) -> bool:
     if not isinstance(home, Frame | Function):
         return False
     home.module.depend_on(home.block)
-    return "except" in home.block.code or relevance.is_relevant(home.module, home.block)
+    return "except" in home.block.code or relevance.is_relevant(
+        home.module, home.block, relevance.Query(depth=NO_STORES)
+    )
 
 
 def call_wrapped(

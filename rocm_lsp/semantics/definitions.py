@@ -172,11 +172,17 @@ def _signature(frame: Frame, node: cst.FunctionDef) -> Names:
 def _annotated_object(frame: Frame, annotation: cst.BaseExpression) -> Value:
     """An instance of the project's class, if those hold something of the machine's."""
     named = frame.lookup(annotation.value) if isinstance(annotation, cst.Name) else None
-    if not named or not relevance.exposure(frame.module.project, named, relevance.Need.DATA):
+    if not named or not isinstance(atom := named.only(), Class | Imported):
         return UNKNOWN
-    if isinstance(atom := named.only(), Imported):
-        atom = access.resolved(frame, atom).only()
-    return just(Instance(atom)) if isinstance(atom, Class) else UNKNOWN
+    project, query = (
+        frame.module.project,
+        relevance.Query(relevance.Need.DATA, frame.evaluation.depth),
+    )
+    found = relevance.exposure(project, named, query)
+    if not relevance.meets(project, [found], frame.block.words.attributes, query):
+        return UNKNOWN
+    of = access.resolved(frame, atom).only() if isinstance(atom, Imported) else atom
+    return just(Instance(of)) if isinstance(of, Class) else UNKNOWN
 
 
 def _instance_of(kind: str) -> Value:

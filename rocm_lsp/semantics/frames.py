@@ -39,6 +39,8 @@ MOST_STEPS = 30_000
 
 NO_STORES, ALL_STORES = 0, 2
 """Depths. An evaluation reads what other functions assign at the next depth, and so in no cycle."""
+THOROUGH = 3
+"""It also follows the calls that give nothing back, and so can only guard. That costs the most."""
 
 STARS = "*"
 """The name under which a scope keeps the modules that it has star-imported."""
@@ -58,6 +60,10 @@ _BASES = {
 class State(NamedTuple):
     reach: Mask
     names: Names
+
+
+def below(depth: int) -> int:
+    return min(depth, ALL_STORES) - 1
 
 
 class Raise(NamedTuple):
@@ -140,6 +146,8 @@ class Frame:
     swallowed: frozenset[str] = frozenset()
     """What the last function that was called takes, if it is a context manager."""
     yields: list[tuple[Mask, Value]] | None = None
+    idle: cst.Call | None = None
+    """The call at hand, if it is a statement whose result is dropped."""
     has_forked: bool = False
     returns: list[tuple[State, Value]] = field(default_factory=list)
     breaks: list[State] = field(default_factory=list)

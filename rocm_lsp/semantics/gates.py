@@ -5,9 +5,9 @@ import re
 from rocm_lsp.semantics import objects
 from rocm_lsp.semantics.conditions import refused
 from rocm_lsp.semantics.decorators import is_vendors_mark
-from rocm_lsp.semantics.frames import ALL_STORES, NO_STORES
+from rocm_lsp.semantics.frames import NO_STORES, THOROUGH
 from rocm_lsp.semantics.modules import Module
-from rocm_lsp.semantics.relevance import is_relevant, member_names
+from rocm_lsp.semantics.relevance import Query, is_relevant, member_names
 from rocm_lsp.semantics.summaries import summary_of
 from rocm_lsp.semantics.values import Class
 from rocm_lsp.semantics.worlds import EVERYWHERE, Mask
@@ -55,8 +55,8 @@ def _past_set_up(of: Class) -> Mask:
     """A machine that the constructor or a test's set-up turns away has no instance."""
     worlds, reach = of.module.project.worlds, EVERYWHERE
     for set_up in filter(None, (objects.method(of, name) for name in SET_UP)):
-        if is_relevant(set_up.module, set_up.block):
-            going_on = summary_of(set_up.unbound(), ALL_STORES).going_on
+        if is_relevant(set_up.module, set_up.block, Query(depth=THOROUGH)):
+            going_on = summary_of(set_up.unbound(), THOROUGH).going_on
             # One that raises on every machine is a stub that subclasses replace.
             reach &= going_on if going_on & worlds.nvidia else EVERYWHERE
     return reach
@@ -67,7 +67,5 @@ def _available(of: Class) -> Mask:
     reach = EVERYWHERE
     for name in sorted(filter(_AVAILABILITY.fullmatch, member_names(of))):
         if (test := objects.method(of, name)) and is_relevant(test.module, test.block):
-            reach &= ~refused(
-                of.module.project.worlds, summary_of(test.unbound(), ALL_STORES).result
-            )
+            reach &= ~refused(of.module.project.worlds, summary_of(test.unbound(), THOROUGH).result)
     return reach

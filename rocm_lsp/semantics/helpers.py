@@ -17,8 +17,8 @@ from rocm_lsp.semantics import (
     summaries,
 )
 from rocm_lsp.semantics.events import Argument
-from rocm_lsp.semantics.frames import Frame, Names, traces
-from rocm_lsp.semantics.notability import is_notable
+from rocm_lsp.semantics.frames import THOROUGH, Frame, Names, traces
+from rocm_lsp.semantics.notability import is_data, is_notable, tells_apart
 from rocm_lsp.semantics.values import (
     NONE,
     UNKNOWN,
@@ -26,8 +26,10 @@ from rocm_lsp.semantics.values import (
     Closure,
     Const,
     Function,
+    Imported,
     Instance,
     Map,
+    Partial,
     Unknown,
     Value,
     axes,
@@ -39,6 +41,7 @@ from rocm_lsp.semantics.values import (
 from rocm_lsp.semantics.worlds import EVERYWHERE, union
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.trees import dotted_name
+from rocm_lsp.syntax.words import IMPLICIT
 
 MOST_DEPTH = 100
 
@@ -53,13 +56,14 @@ def follow(
     function: Function | Closure,
     arguments: list[Argument],
     label: str,
+    result_used: bool = True,
 ) -> Value:
     if isinstance(function, Closure):
         if function.frame.evaluation is frame.evaluation:
             function.calls.append((frame.reach, arguments))
     else:
         objects.forget_stores(frame, node, function)
-    result = _outcome(frame, node, function, arguments)
+    result = _outcome(frame, node, function, arguments, result_used)
     if result is None or not (result.origins or result.guards):
         is_method = isinstance(function, Function) and function.receiver is not None
         if result is None or is_method or any(isinstance(a, Unknown) for a in result.atoms()):
@@ -72,31 +76,46 @@ def follow(
 
 
 def _outcome(
-    frame: Frame, node: cst.CSTNode, function: Function | Closure, arguments: list[Argument]
+    frame: Frame,
+    node: cst.CSTNode,
+    function: Function | Closure,
+    arguments: list[Argument],
+    result_used: bool,
 ) -> Value | None:
     """None if nothing about the call can depend on the machine."""
     if isinstance(function, Closure):
+        is_idle = not result_used and not function.frame.caller and not frame.caller
+        if is_idle and not any(is_worth_passing(frame, each.value) for each in arguments):
+            if frame.evaluation.depth != THOROUGH:
+                return None
         return enter(frame, node, function, arguments) if _has_room(frame, function) else None
-    module, block, receiver = function.module, function.block, function.receiver
-    passes = any(_is_worth_passing(frame, block, each.value) for each in arguments) or (
-        isinstance(receiver, Instance) and bool(receiver.fields)
-    )
-    if not passes and _may_size_launch(frame, function):
-        passes = True
-    elif not passes:
-        if not objects.may_matter(function):
+    module, block = function.module, function.block
+    is_needed = result_used or frame.evaluation.depth == THOROUGH
+    # Where the result is not used, a guard that is passed can make no finding.
+    given = (each.value for each in arguments if is_needed or not _is_answer(each.value))
+    passes = any(is_worth_passing(frame, value, block) for value in given)
+    passes = passes or objects.reads_fields(function)
+    if not (passes or is_needed):
+        return None
+    if not passes and not _may_size_launch(frame, function):
+        if not objects.may_matter(function, query_of(frame)):
             return None
         plain = function.unbound() if not objects.is_inherited(function) else function
         summary = summaries.summary_of(plain, frame.evaluation.depth)
+        if (summary.reads or summary.result.doubt) and _has_parameters(block):
+            summary = summaries.summary_of(plain, frame.evaluation.depth, arguments)
         frame.swallowed = summary.swallows
-        is_open = summary.reads or summary.result.doubt or summary.hands_out
-        is_caught = frame.evaluation.catchers and summary.may_stop
-        if not (summary.holds_closure or is_caught or (is_open and _has_parameters(block))):
+        if not (summary.holds_closure or (frame.evaluation.catchers and summary.may_stop)):
             return summaries.apply(frame, summary)
     if _has_room(frame, function):
         module.depend_on(block)
         return enter(frame, node, function, arguments)
     return None
+
+
+def _is_answer(value: Value) -> bool:
+    atoms = (atom for _, atom in value.alternatives if not isinstance(atom, Unknown) or atom.fields)
+    return all(isinstance(atom, Const) and isinstance(atom.value, bool) for atom in atoms)
 
 
 def _has_parameters(block: Block) -> bool:
@@ -113,23 +132,39 @@ def _has_room(frame: Frame, function: Function | Closure) -> bool:
     return depth < MOST_DEPTH and not frame.evaluation.exhausted
 
 
-def _is_worth_passing(frame: Frame, callee: Block, value: Value) -> bool:
+def is_worth_passing(frame: Frame, value: Value, callee: Block | None = None) -> bool:
+    """Whether a callee may do something else with it than with an unknown value."""
     if value is UNKNOWN:
         return False
-    atom = value.only()
-    if isinstance(atom, Instance) and not atom.fields and atom.of.block is frame.block.owner:
-        # A large object hands itself to all and sundry.
-        members = relevance.of_class(atom.of, relevance.Need.ANY).members
-        return any(f".{label}" in callee.code for label in members)
-    return relevance.is_worth_passing(frame.module.project, value) or any(
-        _ASKS_AFTER_TORCH.fullmatch(text) for _, text, _ in value.strings()
-    )
+    if is_data(value) or tells_apart(value):
+        return True
+    if any(_ASKS_AFTER_TORCH.fullmatch(text) for _, text, _ in value.strings()):
+        return True
+    atoms = [atom for _, leaf in value.leaves() for _, atom in leaf.alternatives]
+    if any(
+        isinstance(a, Closure | Partial) or (isinstance(a, Instance) and a.fields) for a in atoms
+    ):
+        return True
+    named = [just(a) for a in atoms if isinstance(a, Function | Class | Instance | Imported)]
+    if not named:
+        return False
+    project, query = frame.module.project, query_of(frame)
+    # A large object hands itself to all and sundry.
+    is_own = any(isinstance(a, Instance) and a.of.block is frame.block.owner for a in atoms)
+    readers = [callee] if is_own else [callee, frame.block, frame.root.block]
+    attributes = frozenset().union(*(each.words.attributes for each in readers if each))
+    found = (relevance.exposure(project, each, query) for each in named)
+    return relevance.meets(project, found, attributes - IMPLICIT, query)
+
+
+def query_of(frame: Frame) -> relevance.Query:
+    return relevance.Query(relevance.Need.ANY, frame.evaluation.depth)
 
 
 def _may_size_launch(frame: Frame, function: Function) -> bool:
-    return relevance.sets_warps(frame.root.block) and relevance.is_relevant(
-        function.module, function.block, relevance.Need.WARPS
-    )
+    query = relevance.Query(relevance.Need.WARPS, frame.evaluation.depth)
+    is_launch = relevance.sets_warps(frame.root.block)
+    return is_launch and relevance.is_relevant(function.module, function.block, query)
 
 
 def enter(
@@ -154,7 +189,9 @@ def enter(
     if isinstance(function, Closure):
         inner.enclosing = function.frame.lookup
     elif not function.is_bare and (wrapped := decorators.applied(inner, definition, function)):
-        frame.reach, result = decorators.call_wrapped(inner, node, wrapped, function, arguments)
+        frame.reach, result = decorators.call_wrapped(
+            inner, definition, wrapped, function, arguments
+        )
         return result
     given = inner.names = parameters(inner, function, definition, arguments)
     inner.names = dict(given)

@@ -17,7 +17,7 @@ from rocm_lsp.semantics.values import Site
 from rocm_lsp.semantics.worlds import EVERYWHERE, Mask
 from rocm_lsp.syntax.binders import may_exit
 from rocm_lsp.syntax.blocks import Block, BlockKind
-from rocm_lsp.syntax.import_lines import ImportLine, import_lines
+from rocm_lsp.syntax.import_lines import ImportLine
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.modules import Module
@@ -145,7 +145,7 @@ def _statements(module: Module) -> list[tuple[Block, Load]]:
 
 def _of_statement(module: Module, block: Block) -> Load:
     project, worlds = module.project, module.project.worlds
-    lines = list(import_lines(block.code)) if "import" in block.code else []
+    lines = block.imports
     load = _of_lines(project, module.path, (line for line in lines if line.is_plain))
     is_lacking = any(_is_lacking(module_entry(name)) for name in _outside_names(lines))
     if not (is_lacking or may_exit(block)):

@@ -11,9 +11,18 @@ from typing import TYPE_CHECKING
 from rocm_lsp.knowledge.words import has_notable_word
 from rocm_lsp.semantics import facts, parameters, relevance
 from rocm_lsp.semantics.definitions import run_block
-from rocm_lsp.semantics.frames import ALL_STORES, STARS, Evaluation, Frame, Lookup, Names
+from rocm_lsp.semantics.frames import (
+    ALL_STORES,
+    STARS,
+    THOROUGH,
+    Evaluation,
+    Frame,
+    Lookup,
+    Names,
+    below,
+)
 from rocm_lsp.semantics.notability import varies
-from rocm_lsp.semantics.relevance import Need
+from rocm_lsp.semantics.relevance import Need, Query
 from rocm_lsp.semantics.values import (
     UNKNOWN,
     Class,
@@ -167,6 +176,13 @@ class Module:
         inner = (c for block in found if not block.name for c in block.walk() if c.name == name)
         return [*found, *inner]
 
+    def binder_before(self, name: str, block: Block) -> Block | None:
+        blocks = self._bound_by(name, block.owner)
+        while block.parent is not block.owner and block.parent:
+            block = block.parent
+        index = bisect_left(blocks, block.start, key=lambda each: each.start)
+        return blocks[index - 1] if index else None
+
     def may_bind(self, name: str) -> bool:
         """A quick test, which most of a function's names fail."""
         self._ask_for_binders(name)
@@ -215,7 +231,7 @@ class Module:
 
     def evaluate(self, block: Block, depth: int = ALL_STORES) -> Evaluation:
         """Evaluate the block as though every world got to it; `entry` tells which do."""
-        depth = depth if block.kind is BlockKind.FUNCTION else ALL_STORES
+        depth = depth if block.kind is BlockKind.FUNCTION else THOROUGH
         fallback = Evaluation(self.project.worlds, depth)
         return self._memo.get((block, depth), lambda: self.run(block, depth), fallback)
 
@@ -246,6 +262,8 @@ class Module:
         A `reader` that caches its result in a name is taken to run for the first time.
         """
 
+        depth = min(depth, ALL_STORES)
+
         def lookup(name: str) -> Value | None:
             but = reader if reader and name in reader.stores else None
             key = (self, "global", name, depth, but)
@@ -256,6 +274,7 @@ class Module:
     def member(self, of: Block, name: str, depth: int, reader: Block | None = None) -> Value | None:
         """An attribute of a class or its instances, with what methods store."""
         but = reader if reader and f".{name}" in reader.stores else None
+        depth = min(depth, ALL_STORES)
         key = (of, "member", name, depth, but)
         return self._memo.get(key, lambda: self._member(of, name, depth, but), None, same_value)
 
@@ -367,24 +386,25 @@ class Module:
         self, value: Value | None, scope: Scope, key: str, depth: int, but: Block | None
     ) -> Value | None:
         blocks = [block for block in self.storing(key, scope) if block is not but] if depth else []
-        relevant = [block for block in blocks if self._stores_relevant(block, key)]
+        relevant = [block for block in blocks if self._stores_relevant(block, key, below(depth))]
         if blocks and not relevant and not (value and varies(value)):
             return UNKNOWN
-        stores = (self._stored(block, key, depth - 1, block in relevant) for block in blocks)
+        stores = (self._stored(block, key, below(depth), block in relevant) for block in blocks)
         options = [(EVERYWHERE, option) for option in (value, *stores) if option]
         return join(options) if options else None
 
-    def _stores_relevant(self, block: Block, key: str) -> bool:
+    def _stores_relevant(self, block: Block, key: str, depth: int) -> bool:
         needs = [Need.ANY, *[Need.WARPS] * bool(self.holding("num_warps"))]
-        if key[0] == ".":
-            return any(relevance.stores_carried(self, block, key[1:], need) for need in needs)
-        return any(relevance.may_store(self, block, key, need) for need in needs)
+        queries = (Query(need, depth) for need in needs)
+        if key[0] != ".":
+            return any(relevance.may_store(self, block, key, query) for query in queries)
+        return any(relevance.of_store(self, block, key[1:], query) for query in queries)
 
     def _stored(self, block: Block, key: str, depth: int, is_relevant: bool) -> Value | None:
         if is_relevant and key[0] != "." and block.stores_parameter(key):
-            return parameters.as_called(self, block).names.get(key)
+            return parameters.as_called(self, block, block.parameters).names.get(key)
         self.depend_on(block)
-        is_plain = is_relevant or block.stores_constant(key)
+        is_plain = is_relevant or block.slicer.is_written_out(key.lstrip("."))
         return self.evaluate(block, depth).names.get(key) if is_plain else UNKNOWN
 
     def _bound_by(self, name: str, scope: Scope) -> list[Block]:

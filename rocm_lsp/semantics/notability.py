@@ -3,7 +3,19 @@
 import re
 
 from rocm_lsp.knowledge.words import has_gpu_word
-from rocm_lsp.semantics.values import UNKNOWN, Axis, Const, Ref, Unknown, Value, axes
+from rocm_lsp.semantics.values import (
+    UNKNOWN,
+    Atom,
+    Axis,
+    Callee,
+    Const,
+    Ref,
+    Seq,
+    Unknown,
+    Value,
+    axes,
+)
+from rocm_lsp.semantics.worlds import ANY_BRANCH, union
 
 _PLAIN_DEVICE = re.compile(r"cuda(?::.{0,3})?")
 
@@ -21,11 +33,29 @@ def is_data(value: Value) -> bool:
     for _, leaf in value.leaves():
         if _is_catalogued(leaf):
             return True
-        if axes(leaf.origins) & Axis.VENDOR and not all(
-            isinstance(atom, Unknown) or (isinstance(atom, Const) and isinstance(atom.value, bool))
-            for _, atom in leaf.alternatives
-        ):
+        if axes(leaf.origins) & Axis.VENDOR and not all(map(_is_answer, leaf.atoms())):
             return True
+    return False
+
+
+def _is_answer(atom: Atom) -> bool:
+    if isinstance(atom, Const):
+        return isinstance(atom.value, bool) or _PLAIN_DEVICE.fullmatch(str(atom.value)) is not None
+    return not isinstance(atom, Seq | Ref)
+
+
+def tells_apart(value: Value) -> bool:
+    """Whether some machine is known to have another constant or function in it than some other."""
+    for _, leaf in value.leaves():
+        if len(leaf.alternatives) > 1 and axes(leaf.origins | leaf.guards):
+            known = [mask for mask, atom in leaf.alternatives if isinstance(atom, Const | Callee)]
+            open_ = union(
+                m for m, atom in leaf.alternatives if not isinstance(atom, Const | Callee)
+            )
+            for index, mask in enumerate(known):
+                others = union(known[:index] + known[index + 1 :])
+                if mask & ~(others | open_ | ANY_BRANCH):
+                    return True
     return False
 
 

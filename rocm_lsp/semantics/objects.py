@@ -11,7 +11,7 @@ import libcst as cst
 
 from rocm_lsp.semantics import calls, helpers, relevance
 from rocm_lsp.semantics.events import Argument, Call
-from rocm_lsp.semantics.frames import NO_STORES, Frame, Names
+from rocm_lsp.semantics.frames import NO_STORES, THOROUGH, Frame, Names
 from rocm_lsp.semantics.notability import is_notable, varies
 from rocm_lsp.semantics.values import (
     UNKNOWN,
@@ -33,15 +33,16 @@ from rocm_lsp.semantics.values import (
 from rocm_lsp.syntax.trees import dotted_name
 
 _FIELD = re.compile(r"\s*(\w+) *:(?!.*\b(?:ClassVar|KW_ONLY)\b)")
+_HANDS_SELF_ON = re.compile(r"\breturn self$", re.MULTILINE)
 _PROPERTY = re.compile(r"@[\w.]*property\b")
 
 
 def instance(frame: Frame, node: cst.CSTNode, of: Class, arguments: list[Argument]) -> Value:
     """It keeps what its arguments bring. All else is known of the class."""
-    project = of.module.project
-    passes = any(relevance.is_worth_passing(project, each.value) for each in arguments)
-    made = Instance(of)
-    if constructor := method(of, "__init__"):
+    made, constructor = Instance(of), method(of, "__init__")
+    block = constructor.block if constructor else None
+    passes = any(helpers.is_worth_passing(frame, each.value, block) for each in arguments)
+    if constructor:
         made = _constructed(frame, node, replace(constructor, receiver=made), arguments, passes)
     else:
         given = _by_name(arguments, _fields(of)) if passes else {}
@@ -66,7 +67,7 @@ def _constructed(
     frame.received = None
     if passes:
         helpers.follow(frame, node, constructor, arguments, "")
-    elif relevance.is_relevant(constructor.module, constructor.block):
+    elif frame.evaluation.depth == THOROUGH:
         helpers.follow(frame, node, constructor.unbound(), arguments, "")
         return made
     after = frame.received.only() if frame.received else None
@@ -76,8 +77,7 @@ def _constructed(
 def _worth_keeping(
     frame: Frame, fields: Iterable[tuple[str, Value]]
 ) -> tuple[tuple[str, Value], ...]:
-    project = frame.module.project
-    return tuple(each for each in fields if relevance.is_worth_passing(project, each[1]))
+    return tuple(each for each in fields if helpers.is_worth_passing(frame, each[1]))
 
 
 def record(arguments: list[Argument], order: Sequence[str]) -> Value:
@@ -174,7 +174,7 @@ def _doubt_of_store(function: Function, key: str) -> Axis:
     module, block = function.module, function.block
 
     def compute() -> Axis:
-        if not relevance.stores_carried(module, block, key[1:], relevance.Need.ANY):
+        if not relevance.of_store(module, block, key[1:], relevance.Query(depth=NO_STORES)).direct:
             return Axis.NONE
         stored = module.evaluate(block, NO_STORES).names.get(key)
         return stored.doubt | axes(stored.guards) if stored else Axis.VENDOR
@@ -188,16 +188,37 @@ def is_inherited(function: Function) -> bool:
     return of is not None and of.block is not function.block.owner
 
 
-def may_matter(function: Function) -> bool:
+def may_matter(function: Function, query: relevance.Query) -> bool:
     module, block = function.module, function.block
-    if relevance.may_carry(module, block, relevance.Need.ANY):
+    if query.depth == THOROUGH and relevance.is_relevant(module, block, query):
+        return True
+    if relevance.of_result(module, block, query):
         return True
     if not is_inherited(function) or not function.receiver:
         return False
     of = function.receiver.of if isinstance(function.receiver, Instance) else function.receiver
     module.depend_on(block)
-    labels = of.module.own_members(of.block).intersection(re.findall(r"\.(\w+)", block.code))
-    return any(relevance.of_member(of, label, relevance.Need.ANY) for label in sorted(labels))
+    labels = of.module.own_members(of.block) & block.words.own_attributes - {block.name}
+    return any(relevance.of_member(of, label, query).direct for label in sorted(labels))
+
+
+def reads_fields(function: Function) -> bool:
+    """Whether a method may get at what its object was given, itself or through other methods."""
+    if not isinstance(receiver := function.receiver, Instance) or not receiver.fields:
+        return False
+    methods, labels = [function], {label for label, _ in receiver.fields}
+    for each in methods:
+        each.module.depend_on(each.block)
+        words = each.block.words
+        if (
+            labels & words.attributes
+            or "super" in words.names
+            or _HANDS_SELF_ON.search(each.block.code)
+        ):
+            return True
+        found = (method(receiver.of, name) for name in sorted(words.own_attributes))
+        methods += (other for other in found if other and other not in methods)
+    return False
 
 
 def is_property(function: Function) -> bool:

@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
-
-import libcst as cst
 
 from rocm_lsp.semantics import helpers, usages
 from rocm_lsp.semantics.conditions import KERNEL_SWITCH
-from rocm_lsp.semantics.frames import Evaluation, Names
+from rocm_lsp.semantics.events import Reference
+from rocm_lsp.semantics.frames import THOROUGH, Evaluation
 from rocm_lsp.semantics.notability import is_notable
-from rocm_lsp.semantics.relevance import is_worth_passing
+from rocm_lsp.semantics.relevance import ANY, exposure, meets
 from rocm_lsp.semantics.values import (
     UNKNOWN,
     Class,
     Const,
     Function,
     Instance,
-    Unknown,
     Value,
     join,
-    just,
     same_value,
 )
 from rocm_lsp.semantics.worlds import Mask
 from rocm_lsp.syntax.blocks import Block, BlockKind
+from rocm_lsp.syntax.trees import code_names
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.modules import Module
@@ -32,92 +31,102 @@ if TYPE_CHECKING:
 MOST_CALLS = 40
 """Of a function with more, the parameters are not known."""
 
-_Calls = list[tuple[Mask, Names]]
 
-
-def as_called(module: Module, block: Block) -> Evaluation:
-    """The block's evaluation, with what all of its callers pass."""
+def as_called(module: Module, block: Block, also: frozenset[str] = frozenset()) -> Evaluation:
+    """The block's evaluation, with what all of its callers pass for the parameters that it tests."""
 
     def compute() -> Evaluation:
-        given = passed_to(module, block)
-        return module.run(block, given=given) if given else module.evaluate(block)
+        alone = module.evaluate(block, THOROUGH)
+        wanted = also | block.slicer.deciding
+        own = alone.parameters.items()
+        names = (n for n, value in own if n in wanted or is_notable(value) or _is_switch(value))
+        given = {name: value for name in names if (value := _passed(module, block, name))}
+        return module.run(block, THOROUGH, given) if given else alone
 
     if block.kind is not BlockKind.FUNCTION:
         return module.evaluate(block)
-    found = module.project.memo.get((block, "as called"), compute, None)
-    return found or module.evaluate(block)
+    module.depend_on(block)
+    found = module.project.memo.get((block, "as called", also), compute, None)
+    return found or module.evaluate(block, THOROUGH)
 
 
-def passed_to(module: Module, block: Block) -> Names:
-    def compute() -> Names:
-        own = module.evaluate(block).parameters
-        definition = helpers.definition_in(block)
-        calls = _calls(module, block, definition, own) if definition and own else []
-        joined = {name: _joined(module, name, own[name], calls) for name in own} if calls else {}
-        return {name: value for name, value in joined.items() if value is not None}
+def _passed(module: Module, block: Block, name: str) -> Value | None:
+    """None as soon as one call shows that the target may come with anything."""
 
-    return module.project.memo.get((block, "passed"), compute, {}, _same)
+    def compute() -> Value | None:
+        own, calls = module.evaluate(block, THOROUGH).parameters.get(name, UNKNOWN), []
+        for reach, value in _arguments(module, block, name, own):
+            if value is None or len(calls) == MOST_CALLS:
+                return None
+            calls.append((reach, value))
+        return _joined(module, own, calls) if calls else None
+
+    return module.project.memo.get((block, "passed", name), compute, None, same_value)
 
 
-def _same(one: Names, other: Names) -> bool:
-    return one.keys() == other.keys() and all(same_value(one[key], other[key]) for key in one)
-
-
-def _calls(module: Module, block: Block, definition: cst.FunctionDef, own: Names) -> _Calls:
-    """Empty as soon as one shows that the target may come with anything."""
-    amd, calls, open_names = module.project.worlds.amd, _Calls(), set(own)
-    if block.name.startswith("__") and block.name != "__init__":
-        return []
+def _arguments(
+    module: Module, block: Block, name: str, own: Value
+) -> Iterator[tuple[Mask, Value | None]]:
+    """For each call that a target makes. None stands for one that tells nothing."""
     named = block.owner if block.name == "__init__" and block.owner else block
+    if named.name.startswith("__"):
+        return
     for user, place in usages.mentioning(module, named):
-        if place.code.startswith(("import ", "from ")):
-            if user.path.stem == "__init__":
-                return []
+        if "__all__" in place.code or (place.is_import and user.path.stem == "__init__"):
+            yield 0, None
+        if place.is_import:
             continue
-        if "__all__" in place.code:
-            return []
-        for usage in usages.usages_in(user, place, as_called(user, place), module, named):
-            reference = usage.reference
-            if not reference.reach & amd:
-                continue
-            if reference.arguments is None or not usage.is_sure or len(calls) == MOST_CALLS:
-                return []
-            target = reference.target
-            if not isinstance(target, Function):
-                target = Function(module, block, Instance(Class(module, named)))
-            given = helpers.bind(target, definition, reference.arguments)
-            open_names = {n for n in open_names if _tells(module, own[n], given.get(n))}
-            if not open_names:
-                return []
-            calls.append((reference.reach, {name: given[name] for name in open_names}))
-    return calls
+        found = _calls(user, place, user.evaluate(place, THOROUGH), module, named)
+        given = [_given(module, block, name, own, each) for each in found]
+        if None in given and (forwarded := _forwarded(place, found)):
+            found = _calls(user, place, as_called(user, place, forwarded), module, named)
+            given = [_given(module, block, name, own, each) for each in found]
+        yield from zip((each.reach for each in found), given, strict=True)
+
+
+def _calls(
+    user: Module, place: Block, evaluation: Evaluation, module: Module, block: Block
+) -> list[Reference]:
+    found = usages.usages_in(user, place, evaluation, module, block)
+    return [each.reference for each in found if each.reference.reach & module.project.worlds.amd]
+
+
+def _forwarded(caller: Block, calls: list[Reference]) -> frozenset[str]:
+    """The caller's names that the calls are made from, if any is a parameter of its own."""
+    if caller.kind is not BlockKind.FUNCTION:
+        return frozenset()
+    names = {name for call in calls for name in code_names(call.node)}
+    return caller.slicer.behind(names) & caller.parameters
+
+
+def _given(module: Module, block: Block, name: str, own: Value, call: Reference) -> Value | None:
+    definition, target = helpers.definition_in(block), call.target
+    if call.arguments is None or definition is None or target is None:
+        return None
+    if not isinstance(target, Function):
+        target = Function(module, block, Instance(Class(module, block.owner or block)))
+    value = helpers.bind(target, definition, call.arguments).get(name)
+    return value if value and _tells(module, block, own, value) else None
 
 
 def _is_switch(default: Value) -> bool:
     return KERNEL_SWITCH in default.atoms()
 
 
-def _tells(module: Module, own: Value, given: Value | None) -> bool:
-    if given is None:
-        return False
-    atom = given.only()
-    if isinstance(atom, Instance):
-        return bool(atom.fields) or (own is UNKNOWN and is_worth_passing(module.project, given))
+def _tells(module: Module, block: Block, own: Value, given: Value) -> bool:
     if _is_switch(own):
         return all(isinstance(atom, Const) for atom in given.atoms(module.project.worlds.amd))
-    return is_notable(own) or is_worth_passing(module.project, given)
+    if isinstance(atom := given.only(), Instance) and own is not UNKNOWN:
+        return bool(atom.fields)
+    found = exposure(module.project, given, ANY)
+    return is_notable(own) or meets(module.project, [found], block.words.attributes, ANY)
 
 
-def _joined(module: Module, name: str, own: Value, calls: _Calls) -> Value | None:
-    if any(name not in given for _, given in calls):
-        return None
-    amd = module.project.worlds.amd
-    value = join((reach, given[name]) for reach, given in calls)
-    if _is_switch(own) or len(calls) > 1:
-        seen = 0
-        for mask, _ in value.alternatives:
-            if mask & seen & amd and (value.origins or value.guards):
-                # The callers disagree, which is no guard and nothing to be in doubt about.
-                return Value(value.alternatives) if _is_switch(own) else UNKNOWN
-            seen |= mask
-    return join([(value.covered, value), (~value.covered, just(Unknown()))])
+def _joined(module: Module, own: Value, calls: list[tuple[Mask, Value]]) -> Value:
+    value, seen = join(calls), 0
+    for mask, _ in value.alternatives if _is_switch(own) or len(calls) > 1 else ():
+        if mask & seen & module.project.worlds.amd and (value.origins or value.guards):
+            # The callers disagree, which is no guard and nothing to be in doubt about.
+            return Value(value.alternatives) if _is_switch(own) else UNKNOWN
+        seen |= mask
+    return join([(value.covered, value), (~value.covered, UNKNOWN)])

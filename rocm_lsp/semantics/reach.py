@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from rocm_lsp.semantics import gates, usages
 from rocm_lsp.semantics.events import Call, ModuleImport, Reference
-from rocm_lsp.semantics.frames import catches
+from rocm_lsp.semantics.frames import THOROUGH, catches
 from rocm_lsp.semantics.index.items import module_name
 from rocm_lsp.semantics.loading import passing
 from rocm_lsp.semantics.modules import Module
@@ -20,7 +20,7 @@ from rocm_lsp.semantics.parameters import as_called
 from rocm_lsp.semantics.usages import is_test
 from rocm_lsp.semantics.worlds import EVERYWHERE, Mask
 from rocm_lsp.syntax.blocks import Block, BlockKind
-from rocm_lsp.syntax.import_lines import STAR, import_lines
+from rocm_lsp.syntax.import_lines import STAR
 
 MOST_STEPS = 400
 """Uses that one search follows. Past that, the block counts as reached."""
@@ -132,12 +132,14 @@ def _users(module: Module, block: Block) -> Iterator[Step]:
     for user, place in usages.mentioning(module, block):
         if place.owner is block and user is module:
             continue
-        if usages.is_import(place) and _exports(user, place, name):
+        if _exports(user, place, name):
             yield Step(Place(user), _exporting(user, place), is_call=False)
             is_used = True
         if usages.is_quoted(place.uncommented, name):
             yield root if owner else _way_into(user, place, True)._replace(is_call=False)
-        if place.code.startswith(("import ", "from ")):
+        if place.is_import:
+            continue
+        if block.name not in user.evaluate(place, THOROUGH).references:
             continue
         for usage in usages.usages_in(user, place, as_called(user, place), module, block):
             step = _from(user, place, usage.reference)
@@ -179,9 +181,9 @@ def _is_offered(package: Module, name: str) -> bool:
 
 
 def _exports(module: Module, block: Block, name: str) -> bool:
-    if module.path.stem != "__init__" or block.owner:
+    if module.path.stem != "__init__" or block.owner or block.name:
         return False
-    bound = (to for line in import_lines(block.code) for label, to in line.names if label == name)
+    bound = (to for line in block.imports for label, to in line.names if label == name)
     return any(_is_offered(module, each) for each in bound)
 
 
@@ -198,7 +200,7 @@ def _is_exported(module: Module, block: Block) -> bool:
     if _is_root(module, block) or any(_star_exports(module, block.name)):
         return True
     return any(
-        (usages.is_import(place) and _exports(user, place, block.name))
+        (_exports(user, place, block.name))
         or ("__all__" in place.code and usages.is_quoted(place.text, block.name))
         for user, place in usages.mentioning(module, block)
     )
@@ -209,7 +211,7 @@ def _star_exports(module: Module, name: str) -> Iterator[Step]:
     if path and _is_offered(module, name) and "*" in module.project.text(path):
         package = module.project.imported(path)
         for block in package.containing("*"):
-            for each in package.evaluate(block).imports if usages.is_import(block) else ():
+            for each in package.evaluate(block).imports if block.imports else ():
                 if each.path == module.path and STAR in each.names:
                     yield Step(Place(package), _exporting(package, block), is_call=False)
 

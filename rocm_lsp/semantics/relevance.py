@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import keyword
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from enum import Enum, auto
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from rocm_lsp.knowledge.words import has_gpu_word, has_notable_word
 from rocm_lsp.semantics import summaries, usages
 from rocm_lsp.semantics.facts import api
-from rocm_lsp.semantics.frames import ALL_STORES
+from rocm_lsp.semantics.frames import ALL_STORES, THOROUGH, below
 from rocm_lsp.semantics.guesses import is_unread, may_be_vendor_test
 from rocm_lsp.semantics.headers import asks_machine
 from rocm_lsp.semantics.notability import is_data, varies
@@ -31,24 +31,20 @@ from rocm_lsp.semantics.values import (
     Partial,
     Ref,
     Value,
-    just,
 )
-from rocm_lsp.syntax.blocks import IDENTIFIER, Block, BlockKind
-from rocm_lsp.syntax.import_lines import STAR, ImportLine, import_lines
+from rocm_lsp.syntax.blocks import Block, BlockKind
+from rocm_lsp.syntax.import_lines import STAR, ImportLine
+from rocm_lsp.syntax.slices import Slice
+from rocm_lsp.syntax.words import Words
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.modules import Module
     from rocm_lsp.semantics.project import Project
 
-_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
-_ATTRIBUTE = re.compile(r"\.(\w+)")
-_FIELD = re.compile(r"\{([^{}]*)\}")
-_IMPLICIT = ("__init__", "__post_init__", "__call__", "__enter__", "__getitem__", "__bool__")
 _WARPS_OPTION = "num_warps"
 _MANY_WARPS = re.compile(r"(?<![\w.])(?:32|1024)\b")
 """The one count that fits a block only with 32 lanes, and the threads that it is derived from."""
-_RECEIVERS = ("self", "cls", "super")
-_NOT_NAMES = frozenset([*keyword.kwlist, *_RECEIVERS])
+_KEYWORDS = frozenset(keyword.kwlist)
 
 
 class Need(Enum):
@@ -60,52 +56,109 @@ class Need(Enum):
     """A plain number, which matters only where it becomes a kernel's `num_warps`."""
 
 
+class Query(NamedTuple):
+    need: Need = Need.ANY
+    depth: int = ALL_STORES
+    """As in an evaluation, so that asking and evaluating form no cycle."""
+
+    @property
+    def deeper(self) -> Query:
+        return Query(self.need, below(self.depth))
+
+
+DATA, ANY = Query(Need.DATA), Query(Need.ANY)
+
+
 class Exposure(NamedTuple):
     """How code may get at what a value carries."""
 
     direct: bool = False
     """By reading or calling it."""
-    members: frozenset[str] = frozenset()
-    """Through these attributes, at any depth."""
+    owners: frozenset[Class | Imported] = frozenset()
+    """Through an attribute of these classes or modules, of which none has been looked at yet."""
 
     def __bool__(self) -> bool:
-        return self.direct or bool(self.members)
-
-    def meets(self, attributes: Iterable[str]) -> bool:
-        return self.direct or not self.members.isdisjoint(attributes)
+        return self.direct or bool(self.owners)
 
 
 _NOTHING, _DIRECT = Exposure(), Exposure(direct=True)
 
 
-def is_relevant(module: Module, block: Block, need: Need = Need.ANY) -> bool:
+def is_relevant(module: Module, block: Block, query: Query = ANY) -> bool:
     """Whether what the block does may depend on the machine."""
-    return _meets(module, block, need).direct
+
+    def compute() -> bool:
+        module.depend_on(block)
+        if _is_seed(module, block, query.need):
+            return True
+        found = _mentioned(module, block, block.words, query)
+        return meets(module.project, found, block.words.attributes, query)
+
+    return module.project.memo.get((block, "relevant", query), compute, False)
 
 
-def may_carry(module: Module, block: Block, need: Need) -> bool:
-    """Whether what it returns or stores may, also as an object that it only hands on."""
-    return bool(_meets(module, block, need))
+def of_result(module: Module, block: Block, query: Query) -> Exposure:
+    """What a function may give back or call back with, as far as its text shows."""
+
+    def compute() -> Exposure:
+        module.depend_on(block)
+        found = _of_slice(module, block, block.slicer.result, query)
+        if not found.direct and (block.calls_parameter or block.is_decorated):
+            return _DIRECT if is_relevant(module, block, query) else found
+        return found
+
+    return module.project.memo.get((block, "result", query), compute, _NOTHING)
+
+
+def _of_slice(module: Module, block: Block, part: Slice, query: Query) -> Exposure:
+    if _MANY_WARPS.search(part.text) if query.need is Need.WARPS else has_notable_word(part.text):
+        return _DIRECT
+    if query.need is Need.ANY:
+        if asks_machine(part.text) or (part.has_choice and is_relevant(module, block, query)):
+            return _DIRECT
+    found = _union(_mentioned(module, block, part.words, query))
+    return _DIRECT if meets(module.project, [found], part.words.attributes, query) else found
 
 
 def sets_warps(block: Block) -> bool:
     return _WARPS_OPTION in block.text and _WARPS_OPTION in block.uncommented
 
 
-def _meets(module: Module, block: Block, need: Need) -> Exposure:
-    def compute() -> Exposure:
-        module.depend_on(block)
-        if _is_seed(module, block, need):
-            return _DIRECT
-        code = _code_of(block)
-        attributes, members = frozenset(_ATTRIBUTE.findall(code)), frozenset[str]()
-        for each in _mentioned(module, block, code, attributes, need):
-            if each.meets(attributes):
-                return _DIRECT
-            members |= each.members
-        return Exposure(False, members)
+def meets(
+    project: Project, found: Iterable[Exposure], attributes: Collection[str], query: Query
+) -> bool:
+    """Whether code that has these values and reads these attributes gets at anything."""
+    owners: list[Class | Imported] = []
+    for each in found:
+        if each.direct:
+            return True
+        owners += sorted(each.owners.difference(owners), key=_order)
+    for owner in owners:
+        for each in _of_attributes(project, owner, attributes, query):
+            if each.direct:
+                return True
+            owners += sorted(each.owners.difference(owners), key=_order)
+    return False
 
-    return module.project.memo.get((block, "meets", need), compute, _NOTHING)
+
+def _order(owner: Class | Imported) -> tuple[str, str]:
+    if isinstance(owner, Class):
+        return str(owner.module.path), owner.block.name
+    return str(owner.path), ""
+
+
+def _of_attributes(
+    project: Project, owner: Class | Imported, attributes: Collection[str], query: Query
+) -> Iterator[Exposure]:
+    if isinstance(owner, Class):
+        labels = member_names(owner).intersection(attributes)
+        yield from (of_member(owner, label, query) for label in sorted(labels))
+        return
+    if file_may_carry(project, owner.path, query):
+        labels = project.words(owner.path).intersection(attributes)
+        yield from (of_export(project, owner.path, label, query) for label in sorted(labels))
+    below = project.submodules(owner.path, attributes)
+    yield Exposure(False, frozenset(map(Imported, below)))
 
 
 def _is_seed(module: Module, block: Block, need: Need) -> bool:
@@ -114,181 +167,204 @@ def _is_seed(module: Module, block: Block, need: Need) -> bool:
     return module.has_gpu_word(block) or (need is Need.ANY and asks_machine(block.code))
 
 
-def _code_of(block: Block) -> str:
-    """Masking hides the code in f-strings."""
-    has_fields = "{" in block.text and ('f"' in block.text or "f'" in block.text)
-    return " ".join([block.code, *_FIELD.findall(block.text)]) if has_fields else block.code
-
-
-def _mentioned(
-    module: Module, block: Block, code: str, attributes: frozenset[str], need: Need
-) -> Iterator[Exposure]:
-    project = module.project
-    for line in import_lines(code) if "import" in code else ():
-        yield from _of_import(project, module.path, line, need, lambda: attributes)
-    names = dict.fromkeys(_NAME.findall(code))
+def _mentioned(module: Module, block: Block, words: Words, query: Query) -> Iterator[Exposure]:
+    for line in block.imports:
+        if any(to in words.names or to == STAR for _, to in line.names):
+            yield from _of_import(module.project, module.path, line, query)
+    rebound = block.binds.intersection(words.names) if not block.name else frozenset()
+    for name in sorted(rebound):
+        yield _of_earlier(module, block, name, query)
     if block.owner:
-        is_bound = any(name in names for name in _RECEIVERS)
-        labels = attributes if block.kind is BlockKind.FUNCTION else names
-        if is_bound or block.kind is not BlockKind.FUNCTION:
-            owner = Class(module, block.owner)
-            for label in sorted(member_names(owner).intersection(labels) - {block.name}):
-                yield of_member(owner, label, need)
-            if "super" in names:
-                yield from (of_member(base, block.name, need) for base in module.bases(owner.block))
-    is_own = block.kind is not BlockKind.STATEMENT and not block.owner
-    for name in names:
-        if name not in _NOT_NAMES and module.may_bind(name) and not (is_own and name == block.name):
-            yield _of_global(module, name, attributes, need)
+        owner = Class(module, block.owner)
+        is_method = block.kind is BlockKind.FUNCTION
+        labels = words.own_attributes if is_method else words.names
+        for label in sorted(member_names(owner).intersection(labels) - {block.name} - rebound):
+            yield of_member(owner, label, query)
+        if is_method and "super" in words.names:
+            yield from (of_member(base, block.name, query) for base in module.bases(owner.block))
+    own = {block.name, *rebound} if not block.owner else ()
+    for name in words.names:
+        if name not in _KEYWORDS and name not in own and module.may_bind(name):
+            found, outside = _of_global(module, name, query)
+            yield found
+            for package in outside:
+                names = (f"{package}.{label}" for label in words.attributes)
+                yield Exposure(any(may_be_vendor_test(each, False) for each in names))
 
 
-def _of_global(module: Module, name: str, attributes: frozenset[str], need: Need) -> Exposure:
-    def compute() -> tuple[Exposure, tuple[Atom, ...]]:
-        found, modules = [], list[Atom]()
-        for line in module.imports_binding(name):
-            for source, label in _sources(module.project, module.path, line, name):
-                found.append(of_export(module.project, source, label, need) if label else _NOTHING)
-                modules += [Imported(source)] * (not label)
-            if need is not Need.WARPS and not (line.level or module.find(line.module)):
-                for label in (label for label, to in line.names if to in (name, STAR)):
-                    outside = f"{line.module}.{name if label == STAR else label}".rstrip(".")
-                    is_there = label != STAR or api(outside)
-                    found.append(Exposure(bool(is_there) and has_gpu_word(outside)))
-                    modules += [Ref(outside)] * (need is Need.ANY)
-        return _union([*found, _of_definition(module, name, need)]), tuple(modules)
+def _of_earlier(module: Module, block: Block, name: str, query: Query) -> Exposure:
+    """What a name held before a statement that binds it again."""
+    earlier = module.binder_before(name, block)
+    if earlier is None:
+        return _NOTHING
 
-    key = (module, "exposure", name, need)
-    found, modules = module.project.memo.get(key, compute, (_NOTHING, tuple[Atom, ...]()))
-    if found.direct or not modules:
-        return found
-    return _union([found, *(_of_module(module.project, m, attributes, need) for m in modules)])
+    def compute() -> Exposure:
+        module.depend_on(earlier)
+        lines = [line for line in earlier.imports if name in dict(line.names).values()]
+        found = [each for line in lines for each in _of_line(module, line, name, query)]
+        return _union(
+            [*found, _of_binders(module, [earlier] * (not earlier.is_import), name, query)]
+        )
+
+    return module.project.memo.get((earlier, "leaves", name, query), compute, _NOTHING)
 
 
-def _of_definition(module: Module, name: str, need: Need) -> Exposure:
-    """Of a name that the module binds itself, and not by importing it."""
-    blocks = [b for b in module.binders(name) if not b.code.startswith(("import ", "from "))]
-    setters = module.storing(name, None)
-    if not (
-        any(b.kind is BlockKind.CLASS or b.children or may_carry(module, b, need) for b in blocks)
-        or any(may_store(module, block, name, need) for block in setters)
+def _of_line(module: Module, line: ImportLine, name: str, query: Query) -> Iterator[Exposure]:
+    yield from _of_import(module.project, module.path, line, query, name)
+    for outside, is_sure in (
+        _outside_names(module, line, name) if query.need is not Need.WARPS else ()
     ):
+        yield _of_outside(outside, query, is_sure=is_sure)
+
+
+def _outside_names(module: Module, line: ImportLine, name: str) -> Iterator[tuple[str, bool]]:
+    """A star may or may not bring the name."""
+    if not (line.level or module.find(line.module)):
+        for label in (label for label, to in line.names if to in (name, STAR)):
+            yield f"{line.module}.{name if label == STAR else label}".rstrip("."), label != STAR
+
+
+def _of_global(module: Module, name: str, query: Query) -> tuple[Exposure, tuple[str, ...]]:
+    """Also the packages outside that it stands for, any flag of which may be a vendor test."""
+
+    def compute() -> tuple[Exposure, tuple[str, ...]]:
+        found, packages = list[Exposure](), list[str]()
+        for line in module.imports_binding(name):
+            found += _of_line(module, line, name, query)
+            if query.need is Need.ANY:
+                packages += (
+                    each for each, _ in _outside_names(module, line, name) if is_unread(each)
+                )
+        return _union([*found, _of_definition(module, name, query)]), tuple(packages)
+
+    nothing = (_NOTHING, tuple[str, ...]())
+    return module.project.memo.get((module, "exposure", name, query), compute, nothing)
+
+
+def _of_outside(name: str, query: Query, *, is_sure: bool = True) -> Exposure:
+    if not (is_sure or api(name)):
         return _NOTHING
-    # Code at the top level sees the earlier values too.
-    earlier = (module.evaluate(b).names.get(name) for b in blocks[:-1] if not b.name)
-    values = filter(None, [module.globals(ALL_STORES)(name), *earlier])
-    return _union(exposure(module.project, value, need) for value in values)
+    return Exposure(
+        has_gpu_word(name) or (query.need is Need.ANY and may_be_vendor_test(name, False))
+    )
 
 
-def may_store(module: Module, setter: Block, key: str, need: Need) -> bool:
-    """A global may also be set to what the function's callers pass."""
-    if may_carry(module, setter, need):
-        return True
-    is_passed = need is not Need.WARPS and setter.stores_parameter(key)
-    return is_passed and any(is_relevant(*user, need) for user in usages.mentioning(module, setter))
+def _of_definition(module: Module, name: str, query: Query) -> Exposure:
+    """Of a name that the module binds itself, and not by importing it."""
+    blocks = [b for b in module.binders(name) if not b.is_import]
+    setters = module.storing(name, None) if query.depth else []
+    found = _of_binders(module, blocks, name, query)
+    if any(may_store(module, block, name, query.deeper) for block in setters):
+        value = module.globals(query.depth)(name)
+        found = _union([found, exposure(module.project, value, query) if value else _NOTHING])
+    return found
 
 
-def _of_module(project: Project, owner: Atom, attributes: Iterable[str], need: Need) -> Exposure:
-    if isinstance(owner, Ref):
-        names = (owner.name, *(f"{owner.name}.{label}" for label in attributes))
-        return Exposure(is_unread(owner.name) and any(may_be_vendor_test(n, False) for n in names))
-    assert isinstance(owner, Imported)
-    is_package = owner.path.stem == "__init__"
-    if not (is_package or file_may_carry(project, owner.path, need)):
-        return _NOTHING
+def _of_binders(module: Module, blocks: list[Block], name: str, query: Query) -> Exposure:
     found = []
-    for label in sorted(project.words(owner.path).intersection(attributes)):
-        found.append(of_export(project, owner.path, label, need))
-    for path in project.submodules(owner.path, attributes):
-        found.append(_of_module(project, Imported(path), attributes, need))
+    for block in blocks:
+        if block.kind is BlockKind.CLASS:
+            found.append(_through(Class(module, block)))
+        elif block.kind is BlockKind.FUNCTION:
+            found.append(_of_function(module, block, query))
+        elif name in (child.name for child in block.children):
+            continue  # The definition itself is among the blocks.
+        elif is_relevant(module, block, query):
+            value = module.evaluate(block).names.get(name)
+            found.append(exposure(module.project, value, query) if value else _NOTHING)
+        elif not block.imports:
+            found.append(_owners_in(module, block, query))
     return _union(found)
 
 
-def _sources(
-    project: Project, importer: Path, line: ImportLine, bound: str | None = None
-) -> Iterator[tuple[Path, str]]:
-    """Each file and name in it that the line takes. A module itself has an empty name."""
-    path = project.find(importer, line.module, line.level)
-    for name, alias in line.names:
-        if name == STAR and path and bound:
-            yield path, bound
-        elif bound not in (None, alias):
-            continue
-        elif name and (submodule := project.submodule(importer, line, path, name)):
-            yield submodule, ""
-        elif path:
-            yield path, name
+def _owners_in(module: Module, statement: Block, query: Query) -> Exposure:
+    def compute() -> Exposure:
+        module.depend_on(statement)
+        return _union(_mentioned(module, statement, statement.words, query))
+
+    return module.project.memo.get((statement, "owners", query), compute, _NOTHING)
+
+
+def may_store(module: Module, setter: Block, key: str, query: Query) -> bool:
+    """A global may also be set to what the function's callers pass."""
+    if is_relevant(module, setter, query):
+        return True
+    if query.need is Need.WARPS or not setter.stores_parameter(key):
+        return False
+
+    def compute() -> bool:
+        users = (each for each in usages.mentioning(module, setter) if not each[1].is_import)
+        return any(is_relevant(*user, query) for user in users)
+
+    return module.project.memo.get((setter, "is given", query), compute, False)
 
 
 def _of_import(
-    project: Project,
-    importer: Path,
-    line: ImportLine,
-    need: Need,
-    attributes: Callable[[], Iterable[str]],
+    project: Project, importer: Path, line: ImportLine, query: Query, bound: str | None = None
 ) -> Iterator[Exposure]:
-    for path, name in _sources(project, importer, line):
-        if name == STAR:
-            yield Exposure(file_may_carry(project, path, need))
-        elif name:
-            yield of_export(project, path, name, need)
-        elif path.stem == "__init__" or file_may_carry(project, path, need):
-            yield _of_module(project, Imported(path), attributes(), need)
+    path = project.find(importer, line.module, line.level)
+    for name, alias in line.names:
+        if name == STAR and path:
+            is_open = not bound and file_may_carry(project, path, query)
+            yield of_export(project, path, bound, query) if bound else Exposure(is_open)
+        elif bound not in (None, alias):
+            continue
+        elif name and (submodule := project.submodule(importer, line, path, name)):
+            yield _through(Imported(submodule))
+            yield of_export(project, path, name, query) if path else _NOTHING
+        elif path:
+            yield of_export(project, path, name, query) if name else _through(Imported(path))
 
 
-def of_export(project: Project, path: Path, name: str, need: Need) -> Exposure:
+def of_export(project: Project, path: Path, name: str, query: Query) -> Exposure:
     def compute() -> Exposure:
-        if not file_may_carry(project, path, need):
+        if not file_may_carry(project, path, query):
             return _NOTHING
-        return _of_global(project.imported(path), name, project.words(path), need)
+        return _of_global(project.imported(path), name, query)[0]
 
-    return project.memo.get((path, "exposure", name, need), compute, _NOTHING)
+    return project.memo.get((path, "exposure", name, query), compute, _NOTHING)
 
 
-def file_may_carry(project: Project, path: Path, need: Need) -> bool:
-    """False spares splitting the file. Imports in functions may form cycles, so they all count."""
+def file_may_carry(project: Project, path: Path, query: Query) -> bool:
+    """False spares splitting the file. It goes by text alone, and so may err towards true."""
 
     def compute() -> bool:
         header = project.header(path)
         if header.has_gpu_word or header.may_hold_state or path.stem == "__init__":
             return True
-        if need is Need.WARPS and _MANY_WARPS.search(project.text(path)):
+        if query.need is Need.WARPS and _MANY_WARPS.search(project.text(path)):
             return True
         for line in header.imports:
-            if not line.is_plain and project.find(path, line.module, line.level):
+            source = project.find(path, line.module, line.level)
+            # One in a function may well close a cycle.
+            if source and not line.is_plain:
                 return True
-        if need is Need.ANY and _imports_vendor_test(header.imports):
-            return True
-        return any(_imported_by(project, path, header.imports, need))
+            if not (source or line.level) and query.need is Need.ANY:
+                if any(may_be_vendor_test(f"{line.module}.{n}", False) for n, _ in line.names):
+                    return True
+            if any(_of_import(project, path, line, query)):
+                return True
+        return False
 
-    return project.memo.get((path, "may carry", need), compute, False)
-
-
-def _imports_vendor_test(lines: Iterable[ImportLine]) -> bool:
-    names = (f"{line.module}.{name}" for line in lines if not line.level for name, _ in line.names)
-    return any(may_be_vendor_test(name, False) for name in names)
+    return project.memo.get((path, "may carry", query), compute, False)
 
 
-def _imported_by(
-    project: Project, path: Path, lines: Iterable[ImportLine], need: Need
-) -> Iterator[Exposure]:
-    for line in lines:
-        yield from _of_import(project, path, line, need, lambda: project.words(path))
-
-
-def file_matters(project: Project, path: Path, need: Need) -> bool:
+def file_matters(project: Project, path: Path, query: Query) -> bool:
     """Whether any block of a file with no GPU word may be relevant."""
     header = project.header(path)
-    for each in _imported_by(project, path, header.imports, need):
-        if each.direct or (each.members and each.meets(project.words(path))):
-            return True
-    return header.may_hold_state and "global " in project.text(path)
+    if header.may_hold_state and "global " in project.text(path):
+        return True
+    found = _union(
+        each for line in header.imports for each in _of_import(project, path, line, query)
+    )
+    return bool(found) and meets(project, [found], project.attributes(path), query)
 
 
-def exposure(project: Project, value: Value, need: Need) -> Exposure:
-    if _carries(value, need):
+def exposure(project: Project, value: Value, query: Query) -> Exposure:
+    if _carries(value, query.need):
         return _DIRECT
     atoms = (atom for _, leaf in value.leaves() for _, atom in leaf.alternatives)
-    return _union(_of_atom(project, atom, need) for atom in atoms)
+    return _union(_of_atom(project, atom, query) for atom in atoms)
 
 
 def _carries(value: Value, need: Need) -> bool:
@@ -297,54 +373,38 @@ def _carries(value: Value, need: Need) -> bool:
     return is_data(value) if need is Need.DATA else varies(value)
 
 
-def _of_atom(project: Project, atom: Atom, need: Need) -> Exposure:
+def _of_atom(project: Project, atom: Atom, query: Query) -> Exposure:
     if isinstance(atom, Function):
-        return _of_function(atom, need)
+        return _of_function(atom.module, atom.block, query)
     if isinstance(atom, Class):
-        return _of_class(atom, need)
+        return _through(atom)
     if isinstance(atom, Instance):
-        fields = ((label, exposure(project, value, need)) for label, value in atom.fields)
-        held = (Exposure(False, each.members | {label}) for label, each in fields if each)
-        return _union([_of_class(atom.of, need), *held])
-    if isinstance(atom, Imported) and atom.name:
-        return of_export(project, atom.path, atom.name, need)
+        fields = (exposure(project, value, query) for _, value in atom.fields)
+        return _union([*fields, _through(atom.of)])
+    if isinstance(atom, Imported):
+        is_module = not atom.name
+        return _through(atom) if is_module else of_export(project, atom.path, atom.name, query)
     if isinstance(atom, Partial):
-        return _union(exposure(project, value, need) for value in atom.values)
+        return _union(exposure(project, value, query) for value in atom.values)
     if isinstance(atom, Closure):
         home = atom.frame
-        return _DIRECT if home.passed else _meets(home.module, home.block, need)
-    if isinstance(atom, Ref) and need is Need.ANY:
-        return Exposure(may_be_vendor_test(atom.name, False))
-    return _NOTHING
+        return Exposure(bool(home.passed) or is_relevant(home.module, home.block, query))
+    return _of_outside(atom.name, query) if isinstance(atom, Ref) else _NOTHING
 
 
-def _of_function(function: Function, need: Need) -> Exposure:
-    module, block = function.module, function.block
-
+def _of_function(module: Module, block: Block, query: Query) -> Exposure:
     def compute() -> Exposure:
-        if not may_carry(module, block, need):
-            return _NOTHING
-        summary = summaries.summary_of(function.unbound(), ALL_STORES)
-        if summary.hands_out or (need is Need.ANY and summary.may_stop):
+        may_stop = query.depth == THOROUGH and is_relevant(module, block, query)
+        if not (may_stop or (found := of_result(module, block, query)).direct):
+            return found
+        summary = summaries.summary_of(Function(module, block).unbound(), query.depth)
+        if summary.hands_out or summary.holds_closure:
             return _DIRECT
-        if summary.holds_closure:
-            return _meets(module, block, need)
-        return exposure(module.project, summary.result, need)
+        if may_stop and summary.may_stop:
+            return _DIRECT
+        return exposure(module.project, summary.result, query)
 
-    return module.project.memo.get((block, "exposure", need), compute, _NOTHING)
-
-
-def _of_class(of: Class, need: Need) -> Exposure:
-    def compute() -> Exposure:
-        of.module.depend_on(of.block)
-        found = [_of_class(base, need) for base in of.module.bases(of.block)]
-        for label in sorted(of.module.own_members(of.block)):
-            if each := of_member(of, label, need):
-                is_direct = each.direct and label in _IMPLICIT
-                found.append(Exposure(is_direct, each.members | {label}))
-        return _union(found)
-
-    return of.module.project.memo.get((of.block, "exposure", need), compute, _NOTHING)
+    return module.project.memo.get((block, "exposure", query), compute, _NOTHING)
 
 
 def member_names(of: Class) -> frozenset[str]:
@@ -355,57 +415,44 @@ def member_names(of: Class) -> frozenset[str]:
     return of.module.project.memo.get((of.block, "member names"), compute, frozenset())
 
 
-def of_member(of: Class, label: str, need: Need) -> Exposure:
+def of_member(of: Class, label: str, query: Query) -> Exposure:
     module, block = of.module, of.block
 
     def compute() -> Exposure:
-        if label not in module.own_members(block):
-            return _union(of_member(base, label, need) for base in module.bases(block))
-        binders = module.binders(label, block)
-        if not (
-            any(b.kind is BlockKind.CLASS or may_carry(module, b, need) for b in binders)
-            or any(
-                stores_carried(module, b, label, need) for b in module.storing(f".{label}", block)
+        binders = module.binders(label, block) if label in module.own_members(block) else []
+        found = [_of_binders(module, binders, label, query)]
+        if not binders:
+            bases = (base for base in module.bases(block) if label in member_names(base))
+            found += (of_member(base, label, query) for base in bases)
+        for method in module.storing(f".{label}", block) if query.depth else ():
+            stored = of_store(module, method, label, query.deeper)
+            value = module.member(block, label, query.depth) if stored.direct else None
+            found.append(
+                exposure(module.project, value, query) if value else stored._replace(direct=False)
             )
-        ):
-            return _NOTHING
-        value = module.member(block, label, ALL_STORES)
-        return exposure(module.project, value, need) if value else _NOTHING
+        return _union(found)
 
-    return module.project.memo.get((block, "exposure", label, need), compute, _NOTHING)
+    return module.project.memo.get((block, "exposure", label, query), compute, _NOTHING)
 
 
-def stores_carried(module: Module, method: Block, label: str, need: Need) -> bool:
+def of_store(module: Module, method: Block, label: str, query: Query) -> Exposure:
     """Only the statements that feed the attribute count, since a constructor sets a hundred."""
 
-    def compute() -> bool:
+    def compute() -> Exposure:
         module.depend_on(method)
-        if (fed := method.feeding(label)) is None:
-            return may_carry(module, method, need)
-        text, code = fed
-        if has_notable_word(text) if need is not Need.WARPS else _MANY_WARPS.search(code):
-            return True
-        attributes = frozenset(_ATTRIBUTE.findall(code)) - {label}
-        code = " ".join(IDENTIFIER.findall(_ATTRIBUTE.sub("", code)))
-        imports = "\n".join(line for line in method.code.split("\n") if "import " in line)
-        return any(_mentioned(module, method, f"{imports}\n{code}", attributes, need))
+        return _of_slice(module, method, method.slicer.feeding(label), query)
 
-    return module.project.memo.get((method, "stores", label, need), compute, False)
+    return module.project.memo.get((method, "stores", label, query), compute, _NOTHING)
 
 
-def is_worth_passing(project: Project, value: Value) -> bool:
-    """Whether a callee may do something else with it than with an unknown value."""
-    return bool(exposure(project, value, Need.ANY)) or isinstance(value.only(), Closure | Partial)
-
-
-def of_class(of: Class, need: Need) -> Exposure:
-    return exposure(of.module.project, just(of), need)
+def _through(owner: Class | Imported) -> Exposure:
+    return Exposure(False, frozenset([owner]))
 
 
 def _union(found: Iterable[Exposure]) -> Exposure:
-    members = frozenset[str]()
+    owners = frozenset[Class | Imported]()
     for each in found:
         if each.direct:
             return _DIRECT
-        members |= each.members
-    return Exposure(False, members) if members else _NOTHING
+        owners |= each.owners
+    return Exposure(False, owners) if owners else _NOTHING

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from rocm_lsp.semantics.modules import Module
 from rocm_lsp.semantics.project import Project
-from rocm_lsp.semantics.relevance import Need, file_matters, is_relevant
+from rocm_lsp.semantics.relevance import DATA, file_matters, is_relevant
 from rocm_lsp.syntax.blocks import Block
 
 _MISSING_ON_WINDOWS = "distributed"
@@ -16,7 +16,7 @@ def may_matter(project: Project, path: Path, text: str) -> bool:
     if project.header(path).has_gpu_word:
         return True
     on_windows = "windows" in project.worlds.platforms and _MISSING_ON_WINDOWS in text
-    return on_windows or file_matters(project, path, Need.DATA)
+    return on_windows or file_matters(project, path, DATA)
 
 
 def blocks_to_check(module: Module) -> list[Block]:
@@ -25,7 +25,7 @@ def blocks_to_check(module: Module) -> list[Block]:
     return [
         block
         for block in module.document.walk()
-        if is_relevant(module, block, Need.DATA)
+        if is_relevant(module, block, DATA)
         or (any(word in block.text for word in _GIVES_UP) and is_relevant(module, block))
         or any(map(block.mentions, names))
     ]

@@ -99,6 +99,7 @@ def _suite(frame: Frame, node: cst.BaseSuite) -> None:
 
 def _expression(frame: Frame, node: cst.Expr) -> None:
     if isinstance(node.value, cst.Call):
+        frame.idle = node.value
         calls.call(frame, node.value)
     elif isinstance(node.value, cst.Name) and node.value.value.startswith(CHILD_MARK):
         definitions.bind_child(frame, node.value.value.removeprefix(CHILD_MARK))

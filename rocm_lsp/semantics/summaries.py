@@ -11,10 +11,12 @@ from rocm_lsp.semantics.values import (
     NO_ORIGINS,
     UNKNOWN,
     Closure,
+    Const,
     Function,
     Origins,
     Value,
     axes,
+    just,
     same_value,
 )
 from rocm_lsp.semantics.worlds import EVERYWHERE, Mask
@@ -46,9 +48,16 @@ class Summary:
 
 NOTHING_KNOWN = Summary()
 
+_Shape = tuple[Const | None, str, bool]
+"""An argument: its value if that is a constant, its keyword, and whether it has a star."""
+_ANYTHING: tuple[_Shape, ...] = ((None, "", True),)
+_PLAIN = bool | int | str | None
+_LONGEST_CONSTANT = 40
 
-def summary_of(function: Function, depth: int) -> Summary:
-    """With arguments that are not known. `depth` is that of `Evaluation`."""
+
+def summary_of(function: Function, depth: int, arguments: list[Argument] | None = None) -> Summary:
+    """Of the arguments, only plain constants count. `depth` is that of `Evaluation`."""
+    shapes = _ANYTHING if arguments is None else tuple(map(_shape, arguments))
     module, block = function.module, function.block
 
     def compute() -> Summary:
@@ -58,8 +67,8 @@ def summary_of(function: Function, depth: int) -> Summary:
         evaluation = Evaluation(module.project.worlds, depth)
         lookup = module.globals(depth)
         frame = Frame(evaluation, module, block, evaluation.worlds.all, lookup, lookup)
-        anything = [Argument(definition, UNKNOWN, starred=True)]
-        result = helpers.enter(frame, definition, function, anything)
+        given = [Argument(definition, _value(atom), key, star) for atom, key, star in shapes]
+        result = helpers.enter(frame, definition, function, given)
         reads, real = frozenset(evaluation.touched), evaluation.worlds.real
         stopped = real & ~frame.reach
         raises = tuple(
@@ -75,8 +84,20 @@ def summary_of(function: Function, depth: int) -> Summary:
             evaluation.swallows,
         )
 
-    key = (block, "summary", depth, function.receiver, function.is_bare)
+    key = (block, "summary", depth, function.receiver, function.is_bare, shapes)
     return module.project.memo.get(key, compute, NOTHING_KNOWN, _same)
+
+
+def _shape(argument: Argument) -> _Shape:
+    atom = argument.value.only()
+    is_plain = isinstance(atom, Const) and not atom.sample and isinstance(atom.value, _PLAIN)
+    is_short = is_plain and isinstance(atom, Const) and len(str(atom.value)) < _LONGEST_CONSTANT
+    constant = Const(atom.value) if isinstance(atom, Const) and is_short else None
+    return constant, argument.keyword, argument.starred
+
+
+def _value(constant: Const | None) -> Value:
+    return just(constant) if constant else UNKNOWN
 
 
 def _same(one: Summary, other: Summary) -> bool:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rocm_lsp.semantics.events import Reference
 from rocm_lsp.semantics.index.items import module_name
-from rocm_lsp.semantics.values import Class, Function, Imported
+from rocm_lsp.semantics.values import Atom, Class, Function, Imported
 from rocm_lsp.syntax.blocks import Block, BlockKind
-from rocm_lsp.syntax.import_lines import STAR, import_lines
+from rocm_lsp.syntax.import_lines import STAR
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.frames import Evaluation
@@ -49,15 +49,10 @@ def mentioning(module: Module, block: Block) -> Iterator[tuple[Module, Block]]:
                 user.depend_on(place)
                 if place in seen or not has_word(place.uncommented, name):
                     continue
-                if is_import(place):
-                    lines = import_lines(place.code)
-                    names += {to for line in lines for n, to in line.names if n == name} - {*names}
+                aliases = (to for line in place.imports for n, to in line.names if n == name)
+                names += sorted(set(aliases) - {*names})
                 seen.add(place)
                 yield user, place
-
-
-def is_import(block: Block) -> bool:
-    return block.kind is BlockKind.STATEMENT and "import" in block.code
 
 
 def has_word(text: str, word: str) -> bool:
@@ -105,11 +100,11 @@ def _leads_to(module: Module, block: Block, owner: Path, name: str) -> bool:
     return name in module.project.words(owner) and _is_it(module, block, Imported(owner, name))
 
 
-def _is_it(module: Module, block: Block, atom: object) -> bool:
-    if isinstance(atom, Imported):
-        found = module.project.exported(atom.path, atom.name)
-        return any(_is_it(module, block, each) for each in found.atoms())
-    return isinstance(atom, Function | Class) and atom.block is block
+def _is_it(module: Module, block: Block, atom: Atom) -> bool:
+    found = [atom]
+    if isinstance(atom, Imported) and atom.name:
+        found = module.project.exported(atom.path, atom.name).atoms()
+    return any(isinstance(each, Function | Class) and each.block is block for each in found)
 
 
 def usages_in(

@@ -9,8 +9,10 @@ from functools import cached_property
 
 from rocm_lsp.syntax.import_lines import ImportLine, import_lines
 from rocm_lsp.syntax.masking import comments, mask
+from rocm_lsp.syntax.slices import Slicer
 from rocm_lsp.syntax.slips.shapes import is_surely_valid
 from rocm_lsp.syntax.trees import Tree, Unparsed, parse
+from rocm_lsp.syntax.words import Words, words_of
 from rocm_lsp.text.edits import Edit, Span, apply_edits
 
 CHILD_MARK = "__cut_out_block_"
@@ -19,7 +21,7 @@ CHILD_MARK = "__cut_out_block_"
 IDENTIFIER = re.compile(r"[^\W\d]\w*")
 _BINDINGS = re.compile(
     r"\bimport\b(\s*\([^)]*|[^\n;]*)|\b(?:def|class|as|del) +(\w+)|\bfor\b([\w ,()]*)\bin\b"
-    r"|(?<![\w.])(\w+)(?:\[[^\]\n]*\])?\.(?:append|extend|insert|add|update|remove|pop|clear)\("
+    r"|(\w+) *:=|(?<![\w.])(\w+)(?:\[[^\]\n]*\])?\.(?:append|extend|insert|add|update|remove|pop|clear)\("
 )
 _ATTRIBUTE_STORE = re.compile(
     r"\.(?:(?<=self\.)|(?<=cls\.))(\w+)"
@@ -30,16 +32,18 @@ _CLASS_STORE = re.compile(r"\n[ \t]+[A-Z]\w*\.(\w+) *=(?!=)")
 _CHANGE = re.compile(
     r"\n[ \t]+(_*[A-Z]\w*|_\w+)(?:\[[^\]\n]*\] *=(?!=)|\.(?:append|extend|update|setdefault)\()"
 )
-_CONSTANT = r"""(?:True|False|None|-?\d+|"+|\[\]|\{\}) *$"""
-_SWITCH = re.compile(r"""=\s*(?:True|False|"+)\s*\Z""")
-_MOST_FEEDING = 30
-_DOCSTRING = re.compile(r'(?:\A|(?<=:\n)|(?<=: \n))[ \t]*r?"{6,}(?= *$)', re.MULTILINE)
-_ASSIGNMENT = re.compile(
-    r"^( *|\t*)(?:(\w[\w., ]*)(?:\[[^\]\n]*\] *)*(?::[^=\n]*|[+|])?=(?!=)|(?:from|import) )"
-    r".*(?:\n\1[ \t)\]}].*)*",
-    re.MULTILINE,
+_PARAMETER = re.compile(r"[(,]\s*\**(\w+)")
+_DECORATOR = re.compile(r"^[ \t]*@(?:[\w.]*\.)?(\w+)", re.MULTILINE)
+_PLAIN_DECORATORS = (
+    *("property", "staticmethod", "classmethod", "cache", "lru_cache", "cached_property", "wraps"),
+    *("no_grad", "inference_mode", "contextmanager", "jit", "overload", "override", "setter"),
 )
-_OWNER = re.compile(r"\b\w+\.")
+_BRACKET = re.compile(r"[][(){}]")
+_ENDS_OPERAND = re.compile(r"[\w)\]][(\[]")
+_ANNOTATION = re.compile(r"^(\s*(?!(?:else|try|except|finally)\b)\w+) *:.*")
+_DOTTED = re.compile(r"\.\w+")
+_RECEIVER = re.compile(r"def +\w+\(\s*(\w+)")
+_DOCSTRING = re.compile(r'(?:\A|(?<=:\n)|(?<=: \n))[ \t]*r?"{6,}(?= *$)', re.MULTILINE)
 _GLOBALS = re.compile(r"\bglobal +([\w ,]+)")
 
 
@@ -114,7 +118,7 @@ class Block:
         """At least the names that it binds or mutates in its scope, and `*` for a star import."""
         if self.kind is not BlockKind.STATEMENT:
             return frozenset([self.name])
-        targets = self.code.rpartition("=")[0]
+        targets = " ".join(_targets(self.code))
         others = " ".join("".join(groups) for groups in _BINDINGS.findall(self.code))
         names = {*IDENTIFIER.findall(f"{targets} {others}"), *"*" * ("*" in others)}
         return frozenset(names.union(child.name for child in self.children))
@@ -124,54 +128,58 @@ class Block:
         """At least the attributes, as `.name`, and the globals that a function assigns."""
         if self.kind is not BlockKind.FUNCTION:
             return frozenset()
-        attributes = (f".{name}" for name in _ATTRIBUTE_STORE.findall(self.code))
+        attributes = (f".{name}" for name in _ATTRIBUTE_STORE.findall(self._with_self))
         declared = " ".join(_GLOBALS.findall(self.code)) if "global " in self.code else ""
         on_class = (f".{name}" for name in _CLASS_STORE.findall(self.code))
         changed = _CHANGE.findall(self.code)
         found = frozenset([*attributes, *on_class, *changed, *IDENTIFIER.findall(declared)])
         return mended.stores if found and (mended := self.as_mended) is not self else found
 
-    def stores_constant(self, key: str) -> bool:
-        """Whether all that it assigns to `.attribute` or to a global is written out."""
-        spans = self.assignments.get(key.lstrip("."), [])
-        return bool(spans) and all(
-            re.search(f"= *{_CONSTANT}", self.code[slice(*s)]) for s in spans
-        )
-
     def stores_parameter(self, key: str) -> bool:
-        header, _, body = self.code.partition(":\n")
-        lines = (line for line in body.split("\n") if line.lstrip().startswith(key))
-        own = set(IDENTIFIER.findall(header.partition("(")[2])) - {"self", "cls", "None"}
-        return any(own.intersection(IDENTIFIER.findall(line.replace(key, ""))) for line in lines)
+        return not self.parameters.isdisjoint(self.slicer.behind({key}) - {key, "self", "cls"})
 
-    def feeding(self, attribute: str) -> tuple[str, str] | None:
-        """The text and the code of the values that go into it. None if tests around may decide."""
-        wanted, chosen = [attribute], list[Span]()
-        for name in wanted:
-            for span in self.assignments.get(name, ()):
-                code = self.code[slice(*span)]
-                if _SWITCH.search(code) or len(chosen) > _MOST_FEEDING:
-                    return None
-                chosen.append(Span(span.start + code.find("=") + 1, span.end))
-                wanted += set(IDENTIFIER.findall(code.partition("=")[2])) - {*wanted}
-        if not chosen or f".{attribute}." in self.code:
-            return None
-        text, code = ("\n".join(each[slice(*s)] for s in chosen) for each in (self.text, self.code))
-        return text, code
+    @cached_property
+    def parameters(self) -> frozenset[str]:
+        """At least those."""
+        header = self.code.partition(":\n")[0].partition("def ")[2]
+        return frozenset(_PARAMETER.findall(header))
+
+    @cached_property
+    def words(self) -> Words:
+        return words_of(self.text, self._with_self)
+
+    @cached_property
+    def slicer(self) -> Slicer:
+        return Slicer(self.text, self.code, self._as_self)
+
+    @cached_property
+    def _with_self(self) -> str:
+        return self._as_self(self.code)
+
+    def _as_self(self, code: str) -> str:
+        """A method may call its receiver anything."""
+        first = _RECEIVER.search(self.code) if self.parent and self.name else None
+        if not first or first[1] in ("self", "cls") or "@staticmethod" in self.code:
+            return code
+        return re.sub(rf"\b{first[1]}\.", "self.", code)
+
+    @cached_property
+    def calls_parameter(self) -> bool:
+        body, own = self.code.partition(":\n")[2], self.parameters - {"cls"}
+        return any(f"{name}(" in body and re.search(rf"(?<![\w.]){name}\(", body) for name in own)
+
+    @cached_property
+    def is_decorated(self) -> bool:
+        """By more than Python's own decorators."""
+        return any(name not in _PLAIN_DECORATORS for name in _DECORATOR.findall(self.code))
+
+    @property
+    def is_import(self) -> bool:
+        return self.code.startswith(("import ", "from "))
 
     @cached_property
     def imports(self) -> tuple[ImportLine, ...]:
         return tuple(import_lines(self.code)) if "import" in self.code else ()
-
-    @cached_property
-    def assignments(self) -> dict[str, list[Span]]:
-        """By the last part of each name that they assign or import, the simple statements."""
-        found: dict[str, list[Span]] = {}
-        for statement in _ASSIGNMENT.finditer(self.code):
-            targets = _OWNER.sub("", statement[2]) if statement[2] else statement[0]
-            for name in IDENTIFIER.findall(targets):
-                found.setdefault(name, []).append(Span(*statement.span()))
-        return found
 
     @property
     def owner(self) -> "Block | None":
@@ -195,3 +203,19 @@ class Block:
         yield self
         for child in self.children:
             yield from child.walk()
+
+
+def _targets(code: str) -> Iterator[str]:
+    """What stands left of an assignment's sign, less annotations, attributes and keys."""
+    if "=" not in code:
+        return
+    depth, kept, done = 0, list[str](), 0
+    for bracket in _BRACKET.finditer(code):
+        if bracket[0] in ")]}":
+            depth, done = max(depth - 1, 0), bracket.end() if depth else done
+        elif depth or bracket[0] == "{" or _ENDS_OPERAND.match(code, max(bracket.start() - 1, 0)):
+            kept += [code[done : bracket.start()]] * (not depth)
+            depth += 1
+    for statement in " ".join([*kept, code[done:]]).replace(",\n", ",").split("\n"):
+        left = _ANNOTATION.sub(r"\1", statement.rpartition("=")[0])
+        yield _DOTTED.sub("", left)

@@ -127,6 +127,10 @@ def dotted_name(node: cst.CSTNode | None) -> str:
     return node.value if isinstance(node, cst.Name) else ""
 
 
+def code_names(root: cst.CSTNode) -> set[str]:
+    return {node.value for node in walk(root) if isinstance(node, cst.Name)}
+
+
 @cache
 def _fields(kind: type[cst.CSTNode]) -> tuple[str, ...]:
     names = (field.name for field in dataclasses.fields(kind))

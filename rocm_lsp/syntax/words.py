@@ -1,0 +1,33 @@
+"""The names and attributes that a piece of code mentions, from its text alone."""
+
+import re
+from typing import NamedTuple
+
+_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
+_ATTRIBUTE = re.compile(r"\.(\w+)")
+_OWN_ATTRIBUTE = re.compile(r"\.(?:(?<=\bself\.)|(?<=\bcls\.)|(?<=\)\.))(\w+)")
+_FIELD = re.compile(r"\{([^{}]*)\}")
+_QUOTED = re.compile(r"""getattr\([^()"']*["'](\w+)""")
+IMPLICIT = frozenset(["__init__", "__post_init__", "__call__", "__enter__"])
+
+
+class Words(NamedTuple):
+    names: dict[str, None]
+    """In order."""
+    attributes: frozenset[str]
+    """With those that Python may call for it."""
+    own_attributes: frozenset[str]
+    """Those of `self`."""
+
+
+def words_of(text: str, code: str) -> Words:
+    """`code` is the text with its strings masked, which hides the code in f-strings."""
+    if "{" in text and ('f"' in text or "f'" in text):
+        code = " ".join([code, *_FIELD.findall(text)])
+    quoted = _QUOTED.findall(text) if "getattr" in code else []
+    own = frozenset([*_OWN_ATTRIBUTE.findall(code), *quoted])
+    return Words(dict.fromkeys(_NAME.findall(code)), attributes_in(code) | own, own)
+
+
+def attributes_in(code: str) -> frozenset[str]:
+    return IMPLICIT.union(_ATTRIBUTE.findall(code))
