@@ -11,7 +11,7 @@ from packaging.version import Version
 
 from rocm_lsp.semantics import expressions, facts, guesses, helpers, objects
 from rocm_lsp.semantics.concrete import OPAQUE, compute
-from rocm_lsp.semantics.events import Magic, Reference, Use
+from rocm_lsp.semantics.events import Argument, Magic, Reference, Use
 from rocm_lsp.semantics.frames import Frame
 from rocm_lsp.semantics.operators import DEVICE_TYPE
 from rocm_lsp.semantics.values import (
@@ -71,6 +71,12 @@ def name(
         frame.emit(Magic(node))
         return unknown(Axis.VENDOR)  # What a command prints may tell the machines apart.
     value = frame.lookup(text) or (just(Ref(text)) if text in _NEED_NO_IMPORT else UNKNOWN)
+    if (
+        not (call or is_owner)
+        and frame.holds(text)
+        and not isinstance(value.only(), Function | Class)
+    ):
+        frame.let_out(node, value)
     # What a block stores in its own `self`, the class's other methods know already.
     if text in frame.mutated and not is_owner and (frame.caller or text != "self"):
         value = objects.with_attributes(frame, text, value)
@@ -80,7 +86,7 @@ def name(
 def attribute(frame: Frame, node: cst.Attribute, call: cst.Call | None = None) -> Value:
     if not isinstance(node.value, cst.Name):
         return attribute_of(frame, node, expressions.evaluate(frame, node.value), call)
-    owner = name(frame, node.value, is_owner=True)
+    owner = name(frame, node.value, is_owner=not frame.holds(node.value.value))
     expressions.record(frame, node.value, owner)
     return attribute_of(frame, node, owner, call)
 
@@ -130,7 +136,12 @@ def member(
         elif isinstance(atom, Instance | Class):
             found = _of_class(frame, node, atom, label)
         if not (found or frame.caller):
-            frame.refer(label, Reference(node, None, frame.caught()))
+            is_own = isinstance(atom, Instance) and atom.of.block is frame.block.owner
+            called: list[Argument] | None = (
+                [Argument(node, UNKNOWN, starred=True)] if call else None
+            )
+            owner_of = atom if isinstance(atom, Instance) and is_own else None
+            frame.refer(label, Reference(node, owner_of, frame.caught(), called))
         entry = None if found else facts.api(f"torch.Tensor.{label}")
         if entry and bool(call) != label.startswith("is_"):
             frame.emit(Use(node, entry.name, entry, call))

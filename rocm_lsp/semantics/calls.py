@@ -57,11 +57,18 @@ def call(frame: Frame, node: cst.Call) -> Value:
         if isinstance(target, cst.Name):
             callee = access.name(frame, target, node)
         elif isinstance(target, cst.Subscript):
-            callee = expressions.evaluate(frame, target.value)
+            is_named = isinstance(target.value, cst.Name) and frame.holds(target.value.value)
+            table = (
+                access.name(frame, target.value, is_owner=True)
+                if isinstance(target.value, cst.Name) and is_named
+                else expressions.evaluate(frame, target.value)
+            )
             key = expressions.subscript_key(frame, target)
-            if _is_kernel(callee):
-                return _launch(frame, node, target.value, callee)
-            callee = operators.item(frame, target, callee, key)
+            if _is_kernel(table):
+                return _launch(frame, node, target.value, table)
+            callee = operators.item(frame, target, table, key)
+            if is_named and any(isinstance(atom, Unknown) for atom in callee.atoms()):
+                frame.let_out(target, table)
         else:
             callee = expressions.evaluate(frame, target)
         event = Call(node, f".{dotted_name(target)}", _arguments(frame, node))
@@ -155,6 +162,8 @@ def invoke(frame: Frame, event: Call, callee: Value, is_written: bool = True) ->
         doubt = callee.doubt | doubt_of(arguments)
         return guesses.by_name(frame, node, label, called=True) or unknown(doubt)
 
+    if len(callee.alternatives) > 1 and axes(callee.guards):
+        frame.chosen = node
     return access.each(frame, callee, call_one)
 
 

@@ -11,6 +11,7 @@ from rocm_lsp.semantics import (
     expressions,
     facts,
     helpers,
+    objects,
     relevance,
     statements,
 )
@@ -49,6 +50,10 @@ def run_block(frame: Frame, tree: Tree, given: Names) -> None:
         else:
             statements.execute(frame, statement)
             evaluation.names = frame.names
+    for name in frame.mutated:
+        if held := frame.lookup(name):
+            if (changed := objects.with_attributes(frame, name, held)) is not held:
+                evaluation.names[name] = changed
     evaluation.exit = frame.reach
     # Closures run once their frame is complete, and may add more of their own.
     for closure in evaluation.closures:
@@ -146,6 +151,7 @@ def _closure(closure: Closure) -> None:
     frame = Frame(
         outer.evaluation, outer.module, outer.block, reach, outer.lookup, outer.globals, names, node
     )
+    frame.home = outer
     if caught:
         frame.evaluation.catchers.append(Catcher(frame, _CALLERS_HANDLER, caught))
     helpers.run_body(frame, node)

@@ -6,7 +6,17 @@ from pathlib import Path
 import libcst as cst
 
 from rocm_lsp.knowledge.entries import Entry
-from rocm_lsp.semantics.values import Class, Const, Function, Imported, Origins, Ref, Site, Value
+from rocm_lsp.semantics.values import (
+    Class,
+    Const,
+    Function,
+    Imported,
+    Instance,
+    Origins,
+    Ref,
+    Site,
+    Value,
+)
 from rocm_lsp.semantics.worlds import Mask
 
 Handler = cst.ExceptHandler | cst.ExceptStarHandler | cst.With
@@ -178,7 +188,8 @@ class Exit(Event):
 class Reference(Event):
     """A definition of the project is named, or an attribute that may be one."""
 
-    target: Function | Class | Imported | None
+    target: Function | Class | Imported | Instance | None
+    """An instance stands for an attribute that its own class lacks."""
     caught: frozenset[str]
     arguments: list[Argument] | None = None
     """None unless it is called."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -30,6 +31,7 @@ from rocm_lsp.semantics.values import (
 )
 from rocm_lsp.semantics.worlds import EVERYWHERE, Mask, Worlds
 from rocm_lsp.syntax.blocks import Block
+from rocm_lsp.syntax.trees import walk
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.modules import Module
@@ -131,6 +133,8 @@ class Frame:
     function: cst.FunctionDef | cst.Lambda | None = None
     caller: Frame | None = None
     call: cst.CSTNode | None = None
+    home: Frame | None = None
+    """For a closure, the frame that made it."""
     callee: Function | Closure | None = None
     passed: frozenset[object] = frozenset()
     """The origins and literals in the arguments that the block gave to this helper."""
@@ -138,6 +142,8 @@ class Frame:
     """Whether a known condition closes an arm even though no machine decides it."""
     shared: set[str] = field(default_factory=set)
     """Names declared `global` or `nonlocal`."""
+    holders: set[str] = field(default_factory=set)
+    """Variables with a table or a partial application of functions, whose naming was retracted."""
     mutated: set[str] = field(default_factory=set)
     """Variables whose object was changed in place."""
     rebound: set[str] = field(default_factory=set)
@@ -148,6 +154,8 @@ class Frame:
     yields: list[tuple[Mask, Value]] | None = None
     idle: cst.Call | None = None
     """The call at hand, if it is a statement whose result is dropped."""
+    chosen: cst.CSTNode | None = None
+    """The call at hand, if the machine chose what it calls."""
     has_forked: bool = False
     returns: list[tuple[State, Value]] = field(default_factory=list)
     breaks: list[State] = field(default_factory=list)
@@ -203,11 +211,20 @@ class Frame:
         self.evaluation.references.setdefault(name, []).append(reference)
 
     def retract(self, node: cst.CSTNode, value: Value) -> None:
-        """Naming a function here is no use of it, since all that becomes of it is seen."""
-        for _, atom in value.alternatives:
-            if isinstance(atom, Function | Class):
-                found = self.evaluation.references.get(atom.block.name, [])
-                found[-4:] = [each for each in found[-4:] if each.node is not node]
+        """Naming a function in this expression is no use of it, since what follows is seen."""
+        for atom in callees_in(value):
+            if found := self.evaluation.references.get(atom.block.name):
+                inside = set(walk(node))
+                kept = (e for e in found[-4:] if e.node not in inside or e.arguments is not None)
+                found[-4:] = list(kept)
+
+    def holds(self, name: str) -> bool:
+        return name in self.holders or (self.home is not None and self.home.holds(name))
+
+    def let_out(self, node: cst.CSTNode, value: Value) -> None:
+        """Whoever gets the value may call the functions in it."""
+        for atom in callees_in(value):
+            self.refer(atom.block.name, Reference(node, atom, self.caught()))
 
     def emit(self, event: Event, worlds: Mask = EVERYWHERE) -> None:
         """Record an event. A helper answers for itself, but for what it was passed."""
@@ -216,6 +233,7 @@ class Frame:
         if self.caller:
             if not self.passed or self.passed.isdisjoint(traces(event.operands())):
                 return
+            event = copy(event)
             event.inner = self.site(event.node)
             while frame.caller and frame.call:
                 event.node, frame = frame.call, frame.caller
@@ -307,6 +325,17 @@ def catches(handled: Iterable[str], exception: str) -> bool:
         ancestors |= {"IOError", "EnvironmentError"}
     # A library's own errors are named after their base, as in NVMLError_LibraryNotFound.
     return any(name.partition("_")[0] in ancestors for name in handled)
+
+
+def callees_in(value: Value) -> list[Function | Class]:
+    found: list[Function | Class] = []
+    for _, leaf in value.leaves() if value is not UNKNOWN else ():
+        for _, atom in leaf.alternatives:
+            if isinstance(atom, Function | Class):
+                found.append(atom)
+            elif isinstance(atom, Partial):
+                found += (each for held in atom.values for each in callees_in(held))
+    return found
 
 
 def traces(values: Iterable[Value], depth: int = 4) -> frozenset[object]:

@@ -17,7 +17,7 @@ from rocm_lsp.semantics import (
     summaries,
 )
 from rocm_lsp.semantics.events import Argument
-from rocm_lsp.semantics.frames import THOROUGH, Frame, Names, traces
+from rocm_lsp.semantics.frames import THOROUGH, Frame, Names, callees_in, traces
 from rocm_lsp.semantics.notability import is_data, is_notable, tells_apart
 from rocm_lsp.semantics.values import (
     NONE,
@@ -44,6 +44,8 @@ from rocm_lsp.syntax.trees import dotted_name
 from rocm_lsp.syntax.words import IMPLICIT
 
 MOST_DEPTH = 100
+MOST_ROUNDS = 8
+"""Of a recursion."""
 
 Definition = cst.FunctionDef | cst.Lambda
 
@@ -98,7 +100,7 @@ def _outcome(
     if not (passes or is_needed):
         return None
     if not passes and not _may_size_launch(frame, function):
-        if not objects.may_matter(function, query_of(frame)):
+        if node is not frame.chosen and not objects.may_matter(function, query_of(frame)):
             return None
         plain = function.unbound() if not objects.is_inherited(function) else function
         summary = summaries.summary_of(plain, frame.evaluation.depth)
@@ -123,11 +125,12 @@ def _has_parameters(block: Block) -> bool:
 
 
 def _has_room(frame: Frame, function: Function | Closure) -> bool:
-    """Recursion brings nothing new, and the budget is the last defence."""
-    depth, caller = 0, frame
+    """Recursion is followed only while it is decided, and the budget is the last defence."""
+    depth, rounds, caller = 0, 0, frame
     while caller.caller:
         if caller.callee == function:
-            return False
+            if (rounds := rounds + 1) == MOST_ROUNDS or caller.has_forked:
+                return False
         depth, caller = depth + 1, caller.caller
     return depth < MOST_DEPTH and not frame.evaluation.exhausted
 
@@ -149,6 +152,8 @@ def is_worth_passing(frame: Frame, value: Value, callee: Block | None = None) ->
     if not named:
         return False
     project, query = frame.module.project, query_of(frame)
+    if query.depth == THOROUGH and callee and callee.calls_parameter and callees_in(value):
+        return True
     # A large object hands itself to all and sundry.
     is_own = any(isinstance(a, Instance) and a.of.block is frame.block.owner for a in atoms)
     readers = [callee] if is_own else [callee, frame.block, frame.root.block]
@@ -187,7 +192,7 @@ def enter(
     for argument in arguments:
         frame.retract(argument.node, argument.value)
     if isinstance(function, Closure):
-        inner.enclosing = function.frame.lookup
+        inner.enclosing, inner.home = function.frame.lookup, function.frame
     elif not function.is_bare and (wrapped := decorators.applied(inner, definition, function)):
         frame.reach, result = decorators.call_wrapped(
             inner, definition, wrapped, function, arguments

@@ -12,7 +12,8 @@ import libcst as cst
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.semantics.events import Failure, Test
 from rocm_lsp.semantics.facts import module_entry
-from rocm_lsp.semantics.frames import Evaluation
+from rocm_lsp.semantics.frames import THOROUGH, Evaluation
+from rocm_lsp.semantics.relevance import Query, is_relevant
 from rocm_lsp.semantics.values import Site
 from rocm_lsp.semantics.worlds import EVERYWHERE, Mask
 from rocm_lsp.syntax.binders import may_exit
@@ -23,8 +24,9 @@ if TYPE_CHECKING:
     from rocm_lsp.semantics.modules import Module
     from rocm_lsp.semantics.project import Project
 
+_CALL = re.compile(r"[\w.]+\(")
 _MAY_RAISE = re.compile(
-    r"\n(?:assert\b|(?:if|el|except)[^\n]*\n(?:[ \t)][^\n]*\n|\n){0,8}?[ \t]+(?:raise|assert)\b)"
+    r"\n(?:assert\b|[\w.]+\(\)|(?:if|el|except)[^\n]*\n(?:[ \t)][^\n]*\n|\n){0,8}?[ \t]+(?:raise|assert)\b)"
 )
 
 
@@ -148,7 +150,8 @@ def _of_statement(module: Module, block: Block) -> Load:
     lines = block.imports
     load = _of_lines(project, module.path, (line for line in lines if line.is_plain))
     is_lacking = any(_is_lacking(module_entry(name)) for name in _outside_names(lines))
-    if not (is_lacking or may_exit(block)):
+    is_check = _CALL.match(block.code) and is_relevant(module, block, Query(depth=THOROUGH))
+    if not (is_lacking or is_check or may_exit(block)):
         return load
     evaluation = module.evaluate(block)
     # One that turns NVIDIA away too is about something else.

@@ -24,6 +24,7 @@ from rocm_lsp.semantics.frames import (
 from rocm_lsp.semantics.notability import varies
 from rocm_lsp.semantics.relevance import Need, Query
 from rocm_lsp.semantics.values import (
+    NONE,
     UNKNOWN,
     Class,
     Function,
@@ -34,7 +35,7 @@ from rocm_lsp.semantics.values import (
     just,
     same_value,
 )
-from rocm_lsp.semantics.worlds import EVERYWHERE, Mask
+from rocm_lsp.semantics.worlds import EVERYWHERE, Mask, union
 from rocm_lsp.syntax.binders import Binders, may_exit
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.cells import CELL_BREAK
@@ -390,7 +391,10 @@ class Module:
         if blocks and not relevant and not (value and varies(value)):
             return UNKNOWN
         stores = (self._stored(block, key, below(depth), block in relevant) for block in blocks)
-        options = [(EVERYWHERE, option) for option in (value, *stores) if option]
+        values = [each for each in (value, *stores) if each]
+        # A `None` only holds the place of what the machine is later asked for.
+        filled = union(each.covered for each in values if each.origins)
+        options = [(~filled if same_value(each, NONE) else EVERYWHERE, each) for each in values]
         return join(options) if options else None
 
     def _stores_relevant(self, block: Block, key: str, depth: int) -> bool:

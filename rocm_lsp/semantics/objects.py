@@ -124,16 +124,22 @@ def with_attributes(frame: Frame, name: str, value: Value, names: Names | None =
         fields = tuple({**dict(atom.fields), **dict(plain), **dict(kept)}.items())
         return atom if fields == atom.fields else replace(atom, fields=fields)
 
-    return choice((mask, updated(atom)) for mask, atom in value.alternatives).derived(value)
+    alternatives = tuple((mask, updated(atom)) for mask, atom in value.alternatives)
+    return value if alternatives == value.alternatives else choice(alternatives).derived(value)
 
 
 def write_back(
     caller: Frame, callee: Frame, node: cst.CSTNode, given: Names, arguments: list[Argument]
 ) -> None:
     """Show the caller what a function did to the objects that it was passed."""
-    if not callee.mutated:
+    if not (callee.mutated or (callee.shared and callee.home)):
         return
     callee.merge([state for state, _ in callee.returns])
+    if (home := callee.home) and home.evaluation is callee.evaluation:
+        outer = callee.shared | callee.mutated - callee.rebound - given.keys()
+        home.names.update(
+            (n, callee.names[n]) for n in outer if n in home.names and n in callee.names
+        )
     function = callee.callee
     receiver = function.receiver if isinstance(function, Function) else None
     for index, (name, before) in enumerate(given.items()):

@@ -54,7 +54,8 @@ def _passed(module: Module, block: Block, name: str) -> Value | None:
     """None as soon as one call shows that the target may come with anything."""
 
     def compute() -> Value | None:
-        own, calls = module.evaluate(block, THOROUGH).parameters.get(name, UNKNOWN), []
+        own = module.evaluate(block, THOROUGH).parameters.get(name, UNKNOWN)
+        calls: list[tuple[Mask, Value]] = []
         for reach, value in _arguments(module, block, name, own):
             if value is None or len(calls) == MOST_CALLS:
                 return None
@@ -101,7 +102,12 @@ def _forwarded(caller: Block, calls: list[Reference]) -> frozenset[str]:
 
 def _given(module: Module, block: Block, name: str, own: Value, call: Reference) -> Value | None:
     definition, target = helpers.definition_in(block), call.target
-    if call.arguments is None or definition is None or target is None:
+    if (
+        call.arguments is None
+        or definition is None
+        or target is None
+        or isinstance(target, Instance)
+    ):
         return None
     if not isinstance(target, Function):
         target = Function(module, block, Instance(Class(module, block.owner or block)))

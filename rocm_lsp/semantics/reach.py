@@ -50,18 +50,20 @@ class Step(NamedTuple):
 def reaching(module: Module, block: Block, in_function: bool, exception: str = "") -> Mask:
     """The worlds that get there with no handler around for the exception."""
     start = _way_into(module, block, in_function)
-    worlds = module.project.worlds
-    gpus = worlds.amd | worlds.nvidia
+    assert start.source
+    return start.worlds & _reached(start.source, exception) & gates.registration(module, block)
+
+
+def _reached(place: Place, exception: str) -> Mask:
+    project = place.module.project
+    gpus = project.worlds.amd | project.worlds.nvidia
 
     def search(exception: str) -> Mask:
-        assert start.source
-        source = start.source
-        key = (source.block or module, "reach", exception)
-        return module.project.memo.get(key, lambda: _search(source, gpus, exception), gpus)
+        key = (place.block or place.module, "reach", exception)
+        return project.memo.get(key, lambda: _search(place, gpus, exception), gpus)
 
     # What no GPU gets to is dead code or is loaded in a way that is not seen; neither is a guard.
-    found = search(exception) if search("") else gpus
-    return start.worlds & (found | ~gpus) & gates.registration(module, block)
+    return search(exception) | ~gpus if search("") else EVERYWHERE
 
 
 def _way_into(module: Module, block: Block, in_function: bool) -> Step:
@@ -124,7 +126,7 @@ def _from(module: Module, block: Block, use: Reference | ModuleImport) -> Step:
 
 def _users(module: Module, block: Block) -> Iterator[Step]:
     owner, name = block.owner, block.name
-    root = Step(Place(module, owner), is_call=name in ("__init__", "__post_init__"))
+    root = Step(Place(module, owner), is_call=name.startswith("__"))
     if _is_root(module, block):
         yield root
         return
@@ -145,6 +147,9 @@ def _users(module: Module, block: Block) -> Iterator[Step]:
             step = _from(user, place, usage.reference)
             if usage.is_sure or not owner:
                 yield step
+            elif usage.reference.target:
+                yield step._replace(worlds=step.worlds & _reached(Place(module, owner), ""))
+                is_used |= not is_test(user.path)
             elif step.worlds & (real := module.project.worlds.real) == real:
                 yield root
                 return

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from rocm_lsp.knowledge.words import has_gpu_word, has_notable_word
-from rocm_lsp.semantics import summaries, usages
+from rocm_lsp.semantics import objects, summaries, usages
 from rocm_lsp.semantics.facts import api
 from rocm_lsp.semantics.frames import ALL_STORES, THOROUGH, below
 from rocm_lsp.semantics.guesses import is_unread, may_be_vendor_test
@@ -424,6 +424,10 @@ def of_member(of: Class, label: str, query: Query) -> Exposure:
         if not binders:
             bases = (base for base in module.bases(block) if label in member_names(base))
             found += (of_member(base, label, query) for base in bases)
+            if inherited := objects.method(of, label):
+                inherited.module.depend_on(inherited.block)
+                replaced = module.own_members(block) & inherited.block.words.own_attributes
+                found += (of_member(of, each, query) for each in sorted(replaced))
         for method in module.storing(f".{label}", block) if query.depth else ():
             stored = of_store(module, method, label, query.deeper)
             value = module.member(block, label, query.depth) if stored.direct else None

@@ -20,7 +20,7 @@ from rocm_lsp.semantics import (
     options,
 )
 from rocm_lsp.semantics.events import Binding, Exit
-from rocm_lsp.semantics.frames import Frame, State
+from rocm_lsp.semantics.frames import Frame, State, callees_in
 from rocm_lsp.semantics.values import NONE, UNKNOWN, Map, Seq, Value
 from rocm_lsp.semantics.worlds import ANY_BRANCH, union
 from rocm_lsp.syntax.blocks import CHILD_MARK
@@ -109,11 +109,20 @@ def _expression(frame: Frame, node: cst.Expr) -> None:
 
 def _assign(frame: Frame, node: cst.Assign) -> None:
     value = expressions.evaluate(frame, node.value)
-    if frame.function and all(isinstance(each.target, cst.Name) for each in node.targets):
-        if not any(dotted_name(each.target) in frame.shared for each in node.targets):
-            frame.retract(node.value, value)
+    names = [dotted_name(each.target) for each in node.targets]
+    if callees_in(value) and all(_is_private(frame, n) for n in names):
+        frame.retract(node.value, value)
+        frame.holders.update(names)
     for target in node.targets:
         assign(frame, target.target, value)
+
+
+def _is_private(frame: Frame, name: str) -> bool:
+    """Whether every use of the variable is in this block."""
+    if frame.function:
+        return name.isidentifier() and name not in frame.shared
+    is_nested = not frame.block.code.startswith(name) and not frame.block.owner
+    return name.isidentifier() and is_nested and frame.module.holding(name) == [frame.block]
 
 
 def _annotated(frame: Frame, node: cst.AnnAssign) -> None:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from rocm_lsp.semantics.events import Reference
 from rocm_lsp.semantics.index.items import module_name
-from rocm_lsp.semantics.values import Atom, Class, Function, Imported
+from rocm_lsp.semantics.values import Atom, Class, Function, Imported, Instance
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import STAR
 
@@ -26,7 +27,7 @@ class Usage(NamedTuple):
     block: Block
     reference: Reference
     is_sure: bool = True
-    """Otherwise it has only the name in common with the definition."""
+    """Otherwise it is of a method that the definition overrides, or of an unknown object."""
 
 
 def is_test(path: Path) -> bool:
@@ -84,9 +85,10 @@ def _may_use(module: Module, block: Block, name: str, path: Path) -> bool:
         return f".{name}" in text
     for line in project.header(path).imports:
         source = project.find(path, line.module, line.level)
-        for label, _ in line.names:
-            if source and label in (name, STAR) and _is_it(module, block, Imported(source, name)):
-                return True
+        for label, alias in line.names:
+            if source and label and (label == STAR or name in (label, alias)):
+                if _is_it(module, block, Imported(source, name if label == STAR else label)):
+                    return True
             owner = project.submodule(path, line, source, label) if label else source
             if owner and f".{name}" in text and _leads_to(module, block, owner, name):
                 return True
@@ -116,9 +118,12 @@ def usages_in(
             yield Usage(user, place, reference, is_sure=reference.is_operator)
         elif _is_it(module, block, target):
             yield Usage(user, place, reference)
-        elif block.owner and isinstance(target, Function) and target.block.owner:
-            if _derives(Class(module, block.owner), target.block.owner, set()):
-                yield Usage(user, place, reference, is_sure=False)  # It overrides what is named.
+        elif block.owner and isinstance(target, Function | Instance):
+            base = target.block.owner if isinstance(target, Function) else target.of.block
+            if base and _derives(Class(module, block.owner), base, set()):
+                yield Usage(user, place, reference, is_sure=False)
+            elif isinstance(target, Instance):  # It may be a mix-in.
+                yield Usage(user, place, replace(reference, target=None), is_sure=False)
 
 
 def _derives(of: Class, base: Block, seen: set[Block]) -> bool:
