@@ -109,8 +109,8 @@ def call(frame: Frame, node: cst.Call) -> Value:
         if any(isinstance(atom, Map) for atom in receiver.atoms()):
             after = containers.changed_table(receiver, method, event.arguments)
             statements.change(frame, target.value, after)
-    if isinstance(table := receiver.only(), Map):
-        return containers.map_method(frame, node, table, method, event.arguments)
+    if isinstance(mapping := receiver.only(), Map):
+        return containers.map_method(frame, node, mapping, method, event.arguments)
     return invoke(frame, event, access.attribute_of(frame, target, receiver, node))
 
 
