@@ -1,0 +1,121 @@
+"""Questions that several rules ask of a block. Events and values answer them, never its text."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+import libcst as cst
+
+from rocm_lsp.knowledge.catalogue import catalogue
+from rocm_lsp.knowledge.entries import Entry, Kind
+from rocm_lsp.rules.context import Context
+from rocm_lsp.semantics.events import (
+    Binding,
+    Call,
+    Command,
+    Event,
+    Import,
+    Literal,
+    Test,
+    Use,
+    Variable,
+)
+from rocm_lsp.semantics.facts import api, module_entry
+from rocm_lsp.semantics.values import NO_ORIGINS, Origins
+
+_AMDS_OWN = re.compile(r"(?<![a-z])hip|rocm|amd|migraphx|rsmi|/kfd", re.IGNORECASE)
+"""Picks AMD's entries out of the catalogue."""
+_GUESSED_ROCM = re.compile(
+    r"guess (?:.*rocm.*|(?:.*\.)?(?:_?(?:is|has|on|uses?)_\w*)?(?:hip|amd)\w*)", re.IGNORECASE
+)
+"""The origin of a vendor test whose definition is out of sight."""
+_OTHER_RUNTIMES = frozenset([
+    *("ctranslate2", "faster_whisper", "whisperx", "onnxruntime", "tensorrt", "paddle"),
+    *("paddleocr", "cupy", "faiss", "tensorflow", "jax"),
+])  # fmt: skip
+
+
+def knows_rocm(context: Context) -> bool:
+    """Whether the block asks for AMD too: it tests for HIP, or uses a tool or library of ROCm."""
+    return any(map(is_about_rocm, context.evaluation.events))
+
+
+def is_about_rocm(event: Event) -> bool:
+    if any(_GUESSED_ROCM.fullmatch(o.name) or _is_amds(api(o.name)) for o in facts_of(event)):
+        return True
+    return any(map(_is_amds, entries_of(event)))
+
+
+def uses_other_runtime(context: Context) -> bool:
+    """Whether it serves a library for which an NVIDIA GPU or else the CPU is the very choice."""
+    imported = (each.name for each in context.events(Import))
+    called = (each.callee for each in context.events(Call))
+    if any(name.partition(".")[0] in _OTHER_RUNTIMES for name in (*imported, *called)):
+        return True
+    entries = (entry for each in context.events(Literal) for entry in entries_of(each))
+    return any(entry.kind is Kind.PROVIDER for entry in entries)
+
+
+def uses(context: Context, *names: str) -> bool:
+    """Whether the block reads one of these catalogued names, or a value that came from it."""
+    for event in context.evaluation.events:
+        if isinstance(event, Use) and event.entry.name in names:
+            return True
+        if isinstance(event, Call) and event.attribute() in names:
+            return True
+        if any(origin.name in names for origin in facts_of(event)):
+            return True
+    return False
+
+
+def blocks_with(context: Context, word: str) -> Iterator[Context]:
+    """The file's blocks whose events are worth asking about the word. It only saves work."""
+    blocks = (block for block in context.module.containing(word) if block.mended())
+    return (Context(context.module, block) for block in blocks)
+
+
+def events_in(context: Context, node: cst.CSTNode) -> Iterator[Event]:
+    """What happens in a statement, an arm or an expression."""
+    ancestors = context.block.tree.ancestors
+    return (e for e in context.evaluation.events if e.node is node or node in ancestors(e.node))
+
+
+def facts_of(event: Event) -> Origins:
+    """The facts about the machine that went into the event's values, or chose between them."""
+    if isinstance(event, Test):
+        return event.origins
+    values = [event.value] if isinstance(event, Binding) else event.operands()
+    return NO_ORIGINS.union(*(value.origins | value.guards for value in values))
+
+
+def entries_of(event: Event) -> list[Entry]:
+    """What the event uses of the catalogue: an API, a module, a tool, a variable or a path."""
+    known, found = catalogue(), list[Entry | None]()
+    if isinstance(event, Use | Import):
+        found = [event.entry]
+    elif isinstance(event, Call):
+        found = [module_entry(event.callee), api(event.attribute())]
+    elif isinstance(event, Variable):
+        found = [known.get(Kind.VARIABLE, event.name)]
+    elif isinstance(event, Command):
+        found = [known.get(Kind.TOOL, word.rpartition("/")[2]) for word in event.words]
+    elif isinstance(event, Literal):
+        found = [entry for _, text, _ in event.value.strings() for entry in _named_by(text)]
+    return [entry for entry in found if entry]
+
+
+def _named_by(text: str) -> Iterator[Entry | None]:
+    known, last = catalogue(), text.rpartition("/")[2]
+    yield from (known.get(kind, text) for kind in (Kind.VARIABLE, Kind.PROVIDER, Kind.MODULE))
+    yield known.get(Kind.TOOL, last)
+    yield known.get(Kind.LIBRARY, last.partition(".")[0].removeprefix("lib"))
+    yield from (entry for path, entry in known.names(Kind.PATH).items() if text.startswith(path))
+
+
+def _is_amds(entry: Entry | None) -> bool:
+    return entry is not None and _is_amds_name(entry.name)
+
+
+@cache
+def _is_amds_name(name: str) -> bool:
+    return _AMDS_OWN.search(name) is not None
