@@ -1,7 +1,7 @@
 """Questions that several rules ask of a block. Events and values answer them, never its text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 import libcst as cst
@@ -21,12 +21,15 @@ from rocm_lsp.semantics.events import (
     Variable,
 )
 from rocm_lsp.semantics.facts import api, module_entry
-from rocm_lsp.semantics.values import NO_ORIGINS, Origins
+from rocm_lsp.semantics.values import NO_ORIGINS, Imported, Origins, Ref, Site, Value
+from rocm_lsp.syntax.blocks import BlockKind
+from rocm_lsp.syntax.trees import dotted_name, walk
 
-_AMDS_OWN = re.compile(r"(?<![a-z])hip|rocm|amd|migraphx|rsmi|/kfd", re.IGNORECASE)
+_AMDS_OWN = re.compile(r"(?<![a-z])hip|rocm|amd|migraphx|rsmi|/kfd|gcn", re.IGNORECASE)
 """Picks AMD's entries out of the catalogue."""
 _GUESSED_ROCM = re.compile(
-    r"guess (?:.*rocm.*|(?:.*\.)?(?:_?(?:is|has|on|uses?)_\w*)?(?:hip|amd)\w*)", re.IGNORECASE
+    r"guess (?:.*rocm.*|(?:.*\.)?(?:_?(?:is|has|on|uses?)_\w*)?(?:hip|amd|gfx|mi\d)\w*)",
+    re.IGNORECASE,
 )
 """The origin of a vendor test whose definition is out of sight."""
 _OTHER_RUNTIMES = frozenset([
@@ -74,17 +77,68 @@ def blocks_with(context: Context, word: str) -> Iterator[Context]:
     return (Context(context.module, block) for block in blocks)
 
 
-def events_in(context: Context, node: cst.CSTNode) -> Iterator[Event]:
-    """What happens in a statement, an arm or an expression."""
-    ancestors = context.block.tree.ancestors
-    return (e for e in context.evaluation.events if e.node is node or node in ancestors(e.node))
+def file_imports(context: Context, package: str) -> bool:
+    """Whether the file imports the package, be it from a module of the project that does."""
+    for importer in blocks_with(context, package):
+        if any(each.name.partition(".")[0] == package for each in importer.events(Import)):
+            return True
+    blocks = (b for b in context.module.containing("import ") if b.kind is BlockKind.STATEMENT)
+    held = (value for block in blocks for value in context.module.evaluate(block).names.values())
+    for atom in (atom for value in held for atom in value.atoms()):
+        if isinstance(atom, Imported) and atom.name:
+            found = context.module.project.exported(atom.path, atom.name).only()
+            if isinstance(found, Ref) and found.name.partition(".")[0] == package:
+                return True
+    return False
+
+
+def others_in_file(
+    context: Context, call: Call, is_alike: Callable[[Context, Call], bool]
+) -> list[Site] | None:
+    """For the first of a file's calls that are one problem, the rest. None for any later one."""
+
+    def spelling(each: Call) -> str:
+        is_own = isinstance(each.node, cst.Call) and not each.in_helper
+        return dotted_name(getattr(each.node, "func", None)).rpartition(".")[2] if is_own else ""
+
+    if not (word := spelling(call)):
+        return []
+    alike = (
+        Site(user.module, user.block, each.node)
+        for user in blocks_with(context, word)
+        for each in user.events(Call)
+        if each.callee == call.callee and spelling(each) == word and is_alike(user, each)
+    )
+    if (first := next(alike, None)) and first.node is not call.node:
+        return None
+    return [site for site in dict.fromkeys(alike) if site.node is not call.node]
+
+
+def events_in(context: Context, *nodes: cst.CSTNode) -> Iterator[Event]:
+    """What happens in these statements or expressions."""
+    inside = {node for root in nodes for node in walk(root)}
+    return (event for event in context.evaluation.events if event.node in inside)
+
+
+def condition_around(context: Context, node: cst.CSTNode) -> cst.CSTNode:
+    """The whole of the `and`, `or` and `not` that the expression is a part of."""
+    while isinstance(up := context.parent(node), cst.BooleanOperation | cst.UnaryOperation):
+        node = up
+    return node
+
+
+def values_of(event: Event) -> list[Value]:
+    """What the event assigns, returns or passes on."""
+    if isinstance(event, Binding):
+        return [event.value]
+    return event.operands() if isinstance(event, Call) else []
 
 
 def facts_of(event: Event) -> Origins:
     """The facts about the machine that went into the event's values, or chose between them."""
     if isinstance(event, Test):
         return event.origins
-    values = [event.value] if isinstance(event, Binding) else event.operands()
+    values = values_of(event) or event.operands()
     return NO_ORIGINS.union(*(value.origins | value.guards for value in values))
 
 

@@ -1,26 +1,26 @@
-"""Tells when code concludes that the machine has no GPU."""
+"""Tells when code concludes that the machine has no GPU. All guesses from names are here."""
 
 import re
 from collections.abc import Iterator
 
 import libcst as cst
 
+from rocm_lsp.rules.arms import Arm, Branch, branch_on
 from rocm_lsp.rules.context import Context
-from rocm_lsp.semantics.events import Binding, Event, Test
+from rocm_lsp.rules.evidence import uses_other_runtime
+from rocm_lsp.semantics.events import Binding, Call, Event, Test
 from rocm_lsp.semantics.values import Atom, Const, Seq, Value
 from rocm_lsp.semantics.worlds import Mask
-from rocm_lsp.syntax.trees import dotted_name, walk
+from rocm_lsp.syntax.trees import dotted_name
 
 _SAYS_NO_GPU = re.compile(
     r"\bno\b[\w -]{0,20}\bgpus?\b"
     r"|\bgpus?\b[\w ]{0,12}(?:not (?:available|found|detected)|unavailable"
     r"|(?<!nvidia gpu is )required)|(?:requires?|needs?) an? gpu|(?:back to|using|on) (?:the )?cpu",
 )
-KNOWS_ROCM = r"(?<![a-z])(?:hip|rocm|amd)(?![a-z])"
 OTHER_RUNTIME = (
     r"whisper|ctranslate|onnx|executionprovider|tensorrt|paddle|cupy|faiss|tensorflow|jax"
 )
-"""For these, an NVIDIA machine or else the CPU may be the very choice that there is."""
 _ONE_VENDOR = re.compile(r"nvidia|nvml|(?<![a-z])nv(?![a-z])|smi|nvlink")
 _COUNT = re.compile(
     r"(?:count|num|(?<![a-z])n)_?(?:\w+_)?(?:gpu|dev|card)"
@@ -33,6 +33,16 @@ _PRESENCE = re.compile(
 _AMD_PRESENCE = re.compile(
     r"(?:has|have|is|use|detect|check)_(?:rocm|amd|hip)|(?:rocm|amd)_(?:avail|found|present|detected)"
 )
+_AMD_NAME = re.compile(r"(?<![a-z])(?:hip|rocm|amd|gfx|mi\d|[cr]dna)")
+_BFLOAT16_QUESTION = re.compile(r"(?<![a-z])(?:bf16|bfloat16)(?![a-z])")
+
+
+def names_amd(name: str) -> bool:
+    return _AMD_NAME.search(name.lower()) is not None
+
+
+def asks_for_bfloat16(name: str) -> bool:
+    return _BFLOAT16_QUESTION.search(name.lower()) is not None
 
 
 def is_cpu(atom: Atom) -> bool:
@@ -63,7 +73,7 @@ def chooses_cpu(context: Context, probe: Event) -> bool:
     above = (probe.node, *context.block.tree.ancestors(probe.node))
     if not isinstance(branch, cst.If | cst.IfExp) or branch.test not in above:
         return False
-    return not context.mentions(OTHER_RUNTIME) and any(
+    return not uses_other_runtime(context) and any(
         binding.function is probe.function and any(map(is_cpu, binding.value.atoms()))
         for binding in context.events(Binding)
     )
@@ -80,10 +90,9 @@ def concludes_none(
     context: Context, probe: Event, handler: cst.CSTNode, worlds: Mask, amd_counts: bool = False
 ) -> bool:
     """Whether the worlds in which a probe failed end up with no GPU."""
-    if _SAYS_NO_GPU.search(text := context.uncommented(handler).lower()) and not _ONE_VENDOR.search(
-        text
-    ):
-        if isinstance(handler, cst.ExceptHandler):
+    if isinstance(handler, cst.ExceptHandler):
+        said = " ".join(_literals(Arm(context, [handler]))).lower()
+        if _SAYS_NO_GPU.search(said) and not _ONE_VENDOR.search(said):
             return True
     after_probe = False
     for event in context.evaluation.events:
@@ -112,52 +121,52 @@ def takes_for_no_gpu(context: Context, event: Test | Binding, targets: Mask) -> 
     return asks_for_gpu(event.name) and _means_none(event.name, event.value, targets)
 
 
+def branch_taken(context: Context, test: Test, targets: Mask) -> Branch | None:
+    """The arms of a test that sends all the targets one way."""
+    passes = bool(test.true & targets)
+    return branch_on(context, test.node, passes) if passes != bool(test.false & targets) else None
+
+
 def sends_to_cpu(context: Context, test: Test, targets: Mask) -> bool:
     """Whether the arm that the targets take is the CPU, or says that there is no GPU."""
-    if bool(test.true & targets) == bool(test.false & targets):
+    branch = branch_taken(context, test, targets)
+    if not branch or isinstance(test.owner, cst.BooleanOperation):
         return False
-    owner, passes = test.owner, bool(test.true & targets)
-    arms: list[cst.CSTNode | None]
-    if isinstance(owner, cst.If | cst.IfExp):
-        arms = [owner.body, owner.orelse or _next_statement(context, owner)]
-    elif isinstance(owner, cst.Assert):
-        arms = [None, owner.msg]
-    else:
+    ours, here = branch.taken, targets & test.reach
+    if _on_gpu(branch, here):
         return False
-    ours, theirs = arms if passes else reversed(arms)
-    if any(map(_is_cpu_or_no_gpu, _unconditional_strings(context, ours))):
-        return True
-    has_own_arm = passes or getattr(owner, "orelse", None)
-    moves = theirs is not None and re.search(
-        r"""\.cuda\(|["']cuda(?::\w+)?["']""", context.uncommented(theirs)
-    )
-    after = context.events(Binding)
-    starts_on_cpu = any(any(map(is_cpu, binding.value.atoms(targets))) for binding in after)
-    return (
-        bool(moves)
-        and not has_own_arm
-        and (starts_on_cpu or ".cuda(" in context.uncommented(owner))
-    )
+    first = Arm(context, ours.nodes[:1] if ours.is_rest else ours.nodes)
+    if not any(isinstance(node, cst.If | cst.IfExp) for node in first.walk()):
+        if any(map(_is_cpu_or_no_gpu, _literals(first))):
+            return True
+    if not _on_gpu(branch, context.worlds.nvidia):
+        return False
+    if not ours.nodes:
+        bindings = context.events(Binding)
+        starts_on_cpu = any(any(map(is_cpu, each.value.atoms(here))) for each in bindings)
+        return starts_on_cpu or _moves(branch, context.worlds.nvidia)
+    # At the end of a chain of other devices, or by way of a constant.
+    return any(any(map(is_cpu, value.atoms())) for value in branch.values(here))
 
 
-def _next_statement(context: Context, node: cst.CSTNode) -> cst.CSTNode | None:
-    """What follows an `if` that returns, and so serves as its `else`."""
-    suite = context.parent(node)
-    siblings: list[cst.CSTNode] = [*suite.body] if isinstance(suite, cst.IndentedBlock) else []
-    returns = isinstance(node, cst.If) and any(isinstance(n, cst.Return) for n in walk(node.body))
-    following = siblings[siblings.index(node) + 1 :] if node in siblings else []
-    return following[0] if returns and following else None
+def _on_gpu(branch: Branch, worlds: Mask) -> bool:
+    texts = (text for value in branch.values(worlds) for _, text, _ in value.strings())
+    return any(text.partition(":")[0] == "cuda" for text in texts) or _moves(branch, worlds)
 
 
-def _unconditional_strings(context: Context, arm: cst.CSTNode | None) -> Iterator[str]:
-    nodes = list(walk(arm)) if arm else []
-    if not any(isinstance(node, cst.If | cst.IfExp) for node in nodes):
-        for node in nodes:
-            # Putting one tensor on the CPU is no verdict on the machine.
-            keyword = dotted_name(getattr(context.parent(node), "keyword", None))
-            if isinstance(node, cst.SimpleString) and keyword != "device":
-                yield node.raw_value
-        yield from (node.value for node in nodes if isinstance(node, cst.FormattedStringText))
+def _moves(branch: Branch, worlds: Mask) -> bool:
+    calls = (each for each in branch.events if isinstance(each, Call) and each.reach & worlds)
+    return any(call.callee.endswith(".cuda") for call in calls)
+
+
+def _literals(arm: Arm) -> Iterator[str]:
+    for node in arm.walk():
+        # Putting one tensor on the CPU is no verdict on the machine.
+        keyword = dotted_name(getattr(arm.context.parent(node), "keyword", None))
+        if isinstance(node, cst.SimpleString) and keyword != "device":
+            yield node.raw_value
+        elif isinstance(node, cst.FormattedStringText):
+            yield node.value
 
 
 def _is_cpu_or_no_gpu(text: str) -> bool:

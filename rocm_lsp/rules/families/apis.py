@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
+from rocm_lsp.rules.evidence import knows_rocm, uses
 from rocm_lsp.semantics.events import Call, Failure, Use
 from rocm_lsp.semantics.facts import api, failing_worlds
 from rocm_lsp.semantics.values import Const, Ref, Seq
@@ -39,7 +40,7 @@ def _called_on_target(context: Context, use: Use, name: str) -> Iterator[Report]
     ):
         return
     if not context.is_amd_arm(use):
-        if not use.through_variable and not context.mentions(r"(?<![a-z])(?:hip|rocm)"):
+        if not use.through_variable and not knows_rocm(context):
             yield Report(use.entry.message, use.entry, once=(use.entry.name, context.block))
 
 
@@ -107,4 +108,4 @@ def _has_fallback(context: Context, choice: Call) -> bool:
     ]
     if attention and not any(context.unprotected(call, "RuntimeError") for call in attention):
         return True
-    return context.mentions("can_use_cudnn")
+    return uses(context, "torch.backends.cuda.can_use_cudnn_attention")

@@ -1,47 +1,95 @@
 """ROC701: the compute capability, which on ROCm is the gfx version."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import libcst as cst
 
-from rocm_lsp.knowledge.entries import Gpu, Verdict
+from rocm_lsp.knowledge.entries import Kind, Verdict
+from rocm_lsp.rules.abilities import (
+    BFLOAT16,
+    FLASH_ATTENTION,
+    FP8,
+    MX,
+    TF32,
+    Ability,
+    are_chosen,
+    is_portable,
+    shows_text,
+    withheld,
+)
+from rocm_lsp.rules.arms import Branch, Ending
 from rocm_lsp.rules.audience import gpu_names
-from rocm_lsp.rules.comparisons import PROPERTIES, is_table, numbers_in, sides_of, where
+from rocm_lsp.rules.comparisons import PROPERTIES, Causes, is_table, numbers_in, sides_of, where
 from rocm_lsp.rules.context import Context, came_from
 from rocm_lsp.rules.definition import Report, rule
-from rocm_lsp.semantics.events import Comparison, Failure, Import, Literal, Test, Variable
-from rocm_lsp.semantics.facts import api, is_absent, stand_for_all
-from rocm_lsp.semantics.values import Const, Seq, Unknown, Value
+from rocm_lsp.rules.evidence import condition_around, events_in, is_about_rocm, values_of
+from rocm_lsp.rules.no_gpu import names_amd
+from rocm_lsp.rules.outcomes import Outcome, callers, outcome_of
+from rocm_lsp.semantics.events import (
+    Call,
+    Comparison,
+    Event,
+    Failure,
+    Import,
+    Literal,
+    Test,
+    Variable,
+)
+from rocm_lsp.semantics.facts import api, is_absent, module_entry, stand_for_all
+from rocm_lsp.semantics.values import Const, Site, Value, just
 from rocm_lsp.semantics.versions import ORDERINGS
-from rocm_lsp.semantics.worlds import Mask, Worlds, union
+from rocm_lsp.semantics.worlds import Mask, Worlds
 
 _CAPABILITY = ("torch.cuda.get_device_capability", f"{PROPERTIES}.major", f"{PROPERTIES}.minor")
 _LEAST_MAJOR = 9
 _AMD_CAPABILITIES = ((9, 4), (9, 5), (11, 5), (12, 5), 94, 95)
+_IS_GFX = "On ROCm the capability is the gfx version, such as `(9, 4)` on an MI300X"
 _SPLIT_BY_VENDOR = "Keep the test for NVIDIA, and on ROCm decide by `gcnArchName`."
 _OTHERWISE = f"Otherwise {_SPLIT_BY_VENDOR[0].lower()}{_SPLIT_BY_VENDOR[1:]}"
+_CUDA_ONLY_KERNELS = tuple(
+    f"kernels-community/{name}"
+    for name in ("flash-attn2", "flash-attn3", "vllm-flash-attn3", "flash-attn4", "sonic-moe")
+)
+"""By `backends` in each `build.toml` of https://github.com/huggingface/kernels-community."""
 
 Generation = tuple[int, int]
-_AMPERE = (7, 6)
-"""Anything above Turing's 7.5."""
+_AMPERE, _ADA, _HOPPER = (7, 6), (8, 7), (9, 0)
+"""The least threshold that shuts out the generation before."""
+_STANDS_FOR = {BFLOAT16: (_AMPERE, (8, 6)), FP8: (_ADA, _HOPPER), MX: ((9, 1), (10, 0))}
 
 
-class Feature(NamedTuple):
-    """What a threshold often stands for, and some AMD GPUs have too."""
+class Gate(NamedTuple):
+    """A comparison of the capability with NVIDIA's numbers."""
 
-    name: str
-    lowest: Generation
-    highest: Generation
-    is_on: Callable[[Gpu], bool]
+    context: Context
+    event: Comparison
+    causes: Causes
+    passing: Mask
+    """The targets that may count as the generation."""
+    failing: Mask
+    truth: bool
+    """What the comparison gives for those that pass."""
+    threshold: Generation | None
 
-
-_FEATURES = (
-    Feature("bfloat16", _AMPERE, (8, 0), lambda gpu: gpu.bf16),
-    Feature("fp8", (8, 7), (9, 0), lambda gpu: gpu.fp8 != "none"),
-    Feature("MX scaling", (9, 1), (10, 0), lambda gpu: gpu.mx),
-)
+    def report(
+        self, worlds: Mask, rest: str, verdict: Verdict, *related: tuple[Site, str]
+    ) -> Report:
+        known = self.context.worlds
+        if not worlds & self.passing:
+            who = (
+                f"{gpu_names(known, known.gpus_in(worlds))} cannot pass for this NVIDIA generation"
+            )
+        elif stand_for_all(known.gpus_in(worlds)):
+            who = "every AMD GPU meets this NVIDIA threshold"
+        else:
+            who = f"{gpu_names(known, known.gpus_in(worlds))} can pass for this NVIDIA generation"
+        message = f"{_IS_GFX}, so {who}. {rest}"
+        return Report(
+            message, api(_CAPABILITY[0]), verdict=verdict, causes=[*self.causes, *related]
+        )
 
 
 @rule("ROC701", "compute-capability", Verdict.DIFFERS, Comparison, Literal, Variable)
@@ -51,13 +99,21 @@ def compute_capability(
     """The compute capability is held against NVIDIA's numbers, but on ROCm it is the gfx version.
 
     An MI250 reports `(9, 0)` and passes for Hopper, an MI300X `(9, 4)`, and Radeons `(10, 3)` to
-    `(12, 0)`, which pass for Blackwell. A threshold below 8.0 is advice, since it mostly rules out
-    old cards. A match that no AMD GPU meets is not reported.
+    `(12, 0)`, which pass for Blackwell.
 
     ```python
     if torch.cuda.get_device_capability() >= (9, 0):
         use_hopper_kernels()
     ```
+
+    The test is judged by what it decides, here or in its callers. It is a problem where the arm
+    that an AMD GPU takes fails there, or goes without what that GPU has. It is advice where it only
+    chooses bfloat16, TF32, flash attention or a message. It is not reported where a vendor test
+    overrules it, where nothing uses it, or where it is a match that no AMD GPU meets.
+
+    Where what follows is out of sight, the threshold decides. Up to 8.6 it mostly rules out old
+    cards, and is advice unless `gpus` names one without bfloat16. 8.9 is taken to stand for fp8.
+    From 9.0 it is taken to stand for NVIDIA's own kernels, and is a problem.
 
     Keep the test for NVIDIA, and where `torch.version.hip` is set, decide by `gcnArchName`. Turning
     ROCm away is right for NVIDIA's own kernels, but would switch off what these GPUs have:
@@ -70,7 +126,8 @@ def compute_capability(
     it counts emulation unless it is given `including_emulation=False`.
     """
     if isinstance(event, Comparison):
-        yield from _capability_compared(context, event)
+        if (gate := _gate(context, event)) and (report := _judge(gate)):
+            yield report
     elif event.value and (causes := came_from(event.value, *_CAPABILITY)):
         targets = context.targets(event)
         texts = [text for _, text, _ in event.value.strings(targets)]
@@ -84,76 +141,219 @@ def compute_capability(
             yield Report(message, api(_CAPABILITY[0]), causes=causes)
 
 
-def _capability_compared(context: Context, event: Comparison) -> Iterator[Report]:
+def _gate(context: Context, event: Comparison) -> Gate | None:
     causes, own, other = sides_of(event, *_CAPABILITY)
     if not causes or not (targets := context.targets(event)) or context.is_amd_arm(event):
-        return
+        return None
     numbers = numbers_in(own, targets)
     if not (numbers or any(own.strings(targets))) or Const(None) in other.atoms():
-        return
-    if not came_from(own, *_CAPABILITY[:2]) or _knows_gfx(context, event):
-        return
-    if numbers and max(numbers) < _LEAST_MAJOR:
-        return  # The minor alone names no generation.
-    ordered, bound = event.operator in ORDERINGS, next(iter(numbers_in(other, targets)), 99)
-    if ordered and bound == 0:
-        return  # It only asks whether a GPU was found.
-    matching = where(event.result, event.operator in ("==", "in")) & targets
-    if not ordered and not matching and not is_table(event):
-        return
-    at_least = (event.operator in (">", ">=")) == (own is event.left)
-    if ordered:
-        matching = where(event.result, at_least) & targets
-    if matching and matching != targets and _is_turned_back(context, event, matching):
-        return
-    if _is_overruled(context, event, targets):
-        return
-    threshold = _threshold(event, other, targets, own is event.left) if ordered else None
-    only_rules_out_old_cards = threshold is not None and threshold < _AMPERE
-    advice = _SPLIT_BY_VENDOR
-    if only_rules_out_old_cards:
-        advice = f"That is harmless if it only rules out old NVIDIA cards. {_OTHERWISE}"
-    elif threshold and (feature := _feature_from(threshold)):
-        failing = where(event.result, not at_least) & targets
-        if matching ^ failing == targets:  # Each GPU is known to go one way.
-            advice = _advice_on(context.worlds, feature, matching, failing)
-    message = (
-        "On ROCm the capability is the gfx version, such as `(9, 4)` on an MI300X, so "
-        f"{_consequence(context.worlds, matching)}. {advice}"
-    )
-    verdict = Verdict.ADVICE if only_rules_out_old_cards else None
-    yield Report(message, api(_CAPABILITY[0]), verdict=verdict, causes=causes)
-
-
-def _consequence(worlds: Worlds, matching: Mask) -> str:
-    if not (gpus := worlds.gpus_in(matching)):
-        return "this does not test what it does on NVIDIA"
-    if stand_for_all(gpus):
-        return "every AMD GPU meets this NVIDIA threshold"
-    return f"{gpu_names(worlds, gpus)} can pass for this NVIDIA generation"
-
-
-def _threshold(event: Comparison, bound: Value, targets: Mask, on_right: bool) -> Generation | None:
-    """The first NVIDIA generation on the upper side of an ordering, however it is spelt."""
-    if not (numbers := numbers_in(bound, targets)):
         return None
-    is_pair = any(isinstance(atom, Seq) and len(atom.items) > 1 for atom in bound.atoms(targets))
-    first, is_above = numbers[0], (event.operator in (">", "<=")) == on_right
-    if is_pair and len(numbers) > 1:
-        tenths = first * 10 + numbers[1]
-    elif first < 20:
-        tenths = first * 10 + 9 * (is_above and isinstance(first, int))
-    else:
+    if (
+        not came_from(own, *_CAPABILITY[:2])
+        or _is_minor(own, targets)
+        or _knows_gfx(context, event)
+    ):
+        return None
+    truth, threshold = event.operator in ("==", "in"), None
+    if event.operator in ORDERINGS:
+        if numbers_in(other, targets)[:1] == [0]:
+            return None  # It only asks whether a GPU was found.
+        truth = (event.operator in (">", ">=")) == (own is event.left)
+        threshold = _threshold(
+            context, event, other, (event.operator in (">", "<=")) == (own is event.left)
+        )
+    passing, failing = (where(event.result, each) & targets for each in (truth, not truth))
+    if event.operator in ORDERINGS:
+        passing |= targets & ~failing
+    return Gate(context, event, causes, passing, failing & ~passing, truth, threshold)
+
+
+def _judge(gate: Gate) -> Report | None:
+    context, event = gate.context, gate.event
+    if is_table(event):
+        message = f"An AMD GPU gets an NVIDIA entry, the default or an error. {_SPLIT_BY_VENDOR}"
+        return Report(f"{_IS_GFX}. {message}", api(_CAPABILITY[0]), causes=gate.causes)
+    outcome = outcome_of(context, event.node, gate.truth, gate.passing)
+    if report := _first_harm(gate, outcome) or _first_loss(gate):
+        return report
+    branches = [each for each in outcome.branches if not _is_settled(each, gate.passing)]
+    if not (branches or outcome.escapes) or _is_probe(outcome):
+        return None
+    if not outcome.escapes and all(_chooses_rightly(each, gate.passing) for each in branches):
+        advice = f"{_arm_taken(branches[0])}, and what that chooses runs on ROCm."
+        return gate.report(gate.passing, advice, Verdict.ADVICE)
+    return _by_threshold(gate, branches)
+
+
+def _first_harm(gate: Gate, outcome: Outcome) -> Report | None:
+    for branch in outcome.branches:
+        for event in branch.taken.events:
+            worlds, what = _harm(branch.context, event, gate.passing)
+            if worlds:
+                rest = f"{_arm_taken(branch)} and reaches {what}. {_SPLIT_BY_VENDOR}"
+                related = (_site(branch, event.node), "The arm fails here.")
+                return gate.report(worlds, rest, Verdict.DIFFERS, related)
+    return None
+
+
+def _harm(context: Context, event: Event, passing: Mask) -> tuple[Mask, str]:
+    """The worlds in which the event fails, and why."""
+    if isinstance(event, Failure) and (cause := event.cause) and cause.verdict is Verdict.BREAKS:
+        if cause.fails_on == "amd" and event.exception in (cause.raises, "ModuleNotFoundError"):
+            fault = "has no ROCm build" if cause.kind is Kind.MODULE else "raises on ROCm"
+            return context.fatal(event) & passing, f"`{cause.name}`, which {fault}"
+    elif isinstance(event, Call):
+        if (entry := api(event.callee)) and entry.name == "torch._scaled_mm":
+            lacking = context.unprotected(event, "RuntimeError") & ~FP8.having(context.worlds)
+            return lacking & passing, "an fp8 product, which that hardware lacks"
+        if (entry := module_entry(event.callee)) and entry.verdict is Verdict.BREAKS:
+            return context.targets(event) & passing, f"`{entry.name}`, which has no ROCm build"
+    for mask, text, _ in (found for value in values_of(event) for found in value.strings(passing)):
+        if text.startswith(_CUDA_ONLY_KERNELS):
+            return context.targets(event) & mask, f"`{text}`, which has no ROCm build"
+    return 0, ""
+
+
+def _first_loss(gate: Gate) -> Report | None:
+    for branch in outcome_of(gate.context, gate.event.node, not gate.truth, gate.failing).branches:
+        if loss := withheld(branch, gate.failing, BFLOAT16, FP8, FLASH_ATTENTION):
+            rest = f"{_arm_taken(branch)} and goes without {loss[0].name}, which it has."
+            related = (_site(branch, branch.test), "The outcome is tested here.")
+            return gate.report(loss[1], f"{rest} {_SPLIT_BY_VENDOR}", Verdict.DIFFERS, related)
+    return None
+
+
+def _is_settled(branch: Branch, passing: Mask) -> bool:
+    """Whether a vendor test further on decides for the GPUs that pass."""
+    context = branch.context
+    tests = (each for each in branch.taken.events if isinstance(each, Test))
+    if any(test.reach & passing and is_about_rocm(test) for test in tests):
+        return True
+    if branch.other.ending is not Ending.SKIPS or context.enclosing(branch.test, cst.FunctionDef):
+        return False
+    last = Context(context.module, context.module.document.blocks[-1])
+    context.module.depend_on_rows()
+    return not last.targets(Event(branch.test, reach=passing & last.evaluation.exit))
+
+
+def _is_probe(outcome: Outcome) -> bool:
+    """Whether the GPUs that pass only go on to try NVIDIA's kernels, and fall back."""
+
+    def tries(branch: Branch) -> bool:
+        imports = (each for each in branch.taken.events if isinstance(each, Import))
+        tried = [each for each in imports if branch.context.enclosing(each.node, cst.Try)]
+        only_tries = [type(node) for node in branch.taken.nodes] == [cst.Try]
+        return any(only_tries or is_absent(each.entry) for each in tried)
+
+    return bool(outcome.branches) and not outcome.escapes and all(map(tries, outcome.branches))
+
+
+def _chooses_rightly(branch: Branch, passing: Mask) -> bool:
+    worlds, events = branch.context.worlds, branch.events
+    if branch.taken.stops or not is_portable(branch.taken.events):
+        return False
+    if any(each.using(events) & passing & ~each.having(worlds) for each in (FP8, MX)):
+        return False
+    if are_chosen(worlds) and BFLOAT16.using(events) & passing & ~BFLOAT16.having(worlds):
+        return False
+    if any(each.using(events) & passing for each in (BFLOAT16, FP8, TF32, FLASH_ATTENTION)):
+        return True
+    calls = [each for each in events if isinstance(each, Call)]
+    only_says = all(isinstance(node, cst.Expr) for node in _statements(branch))
+    return bool(calls) and only_says and not branch.other.stops and all(map(shows_text, calls))
+
+
+def _statements(branch: Branch) -> Iterator[cst.CSTNode]:
+    nodes = (*branch.taken.walk(), *branch.other.walk())
+    return (node for node in nodes if isinstance(node, cst.BaseSmallStatement))
+
+
+def _by_threshold(gate: Gate, branches: list[Branch]) -> Report:
+    worlds, passing, threshold = gate.context.worlds, gate.passing, gate.threshold
+    advice, is_problem = _SPLIT_BY_VENDOR, True
+    if threshold is None and gate.event.operator in ORDERINGS:
+        threshold, is_problem = _threshold_passed(gate)
+    if threshold and threshold < _AMPERE:
+        advice = f"That is harmless if it only rules out old NVIDIA cards. {_OTHERWISE}"
+        is_problem = False
+    elif threshold and (ability := _ability_from(threshold)):
+        advice = _advice_on(worlds, ability, passing, gate.failing)
+        is_lacking = bool(passing & ~ability.having(worlds))
+        is_problem = threshold >= _HOPPER or (is_lacking and (ability is FP8 or are_chosen(worlds)))
+    if not is_problem or not branches:
+        return gate.report(passing, advice, Verdict.DIFFERS if is_problem else Verdict.ADVICE)
+    branch = branches[0]
+    related = (_site(branch, branch.test), "The outcome is tested here.")
+    report = gate.report(passing, f"{_arm_taken(branch)}. {advice}", Verdict.DIFFERS, related)
+    # One skip for ROCm settles all the gates of a test.
+    is_skip = branch.other.ending is Ending.SKIPS and branch.context is gate.context
+    return replace(report, once=gate.context.block) if is_skip else report
+
+
+def _arm_taken(branch: Branch) -> str:
+    if branch.taken.stops:
+        return f"Such a GPU is {'refused' if branch.taken.ending is Ending.REFUSES else 'skipped'}"
+    if branch.other.ending is Ending.SKIPS:
+        return "Such a GPU runs the test"
+    if branch.other.stops or branch.taken.is_rest:
+        return "Such a GPU gets past the check"
+    return f"Such a GPU takes the {'`if`' if branch.truth else '`else`'} arm"
+
+
+def _site(branch: Branch, node: cst.CSTNode) -> Site:
+    return Site(branch.context.module, branch.context.block, node)
+
+
+def _threshold(
+    context: Context, event: Comparison, bound: Value, is_above: bool
+) -> Generation | None:
+    """The first NVIDIA generation on the upper side of an ordering, however it is spelt."""
+    targets = context.worlds.amd
+    # As in `major < 8 or (major == 8 and minor < 9)`.
+    beside = () if is_above else events_in(context, condition_around(context, event.node))
+    sides = (sides_of(each, *_CAPABILITY) for each in beside if isinstance(each, Comparison))
+    minors = (numbers_in(b, targets) for c, own, b in sides if c and _is_minor(own, targets))
+    minor = next(minors, [])
+    options = (numbers_in(just(atom), targets) for atom in bound.atoms(targets))
+    return max((_generation([*each, *minor], is_above) for each in options if each), default=None)
+
+
+def _threshold_passed(gate: Gate) -> tuple[Generation | None, bool]:
+    """The highest that the callers of a helper pass, and whether there is any caller."""
+    if not gate.event.function:
+        return None, True
+    calls = [call for user, use, call in callers(gate.context) if user.targets(use)]
+    passed = [
+        [n for v in call.operands() for n in numbers_in(v, -1)] if call else [] for call in calls
+    ]
+    if not all(numbers and numbers[0] >= 3 for numbers in passed):
+        return None, True
+    return max((_generation(numbers, False) for numbers in passed), default=None), bool(calls)
+
+
+def _generation(numbers: list[float], is_above: bool) -> Generation:
+    first = numbers[0]
+    if first >= 20:
         tenths = first if first < 200 else first / 10
+    elif len(numbers) > 1:
+        tenths = first * 10 + numbers[1]
+    else:
+        tenths = first * 10 + 9 * (is_above and isinstance(first, int))
     return divmod(round(min(tenths, 999)) + is_above, 10)
 
 
-def _feature_from(threshold: Generation) -> Feature | None:
-    return next((each for each in _FEATURES if each.lowest <= threshold <= each.highest), None)
+def _is_minor(value: Value, targets: Mask) -> bool:
+    return max(numbers_in(value, targets), default=_LEAST_MAJOR) < _LEAST_MAJOR
 
 
-def _advice_on(worlds: Worlds, feature: Feature, passing: Mask, failing: Mask) -> str:
-    having = union(mask for gpu, mask in worlds.by_gpu.items() if feature.is_on(gpu))
+def _ability_from(threshold: Generation) -> Ability | None:
+    return next(
+        (each for each, (low, high) in _STANDS_FOR.items() if low <= threshold <= high), None
+    )
+
+
+def _advice_on(worlds: Worlds, ability: Ability, passing: Mask, failing: Mask) -> str:
+    having = ability.having(worlds)
     mistakes = [
         f"{switch} for {gpu_names(worlds, gpus)}, where the hardware {verb} it"
         for switch, mask, verb in (
@@ -163,64 +363,14 @@ def _advice_on(worlds: Worlds, feature: Feature, passing: Mask, failing: Mask) -
         if (gpus := worlds.gpus_in(mask))
     ]
     if not mistakes:
-        return f"That is the right answer here if it stands for {feature.name}. {_OTHERWISE}"
+        return f"That is the right answer here if it stands for {ability.name}. {_OTHERWISE}"
     joined = ", and ".join(mistakes)
-    return f"If it stands for {feature.name}, it turns that {joined}. {_SPLIT_BY_VENDOR}"
-
-
-def _is_overruled(context: Context, event: Comparison, targets: Mask) -> bool:
-    """Whether the outcome is kept in a local name that a vendor test then makes of no account."""
-    assignment = context.parent(event.node)
-    if not event.function or not isinstance(assignment, cst.Assign):
-        return False
-    if not isinstance(local := assignment.targets[0].target, cst.Name):
-        return False
-    values = context.evaluation.values
-    outcomes = {node: value for node, (_, value) in values.items()}
-    outcomes |= {test.node: test.value for test in context.events(Test)}
-
-    def is_moot(use: cst.CSTNode) -> bool:
-        while isinstance(up := context.parent(use), cst.BooleanOperation):
-            if not isinstance(up.operator, cst.And):
-                break
-            if up in outcomes and outcomes[up].atoms(targets) == [Const(False)]:
-                return True
-            use = up
-        return False
-
-    uses = [node for node in values if isinstance(node, cst.Name) and node.value == local.value]
-    reached = (use for use in uses if values[use][0] & targets or not values[use][0])
-    return bool(uses) and all(map(is_moot, reached))
-
-
-def _is_turned_back(context: Context, event: Comparison, passing: Mask) -> bool:
-    """Whether the GPUs that pass go on to probe for an NVIDIA-only module, and fall back."""
-    if any(isinstance(atom, Unknown) for atom in event.result.atoms(passing)):
-        # They are not followed past such a test, so no import is seen to fail.
-        events = context.evaluation.events
-        return any(
-            isinstance(later, Import)
-            and later.function is event.function
-            and is_absent(later.entry)
-            and context.enclosing(later.node, cst.Try)
-            for later in events[events.index(event) :]
-        )
-    return any(
-        failure.handler
-        and failure.function is event.function
-        and failure.exception == "ModuleNotFoundError"
-        and context.targets(failure) == passing
-        for failure in context.events(Failure)
-    )
+    return f"If it stands for {ability.name}, it turns that {joined}. {_SPLIT_BY_VENDOR}"
 
 
 def _knows_gfx(context: Context, event: Comparison) -> bool:
     """Whether the code around was written with AMD's numbers in mind."""
-    test: cst.CSTNode = event.node
-    for ancestor in context.block.tree.ancestors(test):
-        test = ancestor if isinstance(ancestor, cst.BooleanOperation) else test
-    name = event.function.name.value if isinstance(event.function, cst.FunctionDef) else ""
-    if re.search(r"(?<![a-z])(?:hip|rocm|amd|gfx)", f"{name} {context.uncommented(test)}".lower()):
+    if isinstance(event.function, cst.FunctionDef) and names_amd(event.function.name.value):
         return True
     sides = (sides_of(other, *_CAPABILITY) for other in context.events(Comparison))
     return any(causes and _is_amds_own(bound) for causes, _, bound in sides)

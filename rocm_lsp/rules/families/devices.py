@@ -10,9 +10,10 @@ from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.rules.context import Context, came_from, written_at
 from rocm_lsp.rules.definition import Report, rule
+from rocm_lsp.rules.evidence import condition_around, events_in, file_imports, uses
 from rocm_lsp.rules.fixes.device_names import ask_for_vendor, respell, use_cuda_module
 from rocm_lsp.rules.no_gpu import answers_gpu_question
-from rocm_lsp.semantics.events import Argument, Call, Comparison, Failure
+from rocm_lsp.semantics.events import Argument, Call, Comparison, Failure, Use
 from rocm_lsp.semantics.facts import api
 from rocm_lsp.semantics.operators import DEVICE_TYPE
 from rocm_lsp.semantics.values import Const
@@ -70,13 +71,12 @@ def _compared_with_device_type(context: Context, event: Comparison) -> Iterator[
     for device, other in ((event.left, event.right), (event.right, event.left)):
         if not any(origin.name == DEVICE_TYPE for origin in device.origins):
             continue
-        test = context.enclosing(event.node, cst.BooleanOperation) or event.node
         texts = [(text, atom) for _, text, atom in other.all_strings()]
-        if "cuda" in context.uncommented(test) or any(text == "cuda" for text, _ in texts):
-            return
         for text, atom in texts:
             entry = _wrong(Kind.DEVICE, text)
-            if entry and context.reach(event) and context.file_mentions("torch"):
+            if not entry or not context.reach(event) or _accepts_cuda(context, event):
+                continue
+            if file_imports(context, "torch"):
                 yield Report(
                     f'`device.type` is `"cuda"` for an AMD GPU, never `"{text}"`. '
                     "To tell the vendors apart, test `torch.version.hip`.",
@@ -85,6 +85,14 @@ def _compared_with_device_type(context: Context, event: Comparison) -> Iterator[
                     verdict=Verdict.DIFFERS,
                     fixes=partial(ask_for_vendor, context, event, atom, entry),
                 )
+
+
+def _accepts_cuda(context: Context, event: Comparison) -> bool:
+    for each in events_in(context, condition_around(context, event.node)):
+        texts = (text for value in each.operands() for _, text, _ in value.all_strings())
+        if "cuda" in texts or (isinstance(each, Use) and each.name == "torch.Tensor.is_cuda"):
+            return True
+    return False
 
 
 def _misspelt(
@@ -131,7 +139,7 @@ def _sought(context: Context, call: Call) -> Iterator[Report]:
     entry = api(name := call.attribute())
     if not entry or entry.rule != "no-such-name":
         return
-    if context.targets(call) and not context.file_mentions("version.hip"):
+    if context.targets(call) and not uses(context, "torch.version.hip"):
         message = (
             f"No build of torch has `{name}`, so this is false on ROCm too. "
             "Test `torch.version.hip`."

@@ -10,6 +10,7 @@ from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict, release_name
 from rocm_lsp.rules.context import Context, written_at
 from rocm_lsp.rules.definition import Report, rule
+from rocm_lsp.rules.evidence import uses
 from rocm_lsp.rules.fixes.error_text import match_shared_part
 from rocm_lsp.semantics.events import Comparison
 from rocm_lsp.semantics.facts import failing_worlds
@@ -85,4 +86,4 @@ def _also_matches(context: Context, text: str, entry: Entry, is_nvidias: bool) -
     # Beside other AMD messages than torch's, it is the text of some other program.
     if any(_AMD_MESSAGE.match(other) and not _error_text(other) for other in others):
         return True
-    return "memory" in there and context.mentions("outofmemoryerror")
+    return "memory" in there and uses(context, "torch.cuda.OutOfMemoryError")

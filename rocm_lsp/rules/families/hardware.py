@@ -8,6 +8,7 @@ from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.comparisons import PROPERTIES, is_table, numbers_in, sides_of
 from rocm_lsp.rules.context import Context, came_from
 from rocm_lsp.rules.definition import Report, rule
+from rocm_lsp.rules.evidence import knows_rocm, uses
 from rocm_lsp.rules.fixes.architecture import cut_features
 from rocm_lsp.rules.no_gpu import is_cpu, sends_to_cpu
 from rocm_lsp.semantics.events import Binding, Comparison, Failure, Test
@@ -47,7 +48,7 @@ def gpu_name(context: Context, event: Comparison) -> Iterator[Report]:
     if not causes or not (targets := context.targets(event)):
         return
     texts = [text.lower() for _, text, _ in other.all_strings()]
-    if any(text.startswith("gfx") for text in texts) and not context.mentions("gcnarchname"):
+    if any(text.startswith("gfx") for text in texts) and not uses(context, _ARCH_NAME):
         if not any(AMD_PRODUCT.search(t) and not t.startswith("gfx") for t in _all_sought(context)):
             message = (
                 "The GPU's name is a product's, such as `AMD Instinct MI300X`, and no gfx target. "
@@ -67,7 +68,7 @@ def gpu_name(context: Context, event: Comparison) -> Iterator[Report]:
             "Add the AMD products that you run on, such as `MI300X`."
         )
         yield Report(message, api(_NAME[0]), causes=causes)
-    elif _falls_to_cpu(context, targets) and not context.mentions(r"(?<![a-z])(?:hip|rocm)"):
+    elif _falls_to_cpu(context, targets) and not knows_rocm(context):
         message = (
             "An AMD GPU's name matches no NVIDIA name, so it is taken for no GPU. "
             "Ask `torch.cuda.is_available()`."
@@ -151,7 +152,11 @@ def _silently_misread(context: Context, event: Comparison, fact: str) -> Mask:
             if name not in texts and name.partition(":")[0] in texts
         )
         return union(missed) if is_whole and not any(":" in text for text in texts) else 0
-    if context.is_amd_arm(event) or context.mentions("gfx"):
+    operands = (
+        side for each in context.events(Comparison) for side in each.operands() if not side.origins
+    )
+    sought = (text for value in operands for _, text, _ in value.all_strings())
+    if context.is_amd_arm(event) or any(text.startswith("gfx") for text in sought):
         return 0
     if fact == _ARCH_LIST:
         return targets if any(re.match("sm|compute_", text) for text in texts) else 0

@@ -8,10 +8,12 @@ import libcst as cst
 from rocm_lsp.knowledge.entries import Verdict, release_name
 from rocm_lsp.rules.context import Context, written_at
 from rocm_lsp.rules.definition import Report, rule
+from rocm_lsp.rules.evidence import blocks_with, file_imports, others_in_file
 from rocm_lsp.semantics.events import Call
 from rocm_lsp.semantics.facts import api
 from rocm_lsp.semantics.values import Const, Value
 from rocm_lsp.semantics.worlds import Mask, union
+from rocm_lsp.syntax.trees import walk
 
 _PTX = re.compile(
     r"\b[a-z][a-z0-9]*(?:\.[\w:]+)*\.(?:[bfsu](?:8|16|32|64)|bf16|pred)(?:x2)?\b|%[a-z]{3}"
@@ -28,7 +30,19 @@ def _is_config(call: Call) -> bool:
 
 def _is_launch(context: Context, call: Call) -> bool:
     is_indexed = isinstance(call.node, cst.Call) and isinstance(call.node.func, cst.Subscript)
-    return is_indexed and not call.in_helper and context.file_mentions("triton")
+    return is_indexed and not call.in_helper and file_imports(context, "triton")
+
+
+def _is_parameter(context: Context, name: str) -> bool:
+    """Whether a kernel of the file takes an argument of this name for itself."""
+    nodes = (
+        node
+        for user in blocks_with(context, name)
+        for root in user.block.tree.statements
+        for node in walk(root)
+    )
+    kernels = (node for node in nodes if isinstance(node, cst.FunctionDef) and node.decorators)
+    return any(each.name.value == name for kernel in kernels for each in kernel.params.params)
 
 
 def _integers(value: Value, worlds: Mask) -> Iterator[tuple[Mask, int]]:
@@ -42,6 +56,7 @@ def triton_ptx(context: Context, call: Call) -> Iterator[Report]:
     """A Triton kernel has inline PTX, which does not compile for AMD GPUs.
 
     With some constraints Triton only prints an error, and returns a kernel without the assembly.
+    A file is one problem, at its first line of PTX, and the others are listed with it.
 
     ```python
     y = tl.inline_asm_elementwise("ex2.approx.f32 $0, $1;", "=f,f", [x], tl.float32, True, 1)
@@ -50,21 +65,28 @@ def triton_ptx(context: Context, call: Call) -> Iterator[Report]:
     Use `tl` operations or `triton.language.extra.libdevice`, or put the assembly behind
     `triton.language.target_info.is_cuda()`.
     """
-    if not re.fullmatch(r"triton\..*inline_asm_elementwise", call.callee):
-        return
-    assembly, targets = call.argument(0, "asm"), context.targets(call)
-    if assembly and any(_PTX.search(text) for _, text, _ in assembly.value.strings(targets)):
+    if _has_ptx(context, call) and (others := others_in_file(context, call, _has_ptx)) is not None:
         message = (
             "This assembly is PTX, so the kernel does not compile for AMD GPUs. "
             "Use `tl` operations or `triton.language.extra.libdevice` there."
         )
-        node = call.node.func if isinstance(call.node, cst.Call) else None
+        if others:
+            message += f" The file has {len(others)} more."
         yield Report(
             message,
             api("triton.language.inline_asm_elementwise"),
-            node,
+            call.node.func if isinstance(call.node, cst.Call) else None,
+            causes=[(site, "This is PTX too.") for site in others],
             once=context.block if call.in_helper else None,
         )
+
+
+def _has_ptx(context: Context, call: Call) -> bool:
+    if not re.fullmatch(r"triton\..*inline_asm_elementwise", call.callee):
+        return False
+    assembly = call.argument(0, "asm")
+    texts = assembly.value.strings(context.targets(call)) if assembly else ()
+    return any(_PTX.search(text) for _, text, _ in texts)
 
 
 @rule("ROC852", "triton-launch-option", Verdict.BREAKS, Call)
@@ -97,7 +119,7 @@ def triton_launch_option(context: Context, call: Call) -> Iterator[Report]:
                     node,
                     worlds,
                 )
-        elif targets and not context.file_mentions(f"{name}:"):
+        elif targets and not _is_parameter(context, name):
             given = any(
                 isinstance(a, Const) and a.value is not None for a in option.value.atoms(targets)
             )

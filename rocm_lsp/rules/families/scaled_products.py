@@ -1,12 +1,15 @@
 """ROC755: matrix products in fp8 and fp4, whose formats differ from GPU to GPU."""
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Gpu, Verdict
+from rocm_lsp.rules.abilities import MX, are_chosen
 from rocm_lsp.rules.audience import gpu_names
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
+from rocm_lsp.rules.evidence import others_in_file
 from rocm_lsp.semantics.events import Argument, Call
 from rocm_lsp.semantics.facts import api
 from rocm_lsp.semantics.tensors import narrow_dtype
@@ -24,14 +27,25 @@ Formats = dict[str, Mask]
 """The worlds that pass each dtype or recipe."""
 
 
+class Product(NamedTuple):
+    targets: Mask
+    operands: Formats
+    fp4: Mask
+    mx: Mask
+    nvfp4: Mask
+
+
 @rule("ROC755", "fp8-matmul", Verdict.BREAKS, Call)
 def fp8_matmul(context: Context, call: Call) -> Iterator[Report]:
     """A scaled matrix product runs on a GPU that lacks its format, such as fp8 or MX.
 
     gfx942 multiplies the `fnuz` types of fp8, while gfx950, gfx1250 and RDNA4 use NVIDIA's. Older
     GPUs have neither. The MX formats, which are fp4 or fp8 with `float8_e8m0fnu` scales, need
-    gfx950 or gfx1250, and no AMD GPU has NVFP4. Set `gpus` to the ones that you run on. A product
-    whose error is handled is not reported.
+    gfx950 or gfx1250, and no AMD GPU has NVFP4. A product whose error is handled is not reported.
+
+    A type that the GPU does not multiply is a problem, and so is NVFP4, once for a file. That some
+    GPUs lack the format altogether is advice, since no edit of the product helps, until `gpus`
+    names one of them.
 
     ```python
     y = torch._scaled_mm(a.to(torch.float8_e4m3fn), b.to(torch.float8_e4m3fn).t(), one, one)
@@ -39,11 +53,30 @@ def fp8_matmul(context: Context, call: Call) -> Iterator[Report]:
 
     There is no fix: the formats have different ranges, so the scales must change with the type.
     """
+    if not (product := _product(context, call)):
+        return
+    if product.nvfp4:
+        if (others := others_in_file(context, call, _is_nvfp4)) is not None:
+            message = (
+                "ROCm has no NVFP4 product, so this raises. Use another format there, such as fp4 "
+                f"with `{_MX_SCALE}` scales on {_gpus_with_mx()}."
+            )
+            causes = [(site, "This product is NVFP4 too.") for site in others]
+            yield Report(message, api(f"torch.{_FP4}"), worlds=product.nvfp4, causes=causes)
+    elif worlds := (product.mx | product.fp4) & ~MX.having(context.worlds):
+        what = "An fp4 product" if product.fp4 & worlds else "MX scaling"
+        message = f"{what} needs {_gpus_with_mx()}, so this raises. {_TEST_FIRST}"
+        yield Report(message, api(f"torch.{_MX_SCALE}"), None, worlds, _of_hardware(context))
+    else:
+        yield from _fp8(context, product.operands, product.targets)
+
+
+def _product(context: Context, call: Call) -> Product | None:
     entry = api(call.callee)
     if not entry or entry.name != _PRODUCT:
-        return
+        return None
     if not (targets := context.unprotected(call, "RuntimeError")):
-        return
+        return None
     matrices = [
         call.argument(0, "mat_a") or call.argument(None, "input"),
         call.argument(1, "mat_b") or call.argument(None, "mat2"),
@@ -54,18 +87,15 @@ def fp8_matmul(context: Context, call: Call) -> Iterator[Report]:
     mx = scaling.get(_MX_SCALE, 0) | scaling.get(_MX_RECIPE, 0)
     # Where the code may choose between the two, which scales go with fp4 is not known.
     nvfp4 = (scaling.get(_NVFP4_RECIPE, 0) | fp4 & scaling.get(_NVFP4_SCALE, 0)) & ~mx
-    if nvfp4:
-        message = (
-            "ROCm has no NVFP4 product, so this raises. Use another format there, such as fp4 with "
-            f"`{_MX_SCALE}` scales on {_gpus_with_mx()}."
-        )
-        yield Report(message, api(f"torch.{_FP4}"), worlds=nvfp4)
-    elif worlds := (mx | fp4) & _on(context, lambda gpu: not gpu.mx):
-        what = "An fp4 product" if fp4 & worlds else "MX scaling"
-        message = f"{what} needs {_gpus_with_mx()}, so this raises. {_TEST_FIRST}"
-        yield Report(message, api(f"torch.{_MX_SCALE}"), worlds=worlds)
-    else:
-        yield from _fp8(context, operands, targets)
+    return Product(targets, operands, fp4, mx, nvfp4)
+
+
+def _is_nvfp4(context: Context, call: Call) -> bool:
+    return bool((product := _product(context, call)) and product.nvfp4)
+
+
+def _of_hardware(context: Context) -> Verdict:
+    return Verdict.BREAKS if are_chosen(context.worlds) else Verdict.ADVICE
 
 
 def _fp8(context: Context, operands: Formats, targets: Mask) -> Iterator[Report]:
@@ -91,7 +121,7 @@ def _fp8(context: Context, operands: Formats, targets: Mask) -> Iterator[Report]
         message = f"There is no fp8 matrix product, so this raises. {_TEST_FIRST}"
         if unchecked := having("fnuz") & ~union(operands.values()):
             message += f" On {names(unchecked)} it takes only the `fnuz` types."
-        yield Report(message, api(_PRODUCT), worlds=without)
+        yield Report(message, api(_PRODUCT), None, without, _of_hardware(context))
 
 
 def _formats(arguments: Iterable[Argument], targets: Mask) -> Formats:

@@ -7,13 +7,15 @@ from functools import partial
 import libcst as cst
 
 from rocm_lsp.knowledge.entries import Verdict
+from rocm_lsp.rules.abilities import BFLOAT16, COLLECTIVES, MIXED_PRECISION, withheld
 from rocm_lsp.rules.context import Context, came_from
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.editing import Editor
+from rocm_lsp.rules.evidence import facts_of, knows_rocm, uses, uses_other_runtime
 from rocm_lsp.rules.model import Fix
-from rocm_lsp.rules.no_gpu import KNOWS_ROCM, OTHER_RUNTIME, takes_for_no_gpu
+from rocm_lsp.rules.no_gpu import asks_for_bfloat16, branch_taken, takes_for_no_gpu
 from rocm_lsp.rules.safety.handlers import handled, ready_for
-from rocm_lsp.semantics.events import Binding, Failure, Literal, Test, Use
+from rocm_lsp.semantics.events import Binding, Event, Failure, Literal, Test, Use
 from rocm_lsp.semantics.facts import api
 from rocm_lsp.semantics.operators import CUDA_SUFFIX
 from rocm_lsp.semantics.values import Const, Seq, Site, Value
@@ -56,7 +58,7 @@ def cuda_version_is_none(context: Context, event: Failure | Literal) -> Iterator
     """
     advice = "Test it for `None` first."
     if isinstance(event, Literal):
-        if not (causes := came_from(event.value, CUDA)) or context.mentions(KNOWS_ROCM):
+        if not (causes := came_from(event.value, CUDA)) or knows_rocm(context):
             return
         for _, text, _ in event.value.strings(context.targets(event)):
             if (name := _NONE_IN_NAME.search(text)) and _locates(text):
@@ -83,35 +85,61 @@ def cuda_version_as_gpu_test(context: Context, event: Test | Binding) -> Iterato
     """`torch.version.cuda` is taken to say whether there is a GPU, so ROCm counts as having none.
 
     The field is a sound test for an NVIDIA build. It is reported only where the other outcome is
-    the CPU or "no GPU", with no arm for HIP beside it. The same goes for `"+cu"` in
-    `torch.__version__`.
+    the CPU or "no GPU", or goes without bfloat16, mixed precision or the `"nccl"` backend, with no
+    arm for HIP beside it. The same goes for `"+cu"` in `torch.__version__`.
 
     ```python
     device = "cuda" if torch.version.cuda else "cpu"
     ```
 
     The fix asks `torch.cuda.is_available()`. It is unsafe because a CUDA build on a machine with
-    no GPU then takes the other arm.
+    no GPU then takes the other arm. A lost feature gets no fix, since not every AMD GPU has each.
     """
-    causes = came_from(event.value, CUDA, CUDA_SUFFIX) if event.value.origins else []
+    facts = Value((), facts_of(event))
+    causes = came_from(facts, CUDA, CUDA_SUFFIX) if facts.origins else []
     if not causes or not (targets := context.targets(event)):
         return
-    if context.mentions(KNOWS_ROCM) or context.mentions(OTHER_RUNTIME):
+    is_no_gpu = takes_for_no_gpu(context, event, targets)
+    lost = "" if is_no_gpu else _feature_lost(context, event, targets)
+    if not (is_no_gpu or lost) or knows_rocm(context) or uses_other_runtime(context):
         return
-    if any(origin.name == HIP for origin in event.value.origins | event.value.guards):
-        return
-    if takes_for_no_gpu(context, event, targets):
-        is_read_here = isinstance(event, Binding) and context.is_here(causes[0][0])
-        node = causes[0][0].node if is_read_here else event.node
-        name, fact = CUDA, "is `None`"
-        if not came_from(event.value, CUDA):
-            name, fact = "torch.__version__", "has no `+cu`"
+    site = causes[0][0]
+    is_operand = isinstance(event, Binding) or isinstance(event.owner, cst.BooleanOperation)
+    node = site.node if is_operand and context.is_here(site) else event.node
+    name, fact = (
+        (CUDA, "is `None`") if came_from(facts, CUDA) else ("torch.__version__", "has no `+cu`")
+    )
+    if lost:
+        message = (
+            f"`{name}` {fact} on ROCm, so this turns off {lost} on AMD GPUs that have it. "
+            "Add an arm for `torch.version.hip`."
+        )
+        yield Report(message, api(name), node, causes=causes)
+    else:
         message = (
             f"`{name}` {fact} on ROCm, so a working AMD GPU is taken for no GPU. "
             "Ask `torch.cuda.is_available()`, or add an arm for `torch.version.hip`."
         )
-        fixes = partial(_ask_is_available, context, causes[0][0])
+        fixes = partial(_ask_is_available, context, site)
         yield Report(message, api(name), node, causes=causes, fixes=fixes)
+
+
+def _feature_lost(context: Context, event: Test | Binding, targets: int) -> str:
+    """What NVIDIA gets and the targets do not, though it would run on them."""
+    answers: list[Event] = [event]
+    if isinstance(event, Test):
+        if not (branch := branch_taken(context, event, targets)):
+            return ""
+        linux = targets & ~context.worlds.by_platform.get("windows", 0)
+        if loss := withheld(branch, linux, BFLOAT16, MIXED_PRECISION, COLLECTIVES):
+            return loss[0].name
+        answers = branch.taken.events
+    for answer in answers:
+        if isinstance(answer, Binding) and asks_for_bfloat16(answer.name):
+            atoms = answer.value.atoms(targets & answer.reach)
+            if atoms and all(isinstance(atom, Const) and not atom.value for atom in atoms):
+                return BFLOAT16.name
+    return ""
 
 
 def _ask_is_available(context: Context, site: Site) -> list[Fix]:
@@ -210,11 +238,7 @@ def hip_version_as_rocm_version(context: Context, event: Literal | Binding) -> I
         mistaken = any(_ROCM_THEN_NUMBER.search(t) and "hip" not in t.lower() for t in texts)
     else:
         mistaken = bool(_ROCM_VERSION_NAME.search(event.name)) and _is_version(event.value)
-    if (
-        mistaken
-        and context.targets(event)
-        and not context.mentions(r"""version\.rocm|["']rocm["'], *none""")
-    ):
+    if mistaken and context.targets(event) and not uses(context, ROCM):
         message = (
             "`torch.version.hip` is HIP's version, which can differ from ROCm's. "
             "Prefer `torch.version.rocm`, which exists from torch 2.10."

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-import libcst as cst
-
 from rocm_lsp.knowledge.entries import Verdict
+from rocm_lsp.rules.arms import branch_on
 from rocm_lsp.rules.comparisons import PROPERTIES, numbers_in, sides_of, where
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
@@ -13,7 +12,6 @@ from rocm_lsp.semantics.events import Binding, Comparison, Test
 from rocm_lsp.semantics.facts import api
 from rocm_lsp.semantics.values import Const
 from rocm_lsp.semantics.worlds import Mask, union
-from rocm_lsp.syntax.trees import dotted_name
 
 _WARP_SIZE = (
     f"{PROPERTIES}.warp_size",
@@ -21,7 +19,7 @@ _WARP_SIZE = (
 )
 _OTHER_SIZE = {32: 64, 64: 32}
 _CONSTANT = re.compile("_?(?:warp_size|threads_per_warp)", re.IGNORECASE)
-_ABOUT_WARPS = re.compile("warp|wave", re.IGNORECASE)
+_WARP_WORDS = ("warp", "Warp", "WARP", "wave", "Wave", "WAVE")
 
 
 @rule("ROC705", "warp-size", Verdict.BREAKS, Comparison, Binding)
@@ -55,13 +53,14 @@ def _constant(context: Context, binding: Binding) -> Iterator[Report]:
 
 def _knows_size(context: Context, lanes: int) -> bool:
     """Whether the file also gives this size, or the device's own, to a name for warps."""
-    module = context.module
-    blocks = dict.fromkeys([*module.containing(str(lanes)), *module.containing(".warp_size")])
+    containing = context.module.containing
+    about_warps = {block for word in _WARP_WORDS for block in containing(word)}
+    blocks = dict.fromkeys([*containing(str(lanes)), *containing(".warp_size")])
     return any(
-        _ABOUT_WARPS.search(binding.name) and lanes in numbers_in(binding.value, -1)
+        any(word in binding.name for word in _WARP_WORDS) and lanes in numbers_in(binding.value, -1)
         for block in blocks
-        if _ABOUT_WARPS.search(block.code)
-        for binding in Context(module, block).events(Binding)
+        if block in about_warps
+        for binding in Context(context.module, block).events(Binding)
     )
 
 
@@ -88,36 +87,7 @@ def _insisted(context: Context, event: Comparison) -> Iterator[Report]:
 
 def _stopping_arm(context: Context, test: Test) -> tuple[Mask, Mask]:
     """The worlds that the test sends straight to an error, and those in its other arm."""
-    owner = test.owner
-    if isinstance(owner, cst.Assert | cst.Call):
-        return test.false, test.true
-    if not isinstance(owner, cst.If):
-        return 0, 0
-    if _stops(ending := _last(owner.body)):
+    branch = branch_on(context, test.node, True)
+    if branch and branch.taken.stops:
         return test.true, test.false
-    otherwise: cst.BaseSuite | cst.SimpleStatementLine | None = None
-    if isinstance(owner.orelse, cst.Else):
-        otherwise = owner.orelse.body
-    elif not owner.orelse and isinstance(ending, cst.Return):
-        otherwise = _next_statement(context, owner)
-    return (test.false, test.true) if otherwise and _stops(_last(otherwise)) else (0, 0)
-
-
-def _next_statement(context: Context, statement: cst.If) -> cst.SimpleStatementLine | None:
-    up = context.parent(statement)
-    if isinstance(up, cst.If):  # An `elif`.
-        return _next_statement(context, up)
-    siblings = up.body if isinstance(up, cst.IndentedBlock) else [statement]
-    following = next(iter(siblings[siblings.index(statement) + 1 :]), None)
-    return following if isinstance(following, cst.SimpleStatementLine) else None
-
-
-def _last(suite: cst.BaseSuite | cst.SimpleStatementLine) -> cst.CSTNode:
-    last = suite.body[-1]
-    return _last(last) if isinstance(last, cst.SimpleStatementLine) else last
-
-
-def _stops(statement: cst.CSTNode) -> bool:
-    if isinstance(statement, cst.Expr) and isinstance(statement.value, cst.Call):
-        return dotted_name(statement.value.func) in ("sys.exit", "exit")
-    return isinstance(statement, cst.Raise)
+    return (test.false, test.true) if branch and branch.other.stops else (0, 0)

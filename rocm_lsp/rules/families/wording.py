@@ -10,9 +10,10 @@ from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.editing import Editor
+from rocm_lsp.rules.evidence import is_about_rocm
 from rocm_lsp.rules.fixes.rewording import is_about_cuda_itself, joined_text, reword, rewordings
 from rocm_lsp.rules.fixes.scopes import occurrences
-from rocm_lsp.semantics.events import Call, Comparison, Failure, Literal, Use
+from rocm_lsp.semantics.events import Call, Comparison, Failure, Literal, Test, Use
 from rocm_lsp.semantics.facts import api, module_entry
 from rocm_lsp.semantics.guesses import NVIDIA_PRODUCT
 from rocm_lsp.semantics.index.purposes import SHOWS_TEXT
@@ -26,9 +27,6 @@ _ABOUT_ONE_VENDOR = re.compile(
     r"(?<![a-z])(?:hip|rocm|amd|nv[a-z]+|cudnn|cublas|cute|toolkit|driver|capability|compiled|built"
     r"|install\w*|only|provider|tensor cores?|fa[34]|xpu|npu|mps|musa|mlu|hpu|tpu)(?![a-z])"
     r"|cuda[ >=v]*(?:\d|version)"
-)
-_VENDOR_PREDICATE = re.compile(
-    r"is_(?:cuda|hip|rocm)(?:_alike)?\(|(?<![\w.])_?is_(?:cuda|hip|rocm)\b"
 )
 _ONLY_NVIDIAS = ("torch.cuda.get_device_capability", "torch.utils.cpp_extension.CUDA_HOME")
 _PYTORCHS_OWN = ("No CUDA GPUs are available", "no CUDA-capable device is detected")
@@ -104,10 +102,12 @@ def _is_in_vendor_code(context: Context, event: Literal, text: str) -> bool:
     """Whether a test of the vendor leads to the message, or its code is for NVIDIA anyway."""
     if NVIDIA_PRODUCT.search(context.module.path.stem.lower()):
         return True
-    for parent in context.block.tree.ancestors(event.node):
-        if isinstance(parent, cst.If | cst.Assert):
-            if _VENDOR_PREDICATE.search(context.uncommented(parent.test)):
-                return True
+    above = set(context.block.tree.ancestors(event.node))
+    tests = (test for test in context.events(Test) if test.owner in above)
+    if any(
+        is_about_rocm(test) or context.targets(test) & ~(test.true | test.false) for test in tests
+    ):
+        return True
     called = {call.target for call in context.events(Call) if call.target}
     contexts = [context, *(Context(each.module, each.block) for each in called)]
     # In a module that imports an NVIDIA-only package, "CUDA is required" is simply true.

@@ -1,0 +1,133 @@
+"""Follows the outcome of a test, through names and callers, to the places where it decides."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import libcst as cst
+
+from rocm_lsp.rules.arms import Arm, Branch, branch_on
+from rocm_lsp.rules.context import Context
+from rocm_lsp.rules.evidence import blocks_with, events_in, is_about_rocm
+from rocm_lsp.rules.fixes.scopes import occurrences
+from rocm_lsp.semantics.events import Binding, Call, Event, Test
+from rocm_lsp.semantics.values import Const
+from rocm_lsp.semantics.worlds import Mask
+from rocm_lsp.syntax.trees import dotted_name
+
+
+@dataclass
+class Outcome:
+    """With no branch and no escape, nothing that these worlds do depends on it."""
+
+    worlds: Mask
+    branches: list[Branch] = field(default_factory=list)
+    escapes: bool = False
+    """It is also stored, passed on or exported, and may decide more than can be seen."""
+    _seen: set[cst.CSTNode] = field(default_factory=set)
+
+    def follow(self, context: Context, node: cst.CSTNode, truth: bool) -> None:
+        """From an expression that the test makes true, or false, in these worlds."""
+        if node in self._seen or self._is_moot(context, node, truth):
+            return
+        self._seen.add(node)
+        match up := context.parent(node):
+            case cst.UnaryOperation(operator=cst.Not()):
+                self.follow(context, up, not truth)
+            case cst.BooleanOperation():
+                self.follow(context, up, truth)
+            case cst.Assign(targets=[cst.AssignTarget(cst.Name(name))]):
+                self._follow_name(context, name, truth)
+            case cst.AnnAssign(target=cst.Name(name)):
+                self._follow_name(context, name, truth)
+            case cst.Return():
+                self._follow_result(context, up, truth)
+            case _ if branch := branch_on(context, node, truth):
+                self._decide(branch)
+            case _:
+                self.escapes = True
+
+    def _decide(self, branch: Branch) -> None:
+        ours, theirs = _answer(branch.taken), _answer(branch.other)
+        if ours is None:
+            self.branches.append(branch)
+        elif theirs is not ours:
+            self._follow_result(branch.context, branch.test, ours)
+
+    def _follow_name(self, context: Context, name: str, truth: bool) -> None:
+        is_local = all(each.scope for each in occurrences(context.block.tree, name))
+        users = [context] if is_local else list(blocks_with(context, name))
+        reads = [
+            (user, each.node)
+            for user in users
+            for each in occurrences(user.block.tree, name)
+            if not each.binds and (is_local or not each.scope)
+        ]
+        # Other files may import a global, and a class's member is read as an attribute.
+        self.escapes |= not is_local and (not reads or not name.startswith("_"))
+        for user, node in reads:
+            reach, _ = user.evaluation.values.get(node, (0, None))
+            if reach & self.worlds or not reach:
+                self.follow(user, node, truth)
+
+    def _follow_result(self, context: Context, node: cst.CSTNode, truth: bool) -> None:
+        block = context.block
+        if context.enclosing(node, cst.FunctionDef) is not block.tree.statements[0]:
+            self.escapes = True
+            return
+        uses = list(callers(context))
+        is_hidden = block.name.startswith("_") and not block.owner
+        self.escapes |= not uses and not is_hidden
+        for user, event, call in uses:
+            if user.targets(event) & self.worlds:
+                if call:
+                    self.follow(user, call.node, truth)
+                self.escapes |= not call
+
+    def _is_moot(self, context: Context, node: cst.CSTNode, truth: bool) -> bool:
+        """Whether the worlds never get here, or the rest of the condition answers for them."""
+        up = context.parent(node)
+        events: list[Test | Binding] = [*context.events_at(node, Test)]
+        if isinstance(up, cst.Assign | cst.AnnAssign | cst.Return):
+            events += (each for each in events_in(context, up) if isinstance(each, Binding))
+        for event in events:
+            atoms = event.value.atoms(here := context.targets(event) & self.worlds)
+            if not here or all(isinstance(a, Const) and bool(a.value) != truth for a in atoms):
+                return True
+        return isinstance(node, cst.BooleanOperation) and _has_arm_for_amd(context, node)
+
+
+def outcome_of(context: Context, node: cst.CSTNode, truth: bool, worlds: Mask) -> Outcome:
+    outcome = Outcome(worlds)
+    if worlds:
+        outcome.follow(context, node, truth)
+    return outcome
+
+
+def callers(context: Context) -> Iterator[tuple[Context, Event, Call | None]]:
+    """The uses of the block's function, each with its call if it is one."""
+    found = (
+        (user.module, user.block, call)
+        for user in blocks_with(context, context.block.name)
+        for call in user.events(Call)
+        if call.target and call.target.block is context.block
+    )
+    for module, block, event in found:
+        user = context if block is context.block else Context(module, block)
+        up = user.parent(event.node)
+        node = up if isinstance(up, cst.Call) and up.func is event.node else event.node
+        calls = (each for each in user.events_at(node, Call) if not each.in_helper)
+        yield user, event, next(calls, None)
+
+
+def _has_arm_for_amd(context: Context, condition: cst.BooleanOperation) -> bool:
+    """As in `is_hopper() or is_mi300()`, whose author has listed the AMD GPUs."""
+    is_either = isinstance(condition.operator, cst.Or)
+    return is_either and any(map(is_about_rocm, events_in(context, condition)))
+
+
+def _answer(arm: Arm) -> bool | None:
+    """The yes or no that the arm returns, if that is all it does."""
+    match arm.nodes:
+        case [cst.Return(value=value)] | [cst.SimpleStatementLine(body=[cst.Return(value=value)])]:
+            return {"True": True, "False": False}.get(dotted_name(value))
+    return None
