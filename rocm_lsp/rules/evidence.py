@@ -103,9 +103,12 @@ def others_in_file(
 
     if not (word := spelling(call)):
         return []
+    users = (
+        Context(each.module, each.block, from_roots=True) for each in blocks_with(context, word)
+    )
     alike = (
         Site(user.module, user.block, each.node)
-        for user in blocks_with(context, word)
+        for user in users
         for each in user.events(Call)
         if each.callee == call.callee and spelling(each) == word and is_alike(user, each)
     )

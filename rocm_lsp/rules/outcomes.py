@@ -10,6 +10,7 @@ from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.evidence import blocks_with, events_in, is_about_rocm
 from rocm_lsp.rules.fixes.scopes import occurrences
 from rocm_lsp.semantics.events import Binding, Call, Event, Test
+from rocm_lsp.semantics.usages import mentioning, references
 from rocm_lsp.semantics.values import Const
 from rocm_lsp.semantics.worlds import Mask
 from rocm_lsp.syntax.trees import dotted_name
@@ -76,7 +77,8 @@ class Outcome:
             return
         uses = list(callers(context))
         is_hidden = block.name.startswith("_") and not block.owner
-        self.escapes |= not uses and not is_hidden
+        # A name in a registry, or one that is only imported, may be a use as well.
+        self.escapes |= not uses and (not is_hidden or any(mentioning(context.module, block)))
         for user, event, call in uses:
             if user.targets(event) & self.worlds:
                 if call:
@@ -105,14 +107,8 @@ def outcome_of(context: Context, node: cst.CSTNode, truth: bool, worlds: Mask) -
 
 def callers(context: Context) -> Iterator[tuple[Context, Event, Call | None]]:
     """The uses of the block's function, each with its call if it is one."""
-    found = (
-        (user.module, user.block, call)
-        for user in blocks_with(context, context.block.name)
-        for call in user.events(Call)
-        if call.target and call.target.block is context.block
-    )
-    for module, block, event in found:
-        user = context if block is context.block else Context(module, block)
+    for module, block, event in references(context.module, context.block):
+        user = context if block is context.block else Context(module, block, from_roots=True)
         up = user.parent(event.node)
         node = up if isinstance(up, cst.Call) and up.func is event.node else event.node
         calls = (each for each in user.events_at(node, Call) if not each.in_helper)
