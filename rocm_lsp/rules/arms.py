@@ -10,6 +10,7 @@ import libcst as cst
 
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.evidence import events_in, values_of
+from rocm_lsp.rules.fixes.scopes import occurrences
 from rocm_lsp.semantics.events import Binding, Call, Event
 from rocm_lsp.semantics.values import Value
 from rocm_lsp.semantics.worlds import Mask
@@ -140,11 +141,25 @@ def _following(context: Context, statement: cst.CSTNode) -> list[cst.CSTNode]:
     return siblings[siblings.index(statement) + 1 :]
 
 
-def _arm(context: Context, nodes: list[cst.CSTNode]) -> Arm:
-    arm = Arm(context, nodes, _ending(context, nodes[-1]) if nodes else Ending.GOES_ON)
+def _arm(context: Context, statements: list[cst.CSTNode]) -> Arm:
+    arm = Arm(context, [])
+    for statement in statements:
+        if arm.ending is Ending.GOES_ON and not _is_idle(context, statement):
+            arm.nodes.append(statement)
+            arm.ending = _ending(context, statement)
     if arm.stops and any(isinstance(node, cst.Return) for node in arm.walk()):
         arm.ending = Ending.LEAVES
     return arm
+
+
+def _is_idle(context: Context, statement: cst.CSTNode) -> bool:
+    """Whether it only gives a plain value to a local name that nothing reads."""
+    match statement:
+        case cst.SimpleStatementLine(body=[cst.Assign([cst.AssignTarget(cst.Name(name))], value)]):
+            found = occurrences(context.block.tree, name)
+            is_unread = all(each.binds and each.scope for each in found)
+            return is_unread and not any(isinstance(node, cst.Call) for node in walk(value))
+    return False
 
 
 def _ending(context: Context, last: cst.CSTNode) -> Ending:

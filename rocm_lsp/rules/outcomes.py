@@ -1,6 +1,6 @@
 """Follows the outcome of a test, through names and callers, to the places where it decides."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import libcst as cst
@@ -9,10 +9,11 @@ from rocm_lsp.rules.arms import Arm, Branch, branch_on
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.evidence import blocks_with, events_in, is_about_rocm
 from rocm_lsp.rules.fixes.scopes import occurrences
-from rocm_lsp.semantics.events import Binding, Call, Event, Test
+from rocm_lsp.semantics.events import Binding, Call, Comparison, Event, Test
 from rocm_lsp.semantics.usages import mentioning, references
 from rocm_lsp.semantics.values import Const
 from rocm_lsp.semantics.worlds import Mask
+from rocm_lsp.syntax.blocks import BlockKind
 from rocm_lsp.syntax.trees import dotted_name
 
 
@@ -98,11 +99,22 @@ class Outcome:
         return isinstance(node, cst.BooleanOperation) and _has_arm_for_amd(context, node)
 
 
-def outcome_of(context: Context, node: cst.CSTNode, truth: bool, worlds: Mask) -> Outcome:
-    outcome = Outcome(worlds)
-    if worlds:
-        outcome.follow(context, node, truth)
+def outcome_of(context: Context, event: Comparison, truth: bool, worlds: Mask) -> Outcome:
+    """What follows in the worlds where the comparison gives `truth`."""
+    # Of a comparison in a helper, only the call is in sight.
+    outcome = Outcome(worlds, escapes=event.in_helper and bool(worlds))
+    if worlds and not event.in_helper:
+        outcome.follow(context, event.node, truth)
     return outcome
+
+
+def here_or_in_callers(context: Context, holds: Callable[[Context], bool]) -> bool:
+    """Whether it holds for the block, or else for every one that uses it."""
+    if holds(context):
+        return True
+    users = (user for user, _, _ in callers(context))
+    first = next(users, None) if context.block.kind is BlockKind.FUNCTION else None
+    return first is not None and holds(first) and all(map(holds, users))
 
 
 def callers(context: Context) -> Iterator[tuple[Context, Event, Call | None]]:

@@ -6,6 +6,7 @@ from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.evidence import knows_rocm, uses
+from rocm_lsp.rules.outcomes import here_or_in_callers
 from rocm_lsp.semantics.events import Call, Failure, Use
 from rocm_lsp.semantics.facts import api, failing_worlds
 from rocm_lsp.semantics.values import Const, Ref, Seq
@@ -40,7 +41,7 @@ def _called_on_target(context: Context, use: Use, name: str) -> Iterator[Report]
     ):
         return
     if not context.is_amd_arm(use):
-        if not use.through_variable and not knows_rocm(context):
+        if not use.through_variable and not here_or_in_callers(context, knows_rocm):
             yield Report(use.entry.message, use.entry, once=(use.entry.name, context.block))
 
 

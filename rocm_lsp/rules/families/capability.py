@@ -173,7 +173,7 @@ def _judge(gate: Gate) -> Report | None:
     if is_table(event):
         message = f"An AMD GPU gets an NVIDIA entry, the default or an error. {_SPLIT_BY_VENDOR}"
         return Report(f"{_IS_GFX}. {message}", api(_CAPABILITY[0]), causes=gate.causes)
-    outcome = outcome_of(context, event.node, gate.truth, gate.passing)
+    outcome = outcome_of(context, event, gate.truth, gate.passing)
     if report := _first_harm(gate, outcome) or _first_loss(gate):
         return report
     branches = [each for each in outcome.branches if not _is_settled(each, gate.passing)]
@@ -215,7 +215,7 @@ def _harm(context: Context, event: Event, passing: Mask) -> tuple[Mask, str]:
 
 
 def _first_loss(gate: Gate) -> Report | None:
-    for branch in outcome_of(gate.context, gate.event.node, not gate.truth, gate.failing).branches:
+    for branch in outcome_of(gate.context, gate.event, not gate.truth, gate.failing).branches:
         if loss := withheld(branch, gate.failing, BFLOAT16, FP8, FLASH_ATTENTION):
             rest = f"{_arm_taken(branch)} and goes without {loss[0].name}, which it has."
             related = (_site(branch, branch.test), "The outcome is tested here.")

@@ -13,6 +13,7 @@ from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.evidence import condition_around, events_in, file_imports, uses
 from rocm_lsp.rules.fixes.device_names import ask_for_vendor, respell, use_cuda_module
 from rocm_lsp.rules.no_gpu import answers_gpu_question
+from rocm_lsp.rules.outcomes import here_or_in_callers
 from rocm_lsp.semantics.events import Argument, Call, Comparison, Failure, Use
 from rocm_lsp.semantics.facts import api
 from rocm_lsp.semantics.operators import DEVICE_TYPE
@@ -76,7 +77,7 @@ def _compared_with_device_type(context: Context, event: Comparison) -> Iterator[
             entry = _wrong(Kind.DEVICE, text)
             if not entry or not context.reach(event) or _accepts_cuda(context, event):
                 continue
-            if file_imports(context, "torch"):
+            if here_or_in_callers(context, lambda user: file_imports(user, "torch")):
                 yield Report(
                     f'`device.type` is `"cuda"` for an AMD GPU, never `"{text}"`. '
                     "To tell the vendors apart, test `torch.version.hip`.",

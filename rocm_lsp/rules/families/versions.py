@@ -14,6 +14,7 @@ from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.evidence import facts_of, knows_rocm, uses, uses_other_runtime
 from rocm_lsp.rules.model import Fix
 from rocm_lsp.rules.no_gpu import asks_for_bfloat16, branch_taken, takes_for_no_gpu
+from rocm_lsp.rules.outcomes import here_or_in_callers
 from rocm_lsp.rules.safety.handlers import handled, ready_for
 from rocm_lsp.semantics.events import Binding, Event, Failure, Literal, Test, Use
 from rocm_lsp.semantics.facts import api
@@ -101,7 +102,9 @@ def cuda_version_as_gpu_test(context: Context, event: Test | Binding) -> Iterato
         return
     is_no_gpu = takes_for_no_gpu(context, event, targets)
     lost = "" if is_no_gpu else _feature_lost(context, event, targets)
-    if not (is_no_gpu or lost) or knows_rocm(context) or uses_other_runtime(context):
+    if not (is_no_gpu or lost) or knows_rocm(context):
+        return
+    if here_or_in_callers(context, uses_other_runtime):
         return
     site = causes[0][0]
     is_operand = isinstance(event, Binding) or isinstance(event.owner, cst.BooleanOperation)

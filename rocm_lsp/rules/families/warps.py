@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from rocm_lsp.knowledge.entries import Verdict
-from rocm_lsp.rules.arms import branch_on
+from rocm_lsp.rules.arms import Branch, Ending
 from rocm_lsp.rules.comparisons import PROPERTIES, numbers_in, sides_of, where
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
+from rocm_lsp.rules.outcomes import outcome_of
 from rocm_lsp.semantics.events import Binding, Comparison, Test
 from rocm_lsp.semantics.facts import api
 from rocm_lsp.semantics.values import Const
@@ -65,19 +66,15 @@ def _knows_size(context: Context, lanes: int) -> bool:
 
 
 def _insisted(context: Context, event: Comparison) -> Iterator[Report]:
-    causes, own, _ = sides_of(event, *_WARP_SIZE)
+    causes, _, _ = sides_of(event, *_WARP_SIZE)
     if not causes:
         return
-    true, false = (where(event.result, outcome) & event.reach for outcome in (True, False))
-    for test in context.events(Test):
-        if test.origins.isdisjoint(own.origins) or not test.reach & event.reach:
-            continue
-        stopped, going_on = _stopping_arm(context, test)
-        for side, other in ((true, false), (false, true)):
-            # Either the size tells apart who is stopped, or nothing else can save these worlds.
-            is_cause = not stopped & other and (other or not going_on & side)
-            for lanes in _OTHER_SIZE if is_cause else ():
-                if worlds := stopped & side & context.targets(event) & _with_lanes(context, lanes):
+    for truth in (True, False):
+        side, other = (where(event.result, each) & event.reach for each in (truth, not truth))
+        for branch in outcome_of(context, event, truth, side & context.targets(event)).branches:
+            stopped = _stopped(branch, side, other) & context.targets(event)
+            for lanes in _OTHER_SIZE:
+                if worlds := stopped & _with_lanes(context, lanes):
                     message = (
                         f"A warp has {lanes} lanes, so this fails. Use the size as the device "
                         "reports it."
@@ -85,9 +82,13 @@ def _insisted(context: Context, event: Comparison) -> Iterator[Report]:
                     yield Report(message, api(_WARP_SIZE[0]), worlds=worlds, causes=causes)
 
 
-def _stopping_arm(context: Context, test: Test) -> tuple[Mask, Mask]:
-    """The worlds that the test sends straight to an error, and those in its other arm."""
-    branch = branch_on(context, test.node, True)
-    if branch and branch.taken.stops:
-        return test.true, test.false
-    return (test.false, test.true) if branch and branch.other.stops else (0, 0)
+def _stopped(branch: Branch, side: Mask, other: Mask) -> Mask:
+    """The worlds of one side that the branch sends straight to an error for their size."""
+    for test in (
+        branch.context.events_at(branch.test, Test) if branch.taken.ending is Ending.REFUSES else ()
+    ):
+        stopped, going_on = (test.true, test.false) if branch.truth else (test.false, test.true)
+        # Either the size tells apart who is stopped, or nothing else can save these worlds.
+        if not stopped & other and (other or not going_on & side):
+            return stopped & side
+    return 0
