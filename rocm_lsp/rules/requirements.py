@@ -1,7 +1,7 @@
 """Judges a requirement, wherever it is written."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from urllib.parse import unquote
 
 from packaging.markers import Marker
@@ -24,7 +24,6 @@ TAKES_VALUE = re.compile(
 )
 LONGEST_REQUIREMENT = 2000
 
-_INSTALLERS = re.compile(r"pip[\d.]*|uv|conda|mamba|micromamba|poetry")
 _FILE_NAME = re.compile(
     r"#egg=([\w.-]+)|([\w.]+)-\d[^/]*\.whl\b|^git\+.*?/([\w.-]+?)(?:\.git)?/?(?:[@#]|$)"
 )
@@ -120,25 +119,3 @@ def cuda_index(address: str) -> Entry | None:
     if CUDA_TAG.search(address) and not ROCM_SOURCE.search(address):
         return cuda_build("pytorch" in address or "/" not in address)
     return None
-
-
-def install_arguments(words: Sequence[str]) -> list[str] | None:
-    """What follows `install`, if the command is an installer's."""
-    for index, word in enumerate(words):
-        if word in ("install", "add") and any(
-            _INSTALLERS.fullmatch(w.rpartition("/")[2]) for w in words[:index]
-        ):
-            return list(words[index + 1 :])
-    return None
-
-
-def judge_install(arguments: Sequence[str]) -> Iterator[tuple[str, Entry]]:
-    """Each argument of an installer that asks for a CUDA build, with the reason."""
-    from_rocm = any(ROCM_SOURCE.search(word) for word in arguments)
-    for previous, word in zip(["", *arguments], arguments, strict=False):
-        if "/whl/" in word and (index := cuda_index(word)):
-            yield word, index
-        elif not word.startswith("-") and not TAKES_VALUE.fullmatch(previous):
-            entry = distribution(word)
-            if entry and (entry.verdict.is_problem or not from_rocm):
-                yield word, entry

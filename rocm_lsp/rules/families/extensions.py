@@ -1,6 +1,5 @@
 """ROC80x: building and loading native code."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -10,21 +9,48 @@ from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.rules.context import Context, came_from, written_at
 from rocm_lsp.rules.definition import Report, rule
+from rocm_lsp.rules.evidence import blocks_with, is_about_rocm, uses
 from rocm_lsp.rules.fixes.nvcc_flags import flag_entry, omit_on_rocm
 from rocm_lsp.rules.no_gpu import answers_gpu_question
-from rocm_lsp.semantics.events import Argument, Call, Failure, Literal, Test, Variable
+from rocm_lsp.rules.shared.paths import (
+    FINDERS,
+    PathUse,
+    Purpose,
+    is_nvidias_path,
+    missing_path,
+    path_entry,
+)
+from rocm_lsp.rules.shared.rulings import reported
+from rocm_lsp.rules.surroundings import (
+    asks_for_amd,
+    assigned_to,
+    carried_to,
+    named,
+    per_block,
+    reads_of,
+    serves_wsl,
+)
+from rocm_lsp.semantics.events import (
+    Argument,
+    Binding,
+    Call,
+    Command,
+    Failure,
+    Literal,
+    Test,
+    Variable,
+)
 from rocm_lsp.semantics.facts import api
 from rocm_lsp.semantics.shell.programs import tool
 from rocm_lsp.semantics.values import Const, Map, Value
 from rocm_lsp.semantics.worlds import Mask
-from rocm_lsp.syntax.trees import dotted_name
+from rocm_lsp.syntax.trees import dotted_name, walk
 
 _EXTENSION = "torch.utils.cpp_extension."
 _CUDA_HOME = f"{_EXTENSION}CUDA_HOME"
 _BUILDERS = tuple(_EXTENSION + name for name in ("CUDAExtension", "load", "load_inline"))
-_KNOWS_ROCM = r"rocm|(?<![a-z])hip(?:cc)?(?![a-z])"
-_FINDS_ROCM = r"rocm_(?:home|path|root|dir)\b(?! *= *(?:path\()?[\"'])|rocm.sdk|hip_path|which\("
-_PROBES = ("exists", "isdir", "isfile", "is_dir", "is_file", "glob", "listdir", "access")
+_ROCM_BUILD = (f"{_EXTENSION}ROCM_HOME", f"{_EXTENSION}IS_HIP_EXTENSION")
+_PROBES = ("exists", "isdir", "isfile", "is_dir", "is_file", "glob", "iglob", "listdir", "access")
 
 
 @rule("ROC801", "cuda-home", Verdict.DIFFERS, Test, Failure, Variable)
@@ -48,7 +74,7 @@ def cuda_home(context: Context, event: Test | Failure | Variable) -> Iterator[Re
             required = isinstance(event.node, cst.Subscript) and not context.enclosing(
                 event.node, cst.Try
             )
-            if not context.mentions(_KNOWS_ROCM):
+            if not asks_for_amd(context):
                 verdict = Verdict.BREAKS if required else Verdict.ADVICE
                 yield Report(entry.message, entry, verdict=verdict, once=context.block)
         return
@@ -59,27 +85,51 @@ def cuda_home(context: Context, event: Test | Failure | Variable) -> Iterator[Re
     if isinstance(event, Failure):
         if context.fatal(event):
             yield Report(entry.message, entry, verdict=Verdict.BREAKS, causes=causes)
-    elif (targets := context.targets(event)) and not _builds_for_rocm(context):
-        if bool(event.true & targets) != bool(event.false & targets) and _builds(context):
-            site = causes[0][0]
-            yield Report(
-                entry.message, entry, site.node if context.is_here(site) else None, causes=causes
+    elif (targets := context.targets(event)) and not (event.true & event.false & targets):
+        site = causes[0][0]
+        node = site.node if context.is_here(site) else None
+        if not (event.true | event.false) & targets:
+            return
+        if _builds(context):
+            if not _builds_for_rocm(context):
+                yield Report(entry.message, entry, node, causes=causes)
+        elif _complains(context, event, targets) and not asks_for_amd(context):
+            message = (
+                "`CUDA_HOME` is `None` on ROCm, so this reports a missing toolkit on a machine "
+                f"that can build extensions. {entry.instead}"
             )
-
-
-def _builds_for_rocm(context: Context) -> bool:
-    return any(
-        map(
-            context.file_mentions,
-            ("ROCM_HOME", "IS_HIP_EXTENSION", "version.hip", "is_hip", "is_rocm"),
-        )
-    )
+            yield Report(message, entry, node, verdict=Verdict.ADVICE, causes=causes)
 
 
 def _builds(context: Context) -> bool:
-    return any(
-        map(context.file_mentions, ("CUDAExtension", "load(", "load_inline", '.cu"', ".cu'"))
-    )
+    """Whether the file builds an extension, or gathers the sources of one."""
+    for other in (
+        each for word in ("cpp_ext", "load", ".cu") for each in blocks_with(context, word)
+    ):
+        bound = (t for each in other.events(Binding) for _, t, _ in each.value.all_strings())
+        if any(name in _BUILDERS or name.endswith(".cu") for name in (*named(other), *bound)):
+            return True
+    return any(name in _BUILDERS for each in blocks_with(context, "CUDAE") for name in named(each))
+
+
+def _builds_for_rocm(context: Context) -> bool:
+    """Whether the file decides anything by ROCm. To print its version is no decision."""
+    words = ("hip", "HIP", "rocm", "ROCM")
+    for other in (context, *(each for word in words for each in blocks_with(context, word))):
+        decisions = (e for e in other.evaluation.events if isinstance(e, Test | Binding | Variable))
+        if uses(other, *_ROCM_BUILD) or any(map(is_about_rocm, decisions)):
+            return True
+    return False
+
+
+def _complains(context: Context, test: Test, targets: Mask) -> bool:
+    """Whether the arm that the targets take has a message."""
+    if not isinstance(owner := test.owner, cst.If | cst.IfExp | cst.Assert):
+        return False
+    arms = (None, owner.msg) if isinstance(owner, cst.Assert) else (owner.body, owner.orelse)
+    arm = arms[0 if test.true & targets else 1]
+    texts = (cst.SimpleString, cst.FormattedStringText)
+    return any(isinstance(node, texts) and " " in node.value for node in (walk(arm) if arm else ()))
 
 
 @rule("ROC802", "nvcc-flag", Verdict.BREAKS, Call)
@@ -146,16 +196,6 @@ def cuda_library(context: Context, event: Failure | Call) -> Iterator[Report]:
                         yield Report(entry.message, entry, node, causes=written_at(atom))
 
 
-def _path_entry(context: Context, event: Literal) -> Entry | None:
-    for _, text, _ in event.value.strings(event.reach & context.worlds.amd):
-        for prefix, entry in catalogue().names(Kind.PATH).items():
-            found = re.search(rf"(?:^|^-[IL]|:){re.escape(prefix)}", text)
-            # A program or a library has its own rule.
-            if found and " " not in text and not tool(text) and ".so" not in text:
-                return entry if context.targets(event) else None
-    return None
-
-
 @rule("ROC804", "nvidia-path", Verdict.DIFFERS, Literal)
 def nvidia_path(context: Context, event: Literal) -> Iterator[Report]:
     """A path of NVIDIA's toolkit or driver is used, and an AMD machine does not have it.
@@ -167,31 +207,7 @@ def nvidia_path(context: Context, event: Literal) -> Iterator[Report]:
     gpu_count = len(glob.glob("/dev/nvidia[0-9]*"))
     ```
     """
-    entry = _path_entry(context, event)
-    if not entry or entry.verdict is not Verdict.DIFFERS or context.mentions(f"{_KNOWS_ROCM}|kfd"):
-        return
-    call = context.enclosing(event.node, cst.Call)
-    function = dotted_name(call.func).rpartition(".")[2] if call else ""
-    if answers_gpu_question(context, event):
-        yield Report(entry.message, entry)
-    elif function in ("get", "getenv") or isinstance(
-        context.parent(event.node), cst.BooleanOperation
-    ):
-        if not any(variable.value is None for variable in context.events(Variable)):
-            yield Report(entry.message, entry, verdict=Verdict.ADVICE)
-    elif not context.mentions("|".join(rf"\b{name}\(" for name in _PROBES)):
-        is_opened = function == "open" and not context.enclosing(event.node, cst.Try)
-        is_drivers = entry.name.startswith(("/dev", "/proc")) and not is_opened
-        is_weak = is_drivers or re.search("default|fallback", _line_of(context, event))
-        yield Report(
-            entry.message, entry, verdict=Verdict.ADVICE if is_weak else None, once=context.block
-        )
-
-
-def _line_of(context: Context, event: Literal) -> str:
-    return context.uncommented(
-        context.enclosing(event.node, cst.Assign, cst.Arg) or event.node
-    ).lower()
+    return _missing_path("ROC804", context, event)
 
 
 @rule("ROC805", "fixed-rocm-path", Verdict.ADVICE, Literal)
@@ -206,9 +222,89 @@ def fixed_rocm_path(context: Context, event: Literal) -> Iterator[Report]:
 
     `torch.utils.cpp_extension.ROCM_HOME` finds every kind of install.
     """
-    entry = _path_entry(context, event)
-    if entry and entry.verdict is Verdict.ADVICE and not context.mentions(_FINDS_ROCM):
-        yield Report(entry.message, entry, once=context.block)
-    elif entry and entry.fails_on == "wsl" and "wsl" in context.worlds.platforms:
-        if not context.mentions(r"dxg|wsl|torch\.") and answers_gpu_question(context, event, True):
-            yield Report(entry.message, entry)
+    return _missing_path("ROC805", context, event)
+
+
+def _missing_path(code: str, context: Context, event: Literal) -> Iterator[Report]:
+    texts = (text for _, text, _ in event.value.strings(event.reach & context.worlds.amd))
+    words = (word for text in texts if "/" in text for word in _words(context, event, text))
+    entry = next(filter(None, map(path_entry, words)), None)
+    if not entry or is_nvidias_path(entry) != (code == "ROC804") or not context.targets(event):
+        return
+    if is_nvidias_path(entry):
+        has_other_route = asks_for_amd(context)
+    elif entry.fails_on == "wsl":
+        has_other_route = "wsl" not in context.worlds.platforms or serves_wsl(context)
+    else:
+        has_other_route = _finds_rocm(context)
+    purpose = _purpose(context, event, entry)
+    # Reading the variable that it stands in for is ROC801.
+    if purpose is not Purpose.CANDIDATE or not _reads_cuda_home(context):
+        once = None if purpose is Purpose.COUNTED else context.block
+        yield from reported(code, missing_path(PathUse(entry, purpose, has_other_route)), once=once)
+
+
+def _words(context: Context, event: Literal, text: str) -> list[str]:
+    """Those of a command line. Any other text with a space is prose."""
+    if " " not in text:
+        return [text]
+    words = text.split()
+    return words if event.node in _command_lines(context) or tool(words[0]) else []
+
+
+@per_block
+def _command_lines(context: Context) -> set[cst.CSTNode]:
+    atoms = (atom for each in context.events(Command) for _, _, atom in each.value.strings())
+    return {atom.site.node for atom in atoms if atom.site}
+
+
+@per_block
+def _reads_cuda_home(context: Context) -> bool:
+    reads = (each.name for each in context.events(Variable) if each.value is None)
+    return any(name in ("CUDA_HOME", "CUDA_PATH") for name in reads)
+
+
+@per_block
+def _finds_rocm(context: Context) -> bool:
+    names = (name.partition(".")[0] for name in named(context))
+    is_sought = "shutil.which" in named(context) or not FINDERS.isdisjoint(names)
+    return is_sought or uses(context, _ROCM_BUILD[0])
+
+
+def _purpose(context: Context, event: Literal, entry: Entry) -> Purpose:
+    if answers_gpu_question(context, event, amd_counts=not is_nvidias_path(entry)):
+        return Purpose.COUNTED
+    reached, names = carried_to(context, event.node)
+    is_fallback = bool(names) and len(assigned_to(context, names[0])) > 1
+    is_used = not names or any(reads_of(context, name) for name in names)
+    for name in names[:1] if event.function is None and is_nvidias_path(entry) else ():
+        for other in blocks_with(context, name):
+            if other.block is not context.block and (reads := reads_of(other, name)):
+                reached, is_used = reached + carried_to(other, *reads)[0], True
+    calls = [dotted_name(n.func).rpartition(".")[2] for n in reached if isinstance(n, cst.Call)]
+    if _is_candidate(context, event.node):
+        return Purpose.CANDIDATE
+    if any(name in _PROBES for name in calls):
+        return Purpose.TESTED
+    if entry.name.startswith(("/dev", "/proc")):
+        is_used = "open" in calls and not context.enclosing(event.node, cst.Try)
+    is_weak = is_fallback or not is_used or "getenv" in calls or "get" in calls
+    return Purpose.MENTIONED if is_weak else Purpose.NEEDED
+
+
+def _is_candidate(context: Context, node: cst.CSTNode) -> bool:
+    if isinstance(context.parent(node), cst.BooleanOperation | cst.Param):
+        return True
+    holder = context.enclosing(node, cst.Call, cst.Assign, cst.AugAssign)
+    if isinstance(holder, cst.Call):
+        keyword = dotted_name(getattr(context.parent(node), "keyword", None))
+        function = dotted_name(holder.func).rpartition(".")[2]
+        return keyword == "default" or function in ("get", "getenv", "setdefault", "putenv")
+    target = (
+        holder.targets[0].target
+        if isinstance(holder, cst.Assign)
+        else getattr(holder, "target", None)
+    )
+    return isinstance(target, cst.Subscript) and dotted_name(target.value).endswith(
+        ("environ", "env")
+    )

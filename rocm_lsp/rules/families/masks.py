@@ -1,28 +1,25 @@
 """ROC65x: lists of visible GPUs that leave the wrong ones, or none."""
 
-import re
 from collections.abc import Iterator
 
-import libcst as cst
-
-from rocm_lsp.knowledge.catalogue import catalogue
-from rocm_lsp.knowledge.entries import Kind, Verdict
+from rocm_lsp.knowledge.entries import Verdict
+from rocm_lsp.rules.accesses import access, deleted, removed_by, sets_own_environment, setters
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
-from rocm_lsp.rules.visibility import (
-    HIP_MASK,
-    INNER_MASKS,
-    MASKS,
-    OUTER_MASK,
-    REFUSED_BY_RAY,
-    can_be_applied_twice,
-    hidden_message,
-    hides_by_mistake,
-    stacked_message,
+from rocm_lsp.rules.evidence import blocks_with
+from rocm_lsp.rules.shared.rulings import reported
+from rocm_lsp.rules.shared.variables import (
+    MOST_COMPARED,
+    Access,
+    applied_twice,
+    hides_every_gpu,
+    refused_by_ray,
 )
+from rocm_lsp.rules.surroundings import per_block
+from rocm_lsp.rules.visibility import MASKS, OUTER_MASK
 from rocm_lsp.semantics.events import Call, Event, Variable
-from rocm_lsp.semantics.values import HOLE, UNKNOWN
-from rocm_lsp.syntax.trees import dotted_name
+
+_Changes = list[tuple[Event | None, Access]]
 
 
 @rule("ROC653", "stacked-visibility", Verdict.DIFFERS, Variable)
@@ -38,61 +35,42 @@ def stacked_visibility(context: Context, event: Variable) -> Iterator[Report]:
     Keep the list in `HIP_VISIBLE_DEVICES`, beside the CUDA variable for NVIDIA, and leave the ROCR
     one out, or unset it if the list came from there. Ray, for one, reads only the HIP variable.
     """
-    entry = catalogue().get(Kind.VARIABLE, event.name)
-    if event.name != OUTER_MASK or not entry or not event.value:
+    if event.name not in MASKS or not event.value or not (worlds := setters(context, event)):
         return
-    texts = [text for _, text, _ in event.value.strings()]
-    if texts and all(map(can_be_applied_twice, texts)):
+    is_outer = event.name == OUTER_MASK
+    if not is_outer and access(context, event, worlds).source != f"${OUTER_MASK}":
         return
-    events: list[Variable] = []
-    for block in (
-        context.module.containing("_VISIBLE_DEVICES") if event.function is None else [context.block]
-    ):
-        events += Context(context.module, block).events(Variable)
-    same = [
-        other.name
-        for other in events
-        if other.name in INNER_MASKS
-        and other.function is event.function
-        and other.reach & context.targets(event)
-        and _same_list(context, event, other)
+    changes = [
+        (other, change)
+        for other, change in (_changes(context) if event.function else _changes_in_file(context))
+        if not other or change.removes or other.function is event.function
     ]
-    if same:
-        yield Report(stacked_message(min(same, key=INNER_MASKS.index)), entry)
+    events = [other for other, _ in changes]
+    if event in events:
+        scope = [change for _, change in changes]
+        partners = range(len(scope) if is_outer else 0)
+        yield from reported("ROC653", applied_twice(scope, events.index(event), partners))
 
 
-def _same_list(context: Context, outer: Variable, inner: Variable) -> bool:
-    # In a loop over the names, `new[name] = old[name]` gives each a list of its own.
-    key = re.fullmatch(r".*\[(\w+)\]", context.code(outer.node))
-    if key and re.search(rf"\b{key[1]}\b", _written_value(context, outer) or ""):
-        return False
-    statement = context.enclosing(outer.node, cst.Assign, cst.Expr)
-    if inner.value is None:
-        return statement is not None and statement in context.block.tree.ancestors(inner.node)
-    texts = [{text for _, text, _ in (each.value or UNKNOWN).strings()} for each in (outer, inner)]
-    if texts[0] and HOLE not in "".join(texts[0]):
-        return texts[0] == texts[1]
-    written = [_written_value(context, each) for each in (outer, inner)]
-    return (
-        written[0] is not None
-        and written[0] == written[1]
-        and not _in_other_arms(context, outer, inner)
-    )
+@per_block
+def _changes(context: Context) -> _Changes:
+    """The masks that the target sets or removes, in order."""
+    found: _Changes = []
+    for event in context.evaluation.events:
+        if isinstance(event, Variable) and event.name in MASKS and event.value:
+            if len(found) < MOST_COMPARED and (worlds := setters(context, event)):
+                found.append((event, access(context, event, worlds)))
+        elif isinstance(event, Call):
+            found += ((event, Access(n, removes=True)) for n in removed_by(event) if n in MASKS)
+    return found + [(None, Access(n, removes=True)) for n in MASKS if n in deleted(context)]
 
 
-def _written_value(context: Context, event: Variable) -> str | None:
-    holder = context.enclosing(event.node, cst.Assign, cst.DictElement)
-    if isinstance(event.node, cst.Call) and event.node.args:
-        return context.code(event.node.args[-1].value)
-    return context.code(holder.value) if isinstance(holder, cst.Assign | cst.DictElement) else None
-
-
-def _in_other_arms(context: Context, *events: Variable) -> bool:
-    suites = [
-        [n for n in context.block.tree.ancestors(e.node) if isinstance(n, cst.BaseSuite)]
-        for e in events
-    ]
-    return all(suites) and suites[0][0] not in suites[1] and suites[1][0] not in suites[0]
+@per_block
+def _changes_in_file(context: Context) -> _Changes:
+    blocks = dict.fromkeys([*context.module.containing("_VISIBLE_DEVICES"), context.block])
+    ordered = sorted(blocks, key=lambda block: block.start)[:MOST_COMPARED]
+    contexts = (Context(context.module, block) for block in ordered if block.mended())
+    return [change for each in contexts for change in _changes(each)]
 
 
 @rule("ROC655", "mask-hides-every-gpu", Verdict.DIFFERS, Variable)
@@ -110,19 +88,8 @@ def mask_hides_every_gpu(context: Context, event: Variable) -> Iterator[Report]:
 
     To use every GPU, leave the variable unset.
     """
-    if event.name not in MASKS or not event.value:
-        return
-    entry = catalogue().names(Kind.VARIABLE)[HIP_MASK]
-    for _, text, atom in event.value.strings(context.targets(event)):
-        # A value from elsewhere may be a keyword of the program's own, which a test takes out.
-        if hides_by_mistake(text) and atom.site and context.is_here(atom.site):
-            if _statement_of(context, atom.site.node) is _statement_of(context, event.node):
-                yield Report(hidden_message(event.name, text), entry)
-
-
-def _statement_of(context: Context, node: cst.CSTNode) -> cst.CSTNode | None:
-    ancestors = context.block.tree.ancestors(node)
-    return next((up for up in ancestors if isinstance(up, cst.BaseStatement)), None)
+    if event.name in MASKS and event.value and (worlds := setters(context, event)):
+        yield from reported("ROC655", hides_every_gpu(access(context, event, worlds)))
 
 
 @rule("ROC656", "rocr-mask-under-ray", Verdict.BREAKS, Variable)
@@ -140,38 +107,21 @@ def rocr_mask_under_ray(context: Context, event: Variable) -> Iterator[Report]:
 
     Give the list to `HIP_VISIBLE_DEVICES` instead.
     """
-    if event.name != OUTER_MASK or not event.value or not _sets_own_environment(event):
+    if event.name != OUTER_MASK or not event.value or not sets_own_environment(event):
         return
-    module = context.module
-    evaluations = map(module.evaluate, module.containing("_VISIBLE_DEVICES"))
-    if any(_mends_for_ray(other) for each in evaluations for other in each.events):
-        return
-    for call in _later_calls(context, event):
-        starts_cluster = call.callee == "ray.init" and not call.argument(0, "address")
-        if starts_cluster and call.reach & context.targets(event):
-            yield Report(REFUSED_BY_RAY, catalogue().names(Kind.VARIABLE)[OUTER_MASK])
-
-
-def _sets_own_environment(event: Variable) -> bool:
-    """Rather than that of a child process."""
-    node = event.node
-    owner = node.value if isinstance(node, cst.Subscript) else getattr(node, "func", None)
-    return "environ" in dotted_name(owner).split(".")
-
-
-def _mends_for_ray(event: Event) -> bool:
-    if isinstance(event, Variable):
-        return event.name == HIP_MASK and event.value is not None
-    if isinstance(event, Call) and event.callee in ("os.environ.pop", "os.unsetenv"):
-        return any(text == OUTER_MASK for each in event.operands() for _, text, _ in each.strings())
-    return False
+    worlds = setters(context, event)
+    starts = (call for call in _later_calls(context, event) if call.callee == "ray.init")
+    if any(call.reach & worlds and not call.argument(0, "address") for call in starts):
+        masks = (change for _, change in _changes_in_file(context))
+        yield from reported("ROC656", refused_by_ray(masks))
 
 
 def _later_calls(context: Context, event: Variable) -> Iterator[Call]:
     """Those further on in the function or, after a statement at import, anywhere further on."""
     events = context.evaluation.events
     yield from (each for each in events[events.index(event) :] if isinstance(each, Call))
-    for block in context.module.containing("ray.init") if event.function is None else ():
-        if block is not context.block:
-            calls = Context(context.module, block).events(Call)
-            yield from (c for c in calls if c.function or block.start > context.block.start)
+    may_start = event.function is None and context.module.containing("ray")
+    for other in blocks_with(context, "init(") if may_start else ():
+        if other.block is not context.block:
+            is_later = other.block.start > context.block.start
+            yield from (call for call in other.events(Call) if call.function or is_later)

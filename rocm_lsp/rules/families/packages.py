@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator
 
-from rocm_lsp.knowledge.entries import Kind, Verdict
+from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.rules.context import Context, written_at
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.fixes.dependants import is_script_body
 from rocm_lsp.rules.fixes.import_guard import guard_import, is_all_for
-from rocm_lsp.rules.requirements import distribution, install_arguments, judge_install
+from rocm_lsp.rules.requirements import cuda_build, distribution
 from rocm_lsp.rules.safety.places import is_test
+from rocm_lsp.rules.shared.installs import Install, Order, cuda_builds, read_order, system_builds
 from rocm_lsp.semantics.events import Call, Command, Failure
 from rocm_lsp.semantics.installers import is_installer
+from rocm_lsp.semantics.shell.programs import unwrapped
 from rocm_lsp.semantics.values import Const, Map, Seq, Value
 from rocm_lsp.semantics.vendors import is_guard
+from rocm_lsp.syntax.readers.excerpts import Excerpt
 
 _GUARD_THE_MODULE = "All of this module needs it, so guard the import of this module."
 _SETUP = ("setuptools.setup", "distutils.core.setup")
@@ -97,18 +100,37 @@ def cuda_package_installed(context: Context, event: Command | Call) -> Iterator[
         yield from _in_setup(context, event)
         return
     if isinstance(event, Command):
-        requests = [install_arguments(event.words) or []]
+        order = read_order(unwrapped([Excerpt.at(word) for word in event.words])[1])
+        orders = [order] if order and order.installs else []
     elif _has_text(event) and _installs(event):
-        requests = list(_requested(event, targets))
+        requested = (map(Excerpt.at, words) for words in _requested(event, targets))
+        orders = [Order("install", [*words], is_system=False, by_pip=True) for words in requested]
     else:
         return
-    for word, entry in (judged for request in requests for judged in judge_install(request)):
+    for word, entry, message in (fault for order in orders for fault in _faults(context, order)):
         if context.targets(event) and (entry.verdict.is_problem or not context.is_amd_arm(event)):
             strings = (s for value in event.operands() for s in value.all_strings(targets))
             atom = next((atom for _, text, atom in strings if word in text), None)
             node = context.literal_or(atom, event.node) if atom else event.node
             causes = written_at(atom) if atom and not context.is_here(atom.site) else []
-            yield Report(entry.message, entry, node, verdict=entry.verdict, causes=causes)
+            yield Report(message, entry, node, verdict=entry.verdict, causes=causes)
+
+
+def _faults(context: Context, order: Order) -> Iterator[tuple[str, Entry, str]]:
+    if order.is_system:
+        yield from ((word.text, e, e.message) for word, e in system_builds(order.arguments))
+        return
+    install, worlds = Install(by_pip=order.by_pip), context.worlds
+    install.take(order.arguments, worlds.platforms)
+    for word, entry, _ in cuda_builds(install):
+        message = entry.message
+        if entry is cuda_build(of_torch=True):
+            # The checks of project files import the registry, which imports this module.
+            from rocm_lsp.rules.project.packages import cuda_torch_message
+            from rocm_lsp.rules.project.review import Review
+
+            message = cuda_torch_message(Review("", worlds.gpus, worlds.platforms), install, None)
+        yield word.text, entry, message
 
 
 def _in_setup(context: Context, call: Call) -> Iterator[Report]:

@@ -7,8 +7,10 @@ from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Kind, Verdict
 from rocm_lsp.rules.context import Context, came_from, written_at
 from rocm_lsp.rules.definition import Report, rule
+from rocm_lsp.rules.evidence import blocks_with
 from rocm_lsp.rules.fixes.providers import add_provider, drop_provider
 from rocm_lsp.rules.model import Fix
+from rocm_lsp.rules.surroundings import named
 from rocm_lsp.semantics.events import Argument, Call, Comparison
 from rocm_lsp.semantics.facts import api
 from rocm_lsp.semantics.values import Atom, Seq, Unknown, just
@@ -17,6 +19,7 @@ from rocm_lsp.semantics.worlds import Mask
 _GET_DEVICE = "onnxruntime.get_device"
 _AVAILABLE = "onnxruntime.get_available_providers"
 _CUDA, _ROCM = "CUDAExecutionProvider", "ROCMExecutionProvider"
+_MIGRAPHX = "MIGraphXExecutionProvider"
 _POSITIONS = {"InferenceSession": 2, "set_providers": 0}
 
 
@@ -91,7 +94,7 @@ def _asked_for(context: Context, event: Comparison, targets: int) -> Iterator[Re
     if causes and "GPU" in texts and context.targets(event) and (entry := api(_GET_DEVICE)):
         yield Report(entry.message, entry, causes=causes)
     elif _CUDA in texts and came_from(event.right, _AVAILABLE) and context.targets(event):
-        if not context.file_mentions("MIGraphX"):
+        if not any(_MIGRAPHX in named(each) for each in blocks_with(context, _MIGRAPHX)):
             message = (
                 f"ONNX Runtime has no `{_CUDA}` on ROCm, and nothing here asks for an AMD one. "
                 "To use the GPU, look for `MIGraphXExecutionProvider` too."

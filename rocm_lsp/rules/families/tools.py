@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 import libcst as cst
 
@@ -10,38 +11,80 @@ from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.rules.audience import listing
 from rocm_lsp.rules.context import Context, came_from
 from rocm_lsp.rules.definition import Report, rule
+from rocm_lsp.rules.evidence import blocks_with, knows_rocm, uses_other_runtime
 from rocm_lsp.rules.no_gpu import (
-    OTHER_RUNTIME,
     answers_gpu_question,
     asks_for_gpu,
     chooses_cpu,
     concludes_none,
     takes_for_no_gpu,
 )
-from rocm_lsp.semantics.events import Binding, Call, Command, Event, Exit, Failure, Test, Use
+from rocm_lsp.rules.shared.programs import (
+    Attempt,
+    Sequel,
+    failed,
+    is_gpu_probe,
+    is_nvidias,
+    lists_gpus,
+    retired,
+)
+from rocm_lsp.rules.shared.rulings import Ruling, reported
+from rocm_lsp.rules.surroundings import (
+    COUNTS_ANY_GPU,
+    asks_for_amd,
+    carried_to,
+    named,
+    per_block,
+    serves_wsl,
+)
+from rocm_lsp.semantics.events import (
+    Binding,
+    Call,
+    Command,
+    Event,
+    Exit,
+    Failure,
+    Literal,
+    Test,
+    Use,
+)
 from rocm_lsp.semantics.facts import api
-from rocm_lsp.semantics.shell.programs import tool
+from rocm_lsp.semantics.shell.programs import is_query, tool
+from rocm_lsp.semantics.values import Atom, Const, Seq
+from rocm_lsp.semantics.vendors import Vendor, vendor_of
+from rocm_lsp.semantics.worlds import Mask
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.trees import dotted_name
 
-_COUNTS_ANY_GPU = ("torch.cuda.device_count", "torch.cuda.is_available")
-_ASKS_ANOTHER_WAY = r"torch\.(?:cuda|version)|rocminfo|wsl|dxg"
 _NVML_QUERY = re.compile(r"\.(nvml[A-Z][a-z]+Get(?!HandleBy)\w+?)(?:_v\d)?$")
-_WSL_ADVICE = "Ask `torch.cuda` whether there is a GPU, and treat a failed query as unknown."
+_GIVES_STATUS = ("system", "call", "getstatusoutput")
 
 
-def _is_nvidia_probe(entry: Entry | None) -> bool:
-    return entry is not None and (
-        entry.raises == "NVMLError" or entry.name in ("nvidia-smi", "nvidia-ml")
+def _ruling(context: Context, probe: Event, entry: Entry, sequel: Sequel | None) -> Ruling | None:
+    if sequel is None:
+        return None
+    has_other_route = sequel is not Sequel.STOPS and (
+        _asks_amd_too(context, probe) if is_nvidias(entry) else serves_wsl(context)
     )
+    does_work = isinstance(probe, Command) and not is_query(probe.words)
+    return failed(Attempt(entry, sequel, does_work, has_other_route=has_other_route))
 
 
 def _asks_amd_too(context: Context, probe: Event) -> bool:
     """Whether the target goes on to a probe that finds its GPU."""
-    events = context.evaluation.events
-    later = (event for event in events[events.index(probe) :] if context.targets(event))
-    asks_torch = any(isinstance(event, Use) and event.name in _COUNTS_ANY_GPU for event in later)
-    return asks_torch or context.mentions(r"(?<![a-z])(?:hip|rocm|amd)")
+    counts = _counts_by_torch(context)
+    return bool(counts and counts[-1] > _order(context)[probe]) or asks_for_amd(context)
+
+
+@per_block
+def _order(context: Context) -> dict[Event, int]:
+    return {event: index for index, event in enumerate(context.evaluation.events)}
+
+
+@per_block
+def _counts_by_torch(context: Context) -> list[int]:
+    counts = (use for use in context.events(Use) if use.name in COUNTS_ANY_GPU)
+    return [_order(context)[use] for use in counts if context.targets(use)]
 
 
 def _command_node(context: Context, event: Event) -> cst.CSTNode:
@@ -73,37 +116,47 @@ def nvidia_only_tool(context: Context, event: Failure | Command) -> Iterator[Rep
 
     `torch.cuda` can count, name and measure GPUs of both vendors.
     """
+    entry = _asked(event)
+    if not entry or entry.kind is not Kind.TOOL or not is_nvidias(entry):
+        return
     if isinstance(event, Failure):
-        entry = event.cause
-        if entry and entry.kind is Kind.TOOL and entry.verdict is Verdict.BREAKS:
-            if context.fatal(event):
-                yield Report(entry.message, entry, _command_node(context, event))
-        return
-    entry = tool(event.words[0])
-    if not entry or entry.verdict is not Verdict.BREAKS or event.checked:
-        return
-    if not (targets := context.targets(event)) or _asks_amd_too(context, event):
-        return
-    if isinstance(context.parent(event.node), cst.Expr):
-        yield Report(entry.message, entry, verdict=Verdict.ADVICE)
-    elif _trusts_silence(context, event, targets):
-        message = (
-            f"`{entry.name}` does not exist on an AMD machine, so this finds nothing and raises "
-            f"no error. {entry.instead}"
+        sequel = Sequel.STOPS if context.fatal(event) else None
+    else:
+        sequel = (
+            _unchecked(context, event, targets) if (targets := context.targets(event)) else None
         )
-        yield Report(message, entry, _command_node(context, event), verdict=Verdict.DIFFERS)
+    if ruling := _ruling(context, event, entry, sequel):
+        node = None if sequel is Sequel.IGNORED else _command_node(context, event)
+        yield from reported("ROC401", ruling, node=node)
 
 
-def _trusts_silence(context: Context, command: Command, targets: int) -> bool:
-    if answers_gpu_question(context, command) or chooses_cpu(context, command):
-        return True
-    if attempt := context.enclosing(command.node, cst.Try):
-        return any(concludes_none(context, command, h, targets) for h in attempt.handlers)
+def _asked(event: Failure | Command | Call) -> Entry | None:
+    """A command that raises is judged by its failure."""
+    if isinstance(event, Failure):
+        return event.cause
+    if isinstance(event, Command):
+        return None if event.checked else tool(event.words[0])
+    is_start = event.callee.endswith("rsmi_init")
+    return catalogue().get(Kind.LIBRARY, "rocm_smi64") if is_start else None
+
+
+def _unchecked(context: Context, command: Command, worlds: Mask) -> Sequel | None:
+    """What becomes of a command that fails without raising. None if it is a test."""
     call = command.node
-    gives_status = isinstance(call, cst.Call) and dotted_name(call.func).endswith(
-        ("system", "call")
-    )
-    return not gives_status and not context.mentions("returncode|getstatusoutput")
+    if isinstance(context.parent(call), cst.Expr):
+        return Sequel.IGNORED
+    if answers_gpu_question(context, command) or chooses_cpu(context, command):
+        return Sequel.READ
+    if attempt := context.enclosing(call, cst.Try):
+        handlers = attempt.handlers
+        is_read = any(concludes_none(context, command, each, worlds) for each in handlers)
+    else:
+        gives_status = isinstance(call, cst.Call) and dotted_name(call.func).endswith(_GIVES_STATUS)
+        reached = carried_to(context, call)[0]
+        is_read = not gives_status and not any(
+            dotted_name(node).endswith((".returncode", ".check_returncode")) for node in reached
+        )
+    return Sequel.READ if is_read else None
 
 
 @rule("ROC402", "nvml", Verdict.BREAKS, Failure)
@@ -157,36 +210,67 @@ def nvidia_probe_as_gpu_test(context: Context, event: Failure | Test | Binding) 
     `torch.cuda.device_count()` counts the GPUs of both vendors.
     """
     if isinstance(event, Failure):
-        return _handled_as_no_gpu(context, event)
-    return _absent_as_no_gpu(context, event)
-
-
-def _absent_as_no_gpu(context: Context, event: Test | Binding) -> Iterator[Report]:
+        entry = event.cause
+        if entry and is_gpu_probe(entry) and event.handler and (targets := context.targets(event)):
+            is_none = concludes_none(context, event, event.handler, targets)
+            sequel = Sequel.NO_GPU if is_none else _in_place_of_count(context, event, targets)
+            yield from reported("ROC403", _ruling(context, event, entry, sequel))
+        return
     causes = came_from(event.value, "nvidia-smi") if event.value.origins else []
-    if not causes or not (targets := context.targets(event)) or context.mentions(OTHER_RUNTIME):
+    if not causes or not (targets := context.targets(event)) or uses_other_runtime(context):
         return
-    if takes_for_no_gpu(context, event, targets) and not _asks_amd_too(context, event):
-        message = (
-            "An AMD machine has no `nvidia-smi`, and that is taken for no GPU. "
-            "Ask `torch.cuda.is_available()`, which is true for AMD GPUs too."
+    if takes_for_no_gpu(context, event, targets):
+        sequel = Sequel.NO_GPU
+    elif isinstance(event, Test) and not (event.true & event.false & targets):
+        sequel = _in_place_of_count(context, event, targets)
+    else:
+        return
+    ruling = _ruling(context, event, catalogue().names(Kind.TOOL)["nvidia-smi"], sequel)
+    site = causes[0][0]
+    node = site.node if context.is_here(site) else None
+    yield from reported("ROC403", ruling, node=node, causes=causes)
+
+
+def _in_place_of_count(context: Context, probe: Event, targets: Mask) -> Sequel | None:
+    """What the target is left with, where the probe is there to count the GPUs."""
+    function = probe.function
+    name = function.name.value if isinstance(function, cst.FunctionDef) else ""
+    counts = [each.node for each in context.evaluation.events if _counts_gpus(each)]
+    if not counts or "nv" in name.lower() or Vendor.NVIDIA in vendor_of(name):
+        return None
+    if any(knows_rocm(each) for word in ("amd", "rocm") for each in blocks_with(context, word)):
+        return None
+    reached, names = carried_to(context, *counts)
+    is_returned = any(isinstance(node, cst.Return) for node in reached)
+    kept = [
+        binding.value.atoms(binding.reach & targets)
+        for binding in context.events(Binding)
+        if binding.reach & targets
+        and _order(context)[binding] > _order(context)[probe]
+        and (
+            is_returned
+            if isinstance(binding.node, cst.Return)
+            else dotted_name(binding.node) in names
         )
-        site = causes[0][0]
-        node = site.node if context.is_here(site) else None
-        yield Report(message, tool("nvidia-smi"), node, causes=causes)
+    ]
+    if kept and kept[-1] and all(map(_is_one_gpu, kept[-1])):
+        return Sequel.ONE_GPU
+    return Sequel.UNCOUNTED if isinstance(probe, Failure) else None
 
 
-def _handled_as_no_gpu(context: Context, failure: Failure) -> Iterator[Report]:
-    if not (_is_nvidia_probe(failure.cause) and failure.handler and failure.cause):
-        return
-    targets = context.targets(failure)
-    if targets and concludes_none(context, failure, failure.handler, targets):
-        if not _asks_amd_too(context, failure):
-            probe = "`nvidia-smi`" if failure.cause.kind is Kind.TOOL else "NVML"
-            message = (
-                f"{probe} fails on an AMD machine, and the handler takes that for no GPU. "
-                "Ask `torch.cuda.device_count()`, which counts AMD GPUs too."
-            )
-            yield Report(message, failure.cause)
+def _counts_gpus(event: Event) -> bool:
+    if isinstance(event, Command):
+        return lists_gpus(event.words) and tool(event.words[0]) is not None
+    call = event.node if isinstance(event, Call) else None
+    return isinstance(call, cst.Call) and "nvmlDeviceGetCount" in dotted_name(call.func)
+
+
+def _is_one_gpu(atom: Atom) -> bool:
+    """A count of 1, or a list of the first GPU."""
+    if isinstance(atom, Seq):
+        first = atom.items[0].only() if atom.exact and len(atom.items) == 1 else None
+        return isinstance(first, Const) and str(first.value) in ("0", "cuda:0")
+    return isinstance(atom, Const) and repr(atom.value) == "1"
 
 
 @rule("ROC404", "smi-under-wsl", Verdict.BREAKS, Failure, Command, Call)
@@ -202,43 +286,29 @@ def smi_under_wsl(context: Context, event: Failure | Command | Call) -> Iterator
 
     Ask `torch.cuda` whether there is a GPU, and treat a failed query as unknown.
     """
-    entry = _smi_of(event)
+    entry = _asked(event)
     if entry is None or entry.fails_on != "wsl":
         return
-    if not (worlds := context.targets(event) & context.worlds.by_platform.get("wsl", 0)):
-        return
-    name = "`rsmi_init`" if isinstance(event, Call) else f"`{entry.name}`"
-    fails = f"{name} fails under WSL although the GPU works"
-    if isinstance(event, Failure) and context.fatal(event):
-        yield Report(f"{fails}, and nothing handles that. {_WSL_ADVICE}", entry)
-    elif not context.mentions(_ASKS_ANOTHER_WAY) and _reads_as_no_gpu(context, event, worlds):
-        yield Report(
-            f"{fails}, and that is taken for no GPU. {_WSL_ADVICE}", entry, verdict=Verdict.DIFFERS
-        )
+    if worlds := context.targets(event) & context.worlds.by_platform.get("wsl", 0):
+        sequel = _under_wsl(context, event, worlds)
+        yield from reported("ROC404", _ruling(context, event, entry, sequel))
 
 
-def _smi_of(event: Failure | Command | Call) -> Entry | None:
+def _under_wsl(context: Context, event: Failure | Command | Call, worlds: Mask) -> Sequel | None:
     if isinstance(event, Failure):
-        return event.cause
-    if isinstance(event, Command):
-        return None if event.checked else tool(event.words[0])
-    return (
-        catalogue().get(Kind.LIBRARY, "rocm_smi64") if event.callee.endswith("rsmi_init") else None
-    )
-
-
-def _reads_as_no_gpu(context: Context, event: Failure | Command | Call, worlds: int) -> bool:
-    if isinstance(event, Failure):
-        return event.handler is not None and concludes_none(
-            context, event, event.handler, worlds, True
+        if event.handler is None:
+            return Sequel.STOPS if context.fatal(event) else None
+        return (
+            Sequel.NO_GPU if concludes_none(context, event, event.handler, worlds, True) else None
         )
     if answers_gpu_question(context, event, amd_counts=True) or chooses_cpu(context, event):
-        return True
+        return Sequel.NO_GPU
+    if isinstance(event, Command):
+        return _unchecked(context, event, worlds)
     stops = any(exit.function is event.function for exit in context.events(Exit))
     counts = any(asks_for_gpu(binding.name) for binding in context.events(Binding))
-    return (
-        isinstance(event, Call) and (stops or counts) and not context.enclosing(event.node, cst.Try)
-    )
+    is_relied_on = (stops or counts) and not context.enclosing(event.node, cst.Try)
+    return Sequel.NO_GPU if is_relied_on else None
 
 
 @rule("ROC405", "retired-amd-tool", Verdict.ADVICE, Command, Call)
@@ -258,7 +328,14 @@ def retired_amd_tool(context: Context, event: Command | Call) -> Iterator[Report
     else:
         return
     for entry in filter(None, map(tool, names)):
-        if entry.verdict is Verdict.ADVICE and context.targets(event):
-            if not context.file_mentions(entry.replacement):
-                node = _command_node(context, event)
-                yield Report(entry.message, entry, node, once=(entry.name, context.block))
+        if context.targets(event) and (ruling := retired(entry, partial(_knows_tool, context))):
+            node, once = _command_node(context, event), (entry.name, context.block)
+            yield from reported("ROC405", ruling, node=node, once=once)
+
+
+def _knows_tool(context: Context, name: str) -> bool:
+    for other in blocks_with(context, name):
+        texts = (text for each in other.events(Literal) for _, text, _ in each.value.strings())
+        if tool(name) in map(tool, [*named(other), *(text.partition(" ")[0] for text in texts)]):
+            return True
+    return False

@@ -1,25 +1,34 @@
 """ROC65x: environment variables that ROCm reads otherwise, or not at all."""
 
-import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 
 import libcst as cst
 
 from rocm_lsp.knowledge.catalogue import catalogue
-from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
+from rocm_lsp.knowledge.entries import Kind, Verdict
+from rocm_lsp.rules.accesses import access, deleted, statement_of
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
+from rocm_lsp.rules.evidence import blocks_with
 from rocm_lsp.rules.fixes.twin_variable import mirror
-from rocm_lsp.rules.visibility import CUDA_MASK, OVERRIDES_LAUNCHER, hides_by_mistake
-from rocm_lsp.semantics.events import Variable
+from rocm_lsp.rules.shared.rulings import reported
+from rocm_lsp.rules.shared.variables import (
+    MOST_COMPARED,
+    OVERRIDES_LAUNCHER,
+    Access,
+    forced_override,
+    is_override,
+    lacks_twin,
+    twin_takes_same_value,
+)
+from rocm_lsp.rules.surroundings import per_block
+from rocm_lsp.rules.visibility import CUDA_MASK
+from rocm_lsp.semantics.events import Literal, Variable
 from rocm_lsp.semantics.worlds import union
 from rocm_lsp.syntax.blocks import BlockKind
-
-_HOLDS_FOR_ANY_CARD = re.compile(
-    r"HSA_OVERRIDE|__name__|platform|version\.hip|is_available|(?i:is_?(?:rocm|hip|amd|linux))"
-)
-_TOUCHES_ENVIRON = re.compile(r"env", re.IGNORECASE)
 
 
 @rule("ROC651", "cuda-visible-devices-alone", Verdict.ADVICE, Variable)
@@ -36,48 +45,13 @@ def cuda_visible_devices_alone(context: Context, event: Variable) -> Iterator[Re
     The fix writes both variables, or reads the HIP one first. It is unsafe because a write then
     overrides the launcher's choice on ROCm, as it already does on NVIDIA.
     """
-    entry = catalogue().get(Kind.VARIABLE, event.name)
-    if event.name != CUDA_MASK or not entry or not context.targets(event):
+    if event.name != CUDA_MASK:
         return
-    if event.value and any(hides_by_mistake(text) for _, text, _ in event.value.strings()):
-        return  # A copy in the HIP variable would hide the GPUs that a launcher gave.
-    idle = event.value is None and context.enclosing(event.node, cst.FormattedString, cst.Assert)
-    if not idle and not handles_both(context, event, entry):
-        unsafe = OVERRIDES_LAUNCHER
-        if event.value is None:
-            unsafe = "a stray `HIP_VISIBLE_DEVICES` then counts on NVIDIA too"
-        yield Report(entry.message, entry, fixes=lambda: mirror(context, event, entry, unsafe))
-
-
-def handles_both(context: Context, event: Variable, entry: Entry) -> bool:
-    """Whether this statement has the AMD variable too, or the file deals with it in its own way."""
-    if not entry.replacement:
-        return False
-    beside = [_line_of(context, event.node)]
-    if isinstance(suite := context.parent(beside[0]), cst.IndentedBlock):
-        beside += suite.body
-    if any(entry.replacement in context.uncommented(statement) for statement in beside):
-        return True
-    blocks = context.module.containing(entry.replacement)
-    if suite is None and any(b.kind is BlockKind.STATEMENT and not b.parent for b in blocks):
-        return True
-    lines = (line for block in blocks for line in block.uncommented.splitlines())
-    # A line that only mirrors one variable into the other says nothing about the other lines.
-    return any(
-        entry.replacement in line and (event.name not in line or not _TOUCHES_ENVIRON.search(line))
-        for line in lines
-    )
-
-
-def _line_of(context: Context, node: cst.CSTNode) -> cst.CSTNode:
-    """The simple statements on its line, or its part of a compound statement's header."""
-    for up in context.block.tree.ancestors(node):
-        if isinstance(up, cst.SimpleStatementLine | cst.SimpleStatementSuite):
-            return up
-        if isinstance(up, cst.BaseCompoundStatement):
-            break
-        node = up
-    return node
+    if event.value:
+        yield from _without_twin("ROC651", context, event, OVERRIDES_LAUNCHER)
+    elif not context.enclosing(event.node, cst.FormattedString, cst.Assert):
+        unsafe = "a stray `HIP_VISIBLE_DEVICES` then counts on NVIDIA too"
+        yield from _without_twin("ROC651", context, event, unsafe)
 
 
 @rule("ROC652", "ignored-variable", Verdict.ADVICE, Variable)
@@ -91,19 +65,74 @@ def ignored_variable(context: Context, event: Variable) -> Iterator[Report]:
     Where ROCm has a variable that takes the same value, the fix sets that too.
     """
     entry = catalogue().get(Kind.VARIABLE, event.name)
-    if (
-        not entry
-        or entry.rule != "ignored-variable"
-        or not event.value
-        or not context.targets(event)
-    ):
+    if entry and entry.rule == "ignored-variable":
+        yield from _without_twin("ROC652", context, event, "")
+
+
+def _without_twin(code: str, context: Context, event: Variable, unsafe: str) -> Iterator[Report]:
+    if not (targets := context.targets(event)):
         return
-    if not handles_both(context, event, entry) and not context.file_mentions(
-        "AMD_SERIALIZE_KERNEL"
-    ):
-        same_value = entry.replacement == event.name.replace("CUDA", "HIP")
-        fixes = partial(mirror, context, event, entry, "") if same_value else tuple
-        yield Report(entry.message, entry, fixes=fixes)
+    is_handled = partial(_is_handled, context, event)
+    if ruling := lacks_twin(access(context, event, targets), _alike(context, event), is_handled):
+        fix = partial(mirror, context, event, ruling.entry, unsafe)
+        yield from reported(
+            code, ruling, fixes=fix if twin_takes_same_value(ruling.entry) else tuple
+        )
+
+
+def _alike(context: Context, event: Variable) -> Iterator[Access]:
+    for other in islice(blocks_with(context, event.name), MOST_COMPARED):
+        settings = (
+            each for each in other.events(Variable) if each.name == event.name and each.value
+        )
+        yield from (access(other, each, each.reach) for each in islice(settings, MOST_COMPARED))
+
+
+@dataclass
+class _Places:
+    """Where a block names a variable."""
+
+    statements: set[cst.CSTNode] = field(default_factory=set)
+    accessing: set[cst.CSTNode] = field(default_factory=set)
+    """The statements that read or set it."""
+    suites: set[cst.CSTNode] = field(default_factory=set)
+
+
+@per_block
+def _places(context: Context) -> dict[str, _Places]:
+    found: dict[str, _Places] = {}
+    for event in context.evaluation.events:
+        names = [event.name] if isinstance(event, Variable) else []
+        if isinstance(event, Literal):
+            # In a command line, it is set as `NAME=value`.
+            words = (word for _, text, _ in event.value.strings() for word in text.split())
+            names = [text for _, text, _ in event.value.strings()]
+            names += (word.partition("=")[0] for word in words if "=" in word)
+        for name in names:
+            places = found.setdefault(name, _Places())
+            places.statements.add(statement := statement_of(context, event.node))
+            places.accessing.update([statement] * isinstance(event, Variable))
+            places.suites.update(context.block.tree.ancestors(statement))
+    return found
+
+
+def _is_handled(context: Context, event: Variable, twin: str) -> bool:
+    """Whether the twin stands beside it, or the file deals with that in its own way."""
+    statement = statement_of(context, event.node)
+    suite = context.parent(statement)
+    beside = _places(context).get(twin, _Places())
+    if statement in beside.statements:
+        return True
+    if isinstance(suite, cst.IndentedBlock) and suite in beside.suites:
+        return True
+    for other in blocks_with(context, twin):
+        its, ours = (_places(other).get(name, _Places()) for name in (twin, event.name))
+        at_import = other.block.kind is BlockKind.STATEMENT and not other.block.parent
+        # A line that only mirrors one variable into the other says nothing about the other lines.
+        mirrors = set() if suite is None and at_import else ours.accessing
+        if its.statements - mirrors or twin in deleted(other):
+            return True
+    return False
 
 
 @rule("ROC654", "forced-gfx-override", Verdict.DIFFERS, Variable)
@@ -118,18 +147,10 @@ def forced_gfx_override(context: Context, event: Variable) -> Iterator[Report]:
     os.environ.setdefault("HSA_OVERRIDE_GFX_VERSION", "10.3.0")
     ```
     """
-    entry = catalogue().get(Kind.VARIABLE, event.name)
-    if not entry or entry.name != "HSA_OVERRIDE_GFX_VERSION" or not event.value:
+    if not event.value or not is_override(event.name):
         return
-    targets, by_gpu = context.targets(event), context.worlds.by_gpu
-    conditions = (n for n in context.block.tree.ancestors(event.node) if isinstance(n, cst.If))
-    if len(context.worlds.gpus_in(targets)) < len(by_gpu):
-        return
-    if all(_HOLDS_FOR_ANY_CARD.search(context.uncommented(each.test)) for each in conditions):
-        for mask, text, _ in event.value.strings(targets):
-            if posed := re.fullmatch(r"(\d+)\.\d+\.\d+", text):
-                others = (
-                    bits for gpu, bits in by_gpu.items() if str(gpu.capability[0]) != posed[1]
-                )
-                if mask & union(others):
-                    yield Report(entry.message, entry)
+    worlds, targets = context.worlds, context.targets(event)
+    if len(worlds.gpus_in(targets)) == len(worlds.gpus):
+        gpus = worlds.gpus_in(union(mask for mask, _, _ in event.value.strings(targets)))
+        setting = access(context, event, targets)
+        yield from reported("ROC654", forced_override(setting, gpus, context.module.path.name))

@@ -1,6 +1,7 @@
 """Judges the steps of a script, wherever the script is written."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -9,28 +10,32 @@ from rocm_lsp.knowledge.entries import Kind
 from rocm_lsp.rules.project.codes import NVIDIA_JOB
 from rocm_lsp.rules.project.container_commands import check_container_command
 from rocm_lsp.rules.project.environments import WITH_TORCH, Environment
-from rocm_lsp.rules.project.installs import Index, Install, Request, Role, options
+from rocm_lsp.rules.project.gpu_requests import AMD_DEVICES
 from rocm_lsp.rules.project.packages import (
-    check_channel,
+    CUDA_PACKAGE,
     check_install,
-    check_system_package,
 )
 from rocm_lsp.rules.project.review import Review
-from rocm_lsp.rules.project.tools import check_rocm_path, check_tools
+from rocm_lsp.rules.project.tools import check_paths, check_tools
 from rocm_lsp.rules.project.variables import check_variables
-from rocm_lsp.rules.requirements import TAKES_VALUE
+from rocm_lsp.rules.shared.installs import (
+    Index,
+    Install,
+    Request,
+    Role,
+    options,
+    read_order,
+    system_builds,
+)
+from rocm_lsp.rules.shared.variables import is_override
 from rocm_lsp.semantics.guesses import NVIDIA_PRODUCT
-from rocm_lsp.semantics.shell.programs import base_name
 from rocm_lsp.semantics.shell.records import Place, Run, Step
 from rocm_lsp.semantics.shell.runner import Runner
 from rocm_lsp.semantics.values import HOLE
 from rocm_lsp.semantics.vendors import Vendor, vendor_of
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 
-_PIP = re.compile(r"pip[\d.]*|uv|poetry|pdm|pipenv|python[\d.]*|py|\ufffc")
 _TAKES_INDEX_URL = re.compile(r"\bpip[\d.]* (?:-\S+ )*install")
-_CONDA = ("conda", "mamba", "micromamba")
-_SYSTEM = ("apt", "apt-get", "dnf", "yum", "microdnf", "zypper")
 _INDEX_VARIABLES = {
     **dict.fromkeys(("PIP_INDEX_URL", "UV_INDEX_URL", "UV_DEFAULT_INDEX"), Role.MAIN),
     **dict.fromkeys(("PIP_EXTRA_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_INDEX"), Role.EXTRA),
@@ -51,8 +56,16 @@ _CUDA_MODULE = re.compile(r"(?:cuda(?:toolkit)?|cudnn|nccl|nvhpc)(?:[/-].*)?", r
 class Installer:
     """Follows one machine or image from install to install."""
 
-    def __init__(self, environment: Environment | None = None, sees_project: bool = True) -> None:
-        self.environment, self.sees_project = environment, sees_project
+    def __init__(
+        self,
+        environment: Environment | None = None,
+        sees_project: bool = True,
+        is_image: bool = True,
+    ) -> None:
+        self.environment, self.sees_project, self.is_image = environment, sees_project, is_image
+        self.is_configured = False
+        """A `pip.conf` may name indexes."""
+        self.overrides_gfx = False
         self.is_only_for_amd = False
         """Whatever its file is called, no NVIDIA machine uses it."""
         self.cuda_image: Excerpt | None = None
@@ -72,33 +85,28 @@ class Installer:
         )
 
     def step(self, review: Review, run: Run) -> None:
-        texts = [word.text for word in run.words]
-        verbs = ("install", "add", "create", "uninstall", "config")
-        verb = next((i for i, text in enumerate(texts[:8]) if i and text in verbs), 0)
-        arguments = run.words[verb + 1 :]
-        programs = [base_name(text) for text in texts[:verb]]
-        is_pip = (
-            verb
-            and _PIP.fullmatch(run.program)
-            and (not run.program.startswith("py") or "-m" in programs)
-        )
+        order, texts = read_order(run.words), [word.text for word in run.words]
+        verb = order.verb if order and not order.is_system else ""
         if self.environment and _NEW_ENVIRONMENT.search(run.line):
             if not re.search("--system-site-packages|--clone|--help", run.line):
                 self.environment = Environment(rocm=self.environment.rocm)
-        if verb and run.program in (*_CONDA, *_SYSTEM) and texts[verb] in verbs[:3]:
-            _check_system_install(review, arguments)
-        elif is_pip and texts[verb] in verbs[:2]:
-            self._install(review, run, arguments, by_pip=not {"uv", "poetry", "pdm"} & {*programs})
-        elif is_pip and texts[verb] == "uninstall" and self.environment:
+        if order and order.installs and order.is_system:
+            for where, entry in system_builds(order.arguments):
+                review.note(CUDA_PACKAGE, entry, where, once=(entry.name, order.arguments[0].span))
+        elif order and order.installs:
+            self._install(review, run, order.arguments, order.by_pip)
+        elif verb == "uninstall" and self.environment:
             self.environment = replace(
                 self.environment, installed=self.environment.installed - {*texts}
             )
-        elif is_pip and texts[verb : verb + 2] == ["config", "set"] and "index-url" in texts[-2]:
+        elif verb == "config" and "set" in texts and "index-url" in texts[-2]:
             role = Role.EXTRA if "extra" in texts[-2] else Role.MAIN
             self.indexes = [*self.indexes, Index(run.words[-1], role)]
         else:
-            self.edited = f"{self.edited[-10_000:]} {run.line} {run.output}"
-            if _BUILDS_TORCH.search(f"{run.line} {run.output}"):
+            done = f"{run.line} {run.output}"
+            self.edited = f"{self.edited[-10_000:]} {done}"
+            self.is_configured |= "pip.conf" in done
+            if _BUILDS_TORCH.search(done):
                 self.lose_track()
 
     def lose_track(self) -> None:
@@ -107,10 +115,13 @@ class Installer:
             self.environment = WITH_TORCH
 
     def _install(self, review: Review, run: Run, arguments: list[Excerpt], by_pip: bool) -> None:
-        install = Install(by_pip=by_pip, cuda_image=self.cuda_image)
+        install = Install(
+            by_pip=by_pip, cuda_image=self.cuda_image, overrides_gfx=self.overrides_gfx
+        )
         install.is_only_for_amd = self.is_only_for_amd or review.is_only_for_amd
         install.take(arguments, review.platforms)
-        install.follow(review, [each for each in install.includes if self.knows(each.text)])
+        known = [each for each in install.includes if self.knows(each.text)]
+        install.follow(known, review.read, review.platforms)
         inherited = [*self.indexes] if by_pip else []
         for name, role in _INDEX_VARIABLES.items():
             if (value := run.variables.get(name)) and name.startswith("PIP") == by_pip:
@@ -118,7 +129,7 @@ class Installer:
         has_main = any(index.role is Role.MAIN for index in install.indexes)
         install.indexes += (each for each in inherited if not (has_main and each.role is Role.MAIN))
         install.is_open |= any(name in run.variables for name in _CONSTRAINT_VARIABLES)
-        install.is_open |= "PIP_CONFIG_FILE" in run.variables or "pip.conf" in review.uncommented
+        install.is_open |= "PIP_CONFIG_FILE" in run.variables or self.is_configured
         if run.is_written_out and _TAKES_INDEX_URL.search(run.line):
             install.end = run.words[-1].span.end
         if not install.indexes and not install.is_open:
@@ -131,38 +142,39 @@ class Installer:
         self.environment = check_install(review, install, self.environment)
 
 
-def _check_system_install(review: Review, arguments: list[Excerpt]) -> None:
-    for option, value in options(arguments, TAKES_VALUE):
-        if value and not option:
-            check_system_package(review, value, arguments[0].span)
-        elif value and option and option.text in ("-c", "--channel"):
-            check_channel(review, value)
-
-
-def check_steps(review: Review, steps: list[Step], installer: Installer) -> None:
+def check_steps(
+    review: Review, runner: Runner, installer: Installer, beside: Iterable[str] = ()
+) -> None:
+    """`beside` is what the setup names outside these steps."""
+    steps, named = runner.steps, runner.named.union(beside)
+    installer.overrides_gfx = any(map(is_override, named))
+    devices = [path for path in AMD_DEVICES if any(each.startswith(path) for each in named)]
     passed_on: list[Step] = []
     for run in (step for step in steps if isinstance(step, Run)):
         installer.step(review, run)
-        passed_on += check_container_command(review, run)
+        passed_on += check_container_command(review, run, devices)
         if run.program in ("module", "ml"):
             _check_modules(review, run)
         elif run.program in ("sbatch", "salloc"):
             _check_job_options(review, run.words)
-    check_tools(review, steps)
-    check_variables(review, [*steps, *passed_on], is_cuda_image=installer.cuda_image is not None)
+    is_cuda_image = installer.cuda_image is not None
+    check_tools(review, steps, named)
+    check_variables(review, [*steps, *passed_on], named, is_cuda_image=is_cuda_image)
+    if not is_cuda_image:
+        check_paths(review, [*steps, *passed_on], named, is_image=installer.is_image)
+    _report_faults(review, runner)
 
 
 def check_script(review: Review) -> None:
     runner, file = Runner(review.text), Excerpt.at(review.text)
     runner.script(file, Place())
-    check_steps(review, runner.steps, Installer())
-    report_faults(review, runner)
-    check_rocm_path(review, runner.steps)
-    for directive in file.matches(_BATCH_DIRECTIVE):
+    directives = list(file.matches(_BATCH_DIRECTIVE))
+    check_steps(review, runner, Installer(is_image=False), ["slurm"] if directives else [])
+    for directive in directives:
         _check_job_options(review, directive.fields())
 
 
-def report_faults(review: Review, runner: Runner) -> None:
+def _report_faults(review: Review, runner: Runner) -> None:
     for fault in runner.faults[:3]:
         if _COULD_BE_REPORTED.search(review.text, *fault.span):
             review.unread(fault, "The script from here on")

@@ -9,8 +9,8 @@ from rocm_lsp.rules.project.gpu_requests import (
     check_runtime,
     check_setting,
 )
-from rocm_lsp.rules.project.installs import options
 from rocm_lsp.rules.project.review import Review
+from rocm_lsp.rules.shared.installs import options
 from rocm_lsp.semantics.shell.records import Run, Setting, Text
 from rocm_lsp.semantics.values import HOLE
 from rocm_lsp.semantics.vendors import Vendor, vendor_of
@@ -23,8 +23,8 @@ _TAKES_VALUE = re.compile(
 )
 
 
-def check_container_command(review: Review, run: Run) -> list[Setting]:
-    """Gives the variables that it sets."""
+def check_container_command(review: Review, run: Run, mounts: list[str]) -> list[Setting]:
+    """Gives the variables that it sets. `mounts` are devices that its script names anywhere."""
     verbs = [word.text for word in run.words[1:3]]
     if run.program in ("apptainer", "singularity"):
         _check_apptainer(review, run)
@@ -54,6 +54,7 @@ def check_container_command(review: Review, run: Run) -> list[Setting]:
         runtime=runtime,
         devices=given.get("--device", []),
         variables=[each.partition("=") for each in (*given.get("-e", []), *given.get("--env", []))],
+        mounts=mounts,
         has_unseen_variables="--env-file" in given,
         has_other_way=bool(given.keys() & {"--gpus", "--privileged", HOLE}),
         room_for_option=_end_of_word(review, run, runtime) if runtime else None,
@@ -63,7 +64,9 @@ def check_container_command(review: Review, run: Run) -> list[Setting]:
         check_setting(review, gpus)
     check_devices(review, container)
     return [
-        Setting(name, Text((value,)), run.place) for name, value in container.variables if value
+        Setting(name, Text((value,)), run.place, branch=(-run.words[0].span.end,))
+        for name, value in container.variables
+        if value
     ]
 
 

@@ -5,10 +5,10 @@ from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.project.codes import DEFAULT_TORCH
 from rocm_lsp.rules.project.environments import Environment
 from rocm_lsp.rules.project.install_fixes import with_rocm_index
-from rocm_lsp.rules.project.installs import Install, Request
 from rocm_lsp.rules.project.releases import allowed_releases, allows, public_specifier
 from rocm_lsp.rules.project.review import Review
 from rocm_lsp.rules.requirements import has_cuda_build, torch_entry
+from rocm_lsp.rules.shared.installs import Install, Request
 
 _RECENT_RELEASES = 8
 """An image whose tag does not tell is taken to have one of these, or a later one."""

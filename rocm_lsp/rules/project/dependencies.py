@@ -5,14 +5,13 @@ from pathlib import PurePosixPath
 
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.project.codes import DEFAULT_TORCH
-from rocm_lsp.rules.project.installs import Install, read_install
 from rocm_lsp.rules.project.packages import (
-    check_channel,
+    CUDA_PACKAGE,
     check_install,
-    check_system_package,
 )
 from rocm_lsp.rules.project.review import Review
 from rocm_lsp.rules.requirements import has_cuda_build, has_rocm_build, torch_entry
+from rocm_lsp.rules.shared.installs import Install, cuda_channel, read_install, system_build
 from rocm_lsp.semantics.vendors import is_guard
 from rocm_lsp.syntax.readers.data import Data
 from rocm_lsp.syntax.readers.excerpts import Excerpt
@@ -25,7 +24,7 @@ def check_requirements(review: Review) -> None:
     install = read_install(Excerpt.at(review.text), review.platforms)
     install.is_only_for_amd = review.is_only_for_amd
     report_invalid(review, install)
-    install.follow(review, install.includes)
+    install.follow(install.includes, review.read, review.platforms)
     if "constraints" in "/".join(PurePosixPath(review.name.lower()).parts[-2:]):
         # A constraint installs nothing, but it does choose the build.
         install.requests = [each for each in install.requests if has_cuda_build(each.requirement)]
@@ -73,11 +72,13 @@ def check_conda(review: Review, environment: Data) -> None:
     # No fix moves its torch, since conda's own packages would stay as they are.
     install = Install()
     for channel in environment["channels"].strings():
-        check_channel(review, channel)
+        if entry := cuda_channel(channel.text):
+            review.note(CUDA_PACKAGE, entry, channel)
     for dependency in environment["dependencies"].items:
-        check_system_package(review, dependency.scalar)
+        if entry := system_build(dependency.text):
+            review.note(CUDA_PACKAGE, entry, dependency.scalar)
         for line in dependency["pip"].strings():
             for arguments in read_requirements(line):
                 install.take(arguments, review.platforms)
-    install.follow(review, install.includes)
+    install.follow(install.includes, review.read, review.platforms)
     check_install(review, install)

@@ -5,12 +5,14 @@ from copy import copy
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from rocm_lsp.rules.project.commands import Installer, check_steps, report_faults
+from rocm_lsp.knowledge.catalogue import catalogue
+from rocm_lsp.knowledge.entries import Kind
+from rocm_lsp.rules.project.commands import Installer, check_steps
 from rocm_lsp.rules.project.containers import check_image, image_entry
 from rocm_lsp.rules.project.dependencies import note_default_index
 from rocm_lsp.rules.project.environments import Environment, environment_of
 from rocm_lsp.rules.project.review import Review
-from rocm_lsp.semantics.shell.records import UNKNOWN_TEXT, Place, Variables
+from rocm_lsp.semantics.shell.records import UNKNOWN_TEXT, Place, Run, Variables
 from rocm_lsp.semantics.shell.runner import Runner
 from rocm_lsp.semantics.vendors import Vendor, vendor_of
 from rocm_lsp.syntax.readers.dockerfile import Instruction, read_dockerfile
@@ -21,7 +23,9 @@ _PLAIN_IMAGE = re.compile(r"(?:.*/)?(?:python|ubuntu|debian|fedora|rockylinux|al
 _SCRIPT_HEREDOC = re.compile(
     r"(?:\S*sh (?:-\w+ )*)?<<\S+(?: (?:\S*/)?(?:ba)?sh\b.*)?\n(?P<script>(?s:.*))\n.*"
 )
-_INSTALLS_ROCM = re.compile(r"amdgpu-install|(?:apt-get|apt|dnf) [^&;|]{0,500} (?:amd)?rocm")
+_INSTALLS_ROCM = re.compile(
+    r"\S*amdgpu-install|(?:apt-get|apt|dnf) .*(?:amdgpu-install| (?:amd)?rocm)"
+)
 _FROM_STAGE = re.compile(r"from=([^,]+)")
 _RUN = Place(final=True)
 
@@ -61,9 +65,13 @@ def check_dockerfile(review: Review) -> None:
             _declare(runner, instruction, {})
     arguments = runner.shell.variables
     built = _built_for_target(stages)
+    # A later stage may add to what an earlier one sets.
+    settings = (each for stage in built for each in stage.instructions if each.keyword == "ENV")
+    declared = {word.partition("=")[0].text for each in settings for word in each.body.fields()}
+    declared = {name for name in declared if catalogue().get(Kind.VARIABLE, name)}
     for stage in stages:
         if stage in built:
-            _check_stage(review, stage, arguments)
+            _check_stage(review, stage, arguments, declared)
 
 
 def _stage(runner: Runner, instruction: Instruction, earlier: dict[str, _Stage]) -> _Stage:
@@ -98,7 +106,7 @@ def _built_for_target(stages: list[_Stage]) -> set[_Stage]:
     return built
 
 
-def _check_stage(review: Review, stage: _Stage, arguments: Variables) -> None:
+def _check_stage(review: Review, stage: _Stage, arguments: Variables, declared: set[str]) -> None:
     runner = Runner(review.text)
     if stage.parent:
         runner.shell.variables = stage.parent.variables
@@ -109,11 +117,6 @@ def _check_stage(review: Review, stage: _Stage, arguments: Variables) -> None:
         stage.installer = Installer(environment_of(stage.image.text))
         stage.installer.cuda_image = stage.image if check_image(review, stage.image) else None
     stage.installer.is_only_for_amd = _is_only_for_amd(review, stage)
-    installs_rocm = any(_INSTALLS_ROCM.search(each.body.text) for each in stage.instructions)
-    if stage.is_plain and (review.is_for_amd or Vendor.AMD in stage.vendor or installs_rocm):
-        stage.installer.environment = stage.installer.environment or Environment()
-    if stage.sources:
-        stage.installer.lose_track()
     shell = ""
     for instruction in stage.instructions:
         if instruction.keyword in ("ARG", "ENV"):
@@ -130,8 +133,13 @@ def _check_stage(review: Review, stage: _Stage, arguments: Variables) -> None:
             if not re.match(r"powershell|pwsh|cmd\b", shell):
                 _run(runner, instruction, shell)
     stage.variables = runner.shell.variables
-    check_steps(review, runner.steps, stage.installer)
-    report_faults(review, runner)
+    lines = (step.line for step in runner.steps if isinstance(step, Run))
+    installs_rocm = any(map(_INSTALLS_ROCM.match, lines))
+    if stage.is_plain and (review.is_for_amd or Vendor.AMD in stage.vendor or installs_rocm):
+        stage.installer.environment = stage.installer.environment or Environment()
+    if stage.sources:
+        stage.installer.lose_track()
+    check_steps(review, runner, stage.installer, declared)
     if stage.is_plain and stage.installer.environment is None and not stage.sources:
         for request in stage.installer.from_default_index[:1]:
             note_default_index(review, request.written)
@@ -163,6 +171,7 @@ def _note_copy(installer: Installer, instruction: Instruction) -> None:
     paths = [
         PurePosixPath(word.text).name for word in instruction.words or instruction.body.fields()
     ]
+    installer.is_configured |= "pip.conf" in paths
     if paths and (paths[-1] not in paths[:-1] or any("from=" in f.text for f in instruction.flags)):
         installer.edited += f" {paths[-1]}"
 

@@ -1,6 +1,7 @@
 """Judges how a container asks for its GPUs, in any file."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from rocm_lsp.knowledge.catalogue import catalogue
@@ -12,7 +13,7 @@ from rocm_lsp.semantics.values import HOLE
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.text.edits import Edit
 
-_AMD_DEVICES = ("/dev/kfd", "/dev/dri")
+AMD_DEVICES = ("/dev/kfd", "/dev/dri")
 _AMD_LIST, _NVIDIA_LIST = "AMD_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES"
 _MEANS_THE_SAME = re.compile(rf"all|[\d,{HOLE}]+|\$\{{?\w+(?::?-(?:all|[\d,]+))?\}}?")
 _BY_CDI = "Leave the runtime out, and pass `--device amd.com/gpu=all`."
@@ -29,6 +30,8 @@ class Container:
     runtime: Excerpt | None = None
     devices: list[Excerpt] = field(default_factory=list)
     variables: list[tuple[Excerpt, Excerpt | None]] = field(default_factory=list)
+    mounts: Sequence[str] = ()
+    """Other paths that it may be given."""
     has_unseen_variables: bool = False
     has_other_way: bool = False
     """Something but its runtime and devices may give it GPUs."""
@@ -91,8 +94,9 @@ def check_devices(review: Review, container: Container) -> None:
             can_fix = which and _MEANS_THE_SAME.fullmatch(which.text)
             check_setting(review, name, container=container if can_fix else None)
     needs_both = container.is_rocm and not (container.has_other_way or container.runtime)
-    if needs_both and devices and all(each.text.startswith(_AMD_DEVICES) for each in devices):
-        for path in (path for path in _AMD_DEVICES if path not in review.uncommented):
+    if needs_both and devices and all(each.text.startswith(AMD_DEVICES) for each in devices):
+        given = [*container.mounts, *(each.text for each in devices)]
+        for path in (path for path in AMD_DEVICES if not any(path in each for each in given)):
             message = f"ROCm needs `{path}` as well, so this container finds no GPU. Pass both."
             entry = catalogue().names(Kind.PATH)["/dev/kfd"]
             review.note(MISSING_DEVICE, entry, devices[0], Verdict.DIFFERS, message)
@@ -117,9 +121,7 @@ def _to_amd(review: Review, entry: Entry, value: Excerpt, container: Container) 
 def _names_gpus(container: Container) -> bool:
     return (
         container.has_other_way
-        or any(
-            each.text.startswith((*_AMD_DEVICES, "amd.com/", HOLE)) for each in container.devices
-        )
+        or any(each.text.startswith((*AMD_DEVICES, "amd.com/", HOLE)) for each in container.devices)
         or any(
             name.text.startswith((_AMD_LIST, "DOCKER_RESOURCE_", HOLE))
             for name, _ in container.variables

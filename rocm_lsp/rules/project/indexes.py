@@ -6,7 +6,6 @@ from rocm_lsp.rules.audience import listing
 from rocm_lsp.rules.project.codes import OUTRANKED_INDEX, UNFIT_INDEX
 from rocm_lsp.rules.project.environments import Environment
 from rocm_lsp.rules.project.install_fixes import fitting_index, to_only_index
-from rocm_lsp.rules.project.installs import Index, Install, Request, Role
 from rocm_lsp.rules.project.releases import (
     ANY_LATER,
     PYTORCH_INDEX,
@@ -18,6 +17,7 @@ from rocm_lsp.rules.project.releases import (
 )
 from rocm_lsp.rules.project.review import Review
 from rocm_lsp.rules.requirements import cuda_index, has_cuda_build, has_rocm_build, torch_entry
+from rocm_lsp.rules.shared.installs import Index, Install, Request, Role
 
 _AMD_INDEX = "AMD's `https://stable.repo.amd.com/rocm/whl-next/`"
 
@@ -76,7 +76,8 @@ def check_indexes(review: Review, install: Install, before: Environment | None) 
         )
         review.note(UNFIT_INDEX, torch_entry(), first.written, Verdict.BREAKS, message)
     elif served and _has(rocm, served[-1]) and all(index.rocm for index in rocm):
-        _check_kernels(review, first, served[-1])
+        if not install.overrides_gfx:
+            _check_kernels(review, first, served[-1])
         if can_be_outranked:
             _check_torchaudio(review, wanted)
 
@@ -141,8 +142,7 @@ def _check_torchaudio(review: Review, wanted: list[Request]) -> None:
 
 
 def _check_kernels(review: Review, request: Request, torch: TorchRelease) -> None:
-    missed = without_kernels(torch, review.named_gpus)
-    if missed and "HSA_OVERRIDE_GFX_VERSION" not in review.uncommented:
+    if missed := without_kernels(torch, review.named_gpus):
         # A GPU that no build lists is often made to pose as its sibling, outside the project.
         verdict = Verdict.BREAKS if any(map(first_with_kernels, missed)) else Verdict.ADVICE
         message = f"On this index, {_kernel_remedy(torch, missed)}"

@@ -6,7 +6,6 @@ from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Kind
 from rocm_lsp.rules.model import Fix
 from rocm_lsp.rules.project.environments import Environment
-from rocm_lsp.rules.project.installs import Install, Request, Role
 from rocm_lsp.rules.project.releases import (
     PYTORCH_INDEX,
     allowed_releases,
@@ -15,6 +14,7 @@ from rocm_lsp.rules.project.releases import (
 )
 from rocm_lsp.rules.project.review import Review
 from rocm_lsp.rules.requirements import CUDA_TAG, TORCH_FAMILY, cuda_index, has_cuda_build, judge
+from rocm_lsp.rules.shared.installs import Install, Request, Role
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.text.edits import Edit, Span
 

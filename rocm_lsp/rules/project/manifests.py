@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from rocm_lsp.rules.project.commands import Installer, check_steps, report_faults
+from rocm_lsp.rules.project.commands import Installer, check_steps
 from rocm_lsp.rules.project.containers import check_image, is_only_for_amd
 from rocm_lsp.rules.project.dependencies import check_conda
 from rocm_lsp.rules.project.environments import environment_of
@@ -93,6 +93,7 @@ def _check_service(review: Review, service: Data, is_shared: bool) -> None:
             *((e, None) for e in environment.strings() if "=" not in e.text),
         ],
         has_other_way=bool(requests or service.table.keys() & {"gpus", "privileged", "extends"}),
+        mounts=[data.text for data in service["volumes"].walk(skip=lambda _: False)],
         has_unseen_variables="env_file" in service,
         runtime=runner.expand(service["runtime"].scalar) if "runtime" in service else None,
         devices=[
@@ -119,8 +120,8 @@ def _check_service(review: Review, service: Data, is_shared: bool) -> None:
         runner.command(test[1:], _COMMAND)
     elif test:
         runner.script(test[-1], _COMMAND)
-    check_steps(review, runner.steps, _installer(image, cuda_images, container.is_only_for_amd))
-    report_faults(review, runner)
+    installer = _installer(image, cuda_images, container.is_only_for_amd)
+    check_steps(review, runner, installer, (name.text for name, _ in container.variables))
 
 
 def _unescaped(word: Excerpt) -> Excerpt:
@@ -174,7 +175,5 @@ def _check_container(review: Review, container: Data) -> None:
             runner.steps.append(Setting(variable["name"].scalar, Text((variable["value"].scalar,))))
     if container["command"].items:
         runner.command([*container["command"].strings(), *container["args"].strings()], _COMMAND)
-    check_steps(
-        review, runner.steps, _installer(image, cuda_images, is_only_for_amd(review, image))
-    )
-    report_faults(review, runner)
+    installer = _installer(image, cuda_images, is_only_for_amd(review, image))
+    check_steps(review, runner, installer, (each["name"].text for each in container["env"].items))

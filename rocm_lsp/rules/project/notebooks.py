@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from rocm_lsp.rules.project.commands import Installer, check_steps, report_faults
+from rocm_lsp.rules.project.commands import Installer, check_steps
 from rocm_lsp.rules.project.review import Review
 from rocm_lsp.semantics.shell.records import Place, Setting, Text
 from rocm_lsp.semantics.shell.runner import Runner
@@ -35,8 +35,7 @@ def check_magics(review: Review, commands: Iterable[Command]) -> None:
             runner.faults.append(fault)
             break
         runner.shell.variables = variables
-    check_steps(review, runner.steps, Installer())
-    report_faults(review, runner)
+    check_steps(review, runner, Installer(is_image=False))
 
 
 def _interpolated(line: Excerpt) -> Excerpt:

@@ -1,35 +1,27 @@
 """Judges an install: its CUDA builds, and where its torch comes from."""
 
-import re
-from collections.abc import Hashable
 from dataclasses import replace
 
-from packaging.utils import canonicalize_name
-
-from rocm_lsp.knowledge.catalogue import catalogue
-from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
+from rocm_lsp.knowledge.entries import Entry
 from rocm_lsp.rules.model import Fix
 from rocm_lsp.rules.project.codes import CUDA_IMAGE
 from rocm_lsp.rules.project.default_torch import check_default_torch
 from rocm_lsp.rules.project.environments import WITH_TORCH, Environment
 from rocm_lsp.rules.project.indexes import check_indexes, rocm_remedy
 from rocm_lsp.rules.project.install_fixes import library_removals, to_rocm
-from rocm_lsp.rules.project.installs import Install, Role
 from rocm_lsp.rules.project.releases import allowed_releases
 from rocm_lsp.rules.project.review import Review
 from rocm_lsp.rules.registry import RULES
 from rocm_lsp.rules.requirements import (
-    TORCH_FAMILY,
     cuda_build,
     cuda_index,
     has_rocm_build,
-    judge,
 )
+from rocm_lsp.rules.shared.installs import Install, Role, cuda_builds
 from rocm_lsp.semantics.vendors import vendor_of
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 
 CUDA_PACKAGE = RULES["ROC103"]
-_CONDA_SPEC = re.compile(r"(?:(?P<channel>[^:\s]+)::)?(?P<name>[\w.+-]+)(?P<rest>.*)")
 _CUDA_FILE = (
     "This file asks for CUDA builds, which cannot use an AMD GPU. Install it only on NVIDIA."
 )
@@ -67,36 +59,25 @@ def check_install(
 
 def _check_builds(review: Review, install: Install, before: Environment | None) -> None:
     of_torch: list[Excerpt] = []
-
-    def note(entry: Entry, where: Excerpt, included: bool, fix: Fix | None = None) -> None:
+    removals = library_removals(review, install)
+    for where, entry, included in cuda_builds(install):
         if included:
             if _is_guarded_alone(review, where):
                 review.note(CUDA_PACKAGE, entry, where, message=_CUDA_FILE)
         elif entry is cuda_build(of_torch=True):
             of_torch.append(where)
-        else:
+        elif entry.verdict.is_problem:
             message = f"{entry.text} Drop it, since each build of torch brings its own."
-            _note(review, entry, where, message if fix else "", fix)
-
-    pins_rocm = any(has_rocm_build(request.requirement) for request in install.of_torch)
-    for index in install.indexes:
-        if not pins_rocm and (entry := cuda_index(index.address.text)):
-            note(entry, index.address, index.included)
-    from_rocm = any(index.is_rocm for index in install.indexes)
-    only_rocm = from_rocm and all(
-        each.is_rocm and each.role is not Role.EXTRA for each in install.indexes
-    )
-    # Whether a ROCm index answers the advice.
-    is_served = {"triton": only_rocm, "nvidia-ml-py": False, "gputil": False, "gpustat": False}
-    removals = library_removals(review, install)
-    for request in install.requests:
-        entry = judge(request.requirement)
-        if entry and entry.verdict.is_problem:
-            note(entry, request.written, request.included, removals.get(request.written))
-        elif entry and not is_served.get(entry.name, from_rocm) and not request.included:
-            review.note(CUDA_PACKAGE, entry, request.written)
+            _note(review, entry, where, message if where in removals else "", removals.get(where))
+        else:
+            review.note(CUDA_PACKAGE, entry, where)
     if of_torch:
         _note_cuda_torch(review, install, before, of_torch)
+
+
+def cuda_torch_message(review: Review, install: Install, before: Environment | None) -> str:
+    entry = cuda_build(of_torch=True)
+    return f"{entry.text} {rocm_remedy(review, install, before) or entry.instead}"
 
 
 def _note_cuda_torch(
@@ -108,7 +89,7 @@ def _note_cuda_torch(
         for where in places:
             review.relate(CUDA_IMAGE, install.cuda_image, where, message)
         return
-    message = f"{entry.text} {rocm_remedy(review, install, before) or entry.instead}"
+    message = cuda_torch_message(review, install, before)
     fix = to_rocm(review, install, before)
     for where in places:
         _note(review, entry, where, message, fix)
@@ -122,23 +103,3 @@ def _is_guarded_alone(review: Review, named: Excerpt) -> bool:
 def _note(review: Review, entry: Entry, where: Excerpt, message: str, fix: Fix | None) -> None:
     line = review.lines.position(where.span.start)[0]
     review.note(CUDA_PACKAGE, entry, where, None, message, fix, once=(entry.name, line))
-
-
-def check_system_package(review: Review, written: Excerpt, command: Hashable = None) -> None:
-    """One for conda, apt or the like. A command gets one remark for each cause."""
-    spec = _CONDA_SPEC.match(written.text)
-    if not spec:
-        return
-    name, known = canonicalize_name(spec["name"]), catalogue()
-    entry = known.get(Kind.DISTRIBUTION, name) or known.get(Kind.PACKAGE, name)
-    if re.search(r"cuda|cu\d\d", spec["rest"]) and not (entry and entry.verdict.is_problem):
-        is_torch = name in ("pytorch", *TORCH_FAMILY)
-        entry = known.get(Kind.PACKAGE, "pytorch-cuda") if is_torch else cuda_build(of_torch=False)
-    if entry and (entry.verdict.is_problem or entry.verdict is Verdict.ADVICE):
-        review.note(CUDA_PACKAGE, entry, written, once=command and (entry.name, command))
-
-
-def check_channel(review: Review, channel: Excerpt) -> None:
-    if entry := catalogue().get(Kind.PACKAGE, channel.text.partition("/")[0]):
-        if entry.name == "nvidia":
-            review.note(CUDA_PACKAGE, entry, channel)

@@ -9,11 +9,11 @@ from packaging.utils import canonicalize_name
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.project.codes import DEFAULT_TORCH, TRITON_SOURCE
 from rocm_lsp.rules.project.dependencies import report_invalid, unguarded
-from rocm_lsp.rules.project.installs import Index, Install, Role
 from rocm_lsp.rules.project.packages import check_install
 from rocm_lsp.rules.project.releases import rocm_version
 from rocm_lsp.rules.project.review import Review
 from rocm_lsp.rules.requirements import applies, has_rocm_build, torch_entry
+from rocm_lsp.rules.shared.installs import Index, Install, Role
 from rocm_lsp.semantics.vendors import Vendor, is_guard, vendor_of
 from rocm_lsp.syntax.readers.data import Data
 from rocm_lsp.syntax.readers.excerpts import Excerpt

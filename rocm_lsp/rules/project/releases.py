@@ -9,7 +9,7 @@ from packaging.version import InvalidVersion, Version
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Gpu, Release, TorchRelease
-from rocm_lsp.rules.project.installs import Request
+from rocm_lsp.rules.shared.installs import Request
 
 PYTORCH_INDEX = "https://download.pytorch.org/whl/rocm"
 ANY_LATER: Release = (999, 0)

@@ -9,7 +9,8 @@ from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Gpu, Verdict
 from rocm_lsp.rules.model import Fix, Rule
 from rocm_lsp.rules.project.remarks import Remark
-from rocm_lsp.rules.registry import LIMIT, SYNTAX_ERROR
+from rocm_lsp.rules.registry import LIMIT, RULES, SYNTAX_ERROR
+from rocm_lsp.rules.shared.rulings import Ruling
 from rocm_lsp.semantics.vendors import Vendor, vendor_of
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.faults import Fault
@@ -41,7 +42,7 @@ class Review:
 
     @cached_property
     def uncommented(self) -> str:
-        """The text for searching: a comment must never change a finding."""
+        """The text in which a fix looks for what it might miss. No finding rests on it."""
         return _QUOTED_OR_COMMENT.sub(r"\1", self.text)
 
     @property
@@ -80,6 +81,13 @@ class Review:
         verdict, message = verdict or entry.verdict, message or entry.message
         fixes = (fix,) if fix else ()
         self.add(Remark(rule, verdict, message, where.span, entry.sources, fixes), once)
+
+    def rule(
+        self, ruling: Ruling | None, where: Excerpt, fix: Fix | None = None, once: Hashable = None
+    ) -> None:
+        if ruling:
+            rule = RULES[ruling.code]
+            self.note(rule, ruling.entry, where, ruling.verdict, ruling.message, fix, once)
 
     def relate(self, rule: Rule, cause: Excerpt, where: Excerpt, message: str) -> None:
         """List a place under the remark on its cause, in place of a remark of its own."""

@@ -1,119 +1,124 @@
-"""Judges the programs that a script runs to ask about, or build for, its GPUs."""
+"""The programs and paths that a script uses for its GPUs, for the shared rules."""
 
 import re
 
-from rocm_lsp.knowledge.catalogue import catalogue
-from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
+from rocm_lsp.knowledge.entries import Entry
 from rocm_lsp.rules.no_gpu import asks_for_gpu
 from rocm_lsp.rules.project.review import Review
-from rocm_lsp.rules.registry import RULES
-from rocm_lsp.semantics.shell.programs import PRINTERS, is_query
+from rocm_lsp.rules.shared.paths import (
+    FINDERS,
+    PathUse,
+    Purpose,
+    is_nvidias_path,
+    missing_path,
+    path_entry,
+)
+from rocm_lsp.rules.shared.programs import WSL_MARKS, Attempt, Sequel, failed, retired
+from rocm_lsp.semantics.shell.programs import PRINTERS, base_name, is_query
 from rocm_lsp.semantics.shell.records import Run, Setting, Step
+from rocm_lsp.syntax.readers.excerpts import Excerpt
 
 _ASKS_AMD = re.compile(r"rocminfo|(?:rocm|amd)[-_]smi|rocm_agent|/dev/kfd|/dev/dri/render")
 _ASKS_TORCH = re.compile(r"torch\.cuda\.(?:device_count|is_available)")
-_SAFE_FROM_WSL = re.compile(r"wsl|dxg|#SBATCH|torch\.cuda|rocminfo", re.IGNORECASE)
+_ENGINES = ("docker", "podman")
 
 
-def check_tools(review: Review, steps: list[Step]) -> None:
+def check_tools(review: Review, steps: list[Step], named: set[str]) -> None:
     runs = [step for step in steps if isinstance(step, Run) and step.program not in PRINTERS]
-    asks_amd = any(_finds_amd_gpus(run) for run in runs)
-    for run in runs:
-        if run.tool and run.tool.verdict is Verdict.BREAKS:
-            _check_missing(review, run, run.tool, asks_amd)
-        elif run.tool and not run.only_looks:
-            _check_amd_tool(review, run, run.tool)
-        elif not asks_amd:
-            _check_device_files(review, run)
+    asks_amd = any(map(_finds_amd_gpus, runs))
+    marks, programs = (*WSL_MARKS, "torch.cuda", "rocminfo", "slurm"), {*map(base_name, named)}
+    spares_wsl = "wsl" not in review.platforms or any(
+        mark in each.lower() for each in named for mark in marks
+    )
+    # A retired tool is marked where it is run, rather than where it is looked for.
+    for run in sorted(runs, key=lambda run: run.only_looks):
+        if not (entry := run.tool):
+            continue
+        is_retired = retired(entry, programs.__contains__)
+        review.rule(is_retired, _program(run, entry), once=entry.name)
+        if (sequel := _sequel(run)) and (run.is_missing or not (spares_wsl or is_retired)):
+            does_work = not is_query([word.text for word in run.words])
+            has_other_route = asks_amd and run.is_missing
+            attempt = Attempt(entry, sequel, does_work, False, has_other_route, True)
+            review.rule(failed(attempt), run.words[0], once=None if run.is_missing else entry.name)
     for step in steps:
         probe = step.value.probe if isinstance(step, Setting) else None
         if probe and (probe.tested_later or not probe.place.tested):
             probe = None
-        if (probe := probe or step.place.fallback_of) and not asks_amd:
-            _check_fallback(review, step, probe)
+        if (
+            (probe := probe or step.place.fallback_of)
+            and probe.tool
+            and (sequel := _fallback(step))
+        ):
+            attempt = Attempt(probe.tool, sequel, False, probe.only_looks, asks_amd, True)
+            review.rule(failed(attempt), _program(probe, probe.tool))
+
+
+def _program(run: Run, entry: Entry) -> Excerpt:
+    return next((word for word in run.words if entry.name in word.text), run.words[0])
 
 
 def _finds_amd_gpus(run: Run) -> bool:
     """torch counts only as a second try: on its own it says nothing of what else is asked."""
     is_second_try = run.place.fallback_of and _ASKS_TORCH.search(run.line)
-    is_passed_on = run.program in ("docker", "podman")
-    return bool(is_second_try or (_ASKS_AMD.search(run.line) and not is_passed_on))
+    return bool(is_second_try or (_ASKS_AMD.search(run.line) and run.program not in _ENGINES))
 
 
-def _check_missing(review: Review, run: Run, entry: Entry, asks_amd: bool) -> None:
-    place, rule = run.place, RULES["ROC401"]
-    if run.only_looks or place.tested:
-        return
-    is_read = (place.captured and not place.shown) or (
-        run.output and not re.match(r"/dev/|\d$", run.output)
-    )
-    if place.fatal or place.final or not is_query(run.words):
-        if not run.tested_later or place.fatal:
-            review.note(rule, entry, run.words[0])
-    elif asks_amd or run.tested_later:
-        return
-    elif is_read:
-        message = _missing(entry, "this finds nothing and the script goes on")
-        review.note(rule, entry, run.words[0], Verdict.DIFFERS, message)
-    else:
-        review.note(rule, entry, run.words[0], Verdict.ADVICE)
+def _sequel(run: Run) -> Sequel | None:
+    """None if something tests it."""
+    place = run.place
+    if run.only_looks or place.tested or (run.tested_later and not place.fatal):
+        return None
+    if place.fatal or place.final:
+        return Sequel.STOPS
+    is_kept = run.output and not re.match(r"/dev/|\d$", run.output)
+    return Sequel.READ if is_kept or (place.captured and not place.shown) else Sequel.IGNORED
 
 
-def _missing(entry: Entry, consequence: str) -> str:
-    return f"`{entry.name}` does not exist on an AMD machine, so {consequence}. {entry.instead}"
-
-
-def _check_fallback(review: Review, step: Step, probe: Run) -> None:
-    """A test that only looks for the program is a guard, so what follows from it is advice."""
-    if not (entry := probe.tool):
-        return
-    where = next(word for word in probe.words if entry.name in word.text)
-    if isinstance(step, Run) and re.match(r"exit [1-9]", step.line):
-        message = _missing(entry, "the script stops here")
-        verdict = Verdict.ADVICE if probe.only_looks else Verdict.BREAKS
-        review.note(RULES["ROC401"], entry, where, verdict, message)
-    elif entry.name == "nvidia-smi" and _concludes_none(step):
-        message = (
-            "`nvidia-smi` is missing on an AMD machine, and the script takes that for no GPU. "
-            "Try `rocminfo` too, or ask `torch.cuda.device_count()`."
-        )
-        verdict = Verdict.ADVICE if probe.only_looks else Verdict.DIFFERS
-        review.note(RULES["ROC403"], entry, where, verdict, message)
-
-
-def _concludes_none(step: Step) -> bool:
+def _fallback(step: Step) -> Sequel | None:
+    """What a step that follows a failed probe takes it for."""
     if isinstance(step, Setting):
-        value = step.value.text.lower()
-        is_none = value in ("0", "false", "no") and asks_for_gpu(step.name.text)
-        return is_none or value == "cpu" or "/whl/cpu" in value
+        value, is_count = step.value.text.lower(), asks_for_gpu(step.name.text)
+        if value == "cpu" or "/whl/cpu" in value or (is_count and value in ("0", "false", "no")):
+            return Sequel.NO_GPU
+        is_number = re.search("count|num|gpus$|size", step.name.text.lower())
+        return Sequel.ONE_GPU if is_count and is_number and value == "1" else None
+    if re.match(r"exit [1-9]", step.line):
+        return Sequel.EXITS
     if step.program == "echo":
-        return step.place.captured and step.line in ("echo 0", "echo cpu")
-    return re.search(r"/whl/cpu|--device[= ]cpu", step.line) is not None
+        return (
+            Sequel.NO_GPU if step.place.captured and step.line in ("echo 0", "echo cpu") else None
+        )
+    return Sequel.NO_GPU if re.search(r"/whl/cpu|--device[= ]cpu", step.line) else None
 
 
-def _check_amd_tool(review: Review, run: Run, entry: Entry) -> None:
-    if entry.verdict is Verdict.ADVICE and entry.replacement not in review.uncommented:
-        review.note(RULES["ROC405"], entry, run.words[0], once=entry.name)
-    elif entry.fails_on == "wsl" and "wsl" in review.platforms and not run.place.tested:
-        is_relied_on = run.place.captured and not run.place.shown
-        if is_relied_on and not _SAFE_FROM_WSL.search(review.uncommented):
-            review.note(RULES["ROC404"], entry, run.words[0], Verdict.ADVICE, once=entry.name)
+def check_paths(review: Review, steps: list[Step], named: set[str], *, is_image: bool) -> None:
+    """An image knows where its own ROCm is."""
+    runs = (step for step in steps if isinstance(step, Run))
+    knows_rocm = any("rocm" in each.lower() for each in named) or any(map(_finds_amd_gpus, runs))
+    finds_rocm = is_image or not FINDERS.isdisjoint(named)
+    for step in steps:
+        if isinstance(step, Setting):
+            uses = [(step.name, step.value.text, Purpose.CANDIDATE)]
+        else:
+            purposes = ((word, _purpose(step, word)) for word in step.words if "/" in word.text)
+            uses = [(word, word.text, purpose) for word, purpose in purposes if purpose]
+        for where, text, purpose in uses:
+            if (entry := path_entry(text)) and entry.fails_on != "wsl":
+                use = PathUse(entry, purpose, knows_rocm if is_nvidias_path(entry) else finds_rocm)
+                once = None if purpose is Purpose.COUNTED else (entry.name, purpose)
+                review.rule(missing_path(use), where, once=once)
 
 
-def _check_device_files(review: Review, run: Run) -> None:
-    if run.place.captured and not run.place.tested:
-        for word in run.words:
-            if word.text.startswith("/dev/nvidia"):
-                review.note(RULES["ROC804"], catalogue().names(Kind.PATH)["/dev/nvidia"], word)
-
-
-def check_rocm_path(review: Review, steps: list[Step]) -> None:
-    """For a script, which may run on any machine. An image knows where its own ROCm is."""
-    if re.search(r"ROCM_PATH|ROCM_HOME|rocm-sdk|-[defx] \W?/opt/rocm", review.uncommented):
-        return
-    entry = catalogue().names(Kind.PATH)["/opt/rocm"]
-    message = f"{entry.text} Use `ROCM_PATH`, or ask `rocm-sdk path --root`."
-    for run in (step for step in steps if isinstance(step, Run) and not step.place.tested):
-        for word in run.words[:2] if run.program == "cat" else run.words[:1]:
-            if word.text.startswith(f"{entry.name}/") and not run.place.conditional:
-                review.note(RULES["ROC805"], entry, word, message=message, once=entry.name)
+def _purpose(run: Run, word: Excerpt) -> Purpose | None:
+    """None where the command may as well make or remove the path, or pass it on."""
+    is_read = run.place.captured and not run.place.shown
+    if word.text.startswith("/dev/nvidia"):
+        return Purpose.COUNTED if run.place.captured and not run.place.tested else None
+    if word is run.words[0] or (word.text.startswith(("-I", "-L")) and run.program not in PRINTERS):
+        return Purpose.TESTED if run.place.tested else Purpose.NEEDED
+    if run.program == "cat":
+        is_needed = is_read or run.place.fatal or run.place.final
+        purpose = Purpose.NEEDED if is_needed else Purpose.MENTIONED
+        return Purpose.TESTED if run.place.tested else purpose
+    return None

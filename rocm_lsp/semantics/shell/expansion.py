@@ -33,6 +33,8 @@ class Expander:
         self.file, self.output_of = file, output_of
         self.variables: Variables = {}
         """Replaced and never changed, so that the arms of a branch can share it."""
+        self.read: set[str] = set()
+        """The variables that have been expanded."""
 
     def assign(self, name: str, value: Text) -> None:
         if (
@@ -77,6 +79,7 @@ class Expander:
         return Text.made_from([value], choices)
 
     def parameter(self, parameter: Parameter) -> Text:
+        self.read.add(parameter.name)
         value = self.variables.get(parameter.name)
         if parameter.default and (value is None or value.known == ""):
             fallback = self.value(parameter.default)

@@ -31,10 +31,10 @@ def tool(program: str) -> Entry | None:
     return catalogue().get(Kind.TOOL, base_name(program))
 
 
-def is_query(words: list[Excerpt]) -> bool:
+def is_query(words: list[str]) -> bool:
     """Whether one of NVIDIA's tools is only asked something, and does no work."""
-    options = {word.text for word in words[1:]}
-    if base_name(words[0].text) == "nvidia-smi":
+    options = set(words[1:])
+    if base_name(words[0]) == "nvidia-smi":
         return not options & _SMI_SETTINGS
     return options <= {"--version", "-V", "-v", "--help", "--list-gpu-arch", "--list-gpu-code"}
 

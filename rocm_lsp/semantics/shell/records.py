@@ -147,6 +147,8 @@ class Setting:
     place: Place = field(default_factory=Place)
     written: Span | None = None
     """The `NAME=value`, if it is exported and another could be put beside it."""
+    branch: tuple[int, ...] = ()
+    """The arms that lead to it, and last its command if it holds for that alone."""
 
 
 Step = Run | Setting

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import is_dataclass, replace
 from functools import partial
 
 from rocm_lsp.semantics.shell import conditions
@@ -56,6 +56,8 @@ _ERREXIT = re.compile(r"(?:^| )(?P<sign>[-+])(?:[a-z]*e[a-z]*\b|o errexit)")
 _CODES = {True: "0", False: "1", None: HOLE}
 _QUOTE = re.compile("[\"']")
 _NAME = re.compile(r"[\w:.-]+")
+_TOKEN = re.compile(r"[\w./+-]+")
+_DEEPEST_BRANCH = 50
 
 Arm = Callable[[Place], Status]
 
@@ -75,15 +77,26 @@ class Runner:
         self._calls: Counter[str] = Counter()
         self._leaving: dict[str, list[tuple[Variables, Status]]] = {"return": [], "break": []}
         self._depth = self._statements = 0
+        self._arms: tuple[int, ...] = ()
+        self._words: set[str] = set()
+
+    @property
+    def named(self) -> set[str]:
+        """The variables, programs and paths on any path that was walked. Messages are left out."""
+        settings = {step.name.text for step in self.steps if isinstance(step, Setting)}
+        return {*_TOKEN.findall(" ".join(self._words)), *self.shell.read, *settings}
 
     def script(self, source: Excerpt, place: Place) -> None:
         if source.text.startswith("#!"):
             self.set_options(source.text[:100].partition("\n")[0])
-        self._source(source, place)
+        script, earlier = read_shell(source), set(self._functions)
+        self.faults += script.faults
+        self._block(script.body, place)
         # Another script may call the functions that this one never names.
-        names = Counter(_NAME.findall(source.text)) if self._functions else {}
-        for name in [*self._functions]:
-            if names.get(name) == 1 and not vendor_of(name).is_foreign:
+        defined = [name for name in self._functions if name not in earlier]
+        names = set(_names_in(script.body)) if defined else set()
+        for name in defined:
+            if name not in names and not vendor_of(name).is_foreign:
                 self._is_running = True
                 self._call(name, [], Place(conditional=True, tested=_is_question(name)))
         self._is_running = True
@@ -219,18 +232,26 @@ class Runner:
 
     def _branch(self, arms: list[Arm], by_vendor: bool, place: Place) -> Status:
         steps, variables = self.steps, self.shell.variables
-        outcomes = []
+        outcomes, around = [], self._arms
         for arm in arms:
+            self._enter_arm(around)
             self.steps, self.shell.variables, self._is_running = [], variables, True
             status = arm(replace(place, conditional=True))
             outcomes.append(
                 Outcome(self.steps, status, self.shell.variables if self._is_running else None)
             )
+        self._arms = around
+        if any(each.variables is None for each in outcomes):
+            self._enter_arm(around)  # What follows is the other arm of one that leaves.
         taken, after = choose(outcomes, by_vendor)
         self.steps = steps
         self.steps += taken
         self._go_on(after)
         return either([each.status for each in outcomes], by_vendor)
+
+    def _enter_arm(self, around: tuple[int, ...]) -> None:
+        self._statements += 1
+        self._arms = (*around[:_DEEPEST_BRANCH], self._statements)
 
     def _go_on(self, variables: Variables | None) -> None:
         self._is_running = variables is not None
@@ -306,14 +327,16 @@ class Runner:
         # Only a bare assignment passes on the status of what it substitutes.
         self._place, self._substituted = place if is_bare else around, Status(True)
         values = [self.shell.value(word, split=program not in _TESTS) for word in simple.words]
-        outer = self.shell.variables
-        is_exported = simple.declares == "export" or not (is_bare or simple.declares)
+        if program not in PRINTERS or simple.output or place.piped:
+            self._words.update(each.text for value in values for each in value.choices)
+        outer, is_prefix = self.shell.variables, not (is_bare or simple.declares)
+        command = (self._statements,) * is_prefix
         for assignment in simple.assignments:
-            self._assign(assignment, place, is_exported)
+            self._assign(assignment, place, is_prefix or simple.declares == "export", command)
         if is_bare or simple.declares:
             return self._substituted
         if program in _TESTS:
-            if "HSA_OVERRIDE" in self.shell.file[slice(*simple.span)]:
+            if any(name.startswith("HSA_OVERRIDE") for name in _names_in(simple.words)):
                 # Owners of supported cards leave it unset.
                 return Status(any(value.text == "-z" for value in values))
             return conditions.test(values[1 : None if program == "test" else -1])
@@ -323,7 +346,13 @@ class Runner:
             self.shell.assign(name, outer.get(name, UNKNOWN_TEXT))
         return either(statuses)
 
-    def _assign(self, assignment: tree.Assignment, place: Place, exported: bool) -> None:
+    def _assign(
+        self,
+        assignment: tree.Assignment,
+        place: Place,
+        exported: bool,
+        command: tuple[int, ...] = (),
+    ) -> None:
         name = assignment.name.text
         value = self.shell.array(assignment.values, assignment.span)
         if assignment.appends:
@@ -333,7 +362,8 @@ class Runner:
         parts = (part for word in assignment.values for part in word.parts)
         can_repeat = exported and not any(isinstance(part, tree.Substitution) for part in parts)
         written = assignment.span if can_repeat else None
-        self.steps.append(Setting(assignment.name, value, place, written))
+        self._words.update([name, *(each.text for each in value.choices)])
+        self.steps.append(Setting(assignment.name, value, place, written, self._arms + command))
 
     def _run(
         self, words: list[Excerpt], values: list[Text], simple: tree.Simple, place: Place
@@ -341,7 +371,8 @@ class Runner:
         pairs, words = unwrapped(words)
         variables = self.shell.variables
         for name, value in (pair.partition("=") for pair in pairs):
-            self.steps.append(setting := Setting(name, Text((value or name,)), place))
+            branch = (*self._arms, self._statements)
+            self.steps.append(setting := Setting(name, Text((value or name,)), place, None, branch))
             variables = {**variables, name.text: setting.value}
         if words[0].text in self._functions:
             return self._call(words[0].text, words[1:], place)
@@ -349,7 +380,7 @@ class Runner:
             return self._subshell(partial(self._inner, script, words), place)
         sought = looked_for(words)
         entry = tool((sought or words[0]).text)
-        if entry and not sought and place.leads and not is_query(words):
+        if entry and not sought and place.leads and not is_query([word.text for word in words]):
             place = replace(place, tested=False)
         run = Run(words, place, variables, entry, bool(sought), simple.output)
         if (
@@ -430,6 +461,17 @@ class Runner:
         result = either([status for _, status in ends])
         is_unfollowed = result.succeeds is None and (vendor_of(name) or status.by_vendor)
         return Status(by_vendor=True) if is_unfollowed else result
+
+
+def _names_in(node: object) -> Iterator[str]:
+    """Those in the words of any part of a script, whether it is run or not."""
+    if isinstance(node, Excerpt):
+        yield from _NAME.findall(node.text)
+    elif isinstance(node, list | tuple):
+        yield from (name for each in node for name in _names_in(each))
+    elif is_dataclass(node):
+        yield from [node.name] if isinstance(node, tree.Parameter) else ()
+        yield from _names_in([*vars(node).values()])
 
 
 def _skip(operator: str, _: Place) -> Status:

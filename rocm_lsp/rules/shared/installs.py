@@ -1,7 +1,7 @@
-"""What an installer is asked for, be it on a command line or in a file."""
+"""ROC103: what an installer is asked for, wherever that is written, and its CUDA builds."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from pathlib import PurePosixPath
@@ -9,8 +9,20 @@ from pathlib import PurePosixPath
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from rocm_lsp.rules.project.review import Review
-from rocm_lsp.rules.requirements import ROCM_SOURCE, TAKES_VALUE, TORCH_FAMILY, applies, parse
+from rocm_lsp.knowledge.catalogue import catalogue
+from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
+from rocm_lsp.rules.requirements import (
+    ROCM_SOURCE,
+    TAKES_VALUE,
+    TORCH_FAMILY,
+    applies,
+    cuda_build,
+    cuda_index,
+    has_rocm_build,
+    judge,
+    parse,
+)
+from rocm_lsp.semantics.shell.programs import base_name
 from rocm_lsp.semantics.values import HOLE
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.requirements import read_requirements
@@ -35,6 +47,11 @@ _CONSTRAINTS = ("-c", "--constraint", "--constraints")
 _FORCES = ("--force-reinstall", "--force", "--ignore-installed", "--reinstall")
 _RELEASE_INDEX = re.compile(r"(?:^|/whl/)rocm(\d{1,2}(?:\.\d{1,2}){1,2})/?$")
 _SWITCHES = re.compile(r"-[qvUIy]+")
+_PIP = re.compile(r"pip[\d.]*|uv|poetry|pdm|pipenv|python[\d.]*|py|\ufffc")
+_SYSTEM = ("conda", "mamba", "micromamba", "apt", "apt-get", "dnf", "yum", "microdnf", "zypper")
+_VERBS = ("install", "add", "create", "uninstall", "config")
+_CONDA_SPEC = re.compile(r"(?:(?P<channel>[^:\s]+)::)?(?P<name>[\w.+-]+)(?P<rest>.*)")
+_NOT_ON_ROCM_INDEXES = ("nvidia-ml-py", "gputil", "gpustat")
 
 
 @dataclass(frozen=True)
@@ -93,6 +110,8 @@ class Install:
     """Where a command could take another option."""
     is_only_for_amd: bool = False
     """No NVIDIA machine runs it, so a fix may take its CUDA builds away."""
+    overrides_gfx: bool = False
+    """Its GPU is made to pose as another."""
     cuda_image: Excerpt | None = None
     """The image for NVIDIA that it runs in."""
 
@@ -135,21 +154,96 @@ class Install:
             self.has_hashes |= name == "--hash"
             self.is_open |= name in (*_CONSTRAINTS, "--no-index")
 
-    def follow(self, review: Review, includes: list[Excerpt]) -> None:
+    def follow(
+        self, includes: list[Excerpt], read: Callable[[str], str | None], platforms: Sequence[str]
+    ) -> None:
         """Add what these files ask for, as though it were written where they are named."""
         self.is_open |= len(includes) < len(self.includes)
         pending = [(each, each.text) for each in includes]
         for named, name in pending:
-            if len(pending) > MOST_INCLUDES or (text := review.read(name)) is None:
+            if len(pending) > MOST_INCLUDES or (text := read(name)) is None:
                 self.is_open = True
                 continue
-            other = read_install(Excerpt.at(text), review.platforms)
+            other = read_install(Excerpt.at(text), platforms)
             self.is_open |= other.is_open
             self.requests += (replace(r, written=named, included=True) for r in other.requests)
             for index in other.indexes:
                 address = Excerpt.standing_for(index.address.text, named.span)
                 self.indexes.append(Index(address, index.role, included=True))
             pending += ((named, str(PurePosixPath(name).parent / i.text)) for i in other.includes)
+
+
+@dataclass(frozen=True)
+class Order:
+    """A command of a package manager."""
+
+    verb: str
+    arguments: list[Excerpt]
+    is_system: bool
+    """It is conda's or the system's, whose names are not those of PyPI."""
+    by_pip: bool
+
+    @property
+    def installs(self) -> bool:
+        return self.verb in _VERBS[: 3 if self.is_system else 2]
+
+
+def read_order(words: list[Excerpt]) -> Order | None:
+    texts = [word.text for word in words[:8]]
+    verb = next((i for i, text in enumerate(texts) if i and text in _VERBS), 0)
+    programs = [base_name(text) for text in texts[:verb]]
+    if not programs:
+        return None
+    is_pip = _PIP.fullmatch(programs[0]) and (not programs[0].startswith("py") or "-m" in programs)
+    if not is_pip and programs[0] not in _SYSTEM:
+        return None
+    by_pip = not {"uv", "poetry", "pdm"} & {*programs}
+    return Order(texts[verb], words[verb + 1 :], not is_pip, by_pip)
+
+
+def cuda_builds(install: Install) -> Iterator[tuple[Excerpt, Entry, bool]]:
+    """Each index or request that is at fault, why, and whether it is in an included file."""
+    pins_rocm = any(has_rocm_build(request.requirement) for request in install.of_torch)
+    for index in install.indexes:
+        if not pins_rocm and (entry := cuda_index(index.address.text)):
+            yield index.address, entry, index.included
+    from_rocm = any(index.is_rocm for index in install.indexes)
+    only_rocm = from_rocm and all(
+        each.is_rocm and each.role is not Role.EXTRA for each in install.indexes
+    )
+    # Whether a ROCm index answers the advice.
+    is_served = {"triton": only_rocm, **dict.fromkeys(_NOT_ON_ROCM_INDEXES, False)}
+    for request in install.requests:
+        if entry := judge(request.requirement):
+            is_idle = request.included or is_served.get(entry.name, from_rocm)
+            if entry.verdict.is_problem or not is_idle:
+                yield request.written, entry, request.included
+
+
+def system_builds(arguments: list[Excerpt]) -> Iterator[tuple[Excerpt, Entry]]:
+    """The same for the arguments of conda, apt or the like."""
+    for option, value in options(arguments, TAKES_VALUE):
+        is_channel = option and option.text in ("-c", "--channel")
+        if value and (is_channel or not option):
+            if entry := (cuda_channel if is_channel else system_build)(value.text):
+                yield value, entry
+
+
+def system_build(package: str) -> Entry | None:
+    if not (spec := _CONDA_SPEC.match(package)):
+        return None
+    name, known = canonicalize_name(spec["name"]), catalogue()
+    entry = known.get(Kind.DISTRIBUTION, name) or known.get(Kind.PACKAGE, name)
+    if re.search(r"cuda|cu\d\d", spec["rest"]) and not (entry and entry.verdict.is_problem):
+        is_torch = name in ("pytorch", *TORCH_FAMILY)
+        entry = known.get(Kind.PACKAGE, "pytorch-cuda") if is_torch else cuda_build(of_torch=False)
+    is_at_fault = entry and (entry.verdict.is_problem or entry.verdict is Verdict.ADVICE)
+    return entry if is_at_fault else None
+
+
+def cuda_channel(channel: str) -> Entry | None:
+    entry = catalogue().get(Kind.PACKAGE, channel.partition("/")[0])
+    return entry if entry and entry.name == "nvidia" else None
 
 
 def read_install(file: Excerpt, platforms: Sequence[str]) -> Install:

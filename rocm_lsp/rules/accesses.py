@@ -1,0 +1,116 @@
+"""Python's uses of environment variables, as the shared rules take them."""
+
+from collections.abc import Iterator
+
+import libcst as cst
+
+from rocm_lsp.rules.context import Context
+from rocm_lsp.rules.shared.variables import Access, is_override
+from rocm_lsp.rules.surroundings import arms_to, assigned_to, nodes, per_block
+from rocm_lsp.rules.visibility import HIP_MASK, OUTER_MASK
+from rocm_lsp.semantics.events import Call, Literal, Test, Variable
+from rocm_lsp.semantics.values import HOLE, Const
+from rocm_lsp.semantics.worlds import Mask, union
+from rocm_lsp.syntax.trees import dotted_name, walk
+
+
+def setters(context: Context, event: Variable) -> Mask:
+    """The targets that set it. Behind any vendor test, AMD's own variable is meant for AMD."""
+    targets = context.targets(event)
+    return targets or (_lost(context) if event.name in (HIP_MASK, OUTER_MASK) else 0)
+
+
+@per_block
+def _lost(context: Context) -> Mask:
+    return union(context.targets(test) & ~(test.true | test.false) for test in context.events(Test))
+
+
+def access(context: Context, event: Variable, worlds: Mask) -> Access:
+    if event.value is None:
+        return Access(event.name)
+    atoms = event.value.atoms(worlds)
+    strings = [(text, atom.site) for _, text, atom in event.value.strings(worlds)]
+    texts = [text for text, _ in strings] + [HOLE] * (len(strings) < max(len(atoms), 1))
+    statement = statement_of(context, event.node)
+    spelled_out = (
+        text
+        for text, site in strings
+        if site and context.is_here(site) and statement_of(context, site.node) is statement
+    )
+    arms = arms_to(context, event.node)
+    return Access(
+        event.name,
+        tuple(dict.fromkeys(texts)),
+        tuple(spelled_out),
+        _source(context, event),
+        tuple(arms),
+        event.in_helper or any(_is_optional(context, *arm, worlds) for arm in arms),
+    )
+
+
+def statement_of(context: Context, node: cst.CSTNode) -> cst.CSTNode:
+    """The simple statements on its line, or its part of a compound statement's header."""
+    for up in context.block.tree.ancestors(node):
+        if isinstance(up, cst.SimpleStatementLine | cst.SimpleStatementSuite):
+            return up
+        if isinstance(up, cst.BaseCompoundStatement):
+            break
+        node = up
+    return node
+
+
+def _source(context: Context, event: Variable) -> str:
+    node = event.node
+    holder = context.enclosing(node, cst.Assign, cst.DictElement)
+    if isinstance(node, cst.Call) and node.args and not event.in_helper:
+        value = node.args[-1].value
+    elif isinstance(holder, cst.Assign | cst.DictElement) and not event.in_helper:
+        value = holder.value
+    else:
+        return ""
+    earlier = assigned_to(context, value.value) if isinstance(value, cst.Name) else []
+    reads = context.events_at(earlier[0] if len(earlier) == 1 else value, Variable)
+    if len(reads) == 1 and reads[0].name != event.name:
+        return f"${reads[0].name}"
+    # In a loop over the names, `new[name] = old[name]` gives each a list of its own.
+    keys = _names_in(node.slice[0]) if isinstance(node, cst.Subscript) else set()
+    return "" if keys & _names_in(value) else context.uncommented(value)
+
+
+def _names_in(node: cst.CSTNode) -> set[str]:
+    return {each.value for each in walk(node) if isinstance(each, cst.Name)}
+
+
+def _is_optional(context: Context, arm: cst.CSTNode, is_inside: bool, worlds: Mask) -> bool:
+    owner = context.parent(arm) if is_inside else arm
+    owner = context.parent(owner) if isinstance(owner, cst.Else) else owner
+    if not isinstance(owner, cst.If):
+        return isinstance(owner, cst.MatchCase | cst.ExceptHandler)
+    if tests := context.events_at(owner.test, Test):
+        if not any(test.true & test.false & worlds for test in tests):
+            return False
+    # Owners of supported cards leave the override unset, so a test of that holds for them.
+    literals = (each for node in walk(owner.test) for each in context.events_at(node, Literal))
+    asks_override = any(is_override(t) for each in literals for _, t, _ in each.value.strings())
+    return not asks_override and "__name__" not in _names_in(owner.test)
+
+
+def removed_by(call: Call) -> Iterator[str]:
+    if call.callee.endswith((".pop", ".unsetenv")) and call.arguments:
+        atoms = call.arguments[0].value.atoms()
+        yield from (str(atom.value) for atom in atoms if isinstance(atom, Const))
+
+
+@per_block
+def deleted(context: Context) -> frozenset[str]:
+    """The keys of `del environ["NAME"]`, for which there is no event."""
+    targets = (node.target for node in nodes(context) if isinstance(node, cst.Del))
+    strings = (each for target in targets for each in walk(target))
+    return frozenset(each.raw_value for each in strings if isinstance(each, cst.SimpleString))
+
+
+def sets_own_environment(event: Variable) -> bool:
+    """Rather than that of a child process."""
+    node = event.node
+    owner = node.value if isinstance(node, cst.Subscript) else getattr(node, "func", None)
+    return "environ" in dotted_name(owner).split(".")
