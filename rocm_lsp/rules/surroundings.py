@@ -1,5 +1,6 @@
 """Where a value goes in its block, which arms lead to a statement, and what else is asked."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import wraps
@@ -18,6 +19,7 @@ from rocm_lsp.syntax.trees import dotted_name, walk
 T = TypeVar("T")
 
 COUNTS_ANY_GPU = ("torch.cuda.device_count", "torch.cuda.is_available")
+_AMDS = re.compile(r"rocm|amdgpu|kfd|(?<![a-z])(?:amd(?!64)|hip(?:cc)?(?![a-z]))", re.IGNORECASE)
 _LEAVES = (cst.Return, cst.Raise, cst.Continue, cst.Break)
 _MOST_STEPS = 200
 
@@ -133,7 +135,7 @@ def named(context: Context) -> frozenset[str]:
 @per_block
 def asks_for_amd(context: Context) -> bool:
     """Whether the block, or a function that it calls, has a way of its own for AMD."""
-    if knows_rocm(context) or any(Vendor.AMD in vendor_of(each) for each in named(context)):
+    if any(map(_AMDS.search, named(context))) or knows_rocm(context):
         return True
     functions = {call.target: None for call in context.events(Call) if call.target}
     helpers = (Context(each.module, each.block) for each in functions)

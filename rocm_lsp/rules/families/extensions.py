@@ -50,7 +50,10 @@ _EXTENSION = "torch.utils.cpp_extension."
 _CUDA_HOME = f"{_EXTENSION}CUDA_HOME"
 _BUILDERS = tuple(_EXTENSION + name for name in ("CUDAExtension", "load", "load_inline"))
 _ROCM_BUILD = (f"{_EXTENSION}ROCM_HOME", f"{_EXTENSION}IS_HIP_EXTENSION")
-_PROBES = ("exists", "isdir", "isfile", "is_dir", "is_file", "glob", "iglob", "listdir", "access")
+_PROBES = (
+    *("exists", "lexists", "isdir", "isfile", "islink", "is_dir", "is_file", "is_symlink"),
+    *("glob", "iglob", "listdir", "access"),
+)
 
 
 @rule("ROC801", "cuda-home", Verdict.DIFFERS, Test, Failure, Variable)
@@ -59,7 +62,7 @@ def cuda_home(context: Context, event: Test | Failure | Variable) -> Iterator[Re
 
     `CUDAExtension` works on ROCm, so a build that is skipped for want of `CUDA_HOME` silently
     loses its kernels. Joining a path to it raises. Reading the environment variable of that name
-    is advice, unless its absence raises.
+    is advice, unless its absence raises. So is a test that only reports a missing toolkit.
 
     ```python
     if CUDA_HOME is not None:
@@ -201,7 +204,7 @@ def nvidia_path(context: Context, event: Literal) -> Iterator[Report]:
     """A path of NVIDIA's toolkit or driver is used, and an AMD machine does not have it.
 
     A test of whether the path exists is a vendor test, unless it is taken to say whether there is
-    a GPU. A path that is only one candidate or a default is advice.
+    a GPU. A path that is only a default, or goes into an environment variable, is advice.
 
     ```python
     gpu_count = len(glob.glob("/dev/nvidia[0-9]*"))
@@ -214,7 +217,8 @@ def nvidia_path(context: Context, event: Literal) -> Iterator[Report]:
 def fixed_rocm_path(context: Context, event: Literal) -> Iterator[Report]:
     """ROCm is expected at a fixed path, which a working machine may not have.
 
-    pip installs ROCm into the environment and not into `/opt/rocm`, and WSL has no `/dev/kfd`.
+    pip installs ROCm into the environment and not into `/opt/rocm`, and WSL has no `/dev/kfd`. A default
+    is not reported, nor is a path in an image, which knows where its own ROCm is.
 
     ```python
     version = Path("/opt/rocm/.info/version").read_text()
@@ -305,6 +309,7 @@ def _is_candidate(context: Context, node: cst.CSTNode) -> bool:
         if isinstance(holder, cst.Assign)
         else getattr(holder, "target", None)
     )
-    return isinstance(target, cst.Subscript) and dotted_name(target.value).endswith(
-        ("environ", "env")
-    )
+    if not isinstance(target, cst.Subscript):
+        return False
+    keys = (each.raw_value for each in walk(target.slice[0]) if isinstance(each, cst.SimpleString))
+    return any(map(str.isupper, keys))  # An environment variable.

@@ -26,7 +26,8 @@ _Changes = list[tuple[Event | None, Access]]
 def stacked_visibility(context: Context, event: Variable) -> Iterator[Report]:
     """`ROCR_VISIBLE_DEVICES` gets the same list as the HIP or CUDA variable, and both apply.
 
-    ROCR filters first and renumbers from 0, so `4,5` in both leaves no GPU at all.
+    ROCR filters first and renumbers from 0, so `4,5` in both leaves no GPU at all. To copy
+    one variable into the other does the same, unless the first is then unset.
 
     ```python
     os.environ["HIP_VISIBLE_DEVICES"] = os.environ["ROCR_VISIBLE_DEVICES"] = ids

@@ -53,10 +53,11 @@ from rocm_lsp.semantics.shell.programs import is_query, tool
 from rocm_lsp.semantics.values import Atom, Const, Seq
 from rocm_lsp.semantics.vendors import Vendor, vendor_of
 from rocm_lsp.semantics.worlds import Mask
-from rocm_lsp.syntax.blocks import Block
+from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.trees import dotted_name
 
 _NVML_QUERY = re.compile(r"\.(nvml[A-Z][a-z]+Get(?!HandleBy)\w+?)(?:_v\d)?$")
+_FOR_NVIDIA = re.compile(r"nvidia|nvml|nvlink|(?<![a-z])(?:nv|smi)(?![a-z])")
 _GIVES_STATUS = ("system", "call", "getstatusoutput")
 
 
@@ -73,7 +74,19 @@ def _ruling(context: Context, probe: Event, entry: Entry, sequel: Sequel | None)
 def _asks_amd_too(context: Context, probe: Event) -> bool:
     """Whether the target goes on to a probe that finds its GPU."""
     counts = _counts_by_torch(context)
-    return bool(counts and counts[-1] > _order(context)[probe]) or asks_for_amd(context)
+    if (counts and counts[-1] > _order(context)[probe]) or asks_for_amd(context):
+        return True
+    # The statements of a script are separate blocks.
+    return probe.function is None and any(
+        each.block.kind is BlockKind.STATEMENT for each in _knowing_rocm(context)
+    )
+
+
+@per_block
+def _knowing_rocm(context: Context) -> list[Context]:
+    return [
+        each for word in ("amd", "rocm") for each in blocks_with(context, word) if knows_rocm(each)
+    ]
 
 
 @per_block
@@ -104,11 +117,10 @@ def nvidia_only_tool(context: Context, event: Failure | Command) -> Iterator[Rep
     """A program such as `nvidia-smi` is run, but an AMD machine does not have it.
 
     Through a shell the call may not raise, and its output is then empty. That is reported as
-    `differs`, or as advice if the output is only shown. A call that only tests the exit status,
-    or whose failure is handled, is a vendor test and is not reported.
-
-    In a script it `breaks` where its failure stops the script or leaves work undone. Tests such as
-    `command -v nvidia-smi` are guards.
+    `differs`, or as advice if the output is only shown. It `breaks` where its failure stops the
+    program or leaves work undone, as that of `nvcc` does. A call that only tests the exit status,
+    or whose failure is handled, is a vendor test and is not reported. Nor is a test such as
+    `command -v nvidia-smi`.
 
     ```python
     names = subprocess.check_output(["nvidia-smi", "-L"])
@@ -197,7 +209,9 @@ def _nvml_queries(context: Context) -> list[str]:
 def nvidia_probe_as_gpu_test(context: Context, event: Failure | Test | Binding) -> Iterator[Report]:
     """The failure or the absence of `nvidia-smi` or NVML is read as "no GPU".
 
-    On an AMD machine the program then counts zero GPUs or moves to the CPU, without an error.
+    On an AMD machine the program then counts zero GPUs, assumes a single one or moves to the CPU,
+    without an error. A failed count whose consequence cannot be seen is advice. Code that also
+    asks torch or one of AMD's tools is not reported.
 
     ```python
     def gpu_count():
@@ -235,12 +249,11 @@ def _in_place_of_count(context: Context, probe: Event, targets: Mask) -> Sequel 
     """What the target is left with, where the probe is there to count the GPUs."""
     function = probe.function
     name = function.name.value if isinstance(function, cst.FunctionDef) else ""
-    counts = [each.node for each in context.evaluation.events if _counts_gpus(each)]
-    if not counts or "nv" in name.lower() or Vendor.NVIDIA in vendor_of(name):
+    counts = _counts(context)
+    reached, names = carried_to(context, *counts or [probe.node])
+    is_counted = counts or any(_is_kept_length(context, node) for node in reached)
+    if not is_counted or _FOR_NVIDIA.search(name.lower()) or _knowing_rocm(context):
         return None
-    if any(knows_rocm(each) for word in ("amd", "rocm") for each in blocks_with(context, word)):
-        return None
-    reached, names = carried_to(context, *counts)
     is_returned = any(isinstance(node, cst.Return) for node in reached)
     kept = [
         binding.value.atoms(binding.reach & targets)
@@ -253,9 +266,19 @@ def _in_place_of_count(context: Context, probe: Event, targets: Mask) -> Sequel 
             else dotted_name(binding.node) in names
         )
     ]
-    if kept and kept[-1] and all(map(_is_one_gpu, kept[-1])):
+    if any(atoms and all(map(_is_one_gpu, atoms)) for atoms in kept):
         return Sequel.ONE_GPU
-    return Sequel.UNCOUNTED if isinstance(probe, Failure) else None
+    return Sequel.UNCOUNTED if counts and isinstance(probe, Failure) else None
+
+
+def _is_kept_length(context: Context, node: cst.CSTNode) -> bool:
+    is_length = isinstance(node, cst.Call) and dotted_name(node.func) == "len"
+    return is_length and isinstance(context.parent(node), cst.Return | cst.Assign | cst.Arg)
+
+
+@per_block
+def _counts(context: Context) -> list[cst.CSTNode]:
+    return [each.node for each in context.evaluation.events if _counts_gpus(each)]
 
 
 def _counts_gpus(event: Event) -> bool:
@@ -278,7 +301,8 @@ def smi_under_wsl(context: Context, event: Failure | Command | Call) -> Iterator
     """An AMD management tool must succeed here, but under WSL it fails while the GPU works.
 
     This covers `amd-smi`, `rocm-smi`, `amdsmi` and `rsmi_init`. A failure that is caught and
-    read as "no GPU" is reported as `differs`. Leave `wsl` out of `platforms` if it is no target.
+    read as "no GPU" is reported as `differs`. Empty output that is used is advice, and so is all
+    of this in a script. Leave `wsl` out of `platforms` if it is no target.
 
     ```python
     amdsmi.amdsmi_init()
@@ -315,7 +339,7 @@ def _under_wsl(context: Context, event: Failure | Command | Call, worlds: Mask) 
 def retired_amd_tool(context: Context, event: Command | Call) -> Iterator[Report]:
     """A tool is run or looked for that AMD has deprecated, such as `rocm-smi` or `rocprof`.
 
-    It is not reported if the code also knows the tool that replaces it.
+    It is not reported if the file also runs or looks for the tool that replaces it.
 
     ```python
     subprocess.run(["rocm-smi", "--showuse"])

@@ -140,8 +140,8 @@ def forced_gfx_override(context: Context, event: Variable) -> Iterator[Report]:
     """`HSA_OVERRIDE_GFX_VERSION` is set for every user, so their GPU poses as another.
 
     Kernels for the wrong instruction set then fault or hang. `setdefault` is no protection, since
-    owners of supported cards leave the variable unset. A value that is set under a condition is
-    not reported.
+    owners of supported cards leave the variable unset. A value that is set under a condition, or
+    in a file that is named for a card, is not reported.
 
     ```python
     os.environ.setdefault("HSA_OVERRIDE_GFX_VERSION", "10.3.0")

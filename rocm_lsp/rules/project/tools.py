@@ -13,7 +13,7 @@ from rocm_lsp.rules.shared.paths import (
     missing_path,
     path_entry,
 )
-from rocm_lsp.rules.shared.programs import WSL_MARKS, Attempt, Sequel, failed, retired
+from rocm_lsp.rules.shared.programs import WSL_MARKS, Attempt, Sequel, failed, lists_gpus, retired
 from rocm_lsp.semantics.shell.programs import PRINTERS, base_name, is_query
 from rocm_lsp.semantics.shell.records import Run, Setting, Step
 from rocm_lsp.syntax.readers.excerpts import Excerpt
@@ -48,7 +48,7 @@ def check_tools(review: Review, steps: list[Step], named: set[str]) -> None:
         if (
             (probe := probe or step.place.fallback_of)
             and probe.tool
-            and (sequel := _fallback(step))
+            and (sequel := _fallback(step, probe))
         ):
             attempt = Attempt(probe.tool, sequel, False, probe.only_looks, asks_amd, True)
             review.rule(failed(attempt), _program(probe, probe.tool))
@@ -75,7 +75,7 @@ def _sequel(run: Run) -> Sequel | None:
     return Sequel.READ if is_kept or (place.captured and not place.shown) else Sequel.IGNORED
 
 
-def _fallback(step: Step) -> Sequel | None:
+def _fallback(step: Step, probe: Run) -> Sequel | None:
     """What a step that follows a failed probe takes it for."""
     if isinstance(step, Setting):
         value, is_count = step.value.text.lower(), asks_for_gpu(step.name.text)
@@ -86,6 +86,8 @@ def _fallback(step: Step) -> Sequel | None:
     if re.match(r"exit [1-9]", step.line):
         return Sequel.EXITS
     if step.program == "echo":
+        if step.place.captured and step.line == "echo 1" and lists_gpus(probe.line.split()):
+            return Sequel.ONE_GPU
         return (
             Sequel.NO_GPU if step.place.captured and step.line in ("echo 0", "echo cpu") else None
         )
