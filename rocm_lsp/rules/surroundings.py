@@ -13,7 +13,6 @@ from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.evidence import knows_rocm, uses
 from rocm_lsp.rules.shared.programs import WSL_MARKS
 from rocm_lsp.semantics.events import Call, Command, Comparison, Import, Literal
-from rocm_lsp.semantics.vendors import Vendor, vendor_of
 from rocm_lsp.syntax.trees import dotted_name, walk
 
 T = TypeVar("T")

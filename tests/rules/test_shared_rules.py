@@ -35,7 +35,8 @@ def either(one, other=("pass", "true")):
 
 def without_smi(name, present, absent):
     return (
-        f"if shutil.which('nvidia-smi'):\n    {name} = {present[0]}\nelse:\n    {name} = {absent!r}",
+        f"if shutil.which('nvidia-smi'):\n    {name} = {present[0]}\n"
+        f"else:\n    {name} = {absent!r}",
         f"if command -v nvidia-smi; then {name}={present[1]}; else {name}={absent}; fi",
     )
 

@@ -217,8 +217,8 @@ def nvidia_path(context: Context, event: Literal) -> Iterator[Report]:
 def fixed_rocm_path(context: Context, event: Literal) -> Iterator[Report]:
     """ROCm is expected at a fixed path, which a working machine may not have.
 
-    pip installs ROCm into the environment and not into `/opt/rocm`, and WSL has no `/dev/kfd`. A default
-    is not reported, nor is a path in an image, which knows where its own ROCm is.
+    pip installs ROCm into the environment and not into `/opt/rocm`, and WSL has no `/dev/kfd`.
+    A default is not reported, nor is a path in an image, which knows where its own ROCm is.
 
     ```python
     version = Path("/opt/rocm/.info/version").read_text()

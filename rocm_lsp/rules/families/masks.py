@@ -70,7 +70,9 @@ def _changes(context: Context) -> _Changes:
 def _changes_in_file(context: Context) -> _Changes:
     blocks = dict.fromkeys([*context.module.containing("_VISIBLE_DEVICES"), context.block])
     ordered = sorted(blocks, key=lambda block: block.start)[:MOST_COMPARED]
-    contexts = (Context(context.module, block) for block in ordered if block.mended())
+    contexts = (
+        context if block is context.block else Context(context.module, block) for block in ordered
+    )
     return [change for each in contexts for change in _changes(each)]
 
 

@@ -51,7 +51,6 @@ from rocm_lsp.semantics.events import (
 from rocm_lsp.semantics.facts import api
 from rocm_lsp.semantics.shell.programs import is_query, tool
 from rocm_lsp.semantics.values import Atom, Const, Seq
-from rocm_lsp.semantics.vendors import Vendor, vendor_of
 from rocm_lsp.semantics.worlds import Mask
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.trees import dotted_name
