@@ -42,6 +42,7 @@ _NEED_NO_IMPORT = frozenset([*dir(builtins), "exit", "quit", "torch", "os", "sys
 _DEVICE_NAME = re.compile(r"(?:^|[._])dev(?:ice)?$")
 _INDIRECT = Ref | Imported | Closure | Function | Class
 _CLASS_NAME = re.compile(r"_?[A-Z]\w*[a-z]\w*")
+_ABOUT_A_FUNCTION = ("register", "cache_", "__doc__", "__name__", "__module__", "__qualname__")
 _VERSION_PARTS = ("major", "minor", "micro", "release", "base_version", "public")
 
 
@@ -93,6 +94,8 @@ def attribute(frame: Frame, node: cst.Attribute, call: cst.Call | None = None) -
 
 def attribute_of(frame: Frame, node: cst.Attribute, owner: Value, call: cst.Call | None) -> Value:
     label = node.attr.value
+    if label.startswith(_ABOUT_A_FUNCTION):
+        frame.retract(node.value, owner)
     if label == "type" and not call and _DEVICE_NAME.search(dotted_name(node.value)):
         owner = just(Ref("torch.device()"))
     stored = frame.names.get(dotted_name(node)) if isinstance(node.value, cst.Name) else None

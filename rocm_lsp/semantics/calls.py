@@ -22,7 +22,7 @@ from rocm_lsp.semantics import (
     tensors,
 )
 from rocm_lsp.semantics.events import Argument, Call, Reference
-from rocm_lsp.semantics.frames import Frame
+from rocm_lsp.semantics.frames import THOROUGH, Frame
 from rocm_lsp.semantics.notability import is_data
 from rocm_lsp.semantics.values import (
     NONE,
@@ -162,7 +162,7 @@ def invoke(frame: Frame, event: Call, callee: Value, is_written: bool = True) ->
         doubt = callee.doubt | doubt_of(arguments)
         return guesses.by_name(frame, node, label, called=True) or unknown(doubt)
 
-    if len(callee.alternatives) > 1 and axes(callee.guards):
+    if len(callee.alternatives) > 1 and (axes(callee.guards) or frame.evaluation.depth == THOROUGH):
         frame.chosen = node
     return access.each(frame, callee, call_one)
 

@@ -207,6 +207,10 @@ def enter(
     result = result_of(inner, definition, lost)
     touched = frozenset(evaluation.touched[first_touch:])
     objects.write_back(frame, inner, node, given, arguments)
+    if isinstance(function, Function) and not (
+        returning | lost or block.owner or block.is_decorated
+    ):
+        frame.reach &= ~frame.worlds.real  # It stands in for one that could not be defined.
     if not touched:
         return result
     # One that raises whatever the machine may only be a stub that subclasses replace.

@@ -42,7 +42,12 @@ def instance(frame: Frame, node: cst.CSTNode, of: Class, arguments: list[Argumen
     made, constructor = Instance(of), method(of, "__init__")
     block = constructor.block if constructor else None
     passes = any(helpers.is_worth_passing(frame, each.value, block) for each in arguments)
-    if constructor:
+    is_for_one = bool(frame.reach & frame.worlds.amd) != bool(frame.reach & frame.worlds.nvidia)
+    if is_for_one and not constructor:
+        # A record that is built for one vendor may say so with plain constants.
+        given = _by_name(arguments, _fields(of))
+        made = Instance(of, tuple(each for each in given.items() if each[1] is not UNKNOWN))
+    elif constructor:
         made = _constructed(frame, node, replace(constructor, receiver=made), arguments, passes)
     else:
         given = _by_name(arguments, _fields(of)) if passes else {}

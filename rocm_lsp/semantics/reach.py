@@ -258,7 +258,8 @@ def _loads_in(module: Module, other: Path, name: str) -> Iterator[Step]:
         if name in line.module or name in dict(line.names)
     )
     dotted = rf"""["'](?:[\w.]*\b{re.escape(module.path.parent.name)})?\.{re.escape(name)}[.:"']"""
-    is_dynamic = project.header(other).may_hold_state or other.stem == "__init__"
+    is_near = other.parent in module.path.parents[:2]
+    is_dynamic = is_near and (project.header(other).may_hold_state or other.stem == "__init__")
     named = re.compile(rf"""{dotted}|["']{re.escape(name)}["']""" if is_dynamic else dotted)
     if not is_imported and not named.search(project.text(other)):
         return
