@@ -19,7 +19,7 @@ __all__ = ["Analysis", "AnyAnalysis", "Workspace", "python_of"]
 
 AnyAnalysis = Analysis | FileAnalysis | NotebookAnalysis
 
-MOST_MODULES = 600
+MOST_MODULES = 2_000
 """Kept only because an analysed file imports them. Past this, a project starts afresh."""
 _MOST_IDLE_PROJECTS = 3
 _MORE_FOR_EACH_FILE = 50

@@ -9,9 +9,10 @@ import libcst as cst
 
 from rocm_lsp.semantics import calls, conditions, expressions, guesses, helpers, relevance
 from rocm_lsp.semantics.events import Argument, Call
-from rocm_lsp.semantics.frames import NO_STORES, Frame
+from rocm_lsp.semantics.frames import NO_STORES, THOROUGH, Frame
 from rocm_lsp.semantics.values import (
     UNKNOWN,
+    Atom,
     Axis,
     Closure,
     Function,
@@ -83,7 +84,7 @@ def _past_predicates(frame: Frame, arguments: list[Argument]) -> Mask:
 
 def _through_wrapper(frame: Frame, node: cst.CSTNode, decorator: Value) -> tuple[Mask, Admission]:
     """Decorate a stand-in, call the result, and see who gets to the stand-in."""
-    if not any(isinstance(atom, Closure | Function) for atom in decorator.atoms()):
+    if not any(_makes_difference(frame, atom, may_register=True) for atom in decorator.atoms()):
         return EVERYWHERE, Admission()
     here, inner = frame.reach, Closure(_STAND_IN, frame, frame.reach)
     result = calls.invoke(frame, Call(node, ".", [Argument(node, just(inner))]), decorator, False)
@@ -118,7 +119,7 @@ def applied(frame: Frame, node: helpers.Definition, function: Function) -> Value
         if not (found and any(isinstance(a, Function | Imported | Closure) for a in found.atoms())):
             continue
         decorator = expressions.evaluate(frame, each.decorator)
-        if any(map(_makes_difference, decorator.atoms())):
+        if any(_makes_difference(frame, atom) for atom in decorator.atoms()):
             event = Call(each.decorator, ".", [Argument(each.decorator, value)])
             wrapped = calls.invoke(frame, event, decorator, False)
             if all(isinstance(atom, Closure | Function) for atom in wrapped.atoms()):
@@ -126,16 +127,20 @@ def applied(frame: Frame, node: helpers.Definition, function: Function) -> Value
     return None if value is bare else value
 
 
-def _makes_difference(decorator: object) -> bool:
-    """By guarding, by handling errors or by bringing something of the machine's."""
-    if isinstance(decorator, Closure) and decorator.frame.passed:
-        return True
+def _makes_difference(frame: Frame, decorator: Atom, *, may_register: bool = False) -> bool:
+    """By bringing something of the machine's or, which only guards, by testing or handling."""
     home = decorator.frame if isinstance(decorator, Closure) else decorator
     if not isinstance(home, Frame | Function):
         return False
-    home.module.depend_on(home.block)
-    return "except" in home.block.code or relevance.is_relevant(
-        home.module, home.block, relevance.Query(depth=NO_STORES)
+    module, block, depth = home.module, home.block, frame.evaluation.depth
+    if depth != THOROUGH:
+        query = relevance.Query(relevance.Need.DATA, depth)
+        return relevance.exposure(module.project, just(decorator), query).direct
+    module.depend_on(block)
+    if isinstance(home, Frame) and (home.passed or may_register):
+        return True
+    return "except" in block.code or relevance.is_relevant(
+        module, block, relevance.Query(depth=NO_STORES)
     )
 
 

@@ -35,7 +35,7 @@ def admitted(module: Module, block: Block) -> Mask:
 
 def registration(module: Module, block: Block) -> Mask:
     """A function that nothing names is run only where its decorator puts it in a registry."""
-    stored = module.evaluate(block).registered
+    stored = module.evaluate(block, THOROUGH).registered
     if stored is None or not module.is_unnamed(block):
         return EVERYWHERE
     return stored

@@ -1,21 +1,26 @@
 """What a file imports, read from its text. Most files need no closer look than this."""
 
+import re
 from typing import NamedTuple
 
 from rocm_lsp.knowledge.words import has_notable_word
 from rocm_lsp.syntax.import_lines import ImportLine, import_lines
 
+_LICENCE = re.compile(r"(?:#[^\r\n]*[\r\n]+)*")
+_GLOBAL = re.compile(r"global (?<=[ \t]global )\w+(?:, *\w+)*\s*[\n;#]")
+
 
 class Header(NamedTuple):
     has_gpu_word: bool = False
-    may_hold_state: bool = False
-    """It asks what is installed, or its functions assign globals."""
+    sets_globals: bool = False
     imports: tuple[ImportLine, ...] = ()
 
 
 def read_header(text: str) -> Header:
-    may_hold_state = " global " in text or "\tglobal " in text or asks_machine(text)
-    return Header(has_notable_word(text), may_hold_state, tuple(import_lines(text)))
+    sets_globals = "global " in text and _GLOBAL.search(text) is not None
+    # A licence at the top often names NVIDIA.
+    has_word = has_notable_word(_LICENCE.sub("", text, 1))
+    return Header(has_word, sets_globals, tuple(import_lines(text)))
 
 
 def asks_machine(text: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import libcst as cst
 
@@ -23,7 +24,11 @@ from rocm_lsp.semantics.values import (
     just,
     sequence,
 )
+from rocm_lsp.syntax.import_lines import ImportLine
 from rocm_lsp.syntax.trees import dotted_name
+
+if TYPE_CHECKING:
+    from rocm_lsp.semantics.modules import Module
 
 
 def import_statement(frame: Frame, node: cst.Import) -> None:
@@ -56,16 +61,25 @@ def from_statement(frame: Frame, node: cst.ImportFrom) -> None:
     for alias in node.names:
         label = dotted_name(alias.name)
         qualified = f"{module}.{label}".lstrip(".")
-        if path:
-            value = just(Imported(path, label))
-        elif submodule := frame.module.find(qualified, level):
-            _inside(frame, node, submodule)
-            value = just(Imported(submodule))
-        else:
-            value = just(Ref("." * level + qualified))
-            if not level:
-                _outside(frame, node, alias, qualified)
+        value = _taken(frame.module, module, level, label)
+        if isinstance(atom := value.only(), Imported) and not path:
+            _inside(frame, node, atom.path)
+        elif not (path or level):
+            _outside(frame, node, alias, qualified)
         frame.bind(dotted_name(alias.asname.name) if alias.asname else label, value)
+
+
+def bound_by(importer: Module, line: ImportLine, name: str) -> Value | None:
+    label = next((label for label, to in reversed(line.names) if to == name), None)
+    return _taken(importer, line.module, line.level, label) if label else None
+
+
+def _taken(importer: Module, module: str, level: int, label: str) -> Value:
+    qualified = f"{module}.{label}".lstrip(".")
+    if path := importer.find(module, level):
+        return just(Imported(path, label))
+    submodule = importer.find(qualified, level)
+    return just(Imported(submodule) if submodule else Ref("." * level + qualified))
 
 
 def _labels(node: cst.ImportFrom) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-MOST_NESTED = 60
+MOST_NESTED = 200
 
 
 @dataclass(slots=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rocm_lsp.knowledge.words import has_notable_word
-from rocm_lsp.semantics import facts, parameters, relevance
+from rocm_lsp.semantics import facts, imports, parameters, relevance
 from rocm_lsp.semantics.definitions import run_block
 from rocm_lsp.semantics.frames import (
     ALL_STORES,
@@ -213,9 +213,10 @@ class Module:
         return self._names[scope]
 
     def imports_binding(self, name: str) -> list[ImportLine]:
-        blocks = dict.fromkeys([*self._bound_by(name, None), *self._bound_by(STARS, None)])
+        blocks = dict.fromkeys([*self._bound_by(name, None), *self._star_imports()])
+        wanted = (name, STARS) if self._star_imports() else (name,)
         lines = (line for block in blocks if not block.name for line in block.imports)
-        return [line for line in lines if any(to in (name, STARS) for _, to in line.names)]
+        return [line for line in lines if any(to in wanted for _, to in line.names)]
 
     def stores_of(self, block: Block) -> frozenset[str]:
         def compute() -> frozenset[str]:
@@ -324,6 +325,10 @@ class Module:
             block = blocks[index]
             if block.kind is not BlockKind.STATEMENT:
                 return self.definition(block)
+            if block.is_plain_import and name != STARS:
+                if value := imports.bound_by(self, block.imports[0], name):
+                    return value
+                continue
             if value := self.evaluate(block).names.get(name):
                 return value
             if not block.mended():
@@ -344,12 +349,14 @@ class Module:
 
         return self._memo.get((block, "above", name), compute, _UNDER_WAY, same_value)
 
-    def _star_imported(self, name: str, before: Block | None) -> Value | None:
+    def _star_imports(self) -> list[Block]:
         blocks = self._bound_by(STARS, None)
         # A package that gathers hundreds of modules would have them all read for each name.
-        if sum(block.code.count("import *") for block in blocks) > MOST_STAR_IMPORTS:
-            return None
-        for block in reversed(blocks):
+        count = sum(block.code.count("import *") for block in blocks)
+        return blocks if count <= MOST_STAR_IMPORTS else []
+
+    def _star_imported(self, name: str, before: Block | None) -> Value | None:
+        for block in reversed(self._star_imports()):
             stars = None if before and block.start >= before.start else self.evaluate(block)
             sources = stars and stars.names.get(STARS)
             for _, source in reversed([*sources.leaves(depth=1)]) if sources else ():

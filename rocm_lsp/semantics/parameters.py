@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from rocm_lsp.semantics import helpers, usages
+from rocm_lsp.semantics import helpers, objects, usages
 from rocm_lsp.semantics.conditions import KERNEL_SWITCH
 from rocm_lsp.semantics.events import Reference
 from rocm_lsp.semantics.frames import THOROUGH, Evaluation
@@ -55,6 +55,9 @@ def _passed(module: Module, block: Block, name: str) -> Value | None:
 
     def compute() -> Value | None:
         own = module.evaluate(block, THOROUGH).parameters.get(name, UNKNOWN)
+        if isinstance(receiver := own.only(), Instance | Class) and block.owner:
+            if not (isinstance(receiver, Instance) and _may_be_given(receiver.of, block)):
+                return None
         calls: list[tuple[Mask, Value]] = []
         for reach, value in _arguments(module, block, name, own):
             if value is None or len(calls) == MOST_CALLS:
@@ -63,6 +66,19 @@ def _passed(module: Module, block: Block, name: str) -> Value | None:
         return _joined(module, own, calls) if calls else None
 
     return module.project.memo.get((block, "passed", name), compute, None, same_value)
+
+
+def _may_be_given(of: Class, method: Block) -> bool:
+    """Whether the constructor is passed anything for the attributes that the method tests."""
+    if (constructor := objects.method(of, "__init__")) is None:
+        return True
+    module, block = constructor.module, constructor.block
+    if block is method:
+        return False
+    module.depend_on(block)
+    tested = {label for label in method.words.own_attributes if f".{label}" in block.stores}
+    names = block.slicer.behind(tested) & block.parameters - {"self"}
+    return any(_passed(module, block, name) for name in sorted(names))
 
 
 def _arguments(

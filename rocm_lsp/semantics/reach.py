@@ -162,7 +162,7 @@ def _users(module: Module, block: Block) -> Iterator[Step]:
         yield root
     elif not owner:
         yield from _star_exports(module, name)
-        if stored := module.evaluate(block).registered:
+        if stored := module.evaluate(block, THOROUGH).registered:
             yield root._replace(worlds=stored)
 
 
@@ -259,7 +259,7 @@ def _loads_in(module: Module, other: Path, name: str) -> Iterator[Step]:
     )
     dotted = rf"""["'](?:[\w.]*\b{re.escape(module.path.parent.name)})?\.{re.escape(name)}[.:"']"""
     is_near = other.parent in module.path.parents[:2]
-    is_dynamic = is_near and (project.header(other).may_hold_state or other.stem == "__init__")
+    is_dynamic = is_near and ("import_module" in project.text(other) or other.stem == "__init__")
     named = re.compile(rf"""{dotted}|["']{re.escape(name)}["']""" if is_dynamic else dotted)
     if not is_imported and not named.search(project.text(other)):
         return

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from rocm_lsp.knowledge.words import has_gpu_word, has_notable_word
-from rocm_lsp.semantics import objects, summaries, usages
+from rocm_lsp.semantics import objects, summaries
 from rocm_lsp.semantics.facts import api
 from rocm_lsp.semantics.frames import ALL_STORES, THOROUGH, below
 from rocm_lsp.semantics.guesses import is_unread, may_be_vendor_test
@@ -35,7 +35,7 @@ from rocm_lsp.semantics.values import (
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import STAR, ImportLine
 from rocm_lsp.syntax.slices import Slice
-from rocm_lsp.syntax.words import Words
+from rocm_lsp.syntax.words import IMPLICIT, Words
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.modules import Module
@@ -128,17 +128,19 @@ def meets(
     project: Project, found: Iterable[Exposure], attributes: Collection[str], query: Query
 ) -> bool:
     """Whether code that has these values and reads these attributes gets at anything."""
-    owners: list[Class | Imported] = []
-    for each in found:
-        if each.direct:
-            return True
-        owners += sorted(each.owners.difference(owners), key=_order)
+    whole = _union(found)
+    return whole.direct or any(carrying_attributes(project, whole, attributes, query))
+
+
+def carrying_attributes(
+    project: Project, found: Exposure, attributes: Collection[str], query: Query
+) -> Iterator[str]:
+    owners = sorted(found.owners, key=_order)
     for owner in owners:
-        for each in _of_attributes(project, owner, attributes, query):
+        for label, each in _of_attributes(project, owner, attributes, query):
             if each.direct:
-                return True
+                yield label
             owners += sorted(each.owners.difference(owners), key=_order)
-    return False
 
 
 def _order(owner: Class | Imported) -> tuple[str, str]:
@@ -149,16 +151,18 @@ def _order(owner: Class | Imported) -> tuple[str, str]:
 
 def _of_attributes(
     project: Project, owner: Class | Imported, attributes: Collection[str], query: Query
-) -> Iterator[Exposure]:
+) -> Iterator[tuple[str, Exposure]]:
     if isinstance(owner, Class):
         labels = member_names(owner).intersection(attributes)
-        yield from (of_member(owner, label, query) for label in sorted(labels))
+        yield from ((label, of_member(owner, label, query)) for label in sorted(labels))
         return
     if file_may_carry(project, owner.path, query):
-        labels = project.words(owner.path).intersection(attributes)
-        yield from (of_export(project, owner.path, label, query) for label in sorted(labels))
+        labels = project.words(owner.path).intersection(attributes) - IMPLICIT
+        yield from (
+            (label, of_export(project, owner.path, label, query)) for label in sorted(labels)
+        )
     below = project.submodules(owner.path, attributes)
-    yield Exposure(False, frozenset(map(Imported, below)))
+    yield "", Exposure(False, frozenset(map(Imported, below)))
 
 
 def _is_seed(module: Module, block: Block, need: Need) -> bool:
@@ -185,7 +189,7 @@ def _mentioned(module: Module, block: Block, words: Words, query: Query) -> Iter
     own = {block.name, *rebound} if not block.owner else ()
     for name in words.names:
         if name not in _KEYWORDS and name not in own and module.may_bind(name):
-            found, outside = _of_global(module, name, query)
+            found, outside = of_global(module, name, query)
             yield found
             for package in outside:
                 names = (f"{package}.{label}" for label in words.attributes)
@@ -201,7 +205,7 @@ def _of_earlier(module: Module, block: Block, name: str, query: Query) -> Exposu
     def compute() -> Exposure:
         module.depend_on(earlier)
         lines = [line for line in earlier.imports if name in dict(line.names).values()]
-        found = [each for line in lines for each in _of_line(module, line, name, query)]
+        found = [each for line in lines for each in of_line(module, line, name, query)]
         return _union(
             [*found, _of_binders(module, [earlier] * (not earlier.is_import), name, query)]
         )
@@ -209,7 +213,7 @@ def _of_earlier(module: Module, block: Block, name: str, query: Query) -> Exposu
     return module.project.memo.get((earlier, "leaves", name, query), compute, _NOTHING)
 
 
-def _of_line(module: Module, line: ImportLine, name: str, query: Query) -> Iterator[Exposure]:
+def of_line(module: Module, line: ImportLine, name: str, query: Query) -> Iterator[Exposure]:
     yield from _of_import(module.project, module.path, line, query, name)
     for outside, is_sure in (
         _outside_names(module, line, name) if query.need is not Need.WARPS else ()
@@ -224,13 +228,13 @@ def _outside_names(module: Module, line: ImportLine, name: str) -> Iterator[tupl
             yield f"{line.module}.{name if label == STAR else label}".rstrip("."), label != STAR
 
 
-def _of_global(module: Module, name: str, query: Query) -> tuple[Exposure, tuple[str, ...]]:
+def of_global(module: Module, name: str, query: Query) -> tuple[Exposure, tuple[str, ...]]:
     """Also the packages outside that it stands for, any flag of which may be a vendor test."""
 
     def compute() -> tuple[Exposure, tuple[str, ...]]:
         found, packages = list[Exposure](), list[str]()
         for line in module.imports_binding(name):
-            found += _of_line(module, line, name, query)
+            found += of_line(module, line, name, query)
             if query.need is Need.ANY:
                 packages += (
                     each for each, _ in _outside_names(module, line, name) if is_unread(each)
@@ -293,10 +297,12 @@ def may_store(module: Module, setter: Block, key: str, query: Query) -> bool:
         return False
 
     def compute() -> bool:
-        users = (each for each in usages.mentioning(module, setter) if not each[1].is_import)
-        return any(is_relevant(*user, query) for user in users)
+        # Asking whether they are relevant would lead back here from all over the project.
+        project = module.project
+        users = project.mentions.files(setter.name, module.path)
+        return any(path.suffix == ".py" and project.header(path).has_gpu_word for path in users)
 
-    return module.project.memo.get((setter, "is given", query), compute, False)
+    return module.project.memo.get((setter, "is given"), compute, False)
 
 
 def _of_import(
@@ -306,7 +312,10 @@ def _of_import(
     for name, alias in line.names:
         if name == STAR and path:
             is_open = not bound and file_may_carry(project, path, query)
-            yield of_export(project, path, bound, query) if bound else Exposure(is_open)
+            is_there = bound and (bound in project.words(path) or "import *" in project.text(path))
+            yield (
+                of_export(project, path, bound, query) if bound and is_there else Exposure(is_open)
+            )
         elif bound not in (None, alias):
             continue
         elif name and (submodule := project.submodule(importer, line, path, name)):
@@ -320,44 +329,34 @@ def of_export(project: Project, path: Path, name: str, query: Query) -> Exposure
     def compute() -> Exposure:
         if not file_may_carry(project, path, query):
             return _NOTHING
-        return _of_global(project.imported(path), name, query)[0]
+        return of_global(project.imported(path), name, query)[0]
 
     return project.memo.get((path, "exposure", name, query), compute, _NOTHING)
 
 
 def file_may_carry(project: Project, path: Path, query: Query) -> bool:
-    """False spares splitting the file. It goes by text alone, and so may err towards true."""
+    """False spares splitting the file. Every file is asked for data, and few for anything else."""
+    return query.need is not Need.DATA or path.stem == "__init__" or file_matters(project, path)
+
+
+def file_matters(project: Project, path: Path) -> bool:
+    """Whether any of its blocks may get at data, or make an object that has some."""
 
     def compute() -> bool:
         header = project.header(path)
-        if header.has_gpu_word or header.may_hold_state or path.stem == "__init__":
+        if header.has_gpu_word or header.sets_globals:
             return True
-        if query.need is Need.WARPS and _MANY_WARPS.search(project.text(path)):
+        lines = (line for line in header.imports if not line.is_for_types)
+        found = _union(each for line in lines for each in _of_import(project, path, line, DATA))
+        if found.direct or not found.owners:
+            return found.direct
+        text = project.text(path)
+        classes = (each.block.name for each in found.owners if isinstance(each, Class))
+        if any(f"return {name}(" in text for name in classes):
             return True
-        for line in header.imports:
-            source = project.find(path, line.module, line.level)
-            # One in a function may well close a cycle.
-            if source and not line.is_plain:
-                return True
-            if not (source or line.level) and query.need is Need.ANY:
-                if any(may_be_vendor_test(f"{line.module}.{n}", False) for n, _ in line.names):
-                    return True
-            if any(_of_import(project, path, line, query)):
-                return True
-        return False
+        return meets(project, [found], project.attributes(path), DATA)
 
-    return project.memo.get((path, "may carry", query), compute, False)
-
-
-def file_matters(project: Project, path: Path, query: Query) -> bool:
-    """Whether any block of a file with no GPU word may be relevant."""
-    header = project.header(path)
-    if header.may_hold_state and "global " in project.text(path):
-        return True
-    found = _union(
-        each for line in header.imports for each in _of_import(project, path, line, query)
-    )
-    return bool(found) and meets(project, [found], project.attributes(path), query)
+    return project.memo.get((path, "matters"), compute, False)
 
 
 def exposure(project: Project, value: Value, query: Query) -> Exposure:
@@ -388,6 +387,9 @@ def _of_atom(project: Project, atom: Atom, query: Query) -> Exposure:
         return _union(exposure(project, value, query) for value in atom.values)
     if isinstance(atom, Closure):
         home = atom.frame
+        if query.need is Need.DATA and home.module.has_gpu_word(home.block):
+            is_given = any(map(is_data, home.names.values()))
+            return Exposure(is_given or has_notable_word(home.block.tree.code(atom.node)))
         return Exposure(bool(home.passed) or is_relevant(home.module, home.block, query))
     return _of_outside(atom.name, query) if isinstance(atom, Ref) else _NOTHING
 
@@ -398,7 +400,7 @@ def _of_function(module: Module, block: Block, query: Query) -> Exposure:
         if not (may_stop or (found := of_result(module, block, query)).direct):
             return found
         summary = summaries.summary_of(Function(module, block).unbound(), query.depth)
-        if summary.hands_out or summary.holds_closure:
+        if summary.hands_out:
             return _DIRECT
         if may_stop and summary.may_stop:
             return _DIRECT

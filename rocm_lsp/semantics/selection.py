@@ -4,8 +4,20 @@ from pathlib import Path
 
 from rocm_lsp.semantics.modules import Module
 from rocm_lsp.semantics.project import Project
-from rocm_lsp.semantics.relevance import DATA, file_matters, is_relevant
-from rocm_lsp.syntax.blocks import Block
+from rocm_lsp.semantics.relevance import (
+    DATA,
+    Exposure,
+    carrying_attributes,
+    file_matters,
+    is_relevant,
+    of_global,
+    of_line,
+    of_member,
+)
+from rocm_lsp.semantics.values import Class
+from rocm_lsp.syntax.blocks import Block, BlockKind
+from rocm_lsp.syntax.import_lines import STAR
+from rocm_lsp.syntax.words import IMPLICIT
 
 _MISSING_ON_WINDOWS = "distributed"
 _GIVES_UP = ('"cpu"', "'cpu'")
@@ -13,22 +25,100 @@ _GIVES_UP = ('"cpu"', "'cpu'")
 
 
 def may_matter(project: Project, path: Path, text: str) -> bool:
-    if project.header(path).has_gpu_word:
-        return True
     on_windows = "windows" in project.worlds.platforms and _MISSING_ON_WINDOWS in text
-    return on_windows or file_matters(project, path, DATA)
+    return on_windows or file_matters(project, path)
 
 
 def blocks_to_check(module: Module) -> list[Block]:
+    """Spreads from the blocks with a GPU word, and from what is imported, by the names that carry."""
+    everything = list(module.document.walk())
     on_windows = "windows" in module.project.worlds.platforms
-    names = _names_for_distributed(module) if on_windows else []
-    return [
+    words = _names_for_distributed(module) if on_windows else []
+    pending = [
         block
-        for block in module.document.walk()
-        if is_relevant(module, block, DATA)
-        or (any(word in block.text for word in _GIVES_UP) and is_relevant(module, block))
-        or any(map(block.mentions, names))
+        for block in everything
+        if module.has_gpu_word(block)
+        or any(map(block.mentions, words))
+        or _may_give_up(module, block)
     ]
+    chosen, seen = set(pending), set[str]()
+    names = _from_elsewhere(module)
+    while names or pending:
+        names = names.union(*(_carried_by(module, block) for block in pending)) - seen
+        seen |= names
+        candidates = everything if STAR in names else _mentioning(module, names)
+        pending = [b for b in candidates if b not in chosen and is_relevant(module, b, DATA)]
+        chosen.update(pending)
+        names = set()
+    return [block for block in everything if block in chosen]
+
+
+def _mentioning(module: Module, names: set[str]) -> list[Block]:
+    found = (
+        block for name in sorted(names) for block in module.holding(name) if block.mentions(name)
+    )
+    return list(dict.fromkeys(found))
+
+
+def _may_give_up(module: Module, block: Block) -> bool:
+    if not any(word in block.text for word in _GIVES_UP) or "cuda" not in block.text:
+        return False
+    return is_relevant(module, block)
+
+
+def _from_elsewhere(module: Module) -> set[str]:
+    """The imported names that carry data, the attributes that do, and globals that callers set."""
+    project, path = module.project, module.path
+
+    def compute() -> frozenset[str]:
+        names, owners = set[str](), Exposure().owners
+        header = project.header(path)
+        for line in header.imports:
+            for _, bound in line.names:
+                found = list(of_line(module, line, bound, DATA)) if bound != STAR else []
+                names.update([bound] * (bound == STAR or any(each.direct for each in found)))
+                owners = owners.union(*(each.owners for each in found))
+        attributes = project.attributes(path) if owners else ()
+        names.update(carrying_attributes(project, Exposure(False, owners), attributes, DATA))
+        for setter in module.containing("global ") if header.sets_globals else ():
+            names.update(
+                k for k in setter.stores if k[0] != "." and of_global(module, k, DATA)[0].direct
+            )
+        # Python calls these for the class, whose name is what its users mention.
+        if names & IMPLICIT:
+            names.update(each.block.name for each in owners if isinstance(each, Class))
+        return frozenset(names)
+
+    return set(project.memo.get((module, "from elsewhere"), compute, frozenset[str]()))
+
+
+def _carried_by(module: Module, block: Block) -> frozenset[str]:
+    """The names through which other blocks may get data from this one."""
+
+    def compute() -> frozenset[str]:
+        module.depend_on(block)
+        owner = Class(module, block.owner) if block.owner else None
+        names = set[str]()
+        for key in sorted(
+            {*block.binds, *block.stores} if block.kind is not BlockKind.CLASS else ()
+        ):
+            name = key.lstrip(".")
+            is_member = owner and (key[0] == "." or key in block.binds)
+            # A name that nothing else has need not be looked into.
+            if name not in IMPLICIT and module.holding(name) == [block]:
+                continue
+            found = (
+                of_member(owner, name, DATA)
+                if owner and is_member
+                else of_global(module, name, DATA)[0]
+            )
+            if found.direct or (
+                not block.name and name in module.evaluate(block).names and not block.imports
+            ):
+                names.add(owner.block.name if owner and name in IMPLICIT else name)
+        return frozenset(names)
+
+    return module.project.memo.get((block, "carried"), compute, frozenset[str]())
 
 
 def _names_for_distributed(module: Module) -> list[str]:

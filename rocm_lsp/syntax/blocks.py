@@ -38,6 +38,11 @@ _PLAIN_DECORATORS = (
     *("property", "staticmethod", "classmethod", "cache", "lru_cache", "cached_property", "wraps"),
     *("no_grad", "inference_mode", "contextmanager", "jit", "overload", "override", "setter"),
 )
+_ALIASES = r"(?!as\b)\w+(?: as \w+)?(?:,\s*(?!as\b)\w+(?: as \w+)?)*"
+_PLAIN_IMPORT = re.compile(
+    rf"from (?=\S)\.*(?:\w+(?:\.\w+)*)? import "
+    rf"(?:\(\s*{_ALIASES},?\s*\)|(?![^\n]*, *\n){_ALIASES})\s*"
+)
 _BRACKET = re.compile(r"[][(){}]")
 _ENDS_OPERAND = re.compile(r"[\w)\]][(\[]")
 _ANNOTATION = re.compile(r"^(\s*(?!(?:else|try|except|finally)\b)\w+) *:.*")
@@ -172,6 +177,11 @@ class Block:
     def is_decorated(self) -> bool:
         """By more than Python's own decorators."""
         return any(name not in _PLAIN_DECORATORS for name in _DECORATOR.findall(self.code))
+
+    @cached_property
+    def is_plain_import(self) -> bool:
+        """One whole `from` import, which can be read without a parser."""
+        return _PLAIN_IMPORT.fullmatch(self.code) is not None and len(self.imports) == 1
 
     @property
     def is_import(self) -> bool:
