@@ -13,7 +13,7 @@ from rocm_lsp.semantics.events import Binding, Call, Comparison, Event, Test
 from rocm_lsp.semantics.usages import mentioning, references
 from rocm_lsp.semantics.values import Const
 from rocm_lsp.semantics.worlds import Mask
-from rocm_lsp.syntax.blocks import BlockKind
+from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.trees import dotted_name
 
 
@@ -109,12 +109,20 @@ def outcome_of(context: Context, event: Comparison, truth: bool, worlds: Mask) -
 
 
 def here_or_in_callers(context: Context, holds: Callable[[Context], bool]) -> bool:
-    """Whether it holds for the block, or else for every one that uses it."""
-    if holds(context):
-        return True
-    users = (user for user, _, _ in callers(context))
-    first = next(users, None) if context.block.kind is BlockKind.FUNCTION else None
-    return first is not None and holds(first) and all(map(holds, users))
+    """Whether it holds for the block, or else on every way that leads to it."""
+    seen = set[Block]()
+
+    def visit(user: Context) -> bool:
+        if user.block in seen or holds(user):
+            return True
+        if user.block.kind is not BlockKind.FUNCTION:
+            return False
+        seen.add(user.block)
+        above = (each for each, _, _ in callers(user))
+        first = next(above, None)
+        return first is not None and visit(first) and all(map(visit, above))
+
+    return visit(context)
 
 
 def callers(context: Context) -> Iterator[tuple[Context, Event, Call | None]]:
