@@ -48,6 +48,10 @@ FIXABLE = {
 INPUTS = {
     "launches.sh": lines("", LAUNCH),
     "exports.sh": lines("", "export CUDA_VISIBLE_DEVICES=§\n"),
+    "tools.sh": lines("", "n§=$(nvidia-smi -L | wc -l); /opt/rocm/bin/rocm-smi -d §\n"),
+    "tools.py": lines("import os\ndef f():\n", "    n§ = os.popen('nvidia-smi -i §').read()\n"),
+    "paths.py": lines("def f(use):\n", "    p§ = '/usr/local/cuda/§'\n    use(p§)\n"),
+    "masks.py": lines("import os\ndef f():\n", "    os.environ['CUDA_VISIBLE_DEVICES'] = '§'\n"),
     "bangs.ipynb": cell("", f"!{LAUNCH}"),
     "loop.ipynb": cell("for x in y:\n", "    !nvidia-smi -i §\n"),
     "cell.ipynb": cell("import torch\n", FAULT),
