@@ -18,9 +18,6 @@ _SAYS_NO_GPU = re.compile(
     r"|\bgpus?\b[\w ]{0,12}(?:not (?:available|found|detected)|unavailable"
     r"|(?<!nvidia gpu is )required)|(?:requires?|needs?) an? gpu|(?:back to|using|on) (?:the )?cpu",
 )
-OTHER_RUNTIME = (
-    r"whisper|ctranslate|onnx|executionprovider|tensorrt|paddle|cupy|faiss|tensorflow|jax"
-)
 _ONE_VENDOR = re.compile(r"nvidia|nvml|(?<![a-z])nv(?![a-z])|smi|nvlink")
 _COUNT = re.compile(
     r"(?:count|num|(?<![a-z])n)_?(?:\w+_)?(?:gpu|dev|card)"
