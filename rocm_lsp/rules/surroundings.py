@@ -19,7 +19,6 @@ T = TypeVar("T")
 
 COUNTS_ANY_GPU = ("torch.cuda.device_count", "torch.cuda.is_available")
 _AMDS = re.compile(r"rocm|amdgpu|kfd|(?<![a-z])(?:amd(?!64)|hip(?:cc)?(?![a-z]))", re.IGNORECASE)
-_LEAVES = (cst.Return, cst.Raise, cst.Continue, cst.Break)
 _MOST_STEPS = 200
 
 
@@ -112,10 +111,16 @@ def _exits_before(context: Context) -> dict[cst.CSTNode, tuple[cst.If, ...]]:
         for statement in suite.body if isinstance(suite, cst.IndentedBlock) else ():
             found[statement] = exits
             if isinstance(statement, cst.If) and len(exits) < _MOST_STEPS:
-                last: cst.CSTNode = statement.body.body[-1]
-                last = last.body[-1] if isinstance(last, cst.SimpleStatementLine) else last
-                exits += (statement,) * isinstance(last, _LEAVES)
+                exits += (statement,) * any(map(_leaves, statement.body.body))
     return found
+
+
+def _leaves(statement: cst.CSTNode) -> bool:
+    if isinstance(statement, cst.SimpleStatementLine):
+        return any(map(_leaves, statement.body))
+    if isinstance(statement, cst.Expr) and isinstance(statement.value, cst.Call):
+        return dotted_name(statement.value.func) in ("sys.exit", "exit")
+    return isinstance(statement, cst.Return | cst.Raise | cst.Continue | cst.Break)
 
 
 @per_block
