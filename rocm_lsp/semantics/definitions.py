@@ -16,7 +16,7 @@ from rocm_lsp.semantics import (
     statements,
 )
 from rocm_lsp.semantics.events import Use
-from rocm_lsp.semantics.frames import Catcher, Frame, Names
+from rocm_lsp.semantics.frames import CALLERS_HANDLER, Catcher, Frame, Names
 from rocm_lsp.semantics.notability import is_notable, varies
 from rocm_lsp.semantics.values import (
     UNKNOWN,
@@ -34,8 +34,6 @@ from rocm_lsp.semantics.values import (
 from rocm_lsp.semantics.worlds import ANY_BRANCH, EVERYWHERE, Mask, union
 from rocm_lsp.syntax.blocks import BlockKind
 from rocm_lsp.syntax.trees import Tree, children
-
-_CALLERS_HANDLER = cst.ExceptHandler(cst.SimpleStatementSuite([cst.Pass()]))
 
 
 def run_block(frame: Frame, tree: Tree, given: Names) -> None:
@@ -126,7 +124,7 @@ def _function_block(outer: Frame, node: cst.FunctionDef, given: Names) -> None:
     frame = Frame(evaluation, module, block, outer.reach, lookup, lookup, names | given, node)
     frame.precise = any(conditions.KERNEL_SWITCH in names[name].atoms() for name in given)
     if admission.caught:
-        evaluation.catchers.append(Catcher(frame, _CALLERS_HANDLER, admission.caught))
+        evaluation.catchers.append(Catcher(frame, CALLERS_HANDLER, admission.caught))
     helpers.run_body(frame, node)
     evaluation.catchers.clear()
     evaluation.result = join((state.reach, value) for state, value in frame.returns)
@@ -153,7 +151,7 @@ def _closure(closure: Closure) -> None:
     )
     frame.home = outer
     if caught:
-        frame.evaluation.catchers.append(Catcher(frame, _CALLERS_HANDLER, caught))
+        frame.evaluation.catchers.append(Catcher(frame, CALLERS_HANDLER, caught))
     helpers.run_body(frame, node)
     frame.evaluation.catchers.clear()
 
@@ -182,7 +180,7 @@ def _annotated_object(frame: Frame, annotation: cst.BaseExpression) -> Value:
         return UNKNOWN
     project, query = (
         frame.module.project,
-        relevance.Query(relevance.Need.DATA, frame.evaluation.depth),
+        relevance.Query(relevance.Need.DATA, helpers.query_of(frame).depth),
     )
     found = relevance.exposure(project, named, query)
     if not relevance.meets(project, [found], frame.block.words.attributes, query):

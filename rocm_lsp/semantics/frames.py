@@ -51,6 +51,7 @@ Names = dict[str, Value]
 """By name, or by `name.attribute`."""
 Lookup = Callable[[str], Value | None]
 
+CALLERS_HANDLER = cst.ExceptHandler(cst.SimpleStatementSuite([cst.Pass()]))
 _NONE = frozenset[str]()
 _BASES = {
     "InvalidVersion": ValueError,
@@ -79,6 +80,8 @@ class Catcher:
     node: Handler
     exceptions: frozenset[str]
     entries: list[State] = field(default_factory=list)
+    passes_on: bool = False
+    """It stands for a handler of the caller's, which is told what was raised."""
 
 
 @dataclass(eq=False)
@@ -107,6 +110,7 @@ class Evaluation:
     raised: list[Raise] = field(default_factory=list)
     """What no handler here takes."""
     hands_out: bool = False
+    changes_argument: bool = False
     swallows: frozenset[str] = frozenset()
     error: str = ""
     """The traceback of a fault in the evaluator, which cut the block short."""
@@ -261,6 +265,7 @@ class Frame:
         for catcher in reversed(self.evaluation.catchers):
             if catches(catcher.exceptions, exception):
                 catcher.entries.append(State(worlds, dict(catcher.frame.names)))
+                self.evaluation.raised += [Raise(exception, worlds)] * catcher.passes_on
                 return catcher
         self.evaluation.raised.append(Raise(exception, worlds))
         return None

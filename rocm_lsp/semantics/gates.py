@@ -7,7 +7,7 @@ from rocm_lsp.semantics.conditions import refused
 from rocm_lsp.semantics.decorators import is_vendors_mark
 from rocm_lsp.semantics.frames import NO_STORES, THOROUGH
 from rocm_lsp.semantics.modules import Module
-from rocm_lsp.semantics.relevance import Query, is_relevant, member_names
+from rocm_lsp.semantics.relevance import is_relevant, may_stop, member_names
 from rocm_lsp.semantics.summaries import summary_of
 from rocm_lsp.semantics.values import Class
 from rocm_lsp.semantics.worlds import EVERYWHERE, Mask
@@ -55,7 +55,7 @@ def _past_set_up(of: Class) -> Mask:
     """A machine that the constructor or a test's set-up turns away has no instance."""
     worlds, reach = of.module.project.worlds, EVERYWHERE
     for set_up in filter(None, (objects.method(of, name) for name in SET_UP)):
-        if is_relevant(set_up.module, set_up.block, Query(depth=THOROUGH)):
+        if may_stop(set_up.module, set_up.block):
             going_on = summary_of(set_up.unbound(), THOROUGH).going_on
             # One that raises on every machine is a stub that subclasses replace.
             reach &= going_on if going_on & worlds.nvidia else EVERYWHERE

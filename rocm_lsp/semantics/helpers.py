@@ -17,7 +17,7 @@ from rocm_lsp.semantics import (
     summaries,
 )
 from rocm_lsp.semantics.events import Argument
-from rocm_lsp.semantics.frames import THOROUGH, Frame, Names, callees_in, traces
+from rocm_lsp.semantics.frames import ALL_STORES, THOROUGH, Frame, Names, callees_in, catches, traces
 from rocm_lsp.semantics.notability import is_data, is_notable, tells_apart
 from rocm_lsp.semantics.values import (
     NONE,
@@ -91,28 +91,46 @@ def _outcome(
             if frame.evaluation.depth != THOROUGH:
                 return None
         return enter(frame, node, function, arguments) if _has_room(frame, function) else None
-    module, block = function.module, function.block
-    is_needed = result_used or frame.evaluation.depth == THOROUGH
+    is_needed = result_used or _minds_stops(frame)
     # Where the result is not used, a guard that is passed can make no finding.
     given = (each.value for each in arguments if is_needed or not _is_answer(each.value))
-    passes = any(is_worth_passing(frame, value, block) for value in given)
-    passes = passes or objects.reads_fields(function)
-    if not (passes or is_needed):
+    passed = [value for value in given if is_worth_passing(frame, value, function.block)]
+    is_shared = all(map(summaries.is_plain, passed)) and not objects.reads_fields(function)
+    if is_shared and not (passed or is_needed):
         return None
-    if not passes and not _may_size_launch(frame, function):
-        if node is not frame.chosen and not objects.may_matter(function, query_of(frame)):
+    if is_shared and not _may_size_launch(frame, function):
+        may_stop = _minds_stops(frame) and objects.may_stop(function)
+        is_asked = may_stop or passed or node is frame.chosen
+        if not (is_asked or (result_used and objects.may_matter(function, query_of(frame)))):
             return None
-        plain = function.unbound() if not objects.is_inherited(function) else function
-        summary = summaries.summary_of(plain, frame.evaluation.depth)
-        if (summary.reads or summary.result.doubt) and _has_parameters(block):
-            summary = summaries.summary_of(plain, frame.evaluation.depth, arguments)
-        frame.swallowed = summary.swallows
-        if not (summary.holds_closure or (frame.evaluation.catchers and summary.may_stop)):
+        depth = THOROUGH if is_asked and _minds_stops(frame) else query_of(frame).depth
+        summary = _summary(frame, function, arguments, depth, with_arguments=bool(passed))
+        if not (summary.holds_closure or (passed and summary.changes_argument)):
+            frame.swallowed = summary.swallows
             return summaries.apply(frame, summary)
     if _has_room(frame, function):
-        module.depend_on(block)
+        function.module.depend_on(function.block)
         return enter(frame, node, function, arguments)
     return None
+
+
+def _minds_stops(frame: Frame) -> bool:
+    return frame.evaluation.depth == THOROUGH or bool(frame.evaluation.catchers)
+
+
+def _summary(
+    frame: Frame, function: Function, arguments: list[Argument], depth: int, *, with_arguments: bool
+) -> summaries.Summary:
+    """The most general one that tells all that this call does."""
+    plain = function if objects.is_inherited(function) else function.unbound()
+    given = arguments if with_arguments else None
+    summary = summaries.summary_of(plain, depth, given)
+    if not given and (summary.reads or summary.result.doubt) and _has_parameters(function.block):
+        summary = summaries.summary_of(plain, depth, given := arguments)
+    caught = frame.caught()
+    if any(catches(caught, each.exception) for each in summary.raises):
+        return summaries.summary_of(plain, depth, given, caught)
+    return summary
 
 
 def _is_answer(value: Value) -> bool:
@@ -152,7 +170,8 @@ def is_worth_passing(frame: Frame, value: Value, callee: Block | None = None) ->
     if not named:
         return False
     project, query = frame.module.project, query_of(frame)
-    if query.depth == THOROUGH and callee and callee.calls_parameter and callees_in(value):
+    is_thorough = frame.evaluation.depth == THOROUGH
+    if is_thorough and callee and callee.called_parameters and callees_in(value):
         return True
     # A large object hands itself to all and sundry.
     is_own = any(isinstance(a, Instance) and a.of.block is frame.block.owner for a in atoms)
@@ -163,11 +182,11 @@ def is_worth_passing(frame: Frame, value: Value, callee: Block | None = None) ->
 
 
 def query_of(frame: Frame) -> relevance.Query:
-    return relevance.Query(relevance.Need.ANY, frame.evaluation.depth)
+    return relevance.Query(relevance.Need.ANY, min(frame.evaluation.depth, ALL_STORES))
 
 
 def _may_size_launch(frame: Frame, function: Function) -> bool:
-    query = relevance.Query(relevance.Need.WARPS, frame.evaluation.depth)
+    query = relevance.Query(relevance.Need.WARPS, query_of(frame).depth)
     is_launch = relevance.sets_warps(frame.root.block)
     return is_launch and relevance.is_relevant(function.module, function.block, query)
 

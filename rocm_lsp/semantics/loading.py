@@ -13,7 +13,7 @@ from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.semantics import relevance
 from rocm_lsp.semantics.events import Failure, Test
 from rocm_lsp.semantics.facts import module_entry
-from rocm_lsp.semantics.frames import THOROUGH, Evaluation
+from rocm_lsp.semantics.frames import Evaluation
 from rocm_lsp.semantics.values import Site
 from rocm_lsp.semantics.worlds import EVERYWHERE, Mask
 from rocm_lsp.syntax.binders import may_exit
@@ -150,9 +150,7 @@ def _of_statement(module: Module, block: Block) -> Load:
     lines = block.imports
     load = _of_lines(project, module.path, (line for line in lines if line.is_plain))
     is_lacking = any(_is_lacking(module_entry(name)) for name in _outside_names(lines))
-    is_check = _CALL.match(block.code) and relevance.is_relevant(
-        module, block, relevance.Query(depth=THOROUGH)
-    )
+    is_check = _CALL.match(block.code) and relevance.may_stop(module, block)
     if not (is_lacking or is_check or may_exit(block)):
         return load
     evaluation = module.evaluate(block)

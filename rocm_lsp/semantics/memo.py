@@ -1,4 +1,8 @@
-"""Remembers results, and computes each again only if something that it read has changed."""
+"""Remembers results, and computes each again only if something that it read has changed.
+
+Results that read one another start from their fallbacks and are computed until none changes, so
+it does not matter which of them is asked for first. Tarjan's algorithm finds such cycles.
+"""
 
 import operator
 from collections import defaultdict
@@ -8,40 +12,62 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-MOST_NESTED = 200
+MOST_NESTED = 600
+MOST_ROUNDS = 4
+"""For one result in a cycle. A value that grows with each round would never settle."""
 
 
 @dataclass(slots=True)
+class _Cycle:
+    members: frozenset[Hashable]
+    is_broken: bool = False
+    """Then all start afresh, since their old values might only bear one another out."""
+
+
+@dataclass(slots=True, eq=False)
 class _Result:
     value: Any
+    fallback: Any
     compute: Callable[[], Any]
     same: Callable[[Any, Any], bool]
     reads: set[Hashable]
     is_stale: bool = False
     doubts: dict[Hashable, None] | None = None
     """Results that it read, and that may come out differently when they are next computed."""
+    cycle: _Cycle | None = None
+
+    def spoil(self) -> None:
+        self.is_stale = True
+        if self.cycle:
+            self.cycle.is_broken = True
 
 
-@dataclass(slots=True)
-class _Computation:
-    reads: set[Hashable] = field(default_factory=set)
-    provisional: bool = False
-    """Saw the fallback of a computation still under way, so holds for this caller only."""
-    borrowed: dict[Hashable, Any] = field(default_factory=dict)
+@dataclass(slots=True, eq=False)
+class _Open:
+    """A result that is under way, or that rests on one which is."""
+
+    key: Hashable
+    result: _Result
+    index: int
+    lowest: int
+    """The earliest open result that it rests on."""
+    readers: dict["_Open", None] = field(default_factory=dict)
+    rounds: int = 0
 
 
 class Memo:
     def __init__(self) -> None:
         self._results: dict[Hashable, _Result] = {}
         self._readers: defaultdict[Hashable, set[Hashable]] = defaultdict(set)
-        self._active: list[_Computation] = []
-        self._depths: dict[Hashable, int] = {}
-        """For each result that is under way or borrowed, the computation that has it."""
+        self._open: dict[Hashable, _Open] = {}
+        self._active: list[_Open] = []
+        self._due: list[_Open] = []
+        """Open results that read a value which has since been revised."""
 
     @property
     def has_room(self) -> bool:
         """Whether work that only saves time can be nested here without starving other work."""
-        return len(self._active) < MOST_NESTED // 3
+        return len(self._active) < MOST_NESTED // 6
 
     def get(
         self,
@@ -50,20 +76,20 @@ class Memo:
         fallback: T,
         same: Callable[[T, T], bool] = operator.eq,
     ) -> T:
-        """The result for the key. A cycle, or too long a chain, sees the fallback."""
+        """The result for the key. A cycle starts from the fallback, and too long a chain sees it."""
         known = self._results.get(key)
         if known is None or known.is_stale or known.doubts:
-            if (depth := self._depths.get(key)) is not None:
-                for dependent in self._active[depth + 1 :]:
-                    dependent.provisional = True
-                borrowed: T = self._active[depth].borrowed.get(key, fallback)
-                return borrowed
-            if len(self._active) >= MOST_NESTED:
+            if key not in self._open and len(self._active) >= MOST_NESTED:
                 return fallback
-            if known is None or not self.is_current(key):
-                return self._compute(key, compute, same)
+            if key not in self._open:
+                self._bring_up(key, _Result(fallback, fallback, compute, same, set()))
+            if entry := self._open.get(key):
+                reader = self._active[-1]
+                reader.lowest = min(reader.lowest, entry.lowest)
+                entry.readers[reader] = None
+            known = entry.result if entry else self._results[key]
         if self._active:
-            self._active[-1].reads.add(key)
+            self._active[-1].result.reads.add(key)
         value: T = known.value
         return value
 
@@ -72,15 +98,16 @@ class Memo:
         if (known := self._results.get(key)) is None:
             return False
         if known.doubts and not known.is_stale:
-            self._begin(key)
-            try:
-                for read in list(known.doubts):
-                    if not self._refresh(read) or known.is_stale:
-                        known.is_stale = True
-                        break
-            finally:
-                self._end(key)
-            known.doubts = None
+            cycle = known.cycle or _Cycle(frozenset([key]))
+            members = [] if cycle.is_broken else [self._results[each] for each in cycle.members]
+            for read in [read for each in members for read in each.doubts or ()]:
+                if read not in cycle.members and not self._refresh(read):
+                    known.spoil()
+                if known.is_stale or cycle.is_broken:
+                    break
+            known.is_stale |= cycle.is_broken
+            for each in () if known.is_stale else members:
+                each.doubts = None
         return not known.is_stale
 
     def basis(self, key: Hashable) -> set[Hashable]:
@@ -95,14 +122,13 @@ class Memo:
     def read(self, key: Hashable) -> None:
         """Make the result being computed depend on the key, which need have no result."""
         if self._active:
-            self._active[-1].reads.add(key)
+            self._active[-1].result.reads.add(key)
 
     def changed(self, key: Hashable) -> None:
         """Its readers will be computed again, and theirs only if that makes a difference."""
-        pending = []
-        for reader in self._readers.get(key, ()):
-            self._results[reader].is_stale = True
-            pending.append(reader)
+        pending = list(self._readers.get(key, ()))
+        for reader in pending:
+            self._results[reader].spoil()
         while pending:
             read = pending.pop()
             for reader in self._readers.get(read, ()):
@@ -123,40 +149,68 @@ class Memo:
     def _refresh(self, key: Hashable) -> bool:
         """Says whether the key then has a current result."""
         known = self._results[key]
-        self.get(key, known.compute, None, known.same)
+        self.get(key, known.compute, known.fallback, known.same)
         return not (self._results[key].is_stale or self._results[key].doubts)
 
-    def _compute(self, key: Hashable, compute: Callable[[], T], same: Callable[[T, T], bool]) -> T:
-        computation = self._begin(key)
+    def _bring_up(self, key: Hashable, result: _Result) -> None:
+        entry = self._open[key] = _Open(key, result, len(self._open), len(self._open))
+        first_due = len(self._due)
+        self._active.append(entry)
         try:
-            value = compute()
+            if self.is_current(key):
+                del self._open[key]
+                return
+            result.reads.clear()
+            self._compute(entry)
+            while len(self._due) > first_due and entry.lowest == entry.index:
+                self._revise(entry, self._due.pop())
+        except BaseException:
+            del self._due[first_due:]
+            self._close(entry)
+            raise
         finally:
-            self._end(key)
-        if computation.provisional:
-            caller = self._active[-1]
-            caller.reads |= computation.reads
-            caller.borrowed |= (borrowed := {**computation.borrowed, key: value})
-            self._depths |= dict.fromkeys(borrowed, len(self._active) - 1)
-            return value
-        if (old := self._drop(key)) and not same(old.value, value):
-            self.changed(key)
-        self._results[key] = _Result(value, compute, same, computation.reads)
-        for read in computation.reads:
-            self._readers[read].add(key)
-        self.read(key)
-        return value
+            self._active.pop()
+        if entry.lowest == entry.index:
+            self._keep(self._close(entry))
 
-    def _begin(self, key: Hashable) -> _Computation:
-        self._depths[key] = len(self._active)
-        self._active.append(computation := _Computation())
-        return computation
+    def _compute(self, entry: _Open) -> None:
+        result = entry.result
+        result.is_stale, entry.rounds = False, entry.rounds + 1
+        # What it read in an earlier round helped to decide where the cycle settles.
+        before, result.value = result.value, result.compute()
+        if entry.readers and not result.same(before, result.value):
+            for reader in entry.readers:
+                if not reader.result.is_stale and reader.rounds < MOST_ROUNDS:
+                    reader.result.is_stale = True
+                    self._due.append(reader)
 
-    def _end(self, key: Hashable) -> None:
-        for each in (key, *self._active.pop().borrowed):
-            del self._depths[each]
+    def _revise(self, root: _Open, entry: _Open) -> None:
+        self._active.append(entry)
+        try:
+            self._compute(entry)
+        finally:
+            self._active.pop()
+        root.lowest = min(root.lowest, entry.lowest)
+
+    def _close(self, root: _Open) -> list[_Open]:
+        return [self._open.popitem()[1] for _ in range(len(self._open) - root.index)]
+
+    def _keep(self, entries: list[_Open]) -> None:
+        is_cycle = len(entries) > 1 or entries[0].readers
+        cycle = _Cycle(frozenset(each.key for each in entries)) if is_cycle else None
+        replaced = [(each, old) for each in entries if (old := self._drop(each.key))]
+        for entry, old in replaced:
+            if not entry.result.same(old.value, entry.result.value):
+                self.changed(entry.key)
+        for entry in entries:
+            entry.result.cycle = cycle
+            self._results[entry.key] = entry.result
+            for read in entry.result.reads:
+                self._readers[read].add(entry.key)
 
     def _drop(self, key: Hashable) -> _Result | None:
         if old := self._results.pop(key, None):
+            old.spoil()
             for read in old.reads:
                 if readers := self._readers.get(read):
                     readers.discard(key)

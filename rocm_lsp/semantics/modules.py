@@ -413,7 +413,7 @@ class Module:
 
     def _stored(self, block: Block, key: str, depth: int, is_relevant: bool) -> Value | None:
         if is_relevant and key[0] != "." and block.stores_parameter(key):
-            return parameters.as_called(self, block, block.parameters).names.get(key)
+            return parameters.with_arguments(self, block, block.slicer.behind({key})).names.get(key)
         self.depend_on(block)
         is_plain = is_relevant or block.slicer.is_written_out(key.lstrip("."))
         return self.evaluate(block, depth).names.get(key) if is_plain else UNKNOWN

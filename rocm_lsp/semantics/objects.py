@@ -152,6 +152,8 @@ def write_back(
             continue
         after = with_attributes(callee, name, callee.names[name])
         holder = next((each.node for each in arguments if each.value is before), None)
+        if after is not before and not caller.caller:
+            caller.evaluation.changes_argument = True
         if index == 0 and isinstance(receiver, Instance) and before.only() == receiver:
             caller.received, holder = after, _receiver_of(caller, node)
         if isinstance(holder, cst.Name) and after is not before:
@@ -199,12 +201,18 @@ def is_inherited(function: Function) -> bool:
     return of is not None and of.block is not function.block.owner
 
 
+def may_stop(function: Function) -> bool:
+    is_own = relevance.may_stop(function.module, function.block)
+    return is_own or any(_replaced_carries(function, q) for q in (relevance.STOP, relevance.ANY))
+
+
 def may_matter(function: Function, query: relevance.Query) -> bool:
+    is_own = relevance.of_result(function.module, function.block, query)
+    return bool(is_own) or _replaced_carries(function, query)
+
+
+def _replaced_carries(function: Function, query: relevance.Query) -> bool:
     module, block = function.module, function.block
-    if query.depth == THOROUGH and relevance.is_relevant(module, block, query):
-        return True
-    if relevance.of_result(module, block, query):
-        return True
     if not is_inherited(function) or not function.receiver:
         return False
     of = function.receiver.of if isinstance(function.receiver, Instance) else function.receiver

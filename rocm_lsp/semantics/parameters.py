@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rocm_lsp.semantics import helpers, objects, usages
@@ -32,21 +33,30 @@ MOST_CALLS = 40
 """Of a function with more, the parameters are not known."""
 
 
-def as_called(module: Module, block: Block, also: frozenset[str] = frozenset()) -> Evaluation:
-    """The block's evaluation, with what all of its callers pass for the parameters that it tests."""
+def as_called(module: Module, block: Block, word: str = "") -> Evaluation:
+    """The block's evaluation, with what all of its callers pass for the parameters that it tests.
+
+    With a word, only the tests that decide whether a statement with that word runs count.
+    """
+    module.depend_on(block)
+    if block.kind is not BlockKind.FUNCTION:
+        return module.evaluate(block)
+    own = module.evaluate(block, THOROUGH).parameters
+    notable = (name for name, value in own.items() if is_notable(value) or _is_switch(value))
+    return with_arguments(module, block, block.slicer.deciding(word).union(notable))
+
+
+def with_arguments(module: Module, block: Block, wanted: frozenset[str]) -> Evaluation:
+    """The block's evaluation, with what all of its callers pass for these parameters."""
+    wanted &= block.parameters
 
     def compute() -> Evaluation:
         alone = module.evaluate(block, THOROUGH)
-        wanted = also | block.slicer.deciding
-        own = alone.parameters.items()
-        names = (n for n, value in own if n in wanted or is_notable(value) or _is_switch(value))
+        names = (name for name in alone.parameters if name in wanted)
         given = {name: value for name in names if (value := _passed(module, block, name))}
         return module.run(block, THOROUGH, given) if given else alone
 
-    if block.kind is not BlockKind.FUNCTION:
-        return module.evaluate(block)
-    module.depend_on(block)
-    found = module.project.memo.get((block, "as called", also), compute, None)
+    found = module.project.memo.get((block, "as called", wanted), compute, None)
     return found or module.evaluate(block, THOROUGH)
 
 
@@ -86,7 +96,8 @@ def _arguments(
 ) -> Iterator[tuple[Mask, Value | None]]:
     """For each call that a target makes. None stands for one that tells nothing."""
     named = block.owner if block.name == "__init__" and block.owner else block
-    if named.name.startswith("__"):
+    files = module.project.mentions.files(named.name, module.path)
+    if named.name.startswith("__") or len(files) > MOST_CALLS:
         return
     for user, place in usages.mentioning(module, named):
         if "__all__" in place.code or (place.is_import and user.path.stem == "__init__"):
@@ -95,8 +106,8 @@ def _arguments(
             continue
         found = _calls(user, place, user.evaluate(place, THOROUGH), module, named)
         given = [_given(module, block, name, own, each) for each in found]
-        if None in given and (forwarded := _forwarded(place, found)):
-            found = _calls(user, place, as_called(user, place, forwarded), module, named)
+        if None in given and (forwarded := _forwarded(place, block, name, found)):
+            found = _calls(user, place, with_arguments(user, place, forwarded), module, named)
             given = [_given(module, block, name, own, each) for each in found]
         yield from zip((each.reach for each in found), given, strict=True)
 
@@ -108,12 +119,31 @@ def _calls(
     return [each.reference for each in found if each.reference.reach & module.project.worlds.amd]
 
 
-def _forwarded(caller: Block, calls: list[Reference]) -> frozenset[str]:
-    """The caller's names that the calls are made from, if any is a parameter of its own."""
-    if caller.kind is not BlockKind.FUNCTION:
+def _forwarded(caller: Block, callee: Block, name: str, calls: list[Reference]) -> frozenset[str]:
+    """The caller's own parameters that the argument is made from."""
+    definition = helpers.definition_in(callee)
+    if caller.kind is not BlockKind.FUNCTION or definition is None:
         return frozenset()
-    names = {name for call in calls for name in code_names(call.node)}
+    names = set[str]()
+    for call in calls:
+        if isinstance(call.target, Function | Class) and call.arguments is not None:
+            # Each gets a value of its own, by which to tell where it lands.
+            marked = [replace(each, value=Value(())) for each in call.arguments]
+            target = _callee(call.target, callee)
+            landed = helpers.bind(target, definition, marked).get(name)
+            nodes = [each.node for each in marked if each.value is landed]
+            if not nodes and landed and landed.only() == target.receiver:
+                nodes = [getattr(call.node, "func", call.node)]
+            elif not nodes:
+                nodes = [each.node for each in marked if each.starred or landed]
+            names.update(*map(code_names, nodes))
     return caller.slicer.behind(names) & caller.parameters
+
+
+def _callee(target: Function | Class, block: Block) -> Function:
+    if isinstance(target, Function):
+        return target
+    return Function(target.module, block, Instance(target))
 
 
 def _given(module: Module, block: Block, name: str, own: Value, call: Reference) -> Value | None:

@@ -127,23 +127,29 @@ def _from(module: Module, block: Block, use: Reference | ModuleImport) -> Step:
 def _users(module: Module, block: Block) -> Iterator[Step]:
     owner, name = block.owner, block.name
     root = Step(Place(module, owner), is_call=name.startswith("__"))
-    if _is_root(module, block):
+    is_offered = owner and not name.startswith("_") and _is_exported(module, owner)
+    if is_offered or _is_root(module, block) or usages.is_named_elsewhere(module, block):
         yield root
+    if _is_root(module, block):
         return
     is_used = False
+    # What needs no evaluation comes first, since the search ends once every world is found.
+    for package, place in usages.mentioning(module, block, only="__init__") if not owner else ():
+        if _exports(package, place, name):
+            yield Step(Place(package), _exporting(package, place), is_call=False)
+            is_used = True
+    if not owner:
+        yield from _star_exports(module, name)
     for user, place in usages.mentioning(module, block):
         if place.owner is block and user is module:
             continue
-        if _exports(user, place, name):
-            yield Step(Place(user), _exporting(user, place), is_call=False)
-            is_used = True
         if usages.is_quoted(place.uncommented, name):
             yield root if owner else _way_into(user, place, True)._replace(is_call=False)
         if place.is_import:
             continue
         if block.name not in user.evaluate(place, THOROUGH).references:
             continue
-        for usage in usages.usages_in(user, place, as_called(user, place), module, block):
+        for usage in usages.usages_in(user, place, as_called(user, place, name), module, block):
             step = _from(user, place, usage.reference)
             if usage.is_sure or not owner:
                 yield step
@@ -156,14 +162,10 @@ def _users(module: Module, block: Block) -> Iterator[Step]:
             else:
                 yield root._replace(worlds=step.worlds, caught=step.caught)
             is_used |= usage.is_sure and (is_test(module.path) or not is_test(user.path))
-    if owner and not name.startswith("_") and _is_exported(module, owner):
-        is_used = False
-    if not is_used or usages.is_named_elsewhere(module, block):
+    if not is_used:
         yield root
-    elif not owner:
-        yield from _star_exports(module, name)
-        if stored := module.evaluate(block, THOROUGH).registered:
-            yield root._replace(worlds=stored)
+    elif not owner and (stored := module.evaluate(block, THOROUGH).registered):
+        yield root._replace(worlds=stored)
 
 
 def _is_root(module: Module, block: Block) -> bool:
@@ -204,11 +206,11 @@ def _exporting(package: Module, block: Block) -> Mask:
 def _is_exported(module: Module, block: Block) -> bool:
     if _is_root(module, block) or any(_star_exports(module, block.name)):
         return True
-    return any(
-        (_exports(user, place, block.name))
-        or ("__all__" in place.code and usages.is_quoted(place.text, block.name))
-        for user, place in usages.mentioning(module, block)
-    )
+    lists = (each.text for each in module.containing("__all__"))
+    if any(usages.is_quoted(text, block.name) for text in lists):
+        return True
+    packages = usages.mentioning(module, block, only="__init__")
+    return any(_exports(package, place, block.name) for package, place in packages)
 
 
 def _star_exports(module: Module, name: str) -> Iterator[Step]:
@@ -267,7 +269,7 @@ def _loads_in(module: Module, other: Path, name: str) -> Iterator[Step]:
     blocks = [block for block in user.containing(name) if usages.has_word(block.uncommented, name)]
     is_resolved = False
     for block in dict.fromkeys([*blocks, *user.containing("import_module")]):
-        for each in as_called(user, block).imports if "import" in block.code else ():
+        for each in as_called(user, block, "import").imports if "import" in block.code else ():
             if _loads(module, each.path, each.names):
                 is_resolved |= each.is_by_name
                 if each.reach & project.worlds.real:

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from rocm_lsp.knowledge.words import has_gpu_word, has_notable_word
-from rocm_lsp.semantics import objects, summaries
+from rocm_lsp.semantics import objects, summaries, usages
 from rocm_lsp.semantics.facts import api
-from rocm_lsp.semantics.frames import ALL_STORES, THOROUGH, below
+from rocm_lsp.semantics.frames import ALL_STORES, NO_STORES, THOROUGH, below
 from rocm_lsp.semantics.guesses import is_unread, may_be_vendor_test
 from rocm_lsp.semantics.headers import asks_machine
 from rocm_lsp.semantics.notability import is_data, varies
@@ -51,7 +51,9 @@ class Need(Enum):
     DATA = auto()
     """A value that can be at fault where it arrives. A yes or a no can only guard."""
     ANY = auto()
-    """Also a guard: whatever differs between machines, raising included."""
+    """Also a guard: whatever differs between machines."""
+    STOP = auto()
+    """A function that raises, or ends the program, on some machines."""
     WARPS = auto()
     """A plain number, which matters only where it becomes a kernel's `num_warps`."""
 
@@ -66,7 +68,7 @@ class Query(NamedTuple):
         return Query(self.need, below(self.depth))
 
 
-DATA, ANY = Query(Need.DATA), Query(Need.ANY)
+DATA, ANY, STOP = Query(Need.DATA), Query(Need.ANY), Query(Need.STOP, NO_STORES)
 
 
 class Exposure(NamedTuple):
@@ -102,19 +104,43 @@ def of_result(module: Module, block: Block, query: Query) -> Exposure:
 
     def compute() -> Exposure:
         module.depend_on(block)
-        found = _of_slice(module, block, block.slicer.result, query)
-        if not found.direct and (block.calls_parameter or block.is_decorated):
-            return _DIRECT if is_relevant(module, block, query) else found
-        return found
+        slicer, with_tests = block.slicer, query.need is Need.ANY
+        calls = (slicer.around(f"{n}(", with_tests=with_tests) for n in block.called_parameters)
+        parts = [slicer.result(with_tests=with_tests), *calls]
+        return _union(_of_slice(module, block, part, query) for part in parts)
 
     return module.project.memo.get((block, "result", query), compute, _NOTHING)
+
+
+def may_stop(module: Module, block: Block) -> bool:
+    """Whether it may raise or end the program on some machines and not on others."""
+
+    def compute() -> bool:
+        module.depend_on(block)
+        return (
+            module.has_gpu_word(block)
+            or _of_slice(module, block, block.slicer.exits, ANY).direct
+            or _of_slice(module, block, block.slicer.callees, STOP).direct
+        )
+
+    return module.project.memo.get((block, "may stop"), compute, False)
+
+
+def may_pass(module: Module, caller: Block, callee: str, query: Query) -> bool:
+    """Whether the block may have something to pass where it names the function."""
+    module.depend_on(caller)
+    part = caller.slicer.around(callee, with_tests=query.need is Need.ANY)
+    part.words.names.pop(callee, None)
+    return _of_slice(module, caller, part, query).direct
 
 
 def _of_slice(module: Module, block: Block, part: Slice, query: Query) -> Exposure:
     if _MANY_WARPS.search(part.text) if query.need is Need.WARPS else has_notable_word(part.text):
         return _DIRECT
     if query.need is Need.ANY:
-        if asks_machine(part.text) or (part.has_choice and is_relevant(module, block, query)):
+        if asks_machine(part.text):
+            return _DIRECT
+        if part.attempts and _of_slice(module, block, part.attempts, STOP).direct:
             return _DIRECT
     found = _union(_mentioned(module, block, part.words, query))
     return _DIRECT if meets(module.project, [found], part.words.attributes, query) else found
@@ -291,18 +317,16 @@ def _owners_in(module: Module, statement: Block, query: Query) -> Exposure:
 
 def may_store(module: Module, setter: Block, key: str, query: Query) -> bool:
     """A global may also be set to what the function's callers pass."""
-    if is_relevant(module, setter, query):
+    if of_store(module, setter, key, query).direct:
         return True
     if query.need is Need.WARPS or not setter.stores_parameter(key):
         return False
 
     def compute() -> bool:
-        # Asking whether they are relevant would lead back here from all over the project.
-        project = module.project
-        users = project.mentions.files(setter.name, module.path)
-        return any(path.suffix == ".py" and project.header(path).has_gpu_word for path in users)
+        users = (each for each in usages.mentioning(module, setter) if not each[1].is_import)
+        return any(may_pass(*each, setter.name, Query(query.need, NO_STORES)) for each in users)
 
-    return module.project.memo.get((setter, "is given"), compute, False)
+    return module.project.memo.get((setter, "is given", query.need), compute, False)
 
 
 def _of_import(
@@ -367,6 +391,8 @@ def exposure(project: Project, value: Value, query: Query) -> Exposure:
 
 
 def _carries(value: Value, need: Need) -> bool:
+    if need is Need.STOP:
+        return False
     if need is Need.WARPS:
         return any(Const(32) in leaf.atoms() for _, leaf in value.leaves())
     return is_data(value) if need is Need.DATA else varies(value)
@@ -396,13 +422,14 @@ def _of_atom(project: Project, atom: Atom, query: Query) -> Exposure:
 
 def _of_function(module: Module, block: Block, query: Query) -> Exposure:
     def compute() -> Exposure:
-        may_stop = query.depth == THOROUGH and is_relevant(module, block, query)
-        if not (may_stop or (found := of_result(module, block, query)).direct):
+        function = Function(module, block).unbound()
+        if query.need is Need.STOP:
+            is_asked = may_stop(module, block)
+            return Exposure(is_asked and summaries.summary_of(function, THOROUGH).may_stop)
+        if not (found := of_result(module, block, query)).direct:
             return found
-        summary = summaries.summary_of(Function(module, block).unbound(), query.depth)
+        summary = summaries.summary_of(function, query.depth)
         if summary.hands_out:
-            return _DIRECT
-        if may_stop and summary.may_stop:
             return _DIRECT
         return exposure(module.project, summary.result, query)
 
@@ -446,7 +473,8 @@ def of_store(module: Module, method: Block, label: str, query: Query) -> Exposur
 
     def compute() -> Exposure:
         module.depend_on(method)
-        return _of_slice(module, method, method.slicer.feeding(label), query)
+        part = method.slicer.feeding(label, with_tests=query.need is Need.ANY)
+        return _of_slice(module, method, part, query)
 
     return module.project.memo.get((method, "stores", label, query), compute, _NOTHING)
 

@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 
 from rocm_lsp.semantics import helpers
 from rocm_lsp.semantics.events import Argument
-from rocm_lsp.semantics.frames import Evaluation, Frame, Raise
+from rocm_lsp.semantics.frames import CALLERS_HANDLER, Catcher, Evaluation, Frame, Raise
 from rocm_lsp.semantics.values import (
     NO_ORIGINS,
     UNKNOWN,
+    Atom,
+    Instance,
+    Ref,
     Closure,
     Const,
     Function,
@@ -35,6 +38,7 @@ class Summary:
     """Whether it calls a parameter with something of the machine's."""
     swallows: frozenset[str] = frozenset()
     """For a context manager, the exceptions that it takes from the body."""
+    changes_argument: bool = False
 
     @property
     def may_stop(self) -> bool:
@@ -48,15 +52,20 @@ class Summary:
 
 NOTHING_KNOWN = Summary()
 
-_Shape = tuple[Const | None, str, bool]
-"""An argument: its value if that is a constant, its keyword, and whether it has a star."""
+_Shape = tuple[Atom | None, str, bool]
+"""An argument: its value if that is plain, its keyword, and whether it has a star."""
 _ANYTHING: tuple[_Shape, ...] = ((None, "", True),)
 _PLAIN = bool | int | str | None
 _LONGEST_CONSTANT = 40
 
 
-def summary_of(function: Function, depth: int, arguments: list[Argument] | None = None) -> Summary:
-    """Of the arguments, only plain constants count. `depth` is that of `Evaluation`."""
+def summary_of(
+    function: Function,
+    depth: int,
+    arguments: list[Argument] | None = None,
+    caught: frozenset[str] = frozenset(),
+) -> Summary:
+    """Only plain arguments count. What is `caught` ends the call. `depth` is `Evaluation`'s."""
     shapes = _ANYTHING if arguments is None else tuple(map(_shape, arguments))
     module, block = function.module, function.block
 
@@ -68,6 +77,8 @@ def summary_of(function: Function, depth: int, arguments: list[Argument] | None 
         lookup = module.globals(depth)
         frame = Frame(evaluation, module, block, evaluation.worlds.all, lookup, lookup)
         given = [Argument(definition, _value(atom), key, star) for atom, key, star in shapes]
+        handler = Catcher(frame, CALLERS_HANDLER, caught, passes_on=True)
+        evaluation.catchers += [handler] if caught else []
         result = helpers.enter(frame, definition, function, given)
         reads, real = frozenset(evaluation.touched), evaluation.worlds.real
         stopped = real & ~frame.reach
@@ -82,21 +93,31 @@ def summary_of(function: Function, depth: int, arguments: list[Argument] | None 
             reads if matters else NO_ORIGINS,
             evaluation.hands_out,
             evaluation.swallows,
+            evaluation.changes_argument,
         )
 
-    key = (block, "summary", depth, function.receiver, function.is_bare, shapes)
+    key = (block, "summary", depth, function.receiver, function.is_bare, shapes, caught)
     return module.project.memo.get(key, compute, NOTHING_KNOWN, _same)
+
+
+def is_plain(value: Value) -> bool:
+    """Whether it holds no place in the code, so that all calls with it can share a summary."""
+    atom = value.only()
+    is_named = isinstance(atom, Ref) or (isinstance(atom, Instance) and not atom.fields)
+    return is_named and not (value.origins or value.guards)
 
 
 def _shape(argument: Argument) -> _Shape:
     atom = argument.value.only()
-    is_plain = isinstance(atom, Const) and not atom.sample and isinstance(atom.value, _PLAIN)
-    is_short = is_plain and isinstance(atom, Const) and len(str(atom.value)) < _LONGEST_CONSTANT
+    if is_plain(argument.value):
+        return atom, argument.keyword, argument.starred
+    is_simple = isinstance(atom, Const) and not atom.sample and isinstance(atom.value, _PLAIN)
+    is_short = is_simple and isinstance(atom, Const) and len(str(atom.value)) < _LONGEST_CONSTANT
     constant = Const(atom.value) if isinstance(atom, Const) and is_short else None
     return constant, argument.keyword, argument.starred
 
 
-def _value(constant: Const | None) -> Value:
+def _value(constant: Atom | None) -> Value:
     return just(constant) if constant else UNKNOWN
 
 
@@ -105,8 +126,8 @@ def _same(one: Summary, other: Summary) -> bool:
 
 
 def apply(frame: Frame, summary: Summary) -> Value:
-    """For a call with no handler around it."""
     frame.evaluation.touched += summary.reads
-    frame.evaluation.raised += (Raise(name, mask & frame.reach) for name, mask in summary.raises)
+    for exception, worlds in summary.raises:
+        frame.throw(exception, worlds & frame.reach)
     frame.reach &= summary.going_on
     return summary.result

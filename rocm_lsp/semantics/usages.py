@@ -41,11 +41,11 @@ def references(module: Module, block: Block) -> Iterator[tuple[Module, Block, Re
         yield from ((user, place, each.reference) for each in found if each.is_sure)
 
 
-def mentioning(module: Module, block: Block) -> Iterator[tuple[Module, Block]]:
-    """The blocks that may use the definition, its own file's first."""
+def mentioning(module: Module, block: Block, only: str = "") -> Iterator[tuple[Module, Block]]:
+    """The blocks that may use the definition, its own file's first. `only` is a file's stem."""
     names, seen = [block.name], {block}
     for name in names:
-        for user in _modules_with(module, block, name):
+        for user in _modules_with(module, block, name, only):
             for place in sorted(user.holding(name), key=lambda each: len(each.text)):
                 user.depend_on(place)
                 if place in seen or not has_word(place.uncommented, name):
@@ -67,11 +67,13 @@ def is_quoted(text: str, name: str) -> bool:
     return re.search(rf"""{sought}["'](?<=["'.:]{sought}["'])""", text) is not None
 
 
-def _modules_with(module: Module, block: Block, name: str) -> Iterator[Module]:
-    yield module
+def _modules_with(module: Module, block: Block, name: str, only: str) -> Iterator[Module]:
+    if only in ("", module.path.stem):
+        yield module
     project = module.project
     for path in project.mentions.files(name, module.path):
-        if path != module.path and path.suffix == ".py" and _may_use(module, block, name, path):
+        is_other = path != module.path and path.suffix == ".py" and only in ("", path.stem)
+        if is_other and _may_use(module, block, name, path):
             yield project.imported(path)
 
 

@@ -169,9 +169,9 @@ class Block:
         return re.sub(rf"\b{first[1]}\.", "self.", code)
 
     @cached_property
-    def calls_parameter(self) -> bool:
-        body, own = self.code.partition(":\n")[2], self.parameters - {"cls"}
-        return any(f"{name}(" in body and re.search(rf"(?<![\w.]){name}\(", body) for name in own)
+    def called_parameters(self) -> list[str]:
+        body, own = self.code.partition(":\n")[2], sorted(self.parameters - {"cls"})
+        return [n for n in own if f"{n}(" in body and re.search(rf"(?<![\w.]){n}\(", body)]
 
     @cached_property
     def is_decorated(self) -> bool:

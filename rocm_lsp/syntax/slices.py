@@ -1,105 +1,157 @@
-"""The statements that feed a function's result or one of its stores, from its text alone."""
+"""The part of a block that feeds its result, one of its stores, or its decision to stop."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from rocm_lsp.syntax.flow import EXIT, RESULT, Flow, Source, Test, flow_of
 from rocm_lsp.syntax.words import Words, words_of
 from rocm_lsp.text.edits import Span
 
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
-_REST = r".*(?:\n(?P=margin)[ \t)\]}].*)*"
-_FEEDS = re.compile(
-    r"^(?P<margin> *|\t*)(?:"
-    r"(?:(?:if|elif|else)\b[^\n]*?: *)?(?P<result>return|yield)\b"
-    r"|(?P<nested>(?:async +)?(?:def|class) +\w+)"
-    r"|(?P<assigned>[(\[*]?\w[\w.,* ]*[)\]]?)(?:\[[^\]\n]*\] *)*(?::[^=\n]*|[+|])?=(?!=)"
-    r"|(?P<changed>[\w.]+)(?:\[[^\]\n]*\])*\.(?:append|extend|insert|add|update|setdefault)\("
-    r"|(?P<imported>from|import) "
-    rf"){_REST}",
-    re.MULTILINE,
-)
-_IN_HEADER = re.compile(r"(?:\bfor\b([\w ,()*]*)\bin\b|\bas +(\w+)|(\w+) *:=).*")
-_DECIDES = re.compile(
-    r"\b(?:if|elif|while|assert|match)\b(?: \([^:]*|.*)|[\w.]+ (?:and|or)\b|\n\s+\w+\(\w+\)(?=\n)"
-)
-_OWNER = re.compile(r"\b\w+\.")
-_CONSTANT = re.compile(r"""\s*(?:True|False|None|-?\d+|"+|\[\]|\{\})?\s*""")
-_SWITCH = re.compile(r"""\s*(?:True|False|None|-?\d+|"+)\s*""")
-_RESULT = "return"
+_CONSTANT = re.compile(r"""True|False|None|-?\d+|"+|\[\]|\{\}""")
 
 
 class Slice(NamedTuple):
     text: str
     words: Words
-    has_choice: bool
-    """Whether the tests around its statements may decide what it comes to."""
+    attempts: "Slice | None" = None
+    """What it calls to see whether that raises."""
 
 
 class Slicer:
+    """Of a block that does not parse, every slice is the whole."""
+
     def __init__(self, text: str, code: str, normalised: Callable[[str], str]) -> None:
         self._text, self._code, self._normalised = text, code, normalised
+        self._flow: Flow | None = flow_of(text)
+        self._names: dict[Span, dict[str, None]] = {}
+        self._slices: dict[tuple[str, bool], Slice] = {}
+
+    def feeding(self, name: str, *, with_tests: bool) -> Slice:
+        """`name` is a variable's, or an attribute's without its owner.
+
+        Tests can make a guard out of plain constants, but they bring no other data.
+        """
+        if (name, with_tests) not in self._slices:
+            self._slices[name, with_tests] = self._closure(self._sources(name), with_tests)
+        return self._slices[name, with_tests]
+
+    def result(self, *, with_tests: bool) -> Slice:
+        return self.feeding(RESULT, with_tests=with_tests)
+
+    def around(self, word: str, *, with_tests: bool) -> Slice:
+        """The statements that have the word, and all that feeds them."""
+        return self._closure(self._having(word), with_tests)
 
     @cached_property
-    def result(self) -> Slice:
-        return self.feeding(_RESULT)
-
-    def feeding(self, name: str) -> Slice:
-        """`name` is a variable's, or an attribute's without its owner."""
-        names, spans = {name: None}, dict[Span, None]()
-        pending = [name]
-        has_choice = len(self._sources.get(name, ())) > 1
-        while pending:
-            for span in self._sources.get(pending.pop(), ()):
-                spans[span] = None
-                has_choice |= _SWITCH.fullmatch(self._code, *span) is not None
-                found = dict.fromkeys(_IDENTIFIER.findall(self._code, *span))
-                pending += (each for each in found if each not in names and each != _RESULT)
-                names |= found
-        text, code = (
-            "\n".join(whole[slice(*s)] for s in spans) for whole in (self._text, self._code)
-        )
-        return Slice(text, words_of(text, self._normalised(code)), has_choice)
+    def exits(self) -> Slice:
+        """What decides whether it raises or ends the program."""
+        exits = self._sources(EXIT)
+        returns = [Source(Span(0, 0), each.tests, True) for each in self._sources(RESULT)]
+        return self._closure([*exits, *returns] if exits else [], with_tests=True)
 
     @cached_property
-    def deciding(self) -> frozenset[str]:
-        """The names that its conditions are made from, or that it has a helper test."""
-        found = (_IDENTIFIER.findall(each) for each in _DECIDES.findall(self._code))
-        return self.behind({name for names in found for name in names})
+    def callees(self) -> Slice:
+        """What it calls for the effect, or on every path."""
+        flow = self._flow
+        return self._callees([*flow.calls, *flow.decorators]) if flow else self._whole
 
-    def behind(self, names: set[str]) -> frozenset[str]:
+    def deciding(self, word: str = "") -> frozenset[str]:
+        """The names that decide whether a statement with the word runs, or any statement."""
+        if not self._flow:
+            return frozenset(self._whole.words.names)
+        statements = self._having(word) if word else self._flow.statements
+        last = max((each.span.end for each in statements), default=0)
+        ends = [*self._sources(EXIT), *self._flow.sources.get(RESULT, ())]
+        spans = {test.span for each in (*statements, *ends) for test in each.tests}
+        # These may test within an expression, or have a helper do it.
+        spans.update(each.span for each in self._sources(EXIT))
+        spans.update(each.span for each in statements if _has_test(self._code[slice(*each.span)]))
+        spans.update(each.span for each in self._flow.calls if self._is_check(each))
+        names = (name for span in spans if span.start <= last for name in self._names_in(span))
+        return self.behind(names)
+
+    def behind(self, names: Iterable[str]) -> frozenset[str]:
         """These and all that they are made from."""
-        pending = list(names)
-        for name in pending:
-            for span in self._sources.get(name, ()) if name != _RESULT else ():
-                fresh = set(_IDENTIFIER.findall(self._code, *span)) - names
-                names, pending[len(pending) :] = names | fresh, fresh
-        return frozenset(names)
+        found = set(names)
+        pending = list(found)
+        while pending:
+            for source in self._sources(pending.pop()):
+                pending += (fresh := self._names_in(source.span).keys() - found)
+                found |= fresh
+        return frozenset(found)
 
     def is_written_out(self, name: str) -> bool:
-        spans = self._sources.get(name, [])
-        return bool(spans) and all(_CONSTANT.fullmatch(self._code, *span) for span in spans)
+        sources = self._sources(name)
+        return bool(sources) and all(_CONSTANT.fullmatch(self._code, *s.span) for s in sources)
+
+    def _sources(self, name: str) -> list[Source]:
+        if not self._flow:
+            return [Source(Span(0, len(self._text)))]
+        found = self._flow.sources.get(name, [])
+        return [*found, *self._flow.decorators] if name == RESULT else found
+
+    def _having(self, word: str) -> list[Source]:
+        statements = self._flow.statements if self._flow else self._sources(word)
+        return [each for each in statements if word in self._text[slice(*each.span)]]
+
+    def _is_check(self, call: Source) -> bool:
+        return _CHECK.fullmatch(self._code, *call.span) is not None
+
+    def _closure(self, sources: list[Source], with_tests: bool) -> Slice:
+        spans: dict[Span, None] = {}
+        attempts: dict[Test, None] = {}
+        seen, pending = {RESULT, EXIT}, list(sources)
+        for source in pending:
+            tests = source.tests if with_tests and source.is_pick else ()
+            attempts |= dict.fromkeys(test for test in tests if test.is_attempt)
+            for span in (source.span, *(test.span for test in tests)):
+                if span not in spans:
+                    spans[span] = None
+                    for name in self._names_in(span):
+                        if name not in seen:
+                            seen.add(name)
+                            pending += self._sources(name)
+        found = self._slice(spans)
+        if attempts and self._flow:
+            tried = (s for s in self._flow.statements if any(t.span.covers(s.span) for t in attempts))
+            return found._replace(attempts=self._callees(tried))
+        return found
+
+    def _callees(self, calls: Iterable[Source]) -> Slice:
+        """A variable that is called, or whose method is, brings what it was made from."""
+        spans = {each.callee or each.span: None for each in calls}
+        pending = list(spans)
+        for span in pending:
+            for source in (each for name in self._names_in(span) for each in self._sources(name)):
+                if (head := source.callee or source.span) not in spans:
+                    spans[head] = None
+                    pending.append(head)
+        return self._slice(spans)
+
+    def _names_in(self, span: Span) -> dict[str, None]:
+        if span not in self._names:
+            code = self._code[slice(*span)]
+            has_fields = 'f"' in code
+            found = _IDENTIFIER.findall(self._text[slice(*span)] if has_fields else code)
+            self._names[span] = dict.fromkeys(found)
+        return self._names[span]
 
     @cached_property
-    def _sources(self) -> dict[str, list[Span]]:
-        """By the last part of each name, the code that goes into it."""
-        code, found = self._code, dict[str, list[Span]]()
-        position = code.find("\n", code.find("def ")) + 1 if "def " in code else 0
-        if ": return " in code[:position]:
-            found[_RESULT] = [Span(code.index(": return ") + 9, position)]
-        while statement := _FEEDS.search(code, position):
-            kind, (start, position) = statement.lastgroup or "", statement.span()
-            if kind == "result":
-                targets, start = _RESULT, statement.end(kind)
-            elif kind == "assigned":
-                targets, start = statement[kind], code.index("=", statement.end(kind)) + 1
-            else:
-                targets = statement[0] if kind == "imported" else statement[kind]
-            for name in _IDENTIFIER.findall(_OWNER.sub("", targets)):
-                found.setdefault(name, []).append(Span(start, position))
-        for header in _IN_HEADER.finditer(code):
-            line = Span(code.rfind("\n", 0, header.start()) + 1, header.end())
-            for name in _IDENTIFIER.findall(header[header.lastindex or 0]):
-                found.setdefault(name, []).append(line)
-        return found
+    def _whole(self) -> Slice:
+        return self._slice([Span(0, len(self._text))])
+
+    def _slice(self, spans: Iterable[Span]) -> Slice:
+        text, code = (
+            "\n".join(whole[slice(*span)] for span in spans) for whole in (self._text, self._code)
+        )
+        return Slice(text, words_of(text, self._normalised(code)))
+
+
+_CHECK = re.compile(r"\w+\(\w+\)")
+
+
+def _has_test(code: str) -> bool:
+    return " if " in code or " and " in code or " or " in code

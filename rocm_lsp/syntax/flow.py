@@ -1,0 +1,186 @@
+"""Which code goes into each name of a block, and under which tests: its definitions and uses."""
+
+import ast
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from rocm_lsp.syntax.limits import MOST_CHARACTERS
+from rocm_lsp.text.edits import Span
+from rocm_lsp.text.lines import LineIndex
+
+RESULT = "return"
+EXIT = "raise"
+"""Names for what a function gives back and for what may end it. No variable can have them."""
+
+CHANGING_METHODS = ("append", "extend", "insert", "add", "update", "setdefault")
+EXIT_CALLS = ("exit", "quit", "_exit", "abort", "error", "_check", "_assert")
+EXIT_CALLS += ("skip", "skipTest", "xfail", "fail", "importorskip")  # type: ignore[assignment]
+
+_PICKS = (ast.Constant, ast.Name, ast.Attribute, ast.Lambda, ast.Tuple, ast.List, ast.Dict)
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+
+class Test(NamedTuple):
+    span: Span
+    is_attempt: bool = False
+    """The body of a `try`, which decides by raising."""
+
+
+class Source(NamedTuple):
+    span: Span
+    tests: tuple[Test, ...] = ()
+    is_pick: bool = False
+    """It is only written down, so the tests around it are what makes the value."""
+    callee: Span | None = None
+
+
+class Flow:
+    """An attribute goes by its own name, without its owner's."""
+
+    def __init__(self, text: str, statements: Sequence[ast.stmt], first_row: int) -> None:
+        self.sources: defaultdict[str, list[Source]] = defaultdict(list)
+        self.statements: list[Source] = []
+        """The simple ones, and the headers of the others."""
+        self.calls: list[Source] = []
+        """Those that are made for their effect, or on every path."""
+        self.decorators: list[Source] = []
+        self._lines, self._first_row = LineIndex(text), first_row
+        self._is_ascii, self._has_walrus = text.isascii(), ":=" in text
+        self._has_yield = "yield" in text
+        if len(statements) == 1 and isinstance(own := statements[0], _DEFINITIONS):
+            self.decorators = [self._source(each, ()) for each in own.decorator_list]
+            if not isinstance(own, ast.ClassDef):
+                self._defaults(own.args)
+            statements = own.body
+        self._suite(statements, ())
+
+    def _defaults(self, parameters: ast.arguments) -> None:
+        ordered = [*parameters.posonlyargs, *parameters.args]
+        for parameter, default in [
+            *zip(reversed(ordered), reversed(parameters.defaults), strict=False),
+            *zip(parameters.kwonlyargs, parameters.kw_defaults, strict=True),
+        ]:
+            if default and not (isinstance(default, ast.Constant) and default.value is None):
+                self.sources[parameter.arg].append(self._source(default, ()))
+
+    def _suite(self, statements: Sequence[ast.stmt], tests: tuple[Test, ...]) -> None:
+        for node in statements:
+            match node:
+                case ast.If() | ast.While():
+                    test = Test(self._read(node.test, tests).span)
+                    self._suite([*node.body, *node.orelse], (*tests, test))
+                case ast.For() | ast.AsyncFor():
+                    source = self._read(node.iter, tests, node.target)
+                    self._suite([*node.body, *node.orelse], (*tests, Test(source.span)))
+                case ast.With() | ast.AsyncWith():
+                    for item in node.items:
+                        self.calls.append(self._read(item.context_expr, tests, item.optional_vars))
+                    self._suite(node.body, tests)
+                case ast.Try() | ast.TryStar():
+                    attempt = Test(self._span(node.body[0], node.body[-1]), is_attempt=True)
+                    self._suite([*node.body, *node.finalbody], tests)
+                    self._suite(node.orelse, (*tests, attempt))
+                    for handler in node.handlers:
+                        self._suite(handler.body, (*tests, attempt))
+                case ast.Match():
+                    subject = Test(self._read(node.subject, tests).span)
+                    for case in node.cases:
+                        guard = [Test(self._read(case.guard, tests).span)] if case.guard else []
+                        self._suite(case.body, (*tests, subject, *guard))
+                case _:
+                    self._simple(node, tests)
+
+    def _simple(self, node: ast.stmt, tests: tuple[Test, ...]) -> None:
+        match node:
+            case ast.Assign(value=value):
+                self._note_call(self._read(value, tests, *node.targets))
+            case ast.AnnAssign(value=ast.expr() as value) | ast.AugAssign(value=value):
+                self._note_call(self._read(value, tests, node.target))
+            case ast.Return():
+                self.sources[RESULT].append(source := self._read(node.value or node, tests))
+                self._note_call(source)
+            case ast.Expr(value=ast.Call() as call) | ast.Expr(value=ast.Await(ast.Call() as call)):
+                self.calls.append(source := self._read(call, tests))
+                label = next(_names(call.func), "")
+                if label in EXIT_CALLS:
+                    self.sources[EXIT].append(source._replace(is_pick=True))
+                elif label in CHANGING_METHODS and isinstance(call.func, ast.Attribute):
+                    for name in _names(call.func.value):
+                        self.sources[name].append(source._replace(is_pick=True))
+            case ast.Expr(value=value) if not isinstance(value, ast.Constant):
+                self._read(value, tests)
+            case ast.Assert():
+                self.sources[EXIT].append(self._read(node.test, tests)._replace(is_pick=True))
+            case ast.Raise() | ast.Break() | ast.Continue():
+                self._read(node, tests)
+                self.sources[EXIT].append(Source(Span(0, 0), tests, is_pick=True))
+            case ast.Import() | ast.ImportFrom():
+                self.statements.append(source := Source(self._span(node), tests, is_pick=True))
+                for alias in node.names:
+                    self.sources[alias.asname or alias.name.partition(".")[0]].append(source)
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+                first = node.decorator_list[0] if node.decorator_list else node
+                self.statements.append(source := Source(self._span(first, node), tests, True))
+                self.sources[node.name].append(source)
+
+    def _note_call(self, source: Source) -> None:
+        if source.callee and not source.tests:
+            self.calls.append(source)
+
+    def _read(self, node: ast.AST, tests: tuple[Test, ...], *targets: ast.expr | None) -> Source:
+        self.statements.append(source := self._source(node, tests))
+        for name in (name for target in targets for name in _names(target)):
+            self.sources[name].append(source)
+        for part in ast.walk(node) if self._has_walrus or self._has_yield else ():
+            if isinstance(part, ast.NamedExpr):
+                self.sources[part.target.id].append(source)
+            elif isinstance(part, ast.Yield | ast.YieldFrom):
+                self.sources[RESULT].append(source._replace(is_pick=True))
+        return source
+
+    def _source(self, node: ast.AST, tests: tuple[Test, ...]) -> Source:
+        callee = self._span(node.func) if isinstance(node, ast.Call) else None
+        return Source(self._span(node), tests, isinstance(node, _PICKS), callee)
+
+    def _span(self, first: ast.AST, last: ast.AST | None = None) -> Span:
+        start, end = vars(first), vars(last or first)
+        return Span(
+            self._offset(start["lineno"], start["col_offset"]),
+            self._offset(end["end_lineno"], end["end_col_offset"]),
+        )
+
+    def _offset(self, line_number: int, byte: int) -> int:
+        row = line_number - self._first_row
+        if not self._is_ascii:
+            byte = len(self._lines.line(row).encode(errors="replace")[:byte].decode())
+        return self._lines.offset(row, byte)
+
+
+def flow_of(text: str) -> Flow | None:
+    """None for what the running Python cannot parse."""
+    is_indented = text.lstrip("\f")[:1] in (" ", "\t")
+    if len(text) > MOST_CHARACTERS:
+        return None
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            body = ast.parse(("if 1:\n" * is_indented + text).encode(errors="replace").decode()).body
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return None
+    if is_indented and isinstance(body[0], ast.If):
+        body = body[0].body
+    return Flow(text, body, 1 + is_indented)
+
+
+def _names(target: ast.expr | None) -> Iterator[str]:
+    match target:
+        case ast.Name():
+            yield target.id
+        case ast.Attribute():
+            yield target.attr
+        case ast.Subscript() | ast.Starred():
+            yield from _names(target.value)
+        case ast.Tuple() | ast.List():
+            for element in target.elts:
+                yield from _names(element)
