@@ -16,7 +16,7 @@ from rocm_lsp.semantics import (
     statements,
 )
 from rocm_lsp.semantics.events import Use
-from rocm_lsp.semantics.frames import CALLERS_HANDLER, Catcher, Frame, Names
+from rocm_lsp.semantics.frames import CALLERS_HANDLER, THOROUGH, Catcher, Frame, Names
 from rocm_lsp.semantics.notability import is_notable, varies
 from rocm_lsp.semantics.values import (
     UNKNOWN,
@@ -39,6 +39,7 @@ from rocm_lsp.syntax.trees import Tree, children
 def run_block(frame: Frame, tree: Tree, given: Names) -> None:
     """`frame` is the scope in which the block stands. `given` is what its callers pass."""
     evaluation, block = frame.evaluation, frame.block
+    frame.follows_guards = evaluation.depth == THOROUGH
     for statement in tree.statements:
         if block.kind is BlockKind.FUNCTION and isinstance(statement, cst.FunctionDef):
             _function_block(frame, statement, given)
@@ -123,6 +124,7 @@ def _function_block(outer: Frame, node: cst.FunctionDef, given: Names) -> None:
     lookup = module.globals(evaluation.depth)
     frame = Frame(evaluation, module, block, outer.reach, lookup, lookup, names | given, node)
     frame.precise = any(conditions.KERNEL_SWITCH in names[name].atoms() for name in given)
+    frame.follows_guards = evaluation.depth == THOROUGH
     if admission.caught:
         evaluation.catchers.append(Catcher(frame, CALLERS_HANDLER, admission.caught))
     helpers.run_body(frame, node)
@@ -149,7 +151,7 @@ def _closure(closure: Closure) -> None:
     frame = Frame(
         outer.evaluation, outer.module, outer.block, reach, outer.lookup, outer.globals, names, node
     )
-    frame.home = outer
+    frame.home, frame.follows_guards = outer, outer.follows_guards
     if caught:
         frame.evaluation.catchers.append(Catcher(frame, CALLERS_HANDLER, caught))
     helpers.run_body(frame, node)

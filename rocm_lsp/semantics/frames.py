@@ -161,6 +161,8 @@ class Frame:
     chosen: cst.CSTNode | None = None
     """The call at hand, if the machine chose what it calls."""
     has_forked: bool = False
+    follows_guards: bool = False
+    """Whether any call that feeds a test is followed, and not only one that brings data."""
     returns: list[tuple[State, Value]] = field(default_factory=list)
     breaks: list[State] = field(default_factory=list)
     continues: list[State] = field(default_factory=list)

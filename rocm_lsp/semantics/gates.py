@@ -7,6 +7,7 @@ from rocm_lsp.semantics.conditions import refused
 from rocm_lsp.semantics.decorators import is_vendors_mark
 from rocm_lsp.semantics.frames import NO_STORES, THOROUGH
 from rocm_lsp.semantics.modules import Module
+from rocm_lsp.semantics.queries import STOP
 from rocm_lsp.semantics.relevance import is_relevant, may_stop, member_names
 from rocm_lsp.semantics.summaries import summary_of
 from rocm_lsp.semantics.values import Class
@@ -56,7 +57,7 @@ def _past_set_up(of: Class) -> Mask:
     worlds, reach = of.module.project.worlds, EVERYWHERE
     for set_up in filter(None, (objects.method(of, name) for name in SET_UP)):
         if may_stop(set_up.module, set_up.block):
-            going_on = summary_of(set_up.unbound(), THOROUGH).going_on
+            going_on = summary_of(set_up.unbound(), STOP).going_on
             # One that raises on every machine is a stub that subclasses replace.
             reach &= going_on if going_on & worlds.nvidia else EVERYWHERE
     return reach
@@ -67,5 +68,5 @@ def _available(of: Class) -> Mask:
     reach = EVERYWHERE
     for name in sorted(filter(_AVAILABILITY.fullmatch, member_names(of))):
         if (test := objects.method(of, name)) and is_relevant(test.module, test.block):
-            reach &= ~refused(of.module.project.worlds, summary_of(test.unbound(), THOROUGH).result)
+            reach &= ~refused(of.module.project.worlds, summary_of(test.unbound(), STOP).result)
     return reach

@@ -19,6 +19,7 @@ from rocm_lsp.semantics import (
 from rocm_lsp.semantics.events import Argument
 from rocm_lsp.semantics.frames import ALL_STORES, THOROUGH, Frame, Names, callees_in, catches, traces
 from rocm_lsp.semantics.notability import is_data, is_notable, tells_apart
+from rocm_lsp.semantics.queries import Need, Query
 from rocm_lsp.semantics.values import (
     NONE,
     UNKNOWN,
@@ -65,7 +66,7 @@ def follow(
             function.calls.append((frame.reach, arguments))
     else:
         objects.forget_stores(frame, node, function)
-    result = _outcome(frame, node, function, arguments, result_used)
+    result = _outcome(frame, node, function, arguments, label, result_used)
     if result is None or not (result.origins or result.guards):
         is_method = isinstance(function, Function) and function.receiver is not None
         if result is None or is_method or any(isinstance(a, Unknown) for a in result.atoms()):
@@ -82,6 +83,7 @@ def _outcome(
     node: cst.CSTNode,
     function: Function | Closure,
     arguments: list[Argument],
+    label: str,
     result_used: bool,
 ) -> Value | None:
     """None if nothing about the call can depend on the machine."""
@@ -91,45 +93,69 @@ def _outcome(
             if frame.evaluation.depth != THOROUGH:
                 return None
         return enter(frame, node, function, arguments) if _has_room(frame, function) else None
-    is_needed = result_used or _minds_stops(frame)
+    query = query_for(frame, function, arguments, label)
+    may_stop = _minds_stop(frame, label) and objects.may_stop(function)
+    is_needed = may_stop or (result_used and query is not None)
     # Where the result is not used, a guard that is passed can make no finding.
     given = (each.value for each in arguments if is_needed or not _is_answer(each.value))
-    passed = [value for value in given if is_worth_passing(frame, value, function.block)]
+    passed = [value for value in given if is_worth_passing(frame, value, function.block, query)]
     is_shared = all(map(summaries.is_plain, passed)) and not objects.reads_fields(function)
-    if is_shared and not (passed or is_needed):
+    is_chosen = node is frame.chosen
+    if is_shared and not (passed or is_needed or is_chosen):
         return None
+    need = Need.STOP if may_stop else query.need if query else Need.DATA
     if is_shared and not _may_size_launch(frame, function):
-        may_stop = _minds_stops(frame) and objects.may_stop(function)
-        is_asked = may_stop or passed or node is frame.chosen
-        if not (is_asked or (result_used and objects.may_matter(function, query_of(frame)))):
+        is_asked = may_stop or passed or is_chosen
+        if not (is_asked or (query and objects.may_matter(frame, function, query))):
             return None
-        depth = THOROUGH if is_asked and _minds_stops(frame) else query_of(frame).depth
-        summary = _summary(frame, function, arguments, depth, with_arguments=bool(passed))
+        if is_chosen and frame.evaluation.depth == THOROUGH:
+            need = Need.STOP
+        depth = min(frame.evaluation.depth, ALL_STORES)
+        asked = relevance.STOP if need is Need.STOP else Query(need, depth)
+        summary = _summary(frame, function, arguments, asked, with_arguments=bool(passed))
         if not (summary.holds_closure or (passed and summary.changes_argument)):
             frame.swallowed = summary.swallows
             return summaries.apply(frame, summary)
     if _has_room(frame, function):
         function.module.depend_on(function.block)
-        return enter(frame, node, function, arguments)
+        return enter(frame, node, function, arguments, follows_guards=need is not Need.DATA)
     return None
 
 
-def _minds_stops(frame: Frame) -> bool:
-    return frame.evaluation.depth == THOROUGH or bool(frame.evaluation.catchers)
+def query_for(
+    frame: Frame, function: Function, arguments: list[Argument], label: str
+) -> Query | None:
+    """What the call's result can be good for here. None if for nothing."""
+    block, depth = frame.block, min(frame.evaluation.depth, ALL_STORES)
+    is_summary = frame.caller and not frame.passed and not frame.home
+    if is_summary and label and label not in block.slicer.outcome_names:
+        return None
+    # With nothing to go by but the machine, it is most likely a test of that.
+    is_test = function.receiver is None and all(each.value.is_flag for each in arguments)
+    if not is_test and frame.follows_guards:
+        is_test = bool(frame.caller) or not label or label in block.slicer.deciding_names
+    return Query(Need.ANY if is_test else Need.DATA, depth)
+
+
+def _minds_stop(frame: Frame, label: str) -> bool:
+    if frame.evaluation.catchers and frame.follows_guards:
+        return True
+    is_thorough = frame.evaluation.depth == THOROUGH
+    return is_thorough and (not label or frame.block.slicer.callees.words.has(label))
 
 
 def _summary(
-    frame: Frame, function: Function, arguments: list[Argument], depth: int, *, with_arguments: bool
+    frame: Frame, function: Function, arguments: list[Argument], query: Query, *, with_arguments: bool
 ) -> summaries.Summary:
     """The most general one that tells all that this call does."""
     plain = function if objects.is_inherited(function) else function.unbound()
     given = arguments if with_arguments else None
-    summary = summaries.summary_of(plain, depth, given)
+    summary = summaries.summary_of(plain, query, given)
     if not given and (summary.reads or summary.result.doubt) and _has_parameters(function.block):
-        summary = summaries.summary_of(plain, depth, given := arguments)
+        summary = summaries.summary_of(plain, query, given := arguments)
     caught = frame.caught()
     if any(catches(caught, each.exception) for each in summary.raises):
-        return summaries.summary_of(plain, depth, given, caught)
+        return summaries.summary_of(plain, query, given, caught)
     return summary
 
 
@@ -153,7 +179,9 @@ def _has_room(frame: Frame, function: Function | Closure) -> bool:
     return depth < MOST_DEPTH and not frame.evaluation.exhausted
 
 
-def is_worth_passing(frame: Frame, value: Value, callee: Block | None = None) -> bool:
+def is_worth_passing(
+    frame: Frame, value: Value, callee: Block | None = None, query: Query | None = None
+) -> bool:
     """Whether a callee may do something else with it than with an unknown value."""
     if value is UNKNOWN:
         return False
@@ -169,7 +197,7 @@ def is_worth_passing(frame: Frame, value: Value, callee: Block | None = None) ->
     named = [just(a) for a in atoms if isinstance(a, Function | Class | Instance | Imported)]
     if not named:
         return False
-    project, query = frame.module.project, query_of(frame)
+    project, query = frame.module.project, query or Query(Need.DATA, query_of(frame).depth)
     is_thorough = frame.evaluation.depth == THOROUGH
     if is_thorough and callee and callee.called_parameters and callees_in(value):
         return True
@@ -192,7 +220,11 @@ def _may_size_launch(frame: Frame, function: Function) -> bool:
 
 
 def enter(
-    frame: Frame, node: cst.CSTNode, function: Function | Closure, arguments: list[Argument]
+    frame: Frame,
+    node: cst.CSTNode,
+    function: Function | Closure,
+    arguments: list[Argument],
+    follows_guards: bool | None = None,
 ) -> Value:
     """Evaluate the body with these arguments."""
     evaluation = frame.evaluation
@@ -207,6 +239,7 @@ def enter(
     inner = Frame(evaluation, module, block, frame.reach, outer, outer)
     inner.function, inner.caller, inner.call, inner.precise = definition, frame, node, True
     inner.callee, inner.passed = function, _passed(frame, function, arguments)
+    inner.follows_guards = frame.follows_guards if follows_guards is None else follows_guards
     first_touch = len(evaluation.touched)
     for argument in arguments:
         frame.retract(argument.node, argument.value)

@@ -31,6 +31,7 @@ from rocm_lsp.semantics.values import (
     unknown,
 )
 from rocm_lsp.syntax.trees import dotted_name
+from rocm_lsp.syntax.words import IMPLICIT
 
 _FIELD = re.compile(r"\s*(\w+) *:(?!.*\b(?:ClassVar|KW_ONLY)\b)")
 _HANDS_SELF_ON = re.compile(r"\breturn self$", re.MULTILINE)
@@ -175,9 +176,7 @@ def _receiver_of(frame: Frame, call: cst.CSTNode) -> cst.CSTNode | None:
 def forget_stores(frame: Frame, node: cst.CSTNode, function: Function) -> None:
     """What a method assigns is no longer what the caller had put there."""
     module, block = function.module, function.block
-    if block is frame.block or not any("." in name for name in frame.names):
-        return
-    stores = module.stores_of(block)
+    stores = module.stores_of(block) if frame.mutated and block is not frame.block else ()
     for name in frame.names if stores else ():
         if "." in name and (key := name[name.rindex(".") :]) in stores:
             frame.names[name] = unknown(_doubt_of_store(function, key))
@@ -206,9 +205,12 @@ def may_stop(function: Function) -> bool:
     return is_own or any(_replaced_carries(function, q) for q in (relevance.STOP, relevance.ANY))
 
 
-def may_matter(function: Function, query: relevance.Query) -> bool:
-    is_own = relevance.of_result(function.module, function.block, query)
-    return bool(is_own) or _replaced_carries(function, query)
+def may_matter(frame: Frame, function: Function, query: relevance.Query) -> bool:
+    found = relevance.of_result(function.module, function.block, query)
+    if found and frame.caller:
+        return True
+    attributes = frame.block.words.attributes - IMPLICIT
+    return relevance.meets(frame.module.project, [found], attributes, query) or _replaced_carries(function, query)
 
 
 def _replaced_carries(function: Function, query: relevance.Query) -> bool:

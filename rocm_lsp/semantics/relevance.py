@@ -20,6 +20,7 @@ from rocm_lsp.semantics.frames import ALL_STORES, NO_STORES, THOROUGH, below
 from rocm_lsp.semantics.guesses import is_unread, may_be_vendor_test
 from rocm_lsp.semantics.headers import asks_machine
 from rocm_lsp.semantics.notability import is_data, varies
+from rocm_lsp.semantics.queries import ANY, DATA, STOP, Need, Query
 from rocm_lsp.semantics.values import (
     Atom,
     Class,
@@ -45,30 +46,6 @@ _WARPS_OPTION = "num_warps"
 _MANY_WARPS = re.compile(r"(?<![\w.])(?:32|1024)\b")
 """The one count that fits a block only with 32 lanes, and the threads that it is derived from."""
 _KEYWORDS = frozenset(keyword.kwlist)
-
-
-class Need(Enum):
-    DATA = auto()
-    """A value that can be at fault where it arrives. A yes or a no can only guard."""
-    ANY = auto()
-    """Also a guard: whatever differs between machines."""
-    STOP = auto()
-    """A function that raises, or ends the program, on some machines."""
-    WARPS = auto()
-    """A plain number, which matters only where it becomes a kernel's `num_warps`."""
-
-
-class Query(NamedTuple):
-    need: Need = Need.ANY
-    depth: int = ALL_STORES
-    """As in an evaluation, so that asking and evaluating form no cycle."""
-
-    @property
-    def deeper(self) -> Query:
-        return Query(self.need, below(self.depth))
-
-
-DATA, ANY, STOP = Query(Need.DATA), Query(Need.ANY), Query(Need.STOP, NO_STORES)
 
 
 class Exposure(NamedTuple):
@@ -161,12 +138,14 @@ def meets(
 def carrying_attributes(
     project: Project, found: Exposure, attributes: Collection[str], query: Query
 ) -> Iterator[str]:
-    owners = sorted(found.owners, key=_order)
+    owners, seen = sorted(found.owners, key=_order), set(found.owners)
     for owner in owners:
         for label, each in _of_attributes(project, owner, attributes, query):
             if each.direct:
                 yield label
-            owners += sorted(each.owners.difference(owners), key=_order)
+            elif not each.owners <= seen:
+                owners += sorted(each.owners - seen, key=_order)
+                seen |= each.owners
 
 
 def _order(owner: Class | Imported) -> tuple[str, str]:
@@ -425,10 +404,10 @@ def _of_function(module: Module, block: Block, query: Query) -> Exposure:
         function = Function(module, block).unbound()
         if query.need is Need.STOP:
             is_asked = may_stop(module, block)
-            return Exposure(is_asked and summaries.summary_of(function, THOROUGH).may_stop)
+            return Exposure(is_asked and summaries.summary_of(function, STOP).may_stop)
         if not (found := of_result(module, block, query)).direct:
             return found
-        summary = summaries.summary_of(function, query.depth)
+        summary = summaries.summary_of(function, query)
         if summary.hands_out:
             return _DIRECT
         return exposure(module.project, summary.result, query)

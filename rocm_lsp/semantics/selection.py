@@ -10,6 +10,8 @@ from rocm_lsp.semantics.relevance import (
     carrying_attributes,
     file_matters,
     is_relevant,
+    may_pass,
+    ANY,
     of_global,
     of_line,
     of_member,
@@ -63,7 +65,7 @@ def _mentioning(module: Module, names: set[str]) -> list[Block]:
 def _may_give_up(module: Module, block: Block) -> bool:
     if not any(word in block.text for word in _GIVES_UP) or "cuda" not in block.text:
         return False
-    return is_relevant(module, block)
+    return any(may_pass(module, block, word, ANY) for word in _GIVES_UP)
 
 
 def _from_elsewhere(module: Module) -> set[str]:

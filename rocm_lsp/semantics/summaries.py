@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from rocm_lsp.semantics import helpers
 from rocm_lsp.semantics.events import Argument
-from rocm_lsp.semantics.frames import CALLERS_HANDLER, Catcher, Evaluation, Frame, Raise
+from rocm_lsp.semantics.frames import CALLERS_HANDLER, THOROUGH, Catcher, Evaluation, Frame, Raise
+from rocm_lsp.semantics.queries import Need, Query
 from rocm_lsp.semantics.values import (
     NO_ORIGINS,
     UNKNOWN,
@@ -61,11 +62,11 @@ _LONGEST_CONSTANT = 40
 
 def summary_of(
     function: Function,
-    depth: int,
+    query: Query,
     arguments: list[Argument] | None = None,
     caught: frozenset[str] = frozenset(),
 ) -> Summary:
-    """Only plain arguments count. What is `caught` ends the call. `depth` is `Evaluation`'s."""
+    """Only plain arguments count. What is `caught` ends the call."""
     shapes = _ANYTHING if arguments is None else tuple(map(_shape, arguments))
     module, block = function.module, function.block
 
@@ -73,13 +74,14 @@ def summary_of(
         module.depend_on(block)
         if (definition := helpers.definition_in(block)) is None:
             return NOTHING_KNOWN
+        depth = THOROUGH if query.need is Need.STOP else query.depth
         evaluation = Evaluation(module.project.worlds, depth)
         lookup = module.globals(depth)
         frame = Frame(evaluation, module, block, evaluation.worlds.all, lookup, lookup)
         given = [Argument(definition, _value(atom), key, star) for atom, key, star in shapes]
         handler = Catcher(frame, CALLERS_HANDLER, caught, passes_on=True)
         evaluation.catchers += [handler] if caught else []
-        result = helpers.enter(frame, definition, function, given)
+        result = helpers.enter(frame, definition, function, given, query.need is not Need.DATA)
         reads, real = frozenset(evaluation.touched), evaluation.worlds.real
         stopped = real & ~frame.reach
         raises = tuple(
@@ -96,7 +98,7 @@ def summary_of(
             evaluation.changes_argument,
         )
 
-    key = (block, "summary", depth, function.receiver, function.is_bare, shapes, caught)
+    key = (block, "summary", query, function.receiver, function.is_bare, shapes, caught)
     return module.project.memo.get(key, compute, NOTHING_KNOWN, _same)
 
 

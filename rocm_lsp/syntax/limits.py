@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
-from rocm_lsp.syntax.masking import STRING
+from rocm_lsp.syntax.masking import STRING, mask
 
 MOST_CHARACTERS = 500_000
 MOST_NESTING = 50
@@ -12,6 +12,9 @@ MOST_CHAINED = 1_000
 MOST_BRANCHES = 500
 
 _MAY_NEST = "([{\n"
+_MAY_LINK = re.compile(r"""[-+*/%@&|^~.<>=(\[{"']|and|or|not|i[fns]|await|lambda""")
+_BRACKETS = bytes.maketrans(b"[{]}", b"(())"), bytes(set(range(256)) - set(b"()[]{}"))
+_DEEP_INDENT = re.compile(rf"\n[ \t\f]{{{MOST_NESTING - 1}}}")
 
 _CODE = re.compile(
     r"(?P<template>\b(?:[fFtT][rR]?|[rR][fFtT])(?:\"\"\"|'''|\"|'))"
@@ -45,8 +48,8 @@ def refusal(text: str) -> str | None:
     """Why this block, which has line feeds only, is past a limit, if it is."""
     if len(text) > MOST_CHARACTERS:
         return f"it is longer than {MOST_CHARACTERS:,} characters"
-    if len(text) <= MOST_CHAINED and sum(map(text.count, _MAY_NEST)) < MOST_NESTING / 2:
-        return None  # Too short to be past any limit, as most blocks are.
+    if _is_far_from_limits(text):
+        return None
     levels = [_Level()]
     indents: list[int] = []
     branches = position = 0
@@ -85,6 +88,20 @@ def refusal(text: str) -> str | None:
     if sum(level.end_expression() for level in levels) > MOST_CHAINED:
         return f"it chains more than {MOST_CHAINED:,} operators, calls or strings"
     return None
+
+
+def _is_far_from_limits(text: str) -> bool:
+    """Most blocks are, which counting shows."""
+    if len(text) <= MOST_CHAINED and sum(map(text.count, _MAY_NEST)) < MOST_NESTING / 2:
+        return True
+    if text.count("elif") > MOST_BRANCHES or _DEEP_INDENT.search(text):
+        return False
+    brackets, written = (t.encode(errors="replace").translate(*_BRACKETS) for t in (mask(text), text))
+    # An f-string may nest as deeply as it has brackets.
+    for _ in range((MOST_NESTING - 2 * (written.count(b"(") - brackets.count(b"("))) // 2):
+        if not (brackets := brackets.replace(b"()", b"")):
+            return len(_MAY_LINK.findall(text)) < MOST_CHAINED
+    return False
 
 
 @cache

@@ -58,6 +58,15 @@ class Slicer:
         flow = self._flow
         return self._callees([*flow.calls, *flow.decorators]) if flow else self._whole
 
+    @cached_property
+    def outcome_names(self) -> frozenset[str]:
+        """All that go into its result, or into whether it has one."""
+        return self.deciding_names | self.behind([RESULT])
+
+    @cached_property
+    def deciding_names(self) -> frozenset[str]:
+        return self.deciding()
+
     def deciding(self, word: str = "") -> frozenset[str]:
         """The names that decide whether a statement with the word runs, or any statement."""
         if not self._flow:

@@ -19,6 +19,9 @@ class Words(NamedTuple):
     own_attributes: frozenset[str]
     """Those of `self`."""
 
+    def has(self, word: str) -> bool:
+        return word in self.names or word in self.attributes
+
 
 def words_of(text: str, code: str) -> Words:
     """`code` is the text with its strings masked, which hides the code in f-strings."""
