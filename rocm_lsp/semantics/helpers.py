@@ -17,7 +17,15 @@ from rocm_lsp.semantics import (
     summaries,
 )
 from rocm_lsp.semantics.events import Argument
-from rocm_lsp.semantics.frames import ALL_STORES, THOROUGH, Frame, Names, callees_in, catches, traces
+from rocm_lsp.semantics.frames import (
+    ALL_STORES,
+    THOROUGH,
+    Frame,
+    Names,
+    callees_in,
+    catches,
+    traces,
+)
 from rocm_lsp.semantics.notability import is_data, is_notable, tells_apart
 from rocm_lsp.semantics.queries import Need, Query
 from rocm_lsp.semantics.values import (
@@ -145,7 +153,12 @@ def _minds_stop(frame: Frame, label: str) -> bool:
 
 
 def _summary(
-    frame: Frame, function: Function, arguments: list[Argument], query: Query, *, with_arguments: bool
+    frame: Frame,
+    function: Function,
+    arguments: list[Argument],
+    query: Query,
+    *,
+    with_arguments: bool,
 ) -> summaries.Summary:
     """The most general one that tells all that this call does."""
     plain = function if objects.is_inherited(function) else function.unbound()

@@ -210,7 +210,9 @@ def may_matter(frame: Frame, function: Function, query: relevance.Query) -> bool
     if found and frame.caller:
         return True
     attributes = frame.block.words.attributes - IMPLICIT
-    return relevance.meets(frame.module.project, [found], attributes, query) or _replaced_carries(function, query)
+    return relevance.meets(frame.module.project, [found], attributes, query) or _replaced_carries(
+        function, query
+    )
 
 
 def _replaced_carries(function: Function, query: relevance.Query) -> bool:

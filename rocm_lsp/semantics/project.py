@@ -20,7 +20,6 @@ from rocm_lsp.semantics.values import UNKNOWN, Imported, Value, join, just, same
 from rocm_lsp.semantics.worlds import Worlds
 from rocm_lsp.syntax.formatting import FORMATTER_FILES, Formatting, read_formatting
 from rocm_lsp.syntax.import_lines import ImportLine
-from rocm_lsp.syntax.words import attributes_in
 
 MOST_BYTES = 10_000_000
 """Of a file that is read only because another imports it."""
@@ -95,9 +94,6 @@ class Project:
             )
 
         return self.memo.get((path, "words"), compute, frozenset())
-
-    def attributes(self, path: Path) -> frozenset[str]:
-        return attributes_in(self.text(path))
 
     def package_of(self, path: Path) -> Path | None:
         """The `__init__.py` that is loaded just before the file."""

@@ -9,18 +9,17 @@ from __future__ import annotations
 import keyword
 import re
 from collections.abc import Collection, Iterable, Iterator
-from enum import Enum, auto
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from rocm_lsp.knowledge.words import has_gpu_word, has_notable_word
 from rocm_lsp.semantics import objects, summaries, usages
 from rocm_lsp.semantics.facts import api
-from rocm_lsp.semantics.frames import ALL_STORES, NO_STORES, THOROUGH, below
+from rocm_lsp.semantics.frames import NO_STORES
 from rocm_lsp.semantics.guesses import is_unread, may_be_vendor_test
 from rocm_lsp.semantics.headers import asks_machine
 from rocm_lsp.semantics.notability import is_data, varies
-from rocm_lsp.semantics.queries import ANY, DATA, STOP, Need, Query
+from rocm_lsp.semantics.queries import ANY, STOP, Need, Query
 from rocm_lsp.semantics.values import (
     Atom,
     Class,
@@ -81,10 +80,12 @@ def of_result(module: Module, block: Block, query: Query) -> Exposure:
 
     def compute() -> Exposure:
         module.depend_on(block)
+        if not (block.gives_back or block.called_parameters or block.is_decorated):
+            return _NOTHING
         slicer, with_tests = block.slicer, query.need is Need.ANY
         calls = (slicer.around(f"{n}(", with_tests=with_tests) for n in block.called_parameters)
         parts = [slicer.result(with_tests=with_tests), *calls]
-        return _union(_of_slice(module, block, part, query) for part in parts)
+        return united(_of_slice(module, block, part, query) for part in parts)
 
     return module.project.memo.get((block, "result", query), compute, _NOTHING)
 
@@ -119,7 +120,7 @@ def _of_slice(module: Module, block: Block, part: Slice, query: Query) -> Exposu
             return _DIRECT
         if part.attempts and _of_slice(module, block, part.attempts, STOP).direct:
             return _DIRECT
-    found = _union(_mentioned(module, block, part.words, query))
+    found = united(_mentioned(module, block, part.words, query))
     return _DIRECT if meets(module.project, [found], part.words.attributes, query) else found
 
 
@@ -131,7 +132,7 @@ def meets(
     project: Project, found: Iterable[Exposure], attributes: Collection[str], query: Query
 ) -> bool:
     """Whether code that has these values and reads these attributes gets at anything."""
-    whole = _union(found)
+    whole = united(found)
     return whole.direct or any(carrying_attributes(project, whole, attributes, query))
 
 
@@ -161,11 +162,8 @@ def _of_attributes(
         labels = member_names(owner).intersection(attributes)
         yield from ((label, of_member(owner, label, query)) for label in sorted(labels))
         return
-    if file_may_carry(project, owner.path, query):
-        labels = project.words(owner.path).intersection(attributes) - IMPLICIT
-        yield from (
-            (label, of_export(project, owner.path, label, query)) for label in sorted(labels)
-        )
+    labels = project.words(owner.path).intersection(attributes) - IMPLICIT
+    yield from ((label, of_export(project, owner.path, label, query)) for label in sorted(labels))
     below = project.submodules(owner.path, attributes)
     yield "", Exposure(False, frozenset(map(Imported, below)))
 
@@ -179,7 +177,7 @@ def _is_seed(module: Module, block: Block, need: Need) -> bool:
 def _mentioned(module: Module, block: Block, words: Words, query: Query) -> Iterator[Exposure]:
     for line in block.imports:
         if any(to in words.names or to == STAR for _, to in line.names):
-            yield from _of_import(module.project, module.path, line, query)
+            yield from of_import(module.project, module.path, line, query)
     rebound = block.binds.intersection(words.names) if not block.name else frozenset()
     for name in sorted(rebound):
         yield _of_earlier(module, block, name, query)
@@ -211,7 +209,7 @@ def _of_earlier(module: Module, block: Block, name: str, query: Query) -> Exposu
         module.depend_on(earlier)
         lines = [line for line in earlier.imports if name in dict(line.names).values()]
         found = [each for line in lines for each in of_line(module, line, name, query)]
-        return _union(
+        return united(
             [*found, _of_binders(module, [earlier] * (not earlier.is_import), name, query)]
         )
 
@@ -219,7 +217,7 @@ def _of_earlier(module: Module, block: Block, name: str, query: Query) -> Exposu
 
 
 def of_line(module: Module, line: ImportLine, name: str, query: Query) -> Iterator[Exposure]:
-    yield from _of_import(module.project, module.path, line, query, name)
+    yield from of_import(module.project, module.path, line, query, name)
     for outside, is_sure in (
         _outside_names(module, line, name) if query.need is not Need.WARPS else ()
     ):
@@ -244,7 +242,7 @@ def of_global(module: Module, name: str, query: Query) -> tuple[Exposure, tuple[
                 packages += (
                     each for each, _ in _outside_names(module, line, name) if is_unread(each)
                 )
-        return _union([*found, _of_definition(module, name, query)]), tuple(packages)
+        return united([*found, _of_definition(module, name, query)]), tuple(packages)
 
     nothing = (_NOTHING, tuple[str, ...]())
     return module.project.memo.get((module, "exposure", name, query), compute, nothing)
@@ -265,7 +263,7 @@ def _of_definition(module: Module, name: str, query: Query) -> Exposure:
     found = _of_binders(module, blocks, name, query)
     if any(may_store(module, block, name, query.deeper) for block in setters):
         value = module.globals(query.depth)(name)
-        found = _union([found, exposure(module.project, value, query) if value else _NOTHING])
+        found = united([found, exposure(module.project, value, query) if value else _NOTHING])
     return found
 
 
@@ -283,13 +281,13 @@ def _of_binders(module: Module, blocks: list[Block], name: str, query: Query) ->
             found.append(exposure(module.project, value, query) if value else _NOTHING)
         elif not block.imports:
             found.append(_owners_in(module, block, query))
-    return _union(found)
+    return united(found)
 
 
 def _owners_in(module: Module, statement: Block, query: Query) -> Exposure:
     def compute() -> Exposure:
         module.depend_on(statement)
-        return _union(_mentioned(module, statement, statement.words, query))
+        return united(_mentioned(module, statement, statement.words, query))
 
     return module.project.memo.get((statement, "owners", query), compute, _NOTHING)
 
@@ -308,13 +306,13 @@ def may_store(module: Module, setter: Block, key: str, query: Query) -> bool:
     return module.project.memo.get((setter, "is given", query.need), compute, False)
 
 
-def _of_import(
+def of_import(
     project: Project, importer: Path, line: ImportLine, query: Query, bound: str | None = None
 ) -> Iterator[Exposure]:
     path = project.find(importer, line.module, line.level)
     for name, alias in line.names:
         if name == STAR and path:
-            is_open = not bound and file_may_carry(project, path, query)
+            is_open = not bound
             is_there = bound and (bound in project.words(path) or "import *" in project.text(path))
             yield (
                 of_export(project, path, bound, query) if bound and is_there else Exposure(is_open)
@@ -330,43 +328,16 @@ def _of_import(
 
 def of_export(project: Project, path: Path, name: str, query: Query) -> Exposure:
     def compute() -> Exposure:
-        if not file_may_carry(project, path, query):
-            return _NOTHING
         return of_global(project.imported(path), name, query)[0]
 
     return project.memo.get((path, "exposure", name, query), compute, _NOTHING)
-
-
-def file_may_carry(project: Project, path: Path, query: Query) -> bool:
-    """False spares splitting the file. Every file is asked for data, and few for anything else."""
-    return query.need is not Need.DATA or path.stem == "__init__" or file_matters(project, path)
-
-
-def file_matters(project: Project, path: Path) -> bool:
-    """Whether any of its blocks may get at data, or make an object that has some."""
-
-    def compute() -> bool:
-        header = project.header(path)
-        if header.has_gpu_word or header.sets_globals:
-            return True
-        lines = (line for line in header.imports if not line.is_for_types)
-        found = _union(each for line in lines for each in _of_import(project, path, line, DATA))
-        if found.direct or not found.owners:
-            return found.direct
-        text = project.text(path)
-        classes = (each.block.name for each in found.owners if isinstance(each, Class))
-        if any(f"return {name}(" in text for name in classes):
-            return True
-        return meets(project, [found], project.attributes(path), DATA)
-
-    return project.memo.get((path, "matters"), compute, False)
 
 
 def exposure(project: Project, value: Value, query: Query) -> Exposure:
     if _carries(value, query.need):
         return _DIRECT
     atoms = (atom for _, leaf in value.leaves() for _, atom in leaf.alternatives)
-    return _union(_of_atom(project, atom, query) for atom in atoms)
+    return united(_of_atom(project, atom, query) for atom in atoms)
 
 
 def _carries(value: Value, need: Need) -> bool:
@@ -384,12 +355,12 @@ def _of_atom(project: Project, atom: Atom, query: Query) -> Exposure:
         return _through(atom)
     if isinstance(atom, Instance):
         fields = (exposure(project, value, query) for _, value in atom.fields)
-        return _union([*fields, _through(atom.of)])
+        return united([*fields, _through(atom.of)])
     if isinstance(atom, Imported):
         is_module = not atom.name
         return _through(atom) if is_module else of_export(project, atom.path, atom.name, query)
     if isinstance(atom, Partial):
-        return _union(exposure(project, value, query) for value in atom.values)
+        return united(exposure(project, value, query) for value in atom.values)
     if isinstance(atom, Closure):
         home = atom.frame
         if query.need is Need.DATA and home.module.has_gpu_word(home.block):
@@ -442,7 +413,7 @@ def of_member(of: Class, label: str, query: Query) -> Exposure:
             found.append(
                 exposure(module.project, value, query) if value else stored._replace(direct=False)
             )
-        return _union(found)
+        return united(found)
 
     return module.project.memo.get((block, "exposure", label, query), compute, _NOTHING)
 
@@ -462,7 +433,7 @@ def _through(owner: Class | Imported) -> Exposure:
     return Exposure(False, frozenset([owner]))
 
 
-def _union(found: Iterable[Exposure]) -> Exposure:
+def united(found: Iterable[Exposure]) -> Exposure:
     owners = frozenset[Class | Imported]()
     for each in found:
         if each.direct:

@@ -2,19 +2,18 @@
 
 from pathlib import Path
 
+from rocm_lsp.semantics.intake import intake_of, may_have_data
 from rocm_lsp.semantics.modules import Module
 from rocm_lsp.semantics.project import Project
 from rocm_lsp.semantics.relevance import (
+    ANY,
     DATA,
-    Exposure,
-    carrying_attributes,
-    file_matters,
     is_relevant,
     may_pass,
-    ANY,
     of_global,
     of_line,
     of_member,
+    united,
 )
 from rocm_lsp.semantics.values import Class
 from rocm_lsp.syntax.blocks import Block, BlockKind
@@ -28,7 +27,7 @@ _GIVES_UP = ('"cpu"', "'cpu'")
 
 def may_matter(project: Project, path: Path, text: str) -> bool:
     on_windows = "windows" in project.worlds.platforms and _MISSING_ON_WINDOWS in text
-    return on_windows or file_matters(project, path)
+    return on_windows or may_have_data(project, path)
 
 
 def blocks_to_check(module: Module) -> list[Block]:
@@ -69,26 +68,19 @@ def _may_give_up(module: Module, block: Block) -> bool:
 
 
 def _from_elsewhere(module: Module) -> set[str]:
-    """The imported names that carry data, the attributes that do, and globals that callers set."""
+    """The names that bring data into the file, and the globals that callers set."""
     project, path = module.project, module.path
 
     def compute() -> frozenset[str]:
-        names, owners = set[str](), Exposure().owners
-        header = project.header(path)
+        names, header = set(intake_of(project, path)), project.header(path)
         for line in header.imports:
-            for _, bound in line.names:
-                found = list(of_line(module, line, bound, DATA)) if bound != STAR else []
-                names.update([bound] * (bound == STAR or any(each.direct for each in found)))
-                owners = owners.union(*(each.owners for each in found))
-        attributes = project.attributes(path) if owners else ()
-        names.update(carrying_attributes(project, Exposure(False, owners), attributes, DATA))
+            for _, to in () if line.level or module.find(line.module) else line.names:
+                if to == STAR or united(of_line(module, line, to, DATA)).direct:
+                    names.add(to)
         for setter in module.containing("global ") if header.sets_globals else ():
             names.update(
                 k for k in setter.stores if k[0] != "." and of_global(module, k, DATA)[0].direct
             )
-        # Python calls these for the class, whose name is what its users mention.
-        if names & IMPLICIT:
-            names.update(each.block.name for each in owners if isinstance(each, Class))
         return frozenset(names)
 
     return set(project.memo.get((module, "from elsewhere"), compute, frozenset[str]()))
@@ -100,11 +92,13 @@ def _carried_by(module: Module, block: Block) -> frozenset[str]:
     def compute() -> frozenset[str]:
         module.depend_on(block)
         owner = Class(module, block.owner) if block.owner else None
-        names = set[str]()
+        names, imported = set[str](), {to for line in block.imports for _, to in line.names}
         for key in sorted(
             {*block.binds, *block.stores} if block.kind is not BlockKind.CLASS else ()
         ):
             name = key.lstrip(".")
+            if name in imported:
+                continue
             is_member = owner and (key[0] == "." or key in block.binds)
             # A name that nothing else has need not be looked into.
             if name not in IMPLICIT and module.holding(name) == [block]:

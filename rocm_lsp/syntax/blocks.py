@@ -173,6 +173,10 @@ class Block:
         body, own = self.code.partition(":\n")[2], sorted(self.parameters - {"cls"})
         return [n for n in own if f"{n}(" in body and re.search(rf"(?<![\w.]){n}\(", body)]
 
+    @property
+    def gives_back(self) -> bool:
+        return "return " in self.code or "return(" in self.code or "yield" in self.code
+
     @cached_property
     def is_decorated(self) -> bool:
         """By more than Python's own decorators."""

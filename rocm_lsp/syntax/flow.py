@@ -165,7 +165,9 @@ def flow_of(text: str) -> Flow | None:
         return None
     with warnings.catch_warnings(action="ignore"):
         try:
-            body = ast.parse(("if 1:\n" * is_indented + text).encode(errors="replace").decode()).body
+            body = ast.parse(
+                ("if 1:\n" * is_indented + text).encode(errors="replace").decode()
+            ).body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             return None
     if is_indented and isinstance(body[0], ast.If):

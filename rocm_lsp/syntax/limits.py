@@ -96,7 +96,9 @@ def _is_far_from_limits(text: str) -> bool:
         return True
     if text.count("elif") > MOST_BRANCHES or _DEEP_INDENT.search(text):
         return False
-    brackets, written = (t.encode(errors="replace").translate(*_BRACKETS) for t in (mask(text), text))
+    brackets, written = (
+        t.encode(errors="replace").translate(*_BRACKETS) for t in (mask(text), text)
+    )
     # An f-string may nest as deeply as it has brackets.
     for _ in range((MOST_NESTING - 2 * (written.count(b"(") - brackets.count(b"("))) // 2):
         if not (brackets := brackets.replace(b"()", b"")):

@@ -125,7 +125,9 @@ class Slicer:
                             pending += self._sources(name)
         found = self._slice(spans)
         if attempts and self._flow:
-            tried = (s for s in self._flow.statements if any(t.span.covers(s.span) for t in attempts))
+            tried = (
+                s for s in self._flow.statements if any(t.span.covers(s.span) for t in attempts)
+            )
             return found._replace(attempts=self._callees(tried))
         return found
 
