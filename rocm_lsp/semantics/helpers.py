@@ -105,7 +105,8 @@ def _outcome(
     may_stop = _minds_stop(frame, label) and objects.may_stop(function)
     is_needed = may_stop or (result_used and query is not None)
     # Where the result is not used, a guard that is passed can make no finding.
-    given = (each.value for each in arguments if is_needed or not _is_answer(each.value))
+    keeps = is_needed or (frame.follows_guards and function.module.stores_of(function.block))
+    given = (each.value for each in arguments if keeps or not _is_answer(each.value))
     passed = [value for value in given if is_worth_passing(frame, value, function.block, query)]
     is_shared = all(map(summaries.is_plain, passed)) and not objects.reads_fields(function)
     is_chosen = node is frame.chosen
@@ -141,7 +142,7 @@ def query_for(
     # With nothing to go by but the machine, it is most likely a test of that.
     is_test = function.receiver is None and all(each.value.is_flag for each in arguments)
     if not is_test and frame.follows_guards:
-        is_test = bool(frame.caller) or not label or label in block.slicer.deciding_names
+        is_test = bool(frame.caller) or not (label and block.name) or label in block.slicer.deciding_names
     return Query(Need.ANY if is_test else Need.DATA, depth)
 
 

@@ -41,10 +41,20 @@ def _used(project: Project, path: Path, text: str) -> Iterator[tuple[ImportLine,
         if line.is_for_types and path.stem == "__init__":
             continue
         source = project.find(path, line.module, line.level)
-        if source is None or source.stem == "__init__" or _may_give(project, source):
-            for _, bound in line.names:
-                if source if bound == STAR else text.find(bound, text.find(bound) + 1) > 0:
+        for label, bound in line.names:
+            if bound == STAR:
+                yield from [(line, bound)] if source else []
+            elif text.find(bound, text.find(bound) + 1) > 0:
+                if source is None or _hands_on(project, source, label) or _may_give(project, source):
                     yield line, bound
+
+
+def _hands_on(project: Project, path: Path, name: str) -> bool:
+    """With no name, whether it has any import that its importer can read as an attribute."""
+    lines = project.header(path).imports
+    if path.stem == "__init__" or not name:
+        return path.stem == "__init__" or bool(lines)
+    return any(bound in (name, STAR) for line in lines for _, bound in line.names)
 
 
 def _may_give(project: Project, path: Path) -> bool:

@@ -5,9 +5,8 @@ from pathlib import Path
 from rocm_lsp.semantics.intake import intake_of, may_have_data
 from rocm_lsp.semantics.modules import Module
 from rocm_lsp.semantics.project import Project
+from rocm_lsp.semantics.queries import ANY, DATA
 from rocm_lsp.semantics.relevance import (
-    ANY,
-    DATA,
     is_relevant,
     may_pass,
     of_global,
@@ -64,7 +63,7 @@ def _mentioning(module: Module, names: set[str]) -> list[Block]:
 def _may_give_up(module: Module, block: Block) -> bool:
     if not any(word in block.text for word in _GIVES_UP) or "cuda" not in block.text:
         return False
-    return any(may_pass(module, block, word, ANY) for word in _GIVES_UP)
+    return any(may_pass(module, block, word, ANY) for word in _GIVES_UP if word in block.text)
 
 
 def _from_elsewhere(module: Module) -> set[str]:

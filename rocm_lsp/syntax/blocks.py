@@ -46,6 +46,7 @@ _PLAIN_IMPORT = re.compile(
 _BRACKET = re.compile(r"[][(){}]")
 _ENDS_OPERAND = re.compile(r"[\w)\]][(\[]")
 _ANNOTATION = re.compile(r"^(\s*(?!(?:else|try|except|finally)\b)\w+) *:.*")
+_COMPARISON = re.compile(r"[=!]=|(?<![<>])[<>]=")
 _DOTTED = re.compile(r"\.\w+")
 _RECEIVER = re.compile(r"def +\w+\(\s*(\w+)")
 _DOCSTRING = re.compile(r'(?:\A|(?<=:\n)|(?<=: \n))[ \t]*r?"{6,}(?= *$)', re.MULTILINE)
@@ -231,5 +232,5 @@ def _targets(code: str) -> Iterator[str]:
             kept += [code[done : bracket.start()]] * (not depth)
             depth += 1
     for statement in " ".join([*kept, code[done:]]).replace(",\n", ",").split("\n"):
-        left = _ANNOTATION.sub(r"\1", statement.rpartition("=")[0])
+        left = _ANNOTATION.sub(r"\1", _COMPARISON.sub("", statement).rpartition("=")[0])
         yield _DOTTED.sub("", left)

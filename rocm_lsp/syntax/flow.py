@@ -80,8 +80,9 @@ class Flow:
                     self._suite(node.body, tests)
                 case ast.Try() | ast.TryStar():
                     attempt = Test(self._span(node.body[0], node.body[-1]), is_attempt=True)
-                    self._suite([*node.body, *node.finalbody], tests)
-                    self._suite(node.orelse, (*tests, attempt))
+                    self._suite(node.body[:1], tests)
+                    self._suite([*node.body[1:], *node.orelse], (*tests, attempt))
+                    self._suite(node.finalbody, tests)
                     for handler in node.handlers:
                         self._suite(handler.body, (*tests, attempt))
                 case ast.Match():

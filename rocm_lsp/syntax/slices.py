@@ -71,7 +71,7 @@ class Slicer:
         """The names that decide whether a statement with the word runs, or any statement."""
         if not self._flow:
             return frozenset(self._whole.words.names)
-        statements = self._having(word) if word else self._flow.statements
+        statements = self._having(word)
         last = max((each.span.end for each in statements), default=0)
         ends = [*self._sources(EXIT), *self._flow.sources.get(RESULT, ())]
         spans = {test.span for each in (*statements, *ends) for test in each.tests}
@@ -103,8 +103,9 @@ class Slicer:
         return [*found, *self._flow.decorators] if name == RESULT else found
 
     def _having(self, word: str) -> list[Source]:
+        """All, if the word is only there under another name."""
         statements = self._flow.statements if self._flow else self._sources(word)
-        return [each for each in statements if word in self._text[slice(*each.span)]]
+        return [each for each in statements if word in self._text[slice(*each.span)]] or statements
 
     def _is_check(self, call: Source) -> bool:
         return _CHECK.fullmatch(self._code, *call.span) is not None
