@@ -16,7 +16,7 @@ from rocm_lsp.semantics import (
     options,
     statements,
 )
-from rocm_lsp.semantics.frames import Catcher, Frame, State
+from rocm_lsp.semantics.frames import CALLERS_HANDLER, Catcher, Frame, State
 from rocm_lsp.semantics.values import (
     UNKNOWN,
     Axis,
@@ -246,9 +246,18 @@ def _protected(
         if not isinstance(catcher.node, cst.With):
             if catcher.node.name:
                 statements.assign(frame, catcher.node.name.name, UNKNOWN)
-            statements.execute(frame, catcher.node.body)
+            _run_handler(frame, catcher.node.body)
         ends.append(frame.leave())
     frame.merge(ends, touched)
+
+
+def _run_handler(frame: Frame, body: cst.BaseSuite) -> None:
+    """A fallback that fails is a fault, though a decorator may go on to log it."""
+    evaluation, around = frame.evaluation, frame.evaluation.catchers
+    if not frame.caller and not frame.home:
+        evaluation.catchers = [each for each in around if each.node is not CALLERS_HANDLER]
+    statements.execute(frame, body)
+    evaluation.catchers = around
 
 
 def _is_short(body: cst.BaseSuite) -> bool:

@@ -17,6 +17,7 @@ from rocm_lsp.semantics.values import (
 )
 from rocm_lsp.semantics.worlds import ANY_BRANCH, union
 
+_SENTENCE = re.compile(r"\A\W?[A-Z][a-z]+(?: \S+){5}")
 _PLAIN_DEVICE = re.compile(r"cuda(?::.{0,3})?")
 
 
@@ -81,5 +82,5 @@ def _is_catalogued(value: Value) -> bool:
 
 
 def _is_prose(text: str) -> bool:
-    """Whether it is a shared docstring, and not a command or a name."""
-    return len(text) >= 4_000 or text.count(" the ") >= 10
+    """Whether it is a message or a shared docstring, and not a command, code or a name."""
+    return len(text) >= 4_000 or text.count(" the ") >= 10 or _SENTENCE.search(text) is not None

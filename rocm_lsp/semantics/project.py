@@ -18,6 +18,7 @@ from rocm_lsp.semantics.mentions import Mentions
 from rocm_lsp.semantics.modules import Module
 from rocm_lsp.semantics.values import UNKNOWN, Imported, Value, join, just, same_value
 from rocm_lsp.semantics.worlds import Worlds
+from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.formatting import FORMATTER_FILES, Formatting, read_formatting
 from rocm_lsp.syntax.import_lines import ImportLine
 
@@ -45,6 +46,7 @@ class Project:
     ) -> None:
         self.root, self.worlds, self.interpreter = root, worlds, interpreter
         self.memo = Memo()
+        self.summarising: list[Block] = []
         self.index = index
         """For fixes. Findings ask `mentions`, so that they follow a change."""
         self.mentions = Mentions(index, self.memo)

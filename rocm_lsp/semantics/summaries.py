@@ -53,6 +53,9 @@ class Summary:
 
 NOTHING_KNOWN = Summary()
 
+MOST_ROUNDS = 4
+"""Of a recursion whose constants change each time."""
+
 _Shape = tuple[Atom | None, str, bool]
 """An argument: its value if that is plain, its keyword, and whether it has a star."""
 _ANYTHING: tuple[_Shape, ...] = ((None, "", True),)
@@ -67,8 +70,10 @@ def summary_of(
     caught: frozenset[str] = frozenset(),
 ) -> Summary:
     """Only plain arguments count. What is `caught` ends the call."""
-    shapes = _ANYTHING if arguments is None else tuple(map(_shape, arguments))
     module, block = function.module, function.block
+    under_way = module.project.summarising
+    is_general = arguments is None or under_way.count(block) >= MOST_ROUNDS
+    shapes = _ANYTHING if is_general else tuple(map(_shape, arguments or ()))
 
     def compute() -> Summary:
         module.depend_on(block)
@@ -81,7 +86,11 @@ def summary_of(
         given = [Argument(definition, _value(atom), key, star) for atom, key, star in shapes]
         handler = Catcher(frame, CALLERS_HANDLER, caught, passes_on=True)
         evaluation.catchers += [handler] if caught else []
-        result = helpers.enter(frame, definition, function, given, query.need is not Need.DATA)
+        under_way.append(block)
+        try:
+            result = helpers.enter(frame, definition, function, given, query.need is not Need.DATA)
+        finally:
+            under_way.pop()
         reads, real = frozenset(evaluation.touched), evaluation.worlds.real
         stopped = real & ~frame.reach
         raises = tuple(

@@ -132,9 +132,9 @@ class Function:
 
     def unbound(self) -> Function:
         """On any instance of its own class, if it has one."""
-        owner = self.block.owner
+        owner = None if self.is_bare else self.block.owner
         receiver = Instance(Class(self.module, owner)) if owner else None
-        return Function(self.module, self.block, receiver)
+        return Function(self.module, self.block, receiver, self.is_bare)
 
 
 @dataclass(slots=True, eq=False)
