@@ -14,6 +14,7 @@ from rocm_lsp.semantics.concrete import OPAQUE, compute
 from rocm_lsp.semantics.events import Argument, Magic, Reference, Use
 from rocm_lsp.semantics.frames import Frame
 from rocm_lsp.semantics.operators import DEVICE_TYPE
+from rocm_lsp.semantics.queries import AS_WRITTEN
 from rocm_lsp.semantics.values import (
     NONE,
     UNKNOWN,
@@ -216,9 +217,8 @@ def _of_class(frame: Frame, node: cst.CSTNode, owner: Instance | Class, label: s
     if isinstance(owner, Instance) and (given := dict(owner.fields).get(label)):
         return given
     of = owner.of if isinstance(owner, Instance) else owner
-    found = of.module.member(
-        of.block, label, frame.evaluation.depth, frame.block if frame.caller else None
-    )
+    query = helpers.query_for(frame, label) or AS_WRITTEN
+    found = of.module.member(of.block, label, query, frame.block if frame.caller else None)
     function = found and found.only()
     if not isinstance(function, Function):
         return objects.enum_member(of, label, found) if found and owner is of else found

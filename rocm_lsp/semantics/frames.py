@@ -163,6 +163,8 @@ class Frame:
     has_forked: bool = False
     follows_guards: bool = False
     """Whether any call that feeds a test is followed, and not only one that brings data."""
+    wants_objects: bool = False
+    """Whether the caller reads an attribute that may carry data."""
     returns: list[tuple[State, Value]] = field(default_factory=list)
     breaks: list[State] = field(default_factory=list)
     continues: list[State] = field(default_factory=list)

@@ -47,7 +47,7 @@ def past_marks(module: Module, block: Block) -> Mask:
     if not module.containing(_MARKS):
         return EVERYWHERE
     marks = [module.globals(NO_STORES)(_MARKS)]
-    marks += [module.member(block.owner, _MARKS, NO_STORES)] if block.owner else []
+    marks += [module.member(block.owner, _MARKS)] if block.owner else []
     skips = any(is_vendors_mark(leaf) for each in marks if each for _, leaf in each.leaves())
     return ~module.project.worlds.amd if skips else EVERYWHERE
 

@@ -27,7 +27,7 @@ from rocm_lsp.semantics.frames import (
     traces,
 )
 from rocm_lsp.semantics.notability import is_data, is_notable, tells_apart
-from rocm_lsp.semantics.queries import Need, Query
+from rocm_lsp.semantics.queries import STOP, Need, Query
 from rocm_lsp.semantics.values import (
     NONE,
     UNKNOWN,
@@ -101,7 +101,9 @@ def _outcome(
             if frame.evaluation.depth != THOROUGH:
                 return None
         return enter(frame, node, function, arguments) if _has_room(frame, function) else None
-    query = query_for(frame, function, arguments, label)
+    # With nothing to go by but the machine, it is most likely a test of that.
+    is_test = function.receiver is None and all(each.value.is_flag for each in arguments)
+    query = query_for(frame, label, is_test=is_test)
     may_stop = _minds_stop(frame, label) and objects.may_stop(function)
     is_needed = may_stop or (result_used and query is not None)
     # Where the result is not used, a guard that is passed can make no finding.
@@ -112,38 +114,33 @@ def _outcome(
     is_chosen = node is frame.chosen
     if is_shared and not (passed or is_needed or is_chosen):
         return None
-    need = Need.STOP if may_stop else query.need if query else Need.DATA
+    is_thorough = may_stop or (is_chosen and frame.evaluation.depth == THOROUGH)
+    asked = STOP if is_thorough else query or Query(Need.DATA, query_of(frame).depth)
     if is_shared and not _may_size_launch(frame, function):
         is_asked = may_stop or passed or is_chosen
         if not (is_asked or (query and objects.may_matter(frame, function, query))):
             return None
-        if is_chosen and frame.evaluation.depth == THOROUGH:
-            need = Need.STOP
-        depth = min(frame.evaluation.depth, ALL_STORES)
-        asked = relevance.STOP if need is Need.STOP else Query(need, depth)
         summary = _summary(frame, function, arguments, asked, with_arguments=bool(passed))
         if not (summary.holds_closure or (passed and summary.changes_argument)):
             frame.swallowed = summary.swallows
             return summaries.apply(frame, summary)
     if _has_room(frame, function):
         function.module.depend_on(function.block)
-        return enter(frame, node, function, arguments, follows_guards=need is not Need.DATA)
+        return enter(frame, node, function, arguments, asked)
     return None
 
 
-def query_for(
-    frame: Frame, function: Function, arguments: list[Argument], label: str
-) -> Query | None:
-    """What the call's result can be good for here. None if for nothing."""
+def query_for(frame: Frame, label: str, *, is_test: bool = False) -> Query | None:
+    """What a call's result or an attribute can be good for here. None if for nothing."""
     block, depth = frame.block, min(frame.evaluation.depth, ALL_STORES)
     is_summary = frame.caller and not frame.passed and not frame.home
     if is_summary and label and label not in block.slicer.outcome_names:
         return None
-    # With nothing to go by but the machine, it is most likely a test of that.
-    is_test = function.receiver is None and all(each.value.is_flag for each in arguments)
     if not is_test and frame.follows_guards:
         is_test = bool(frame.caller) or not (label and block.name) or label in block.slicer.deciding_names
-    return Query(Need.ANY if is_test else Need.DATA, depth)
+    if is_test:
+        return Query(Need.ANY, depth)
+    return relevance.asked_by(frame.module, block, Query(Need.DATA, depth, frame.wants_objects))
 
 
 def _minds_stop(frame: Frame, label: str) -> bool:
@@ -165,7 +162,7 @@ def _summary(
     plain = function if objects.is_inherited(function) else function.unbound()
     given = arguments if with_arguments else None
     summary = summaries.summary_of(plain, query, given)
-    if not given and (summary.reads or summary.result.doubt) and _has_parameters(function.block):
+    if not given and summary.is_brief and (summary.reads or summary.result.doubt) and _has_parameters(function.block):
         summary = summaries.summary_of(plain, query, given := arguments)
     caught = frame.caught()
     if any(catches(caught, each.exception) for each in summary.raises):
@@ -238,7 +235,7 @@ def enter(
     node: cst.CSTNode,
     function: Function | Closure,
     arguments: list[Argument],
-    follows_guards: bool | None = None,
+    query: Query | None = None,
 ) -> Value:
     """Evaluate the body with these arguments."""
     evaluation = frame.evaluation
@@ -253,7 +250,8 @@ def enter(
     inner = Frame(evaluation, module, block, frame.reach, outer, outer)
     inner.function, inner.caller, inner.call, inner.precise = definition, frame, node, True
     inner.callee, inner.passed = function, _passed(frame, function, arguments)
-    inner.follows_guards = frame.follows_guards if follows_guards is None else follows_guards
+    inner.follows_guards = query.need is not Need.DATA if query else frame.follows_guards
+    inner.wants_objects = query.with_objects if query else frame.wants_objects
     first_touch = len(evaluation.touched)
     for argument in arguments:
         frame.retract(argument.node, argument.value)

@@ -22,7 +22,7 @@ from rocm_lsp.semantics.frames import (
     below,
 )
 from rocm_lsp.semantics.notability import varies
-from rocm_lsp.semantics.relevance import Need, Query
+from rocm_lsp.semantics.queries import AS_WRITTEN, Need, Query
 from rocm_lsp.semantics.values import (
     NONE,
     UNKNOWN,
@@ -273,12 +273,13 @@ class Module:
 
         return lookup
 
-    def member(self, of: Block, name: str, depth: int, reader: Block | None = None) -> Value | None:
+    def member(
+        self, of: Block, name: str, query: Query = AS_WRITTEN, reader: Block | None = None
+    ) -> Value | None:
         """An attribute of a class or its instances, with what methods store."""
         but = reader if reader and f".{name}" in reader.stores else None
-        depth = min(depth, ALL_STORES)
-        key = (of, "member", name, depth, but)
-        return self._memo.get(key, lambda: self._member(of, name, depth, but), None, same_value)
+        key = (of, "member", name, query, but)
+        return self._memo.get(key, lambda: self._member(of, name, query, but), None, same_value)
 
     def storing(self, key: str, scope: Scope) -> list[Block]:
         """The methods that may assign `.attribute`, or the functions that may change a global."""
@@ -368,19 +369,19 @@ class Module:
         return None
 
     def _global(self, name: str, depth: int, but: Block | None) -> Value | None:
-        value = self._bound(name, None)
+        value, query = self._bound(name, None), Query(Need.ANY, depth)
         if value and not isinstance(value.only(), Function | Class | Imported | Ref):
-            return self._with_stores(value, None, name, depth, but)
+            return self._with_stores(value, None, name, query, but)
         is_set = name in self._bound_names(None)
-        return self._with_stores(value, None, name, depth, but) if not value and is_set else value
+        return self._with_stores(value, None, name, query, but) if not value and is_set else value
 
-    def _member(self, of: Block, name: str, depth: int, but: Block | None) -> Value | None:
+    def _member(self, of: Block, name: str, query: Query, but: Block | None) -> Value | None:
         self.depend_on(of)
         value = self._bound(name, of)
         if value is None:
-            inherited = (b.module.member(b.block, name, depth, but) for b in self.bases(of))
+            inherited = (b.module.member(b.block, name, query, but) for b in self.bases(of))
             value = next(filter(None, inherited), None)
-        return self._with_stores(value, of, f".{name}", depth, but)
+        return self._with_stores(value, of, f".{name}", query, but)
 
     def bases(self, of: Block) -> Iterator[Class]:
         for _, base in self.evaluate(of).result.leaves(depth=1):
@@ -391,10 +392,11 @@ class Module:
                 yield atom
 
     def _with_stores(
-        self, value: Value | None, scope: Scope, key: str, depth: int, but: Block | None
+        self, value: Value | None, scope: Scope, key: str, query: Query, but: Block | None
     ) -> Value | None:
+        depth = query.depth
         blocks = [block for block in self.storing(key, scope) if block is not but] if depth else []
-        relevant = [block for block in blocks if self._stores_relevant(block, key, below(depth))]
+        relevant = [block for block in blocks if self._stores_relevant(block, key, query.deeper)]
         if blocks and not relevant and not (value and varies(value)):
             return UNKNOWN
         stores = (self._stored(block, key, below(depth), block in relevant) for block in blocks)
@@ -404,9 +406,8 @@ class Module:
         options = [(~filled if same_value(each, NONE) else EVERYWHERE, each) for each in values]
         return join(options) if options else None
 
-    def _stores_relevant(self, block: Block, key: str, depth: int) -> bool:
-        needs = [Need.ANY, *[Need.WARPS] * bool(self.holding("num_warps"))]
-        queries = (Query(need, depth) for need in needs)
+    def _stores_relevant(self, block: Block, key: str, query: Query) -> bool:
+        queries = [query, *[Query(Need.WARPS, query.depth)] * bool(self.holding("num_warps"))]
         if key[0] != ".":
             return any(relevance.may_store(self, block, key, query) for query in queries)
         return any(relevance.of_store(self, block, key[1:], query) for query in queries)

@@ -1,7 +1,10 @@
 """Which values hold something of the machine's, or of the catalogue's."""
 
 import re
+from functools import lru_cache
 
+from rocm_lsp.knowledge.catalogue import catalogue
+from rocm_lsp.knowledge.entries import Kind
 from rocm_lsp.knowledge.words import has_gpu_word
 from rocm_lsp.semantics.values import (
     UNKNOWN,
@@ -17,6 +20,9 @@ from rocm_lsp.semantics.values import (
 )
 from rocm_lsp.semantics.worlds import ANY_BRANCH, union
 
+_LONGEST_TEXT = 4_000
+_LABEL = re.compile(r"nvidia/[A-Za-z][\w.-]*|_?[a-z]+(?:_[a-z0-9]+){2,}|_?[A-Z]\w*[a-z]\w*")
+"""The name of a model on a hub, of a function or of a class."""
 _SENTENCE = re.compile(r"\A\W?[A-Z][a-z]+(?: \S+){5}")
 _PLAIN_DEVICE = re.compile(r"cuda(?::.{0,3})?")
 
@@ -76,11 +82,20 @@ def _is_catalogued(value: Value) -> bool:
         if isinstance(atom, Ref) and has_gpu_word(atom.name):
             return True
         if isinstance(atom, Const) and isinstance(text := atom.value, str):
-            if not _is_prose(text) and has_gpu_word(text) and not _PLAIN_DEVICE.fullmatch(text):
+            if len(text) < _LONGEST_TEXT and _may_be_judged(text):
                 return True
     return False
 
 
+@lru_cache(8192)
+def _may_be_judged(text: str) -> bool:
+    """Whether it may be a command, a path, a flag or a name from the catalogue."""
+    if not has_gpu_word(text) or _PLAIN_DEVICE.fullmatch(text) or _is_prose(text):
+        return False
+    is_label = _LABEL.fullmatch(text) is not None
+    return not is_label or any(catalogue().get(kind, text) for kind in Kind)
+
+
 def _is_prose(text: str) -> bool:
     """Whether it is a message or a shared docstring, and not a command, code or a name."""
-    return len(text) >= 4_000 or text.count(" the ") >= 10 or _SENTENCE.search(text) is not None
+    return text.count(" the ") >= 10 or ">>> " in text or _SENTENCE.search(text) is not None

@@ -61,7 +61,7 @@ def instance(frame: Frame, node: cst.CSTNode, of: Class, arguments: list[Argumen
 
 
 def method(of: Class, name: str) -> Function | None:
-    found = of.module.member(of.block, name, NO_STORES)
+    found = of.module.member(of.block, name)
     return atom if isinstance(atom := found and found.only(), Function) else None
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from stat import S_ISREG
 from typing import Any
 
+from rocm_lsp.semantics.carriers import Carriers
 from rocm_lsp.semantics.frames import ALL_STORES, NO_STORES
 from rocm_lsp.semantics.headers import Header, read_header
 from rocm_lsp.semantics.index.search import ProjectIndex
@@ -47,6 +48,7 @@ class Project:
         self.root, self.worlds, self.interpreter = root, worlds, interpreter
         self.memo = Memo()
         self.summarising: list[Block] = []
+        self.carriers = Carriers(self.memo)
         self.index = index
         """For fixes. Findings ask `mentions`, so that they follow a change."""
         self.mentions = Mentions(index, self.memo)

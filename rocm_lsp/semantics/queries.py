@@ -23,10 +23,14 @@ class Query(NamedTuple):
     need: Need = Need.ANY
     depth: int = ALL_STORES
     """As in an evaluation, so that asking and evaluating form no cycle."""
+    with_objects: bool = False
+    """Data may lie in an object, so that a function which `Carriers` has cleared still counts."""
 
     @property
     def deeper(self) -> Query:
-        return Query(self.need, below(self.depth))
+        return self._replace(depth=below(self.depth))
 
 
+AS_WRITTEN = Query(Need.DATA, NO_STORES)
+"""For what a class itself binds, whatever its methods store."""
 DATA, ANY, STOP = Query(Need.DATA), Query(Need.ANY), Query(Need.STOP, NO_STORES)

@@ -69,14 +69,16 @@ def is_relevant(module: Module, block: Block, query: Query = ANY) -> bool:
         module.depend_on(block)
         if _is_seed(module, block, query.need):
             return True
-        found = _mentioned(module, block, block.words, query)
-        return meets(module.project, found, block.words.attributes, query)
+        found = _mentioned(module, block, block.words, asked := asked_by(module, block, query))
+        return meets(module.project, found, block.words.attributes, asked)
 
     return module.project.memo.get((block, "relevant", query), compute, False)
 
 
 def of_result(module: Module, block: Block, query: Query) -> Exposure:
     """What a function may give back or call back with, as far as its text shows."""
+    if _is_cleared(module, block.name, query):
+        return _NOTHING
 
     def compute() -> Exposure:
         module.depend_on(block)
@@ -88,6 +90,16 @@ def of_result(module: Module, block: Block, query: Query) -> Exposure:
         return united(_of_slice(module, block, part, query) for part in parts)
 
     return module.project.memo.get((block, "result", query), compute, _NOTHING)
+
+
+def _is_cleared(module: Module, name: str, query: Query) -> bool:
+    is_narrow = query.need is Need.DATA and not query.with_objects
+    return is_narrow and module.project.carriers.is_cleared(module.path, name)
+
+
+def asked_by(module: Module, block: Block, query: Query) -> Query:
+    is_wider = query.need is Need.DATA and module.project.carriers.are_read_in(block)
+    return query._replace(with_objects=True) if is_wider else query
 
 
 def may_stop(module: Module, block: Block) -> bool:
@@ -120,6 +132,7 @@ def _of_slice(module: Module, block: Block, part: Slice, query: Query) -> Exposu
             return _DIRECT
         if part.attempts and _of_slice(module, block, part.attempts, STOP).direct:
             return _DIRECT
+    query = asked_by(module, block, query)
     found = united(_mentioned(module, block, part.words, query))
     return _DIRECT if meets(module.project, [found], part.words.attributes, query) else found
 
@@ -176,8 +189,11 @@ def _is_seed(module: Module, block: Block, need: Need) -> bool:
 
 def _mentioned(module: Module, block: Block, words: Words, query: Query) -> Iterator[Exposure]:
     for line in block.imports:
-        if any(to in words.names or to == STAR for _, to in line.names):
-            yield from of_import(module.project, module.path, line, query)
+        for _, to in line.names:
+            if to in words.names:
+                yield from of_line(module, line, to, query)
+            elif to == STAR and block.name:
+                yield from of_import(module.project, module.path, line, query)
     rebound = block.binds.intersection(words.names) if not block.name else frozenset()
     for name in sorted(rebound):
         yield _of_earlier(module, block, name, query)
@@ -249,7 +265,7 @@ def of_global(module: Module, name: str, query: Query) -> tuple[Exposure, tuple[
 
 
 def _of_outside(name: str, query: Query, *, is_sure: bool = True) -> Exposure:
-    if not (is_sure or api(name)):
+    if query.need is Need.STOP or not (is_sure or api(name)):
         return _NOTHING
     return Exposure(
         has_gpu_word(name) or (query.need is Need.ANY and may_be_vendor_test(name, False))
@@ -276,12 +292,25 @@ def _of_binders(module: Module, blocks: list[Block], name: str, query: Query) ->
             found.append(_of_function(module, block, query))
         elif name in (child.name for child in block.children):
             continue  # The definition itself is among the blocks.
-        elif is_relevant(module, block, query):
+        elif (bound := _of_statement(module, block, name, query)).direct:
             value = module.evaluate(block).names.get(name)
             found.append(exposure(module.project, value, query) if value else _NOTHING)
-        elif not block.imports:
-            found.append(_owners_in(module, block, query))
+        else:
+            found.append(bound)
     return united(found)
+
+
+def _of_statement(module: Module, block: Block, name: str, query: Query) -> Exposure:
+    if not block.imports:
+        return _DIRECT if is_relevant(module, block, query) else _owners_in(module, block, query)
+
+    # One `if` may hold the imports of a whole package.
+    def compute() -> Exposure:
+        module.depend_on(block)
+        part = block.slicer.feeding(name, with_tests=query.need is Need.ANY)
+        return _of_slice(module, block, part, query)
+
+    return module.project.memo.get((block, "binds", name, query), compute, _NOTHING)
 
 
 def _owners_in(module: Module, statement: Block, query: Query) -> Exposure:
@@ -294,6 +323,8 @@ def _owners_in(module: Module, statement: Block, query: Query) -> Exposure:
 
 def may_store(module: Module, setter: Block, key: str, query: Query) -> bool:
     """A global may also be set to what the function's callers pass."""
+    if _is_cleared(module, key, query):
+        return False
     if of_store(module, setter, key, query).direct:
         return True
     if query.need is Need.WARPS or not setter.stores_parameter(key):
@@ -409,7 +440,7 @@ def of_member(of: Class, label: str, query: Query) -> Exposure:
                 found += (of_member(of, each, query) for each in sorted(replaced))
         for method in module.storing(f".{label}", block) if query.depth else ():
             stored = of_store(module, method, label, query.deeper)
-            value = module.member(block, label, query.depth) if stored.direct else None
+            value = module.member(block, label, query) if stored.direct else None
             found.append(
                 exposure(module.project, value, query) if value else stored._replace(direct=False)
             )
@@ -420,6 +451,8 @@ def of_member(of: Class, label: str, query: Query) -> Exposure:
 
 def of_store(module: Module, method: Block, label: str, query: Query) -> Exposure:
     """Only the statements that feed the attribute count, since a constructor sets a hundred."""
+    if _is_cleared(module, label, query):
+        return _NOTHING
 
     def compute() -> Exposure:
         module.depend_on(method)

@@ -5,7 +5,8 @@ from pathlib import Path
 from rocm_lsp.semantics.intake import intake_of, may_have_data
 from rocm_lsp.semantics.modules import Module
 from rocm_lsp.semantics.project import Project
-from rocm_lsp.semantics.queries import ANY, DATA
+from rocm_lsp.semantics.queries import DATA, Need, Query
+from rocm_lsp.semantics.frames import NO_STORES
 from rocm_lsp.semantics.relevance import (
     is_relevant,
     may_pass,
@@ -47,10 +48,14 @@ def blocks_to_check(module: Module) -> list[Block]:
         names = names.union(*(_carried_by(module, block) for block in pending)) - seen
         seen |= names
         candidates = everything if STAR in names else _mentioning(module, names)
-        pending = [b for b in candidates if b not in chosen and is_relevant(module, b, DATA)]
+        pending = [b for b in candidates if b not in chosen and _uses_data(module, b)]
         chosen.update(pending)
         names = set()
     return [block for block in everything if block in chosen]
+
+
+def _uses_data(module: Module, block: Block) -> bool:
+    return not block.only_imports and is_relevant(module, block, DATA)
 
 
 def _mentioning(module: Module, names: set[str]) -> list[Block]:
@@ -63,7 +68,7 @@ def _mentioning(module: Module, names: set[str]) -> list[Block]:
 def _may_give_up(module: Module, block: Block) -> bool:
     if not any(word in block.text for word in _GIVES_UP) or "cuda" not in block.text:
         return False
-    return any(may_pass(module, block, word, ANY) for word in _GIVES_UP if word in block.text)
+    return any(may_pass(module, block, word, Query(Need.ANY, NO_STORES)) for word in _GIVES_UP if word in block.text)
 
 
 def _from_elsewhere(module: Module) -> set[str]:

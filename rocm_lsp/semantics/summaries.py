@@ -40,6 +40,8 @@ class Summary:
     swallows: frozenset[str] = frozenset()
     """For a context manager, the exceptions that it takes from the body."""
     changes_argument: bool = False
+    is_brief: bool = True
+    """Whether it is cheap enough to be worked out again for each set of constants."""
 
     @property
     def may_stop(self) -> bool:
@@ -61,6 +63,7 @@ _Shape = tuple[Atom | None, str, bool]
 _ANYTHING: tuple[_Shape, ...] = ((None, "", True),)
 _PLAIN = bool | int | str | None
 _LONGEST_CONSTANT = 40
+_MOST_BRIEF_STEPS = 300
 
 
 def summary_of(
@@ -88,7 +91,7 @@ def summary_of(
         evaluation.catchers += [handler] if caught else []
         under_way.append(block)
         try:
-            result = helpers.enter(frame, definition, function, given, query.need is not Need.DATA)
+            result = helpers.enter(frame, definition, function, given, query)
         finally:
             under_way.pop()
         reads, real = frozenset(evaluation.touched), evaluation.worlds.real
@@ -105,6 +108,7 @@ def summary_of(
             evaluation.hands_out,
             evaluation.swallows,
             evaluation.changes_argument,
+            evaluation.steps < _MOST_BRIEF_STEPS,
         )
 
     key = (block, "summary", query, function.receiver, function.is_bare, shapes, caught)

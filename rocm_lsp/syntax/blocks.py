@@ -43,6 +43,8 @@ _PLAIN_IMPORT = re.compile(
     rf"from (?=\S)\.*(?:\w+(?:\.\w+)*)? import "
     rf"(?:\(\s*{_ALIASES},?\s*\)|(?![^\n]*, *\n){_ALIASES})\s*"
 )
+_IMPORT_OR_TEST = re.compile(r"\b(?:from [\w.]+ )?import (?:\([^)]*\)|.*)|\(\)")
+_OPERATION = re.compile(r"[=<>(\[+]| in ")
 _BRACKET = re.compile(r"[][(){}]")
 _ENDS_OPERAND = re.compile(r"[\w)\]][(\[]")
 _ANNOTATION = re.compile(r"^(\s*(?!(?:else|try|except|finally)\b)\w+) *:.*")
@@ -191,6 +193,13 @@ class Block:
     @property
     def is_import(self) -> bool:
         return self.code.startswith(("import ", "from "))
+
+    @property
+    def only_imports(self) -> bool:
+        """Under whatever conditions. It then uses none of the names that it mentions."""
+        if self.name or not self.imports:
+            return False
+        return self.is_import or not _OPERATION.search(_IMPORT_OR_TEST.sub("", self.code))
 
     @cached_property
     def imports(self) -> tuple[ImportLine, ...]:

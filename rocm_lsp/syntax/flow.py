@@ -118,8 +118,9 @@ class Flow:
                 self._read(node, tests)
                 self.sources[EXIT].append(Source(Span(0, 0), tests, is_pick=True))
             case ast.Import() | ast.ImportFrom():
-                self.statements.append(source := Source(self._span(node), tests, is_pick=True))
+                self.statements.append(Source(self._span(node), tests, is_pick=True))
                 for alias in node.names:
+                    source = Source(self._span(alias), tests, is_pick=True)
                     self.sources[alias.asname or alias.name.partition(".")[0]].append(source)
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
                 first = node.decorator_list[0] if node.decorator_list else node
@@ -182,6 +183,8 @@ def _names(target: ast.expr | None) -> Iterator[str]:
             yield target.id
         case ast.Attribute():
             yield target.attr
+            if isinstance(target.value, ast.Name) and target.value.id not in ("self", "cls"):
+                yield target.value.id
         case ast.Subscript() | ast.Starred():
             yield from _names(target.value)
         case ast.Tuple() | ast.List():
