@@ -1,6 +1,7 @@
 """Checks and fixes one file at a time."""
 
 import traceback
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -17,16 +18,26 @@ from rocm_lsp.features.fixing import fix_all, suppress_all
 from rocm_lsp.features.results import Finding
 from rocm_lsp.features.time_limit import TimedWorkspace
 from rocm_lsp.features.working import working_uses
-from rocm_lsp.features.workspace import python_of
+from rocm_lsp.features.workspace import Analysis, python_of
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.model import Fix, Rule
 from rocm_lsp.rules.registry import LIMIT, UNREADABLE
+
+_FEWEST_FOR_A_TREE = 32
 
 
 class Checker:
     def __init__(self, mode: Mode) -> None:
         self._mode = mode
         self._workspace = TimedWorkspace()
+
+    def prepare(self, targets: list[Target]) -> None:
+        """For a run over a whole tree."""
+        by_root = {each.settings.root: each for each in targets}
+        for root, count in Counter(each.settings.root for each in targets).items():
+            if count >= _FEWEST_FOR_A_TREE and (target := by_root[root]):
+                self._workspace.folders = {target.folder} if target.folder else set()
+                self._workspace.spread(target.settings, count)
 
     def check_file(self, target: Target) -> FileReport:
         if target.obstacle:
@@ -107,6 +118,9 @@ class Checker:
                 message = f"Planning this file's fixes was {error}."
                 report.diagnostics.insert(0, _about_file(target, LIMIT, message))
         report.errors += [f"internal error\n{error}" for error in analysis.errors]
+        for finding in analysis.dormant if isinstance(analysis, Analysis) else ():
+            if behind := finding.behind:
+                report.dormant.append((behind.path, behind.row + 1, describer.dormant(finding)))
         if self._mode.survey:
             is_python = python_of(analysis) is not None
             guard = analysis.guard if isinstance(analysis, FileAnalysis) else ""

@@ -16,6 +16,7 @@ from rocm_lsp.cli.reports import (
     Replacement,
     Suggestion,
 )
+from rocm_lsp.features.causes import waiting
 from rocm_lsp.features.files.contents import Contents
 from rocm_lsp.features.fixing import choose_fix
 from rocm_lsp.features.results import Finding, Related
@@ -60,6 +61,10 @@ class Describer:
             fixable=allowed is not None,
             shown=shown,
         )
+
+    def dormant(self, finding: Finding) -> Note:
+        message = without_secrets(waiting(finding.rule.code, finding.message))
+        return Note(self._path, self._extent(finding.span).start, message)
 
     def _extent(self, span: Span) -> Extent:
         if not self._notebook:

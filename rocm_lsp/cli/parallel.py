@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, suppress
-from functools import cache
+from functools import cache, partial
 
 from rocm_lsp.cli.checker import Checker
 from rocm_lsp.cli.interruption import leave, leaving_on_signals
@@ -24,6 +24,9 @@ _LARGEST_BATCH = 128
 _COLLECT_AFTER = 1_500_000
 """New objects. Nobody waits on a pause here, and most runs end before the first collection."""
 
+_START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+"""A fork shares the loaded parser, and what has been worked out for the whole tree."""
+
 _Batch = list[Target]
 
 
@@ -31,8 +34,12 @@ def check_all(targets: list[Target], mode: Mode) -> list[FileReport]:
     """Reports come in the order of the targets."""
     processes = min(_cores(), len(targets) // FILES_PER_PROCESS)
     with closing(Progress(len(targets))) as progress:
+        _checker.cache_clear()
+        if processes < 2 or _START_METHOD == "fork":
+            prepare = partial(_checker(mode).prepare, targets)
+            start_with_deep_stack(prepare, collect_after=_COLLECT_AFTER).result()
         if processes < 2:
-            return _check_batch(Checker(mode), targets, progress.advance)
+            return _check_batch(_checker(mode), targets, progress.advance)
         # Neighbours import the same modules, so a batch is a run of them.
         parts = max(processes * _BATCHES_PER_PROCESS, len(targets) // _LARGEST_BATCH)
         reports = {}
@@ -58,8 +65,8 @@ def _check_in_processes(batches: list[_Batch], mode: Mode, processes: int) -> It
 def _check_in_pool(
     batches: list[_Batch], mode: Mode, processes: int, lost: list[_Batch]
 ) -> Iterator[FileReport]:
-    # A fork shares the loaded parser. A fresh Python must not import from the working folder.
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    context = multiprocessing.get_context(_START_METHOD)
+    # A fresh Python must not import from the working folder.
     os.environ["PYTHONSAFEPATH"] = "1"
     futures: list[Future[list[FileReport]]] = []
     with ProcessPoolExecutor(processes, context, _start_worker) as pool:
@@ -84,12 +91,12 @@ def _end_with_parent() -> None:
         leave(1)
 
 
-_worker_checker = cache(Checker)
+_checker = cache(Checker)
 
 
 def _check_in_worker(batch: _Batch, mode: Mode) -> list[FileReport]:
     with leaving_on_signals():
-        return _check_batch(_worker_checker(mode), batch)
+        return _check_batch(_checker(mode), batch)
 
 
 def _check_batch(

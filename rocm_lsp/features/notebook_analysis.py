@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rocm_lsp.features.analysis import Analysis
+from rocm_lsp.features.causes import folded
 from rocm_lsp.features.file_analysis import as_findings
 from rocm_lsp.features.results import Finding
 from rocm_lsp.features.suppression import Suppressions
@@ -34,9 +35,10 @@ class NotebookAnalysis:
         self.suppressions = Suppressions(self.lines, Format.NOTEBOOK)
         found = [*map(self._with_confined_fixes, python.found), *self._in_commands()]
         found.sort(key=lambda finding: finding.span)
-        self.findings = self.suppressions.apply(
+        shown = self.suppressions.apply(
             found, self.settings, self.path, errors=self.errors, left_out=python.left_out
         )
+        self.findings, _ = folded(shown, self.lines, self.path, self.settings)
 
     @property
     def inputs(self) -> set[Path]:

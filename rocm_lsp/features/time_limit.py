@@ -5,11 +5,15 @@ The limits on size refuse what is known to be slow. This one needs no such knowl
 
 import ctypes
 import gc
+import os
+import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
+from weakref import WeakSet
 
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.file_analysis import FileAnalysis
@@ -58,6 +62,11 @@ class _Alarm:
         self._deadline: float | None = None
         self._watcher: threading.Thread | None = None
         self._thread = 0
+        _ALARMS.add(self)
+
+    def reset(self) -> None:
+        """A forked process has neither the watcher nor any use for its lock."""
+        self._lock, self._watcher = threading.Lock(), None
 
     def limit(self, work: Callable[[], T], *, endless: bool = False) -> T:
         """The clock of an enclosing limit stands still meanwhile."""
@@ -88,6 +97,16 @@ class _Alarm:
                     _raise_in_thread(ctypes.c_ulong(self._thread), ctypes.py_object(_OutOfTime))
 
 
+def _reset_alarms() -> None:
+    for alarm in _ALARMS:
+        alarm.reset()
+
+
+_ALARMS = WeakSet[_Alarm]()
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_reset_alarms)
+
+
 class TimedWorkspace(Workspace):
     def __init__(self) -> None:
         super().__init__()
@@ -114,6 +133,10 @@ class TimedWorkspace(Workspace):
         except _OutOfTime:
             self._start_afresh()
             raise TimeoutError(f"given up after {MOST_SECONDS:g} seconds") from None
+
+    def spread(self, settings: Settings, files_to_check: int) -> None:
+        with suppress(TimeoutError):  # The file at fault is named when its turn comes.
+            super().spread(settings, files_to_check)
 
     def close(self, path: Path) -> None:
         self._given_up.pop(path, None)

@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from rocm_lsp.features.analysis import Analysis
 from rocm_lsp.features.config.settings import Settings
@@ -11,6 +12,7 @@ from rocm_lsp.features.files.saved_project import SavedProject, tops_around
 from rocm_lsp.features.notebook_analysis import NotebookAnalysis
 from rocm_lsp.semantics.index.search import ProjectIndex
 from rocm_lsp.semantics.project import Project
+from rocm_lsp.semantics.spreading import spread
 from rocm_lsp.semantics.worlds import Worlds, worlds_for
 from rocm_lsp.syntax.formats import Format, format_of
 from rocm_lsp.syntax.magics import translate
@@ -19,6 +21,10 @@ __all__ = ["Analysis", "AnyAnalysis", "Workspace", "python_of"]
 
 AnyAnalysis = Analysis | FileAnalysis | NotebookAnalysis
 
+T = TypeVar("T")
+
+_MOST_SEEDED = 0.35
+"""The share of files with a GPU word, above which spreading costs more than it saves."""
 MOST_MODULES = 2_000
 """Kept only because an analysed file imports them. Past this, a project starts afresh."""
 _MOST_IDLE_PROJECTS = 3
@@ -69,6 +75,21 @@ class Workspace:
         if not self._is_analysed(path, text, settings):
             self._analyses[path] = Analysis(self._project(settings), path, text, settings)
         return self._analyses[path]
+
+    def spread(self, settings: Settings, files_to_check: int) -> None:
+        """Find the carriers of a whole tree first, if that is the shorter way through it.
+
+        The tree must then stay as it is, but for fixes.
+        """
+        project = self._project(settings)
+        files = [path for path in project.index.files() if path.suffix == ".py"]
+        if len(files) <= 2 * files_to_check:
+            seeded = sum(project.header(path).has_gpu_word for path in files)
+            if seeded <= _MOST_SEEDED * len(files):
+                spread(project, files, self.in_time)
+
+    def in_time(self, work: Callable[[], T]) -> T:
+        return work()
 
     def close(self, path: Path) -> None:
         self._buffers.pop(path, None)

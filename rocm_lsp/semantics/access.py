@@ -36,13 +36,13 @@ from rocm_lsp.semantics.values import (
 )
 from rocm_lsp.syntax.magics import MAGIC_MARK
 from rocm_lsp.syntax.trees import dotted_name
+from rocm_lsp.syntax.words import CLASS_NAME
 
 _KEYWORDS = {"None": NONE, "True": just(Const(True)), "False": just(Const(False))}
 _NEED_NO_IMPORT = frozenset([*dir(builtins), "exit", "quit", "torch", "os", "sys", "subprocess"])
 """A module that nothing binds is most likely one whose import is half-typed just now."""
 _DEVICE_NAME = re.compile(r"(?:^|[._])dev(?:ice)?$")
 _INDIRECT = Ref | Imported | Closure | Function | Class
-_CLASS_NAME = re.compile(r"_?[A-Z]\w*[a-z]\w*")
 _ABOUT_A_FUNCTION = ("register", "cache_", "__doc__", "__name__", "__module__", "__qualname__")
 _VERSION_PARTS = ("major", "minor", "micro", "release", "base_version", "public")
 
@@ -174,7 +174,7 @@ def _loaded(
             return _outside(frame, node, atom, call)
         if isinstance(atom, Imported) and atom.name:
             # Merely naming a class tells nothing, and is not worth reading its file for.
-            if call or not _CLASS_NAME.fullmatch(atom.name):
+            if call or not CLASS_NAME.fullmatch(atom.name):
                 return _loaded(frame, node, label, resolved(frame, atom), call)
             frame.refer(atom.name, Reference(node, atom, frame.caught()))
         elif isinstance(atom, Function | Class) and not call:

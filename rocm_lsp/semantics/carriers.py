@@ -18,20 +18,20 @@ class Carriers:
         """Those that were searched."""
         self.present: dict[Path, set[str]] = {}
         """The names by which each may take in data."""
-        self._suspects: set[str] = set()
+        self._suspects: set[tuple[Path, str]] = set()
         self._attributes: set[str] = set()
 
-    def suspect(self, name: str) -> None:
+    def suspect(self, path: Path, name: str) -> None:
         """It is bound by a seed, or by a block that mentions a carrier."""
-        if name not in self._suspects:
-            self._suspects.add(name)
-            self._memo.changed((self, name))
+        if (path, name) not in self._suspects:
+            self._suspects.add((path, name))
+            self._memo.changed((self, path, name))
 
     def is_cleared(self, path: Path, name: str) -> bool:
         """Whether the file binds no data to the name. It may still be an object that has some."""
-        if path not in self.files or name in self._suspects:
+        if path not in self.files or (path, name) in self._suspects:
             return False
-        self._memo.read((self, name))
+        self._memo.read((self, path, name))
         return True
 
     def add_attributes(self, names: Iterable[str]) -> None:

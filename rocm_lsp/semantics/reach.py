@@ -27,6 +27,7 @@ MOST_STEPS = 400
 
 _SCRIPTS = ("__main__", "setup")
 _CALLED_BY_TORCH = ("forward", "backward", "setup_context")
+_QUOTED_PATH = re.compile(r"""["']([\w.]+)\Z""")
 _NO_HANDLER = frozenset[str]()
 
 
@@ -259,11 +260,9 @@ def _loads_in(module: Module, other: Path, name: str) -> Iterator[Step]:
         for line in project.header(other).imports
         if name in line.module or name in dict(line.names)
     )
-    dotted = rf"""["'](?:[\w.]*\b{re.escape(module.path.parent.name)})?\.{re.escape(name)}[.:"']"""
     is_near = other.parent in module.path.parents[:2]
     is_dynamic = is_near and ("import_module" in project.text(other) or other.stem == "__init__")
-    named = re.compile(rf"""{dotted}|["']{re.escape(name)}["']""" if is_dynamic else dotted)
-    if not is_imported and not named.search(project.text(other)):
+    if not is_imported and not _is_named(module, project.text(other), is_dynamic):
         return
     user = project.imported(other)
     blocks = [block for block in user.containing(name) if usages.has_word(block.uncommented, name)]
@@ -277,9 +276,22 @@ def _loads_in(module: Module, other: Path, name: str) -> Iterator[Step]:
                 elif other.stem == "__init__":
                     yield Step(Place(user), is_call=False)
     for block in () if is_resolved else blocks:
-        if named.search(block.uncommented):
+        if _is_named(module, block.uncommented, is_dynamic):
             way = _way_into(user, block, True)
             yield way._replace(caught=_around_dynamic_imports(user, block), is_call=False)
+
+
+def _is_named(module: Module, text: str, alone: bool) -> bool:
+    """In a string: after a dot, after its package or, if it may be, alone."""
+    name, package = module_name(module.path), module.path.parent.name
+    for found in re.finditer(rf"""{re.escape(name)}[.:"']""", text):
+        before = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
+        if alone and before.endswith(("'", '"')) and found[0][-1] in "'\"":
+            return True
+        if before.endswith(".") and (path := _QUOTED_PATH.search(before[-200:])):
+            if path[1] == "." or f".{path[1]}".endswith(f".{package}."):
+                return True
+    return False
 
 
 def _loads(module: Module, imported: Path | None, names: list[str] | tuple[str, ...]) -> bool:

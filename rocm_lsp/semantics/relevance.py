@@ -35,11 +35,13 @@ from rocm_lsp.semantics.values import (
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import STAR, ImportLine
 from rocm_lsp.syntax.slices import Slice
-from rocm_lsp.syntax.words import IMPLICIT, Words
+from rocm_lsp.syntax.words import CLASS_NAME, IMPLICIT, Words
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.modules import Module
     from rocm_lsp.semantics.project import Project
+
+MOST_CLASSES = 16
 
 _WARPS_OPTION = "num_warps"
 _MANY_WARPS = re.compile(r"(?<![\w.])(?:32|1024)\b")
@@ -108,7 +110,7 @@ def may_stop(module: Module, block: Block) -> bool:
     def compute() -> bool:
         module.depend_on(block)
         return (
-            module.has_gpu_word(block)
+            (module.has_gpu_word(block) and has_notable_word(block.slicer.spine))
             or _of_slice(module, block, block.slicer.exits, ANY).direct
             or _of_slice(module, block, block.slicer.callees, STOP).direct
         )
@@ -206,13 +208,21 @@ def _mentioned(module: Module, block: Block, words: Words, query: Query) -> Iter
         if is_method and "super" in words.names:
             yield from (of_member(base, block.name, query) for base in module.bases(owner.block))
     own = {block.name, *rebound} if not block.owner else ()
-    for name in words.names:
+    for name in _less_tables(words.names):
         if name not in _KEYWORDS and name not in own and module.may_bind(name):
             found, outside = of_global(module, name, query)
             yield found
             for package in outside:
                 names = (f"{package}.{label}" for label in words.attributes)
                 yield Exposure(any(may_be_vendor_test(each, False) for each in names))
+
+
+def _less_tables(names: Collection[str]) -> Collection[str]:
+    """Each class in a long table would have its file read, and none is known to be the one."""
+    if len(names) <= MOST_CLASSES:
+        return names
+    classes = set(filter(CLASS_NAME.fullmatch, names))
+    return names if len(classes) <= MOST_CLASSES else [n for n in names if n not in classes]
 
 
 def _of_earlier(module: Module, block: Block, name: str, query: Query) -> Exposure:
@@ -367,7 +377,9 @@ def of_export(project: Project, path: Path, name: str, query: Query) -> Exposure
 def exposure(project: Project, value: Value, query: Query) -> Exposure:
     if _carries(value, query.need):
         return _DIRECT
-    atoms = (atom for _, leaf in value.leaves() for _, atom in leaf.alternatives)
+    atoms = [atom for _, leaf in value.leaves() for _, atom in leaf.alternatives]
+    if sum(isinstance(atom, Class | Imported) for atom in atoms) > MOST_CLASSES:
+        return _NOTHING
     return united(_of_atom(project, atom, query) for atom in atoms)
 
 

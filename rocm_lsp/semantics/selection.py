@@ -48,14 +48,10 @@ def blocks_to_check(module: Module) -> list[Block]:
         names = names.union(*(_carried_by(module, block) for block in pending)) - seen
         seen |= names
         candidates = everything if STAR in names else _mentioning(module, names)
-        pending = [b for b in candidates if b not in chosen and _uses_data(module, b)]
+        pending = [b for b in candidates if b not in chosen and is_relevant(module, b, DATA)]
         chosen.update(pending)
         names = set()
     return [block for block in everything if block in chosen]
-
-
-def _uses_data(module: Module, block: Block) -> bool:
-    return not block.only_imports and is_relevant(module, block, DATA)
 
 
 def _mentioning(module: Module, names: set[str]) -> list[Block]:

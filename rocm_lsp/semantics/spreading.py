@@ -32,8 +32,9 @@ def spread(project: Project, files: list[Path], in_time: Callable[[Step], None])
     known = set[tuple[str, Path | None]]()
     while places:
         places += _setters_named_in(places, setters)
-        for key in (key for _, block in places for key in (*block.binds, *block.stores)):
-            carriers.suspect(key.lstrip("."))
+        for module, block in places:
+            for key in (*block.binds, *block.stores):
+                carriers.suspect(module.path, key.lstrip("."))
         found = set[tuple[str, Path | None]]()
         for place in places:
             in_time(partial(_note_carried, *place, known, found))
@@ -51,8 +52,13 @@ def _note_carried(
 ) -> None:
     """A global comes with its file, and an attribute with none."""
     owner = Class(module, block.owner) if block.owner else None
+    inside = (e for e in block.imports if module.find(e.module, e.level))
+    taken = {to: label for line in inside for label, to in line.names if to not in block.words.names}
+    names = {name for name, _ in known} if taken else set()
     for key in sorted({*block.binds, *block.stores}) if block.kind is not BlockKind.CLASS else ():
         name = key.lstrip(".")
+        if name in taken and taken[name] not in names:
+            continue
         if owner and (key[0] == "." or key in block.binds):
             if of_member(owner, name, DATA).direct:
                 found.add((name, None))

@@ -43,8 +43,7 @@ _PLAIN_IMPORT = re.compile(
     rf"from (?=\S)\.*(?:\w+(?:\.\w+)*)? import "
     rf"(?:\(\s*{_ALIASES},?\s*\)|(?![^\n]*, *\n){_ALIASES})\s*"
 )
-_IMPORT_OR_TEST = re.compile(r"\b(?:from [\w.]+ )?import (?:\([^)]*\)|.*)|\(\)")
-_OPERATION = re.compile(r"[=<>(\[+]| in ")
+_IMPORT = re.compile(r"\b(?:from [\w.]+ )?import (?:\([^)]*\)|.*)")
 _BRACKET = re.compile(r"[][(){}]")
 _ENDS_OPERAND = re.compile(r"[\w)\]][(\[]")
 _ANNOTATION = re.compile(r"^(\s*(?!(?:else|try|except|finally)\b)\w+) *:.*")
@@ -154,7 +153,8 @@ class Block:
 
     @cached_property
     def words(self) -> Words:
-        return words_of(self.text, self._with_self)
+        """To import a name is no use of it."""
+        return words_of(self.text, _IMPORT.sub("", self._with_self) if self.imports else self._with_self)
 
     @cached_property
     def slicer(self) -> Slicer:
@@ -193,13 +193,6 @@ class Block:
     @property
     def is_import(self) -> bool:
         return self.code.startswith(("import ", "from "))
-
-    @property
-    def only_imports(self) -> bool:
-        """Under whatever conditions. It then uses none of the names that it mentions."""
-        if self.name or not self.imports:
-            return False
-        return self.is_import or not _OPERATION.search(_IMPORT_OR_TEST.sub("", self.code))
 
     @cached_property
     def imports(self) -> tuple[ImportLine, ...]:

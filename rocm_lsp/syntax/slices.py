@@ -1,5 +1,6 @@
 """The part of a block that feeds its result, one of its stores, or its decision to stop."""
 
+import builtins
 import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
@@ -9,6 +10,10 @@ from rocm_lsp.syntax.flow import EXIT, RESULT, Flow, Source, Test, flow_of
 from rocm_lsp.syntax.words import Words, words_of
 from rocm_lsp.text.edits import Span
 
+MOST_CALLEES = 16
+"""What is made with more different calls than this is followed no further than its last step."""
+
+_BUILTINS = frozenset(dir(builtins))
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
 _CONSTANT = re.compile(r"""True|False|None|-?\d+|"+|\[\]|\{\}""")
 
@@ -57,6 +62,12 @@ class Slicer:
         """What it calls for the effect, or on every path."""
         flow = self._flow
         return self._callees([*flow.calls, *flow.decorators]) if flow else self._whole
+
+    @cached_property
+    def spine(self) -> str:
+        """The text of what runs on every path, or under one test."""
+        statements = self._having("")
+        return "\n".join(self._text[slice(*s.span)] for s in statements if len(s.tests) < 2)
 
     @cached_property
     def outcome_names(self) -> frozenset[str]:
@@ -114,7 +125,12 @@ class Slicer:
         spans: dict[Span, None] = {}
         attempts: dict[Test, None] = {}
         seen, pending = {RESULT, EXIT}, list(sources)
+        callees = set[str]()
         for source in pending:
+            if source.callee and (callee := self._code[slice(*source.callee)]) not in _BUILTINS:
+                callees.add(callee)
+                if len(callees) > MOST_CALLEES:
+                    return self._own(sources, with_tests)
             tests = source.tests if with_tests and source.is_pick else ()
             attempts |= dict.fromkeys(test for test in tests if test.is_attempt)
             for span in (source.span, *(test.span for test in tests)):
@@ -131,6 +147,11 @@ class Slicer:
             )
             return found._replace(attempts=self._callees(tried))
         return found
+
+    def _own(self, sources: list[Source], with_tests: bool) -> Slice:
+        tests = (t for each in sources if with_tests and each.is_pick for t in each.tests)
+        own = (each.callee or each.span for each in sources)
+        return self._slice(dict.fromkeys([*own, *(t.span for t in tests if not t.is_attempt)]))
 
     def _callees(self, calls: Iterable[Source]) -> Slice:
         """A variable that is called, or whose method is, brings what it was made from."""

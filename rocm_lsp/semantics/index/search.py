@@ -139,6 +139,9 @@ class ProjectIndex:
         self._catch_up()
         return self._revision
 
+    def files(self) -> list[Path]:
+        return sorted(self._disk.holding(""))
+
     def saved_text(self, path: Path) -> str:
         return self._disk.text(path)
 
