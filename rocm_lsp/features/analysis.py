@@ -1,7 +1,7 @@
 """Runs the rules over one version of a file."""
 
 import traceback
-from collections.abc import Container, Iterator
+from collections.abc import Container, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -18,8 +18,10 @@ from rocm_lsp.rules.model import Rule
 from rocm_lsp.rules.registry import CHECKS, LIMIT, SYNTAX_ERROR
 from rocm_lsp.semantics.events import Event
 from rocm_lsp.semantics.loading import Blocker, blocker_of
+from rocm_lsp.semantics.mentions import Mention
 from rocm_lsp.semantics.modules import Module
-from rocm_lsp.semantics.project import Project
+from rocm_lsp.semantics.parameters import waits_for_launch
+from rocm_lsp.semantics.project import Project, Stem
 from rocm_lsp.semantics.selection import blocks_to_check, may_matter
 from rocm_lsp.semantics.values import Site
 from rocm_lsp.syntax.blocks import Block
@@ -68,7 +70,16 @@ class Analysis:
     @property
     def inputs(self) -> set[Path]:
         """The files that it read or looked for."""
-        return {key for key in self.project.memo.basis(self._key) if isinstance(key, Path)}
+        return {key for key in self._basis if isinstance(key, Path)}
+
+    @property
+    def sought(self) -> set[str]:
+        """The words that it looked for in all of the project's files, and the modules."""
+        return {str(key) for key in self._basis if isinstance(key, Mention | Stem)}
+
+    @property
+    def _basis(self) -> set[Hashable]:
+        return self.project.memo.basis(self._key)
 
     @property
     def module(self) -> Module:
@@ -134,7 +145,10 @@ class Analysis:
 
 def _check(module: Module, block: Block) -> _Checked:
     """Who gets to the block is asked only if it would otherwise have a finding."""
-    checked = _run_rules(Context(module, block))
+    context = Context(module, block)
+    if waits_for_launch(context.evaluation):
+        context = Context(module, block, from_roots=True)
+    checked = _run_rules(context)
     if all(rule.verdict is Verdict.DEPRECATED for rule, _, _ in checked.reports):
         return checked
     context = Context(module, block, from_roots=True)

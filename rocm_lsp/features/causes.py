@@ -20,11 +20,12 @@ def folded(
     shown, elsewhere = list[Finding](), list[Finding]()
     here: dict[int, list[Related]] = {}
     for finding in findings:
-        if not (behind := finding.behind) or not settings.enabled(cause, behind.path):
+        behind = finding.behind if finding.verdict.is_problem else None
+        if not behind or not settings.enabled(cause, behind.path):
             shown.append(finding)
-        elif finding.verdict.is_problem and behind.path != path:
+        elif behind.path != path:
             elsewhere.append(finding)
-        elif finding.verdict.is_problem:
+        else:
             here.setdefault(behind.row, []).append(_as_related(finding, lines, path))
     for index, finding in enumerate(shown if here else ()):
         if finding.rule is cause and (

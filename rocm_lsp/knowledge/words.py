@@ -21,6 +21,7 @@ _OF_RULES = {
     **dict.fromkeys(("float8_", "float4_"), _ANYWHERE),
     **dict.fromkeys(("inline_asm", "num_warps", "num_ctas", "maxnreg", "launch_pdl"), _ANYWHERE),
     **dict.fromkeys(("ptx_", "input_precision", "tf32x3", "warp_size", "per_warp"), _ANYWHERE),
+    **dict.fromkeys((".f32 ", ".f16x2 ", ".b32 ", ".u32 ", ".b64 "), _ANYWHERE),
     **dict.fromkeys(("init_process_group", "inferencesession"), _AS_NAME),
     **dict.fromkeys(('"cu"', "'cu'", '+cu"', "+cu'"), _ANYWHERE),
     **dict.fromkeys(("hip", "amd"), _AS_WORD),

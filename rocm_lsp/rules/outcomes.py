@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 import libcst as cst
 
@@ -10,7 +11,7 @@ from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.evidence import blocks_with, events_in, is_about_rocm
 from rocm_lsp.rules.fixes.scopes import occurrences
 from rocm_lsp.semantics.events import Binding, Call, Comparison, Event, Test
-from rocm_lsp.semantics.usages import mentioning, references
+from rocm_lsp.semantics.usages import mentioning, quoting, references
 from rocm_lsp.semantics.values import Const
 from rocm_lsp.semantics.worlds import Mask
 from rocm_lsp.syntax.blocks import Block, BlockKind
@@ -79,7 +80,7 @@ class Outcome:
         uses = list(callers(context))
         is_hidden = block.name.startswith("_") and not block.owner
         # A name in a registry, or one that is only imported, may be a use as well.
-        self.escapes |= not uses and (not is_hidden or any(mentioning(context.module, block)))
+        self.escapes |= not uses and (not is_hidden or any(chain(mentioning(context.module, block), quoting(context.module, block))))
         for user, event, call in uses:
             if user.targets(event) & self.worlds:
                 if call:

@@ -103,15 +103,17 @@ def attribute_of(frame: Frame, node: cst.Attribute, owner: Value, call: cst.Call
     if stored is None:
         value = member(frame, node, owner, label, call)
         is_open = label == "is_cuda" and not call and value.only() == Unknown()
-        return unknown(Axis.VENDOR) if is_open and _names_platform(node.value) else value
+        return unknown(Axis.VENDOR) if is_open and _names_platform(frame, node.value) else value
     if rest := frame.reach & ~stored.covered:
         stored = join([(~rest, stored), (rest, member(frame, node, owner, label, call))])
     return _loaded(frame, node, label, stored, call)
 
 
-def _names_platform(node: cst.CSTNode) -> bool:
+def _names_platform(frame: Frame, node: cst.CSTNode) -> bool:
     """A tensor's `is_cuda` is true on ROCm, but a platform's tells the vendors apart."""
-    return "platform" in dotted_name(node.func if isinstance(node, cst.Call) else node).lower()
+    written = dotted_name(node.func if isinstance(node, cst.Call) else node)
+    meant = (frame.lookup(written) or UNKNOWN).only()
+    return "platform" in (meant.name if isinstance(meant, Ref | Imported) else written).lower()
 
 
 def member(
@@ -122,9 +124,10 @@ def member(
         if isinstance(atom, Ref):
             if atom.name.startswith("torch.ops."):
                 frame.refer(label, Reference(node, None, frame.caught(), is_operator=True))
-            return _outside(
-                frame, node, Ref(f"{atom.name}.{label}".removeprefix("builtins.")), call
-            )
+            value = _outside(frame, node, Ref(f"{atom.name}.{label}".removeprefix("builtins.")), call)
+            if frame.passed and atom in frame.passed:
+                frame.passed |= value.origins
+            return value
         if isinstance(atom, Const):
             if label == "value" and isinstance(atom.value, Member | str):
                 return atom.value.value if isinstance(atom.value, Member) else just(atom)

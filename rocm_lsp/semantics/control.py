@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import sys
-
 import libcst as cst
 
 from rocm_lsp.semantics import (
@@ -17,6 +15,7 @@ from rocm_lsp.semantics import (
     statements,
 )
 from rocm_lsp.semantics.frames import CALLERS_HANDLER, Catcher, Frame, State
+from rocm_lsp.semantics.guesses import is_unread
 from rocm_lsp.semantics.values import (
     UNKNOWN,
     Axis,
@@ -201,7 +200,7 @@ def with_statement(frame: Frame, node: cst.With) -> None:
         call = item.item
         if isinstance(call, cst.Call) and dotted_name(call.func).rpartition(".")[2] in _SWALLOWING:
             catchers.append(Catcher(frame, node, _handled(frame, [a.value for a in call.args])))
-        elif _only_imports(node.body) and not _is_standard(frame, call):
+        elif _has_import(node.body) and not _is_standard(frame, call):
             # Whatever a project or a package wraps around imports is there to make them optional.
             catchers.append(Catcher(frame, node, frozenset(["ImportError"])))
     if catchers:
@@ -213,12 +212,12 @@ def with_statement(frame: Frame, node: cst.With) -> None:
 def _is_standard(frame: Frame, manager: cst.BaseExpression) -> bool:
     name = dotted_name(manager.func if isinstance(manager, cst.Call) else manager)
     root = (frame.lookup(name.partition(".")[0]) or UNKNOWN).only()
-    return isinstance(root, Ref) and root.name.partition(".")[0] in sys.stdlib_module_names
+    return isinstance(root, Ref) and not is_unread(root.name)
 
 
-def _only_imports(suite: cst.BaseSuite) -> bool:
+def _has_import(suite: cst.BaseSuite) -> bool:
     lines = suite.body if isinstance(suite, cst.IndentedBlock) else [suite]
-    return all(
+    return any(
         isinstance(line, cst.SimpleStatementLine | cst.SimpleStatementSuite)
         and isinstance(line.body[0], cst.Import | cst.ImportFrom)
         for line in lines

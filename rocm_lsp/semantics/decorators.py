@@ -49,6 +49,8 @@ def admit(frame: Frame, node: cst.FunctionDef | cst.ClassDef) -> Admission:
             allowed &= decision.false if skips_if else decision.true
             continue
         first_event = len(frame.evaluation.events)
+        if frame.evaluation.depth == THOROUGH and not frame.caller:
+            frame.chosen = decorator
         value = expressions.evaluate(frame, decorator)
         if is_vendors_mark(value) or guesses.is_requirement(name):
             allowed &= ~frame.worlds.amd

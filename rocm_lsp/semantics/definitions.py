@@ -136,8 +136,11 @@ def _function_block(outer: Frame, node: cst.FunctionDef, given: Names) -> None:
         owner_name, _, attribute = name.partition(".")
         is_own = owner_name == receiver or (block.owner and owner_name == block.owner.name)
         is_changed = not attribute and name in frame.mutated and name in block.stores
-        if name in frame.shared or is_changed or (attribute and is_own):
-            evaluation.names[f".{attribute}" if attribute else name] = value
+        if name in frame.shared or is_changed:
+            evaluation.names[name] = value
+        elif attribute and is_own and (worlds := frame.changed_in.get(name)):
+            is_everywhere = not evaluation.worlds.real & ~worlds
+            evaluation.names[f".{attribute}"] = value if is_everywhere else value.within(worlds)
 
 
 def _closure(closure: Closure) -> None:

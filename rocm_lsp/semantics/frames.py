@@ -15,7 +15,9 @@ from rocm_lsp.semantics.events import Event, Failure, Handler, ModuleImport, Ref
 from rocm_lsp.semantics.values import (
     NO_ORIGINS,
     UNKNOWN,
+    Atom,
     Axis,
+    Ref,
     Class,
     Closure,
     Function,
@@ -114,14 +116,17 @@ class Evaluation:
     swallows: frozenset[str] = frozenset()
     error: str = ""
     """The traceback of a fault in the evaluator, which cut the block short."""
+    most_steps: int = MOST_STEPS
     steps: int = 0
+    last_step: int = 0
+    """That which the call at hand may take."""
     touched: list[Origin] = field(default_factory=list)
     catchers: list[Catcher] = field(default_factory=list)
     closures: list[Closure] = field(default_factory=list)
 
     @property
     def exhausted(self) -> bool:
-        return self.steps > MOST_STEPS
+        return self.steps > self.most_steps
 
 
 @dataclass(eq=False)
@@ -150,6 +155,8 @@ class Frame:
     """Variables with a table or a partial application of functions, whose naming was retracted."""
     mutated: set[str] = field(default_factory=set)
     """Variables whose object was changed in place."""
+    changed_in: dict[str, Mask] = field(default_factory=dict)
+    """The worlds that do change each, since a test also leaves its mark in `names`."""
     rebound: set[str] = field(default_factory=set)
     received: Value | None = None
     """What the last method that was entered made of its object."""
@@ -159,10 +166,12 @@ class Frame:
     idle: cst.Call | None = None
     """The call at hand, if it is a statement whose result is dropped."""
     chosen: cst.CSTNode | None = None
-    """The call at hand, if the machine chose what it calls."""
+    """The call at hand, if it counts whatever it holds: a decorator, or what the machine chose."""
     has_forked: bool = False
     follows_guards: bool = False
     """Whether any call that feeds a test is followed, and not only one that brings data."""
+    is_summary: bool = False
+    """It is the function whose summary is being worked out."""
     wants_objects: bool = False
     """Whether the caller reads an attribute that may carry data."""
     returns: list[tuple[State, Value]] = field(default_factory=list)
@@ -206,6 +215,7 @@ class Frame:
     def mutate(self, name: str, value: Value) -> None:
         """`name` may be a variable's attribute."""
         self.names[name] = value
+        self.changed_in[name] = self.changed_in.get(name, 0) | self.reach
         self.mutated.add(name.partition(".")[0])
 
     def refer(self, name: str, reference: Reference) -> None:
@@ -347,6 +357,11 @@ def callees_in(value: Value) -> list[Function | Class]:
     return found
 
 
+def is_record(atom: Atom) -> bool:
+    """Whether it is an answer of torch's whose attributes are facts about the machine."""
+    return isinstance(atom, Ref) and atom.name.endswith("properties()")
+
+
 def traces(values: Iterable[Value], depth: int = 4) -> frozenset[object]:
     """The origins, string literals and definitions that went into the values."""
     found: set[object] = set()
@@ -357,6 +372,8 @@ def traces(values: Iterable[Value], depth: int = 4) -> frozenset[object]:
             for _, atom in leaf.alternatives:
                 if isinstance(atom, Function | Class):
                     found.add(atom.block)
+                elif is_record(atom):
+                    found.add(atom)
                 elif isinstance(atom, Closure):
                     found |= atom.frame.passed
                 elif isinstance(atom, Partial) and depth:

@@ -31,6 +31,7 @@ from rocm_lsp.semantics.queries import STOP, Need, Query
 from rocm_lsp.semantics.values import (
     NONE,
     UNKNOWN,
+    Atom,
     Class,
     Closure,
     Const,
@@ -53,6 +54,8 @@ from rocm_lsp.syntax.trees import dotted_name
 from rocm_lsp.syntax.words import IMPLICIT
 
 MOST_DEPTH = 100
+MOST_STEPS_IN_CALL = 1_500
+"""Past this, what one call goes on to call is followed only by its summary."""
 MOST_ROUNDS = 8
 """Of a recursion."""
 
@@ -102,19 +105,22 @@ def _outcome(
                 return None
         return enter(frame, node, function, arguments) if _has_room(frame, function) else None
     # With nothing to go by but the machine, it is most likely a test of that.
-    is_test = function.receiver is None and all(each.value.is_flag for each in arguments)
+    is_test = all(each.value.is_flag for each in arguments) and (
+        function.receiver is None or function.module.is_seed(function.block)
+    )
     query = query_for(frame, label, is_test=is_test)
-    may_stop = _minds_stop(frame, label) and objects.may_stop(function)
+    may_stop = _minds_stop(frame, label, is_test) and objects.may_stop(function)
     is_needed = may_stop or (result_used and query is not None)
     # Where the result is not used, a guard that is passed can make no finding.
     keeps = is_needed or (frame.follows_guards and function.module.stores_of(function.block))
     given = (each.value for each in arguments if keeps or not _is_answer(each.value))
     passed = [value for value in given if is_worth_passing(frame, value, function.block, query)]
     is_shared = all(map(summaries.is_plain, passed)) and not objects.reads_fields(function)
-    is_chosen = node is frame.chosen
+    # To name an expression is not to hide it.
+    is_chosen = node is frame.chosen or (query is not None and function.module.is_thin(function.block))
     if is_shared and not (passed or is_needed or is_chosen):
         return None
-    is_thorough = may_stop or (is_chosen and frame.evaluation.depth == THOROUGH)
+    is_thorough = may_stop or (node is frame.chosen and frame.evaluation.depth == THOROUGH)
     asked = STOP if is_thorough else query or Query(Need.DATA, query_of(frame).depth)
     if is_shared and not _may_size_launch(frame, function):
         is_asked = may_stop or passed or is_chosen
@@ -143,8 +149,8 @@ def query_for(frame: Frame, label: str, *, is_test: bool = False) -> Query | Non
     return relevance.asked_by(frame.module, block, Query(Need.DATA, depth, frame.wants_objects))
 
 
-def _minds_stop(frame: Frame, label: str) -> bool:
-    if frame.evaluation.catchers and frame.follows_guards:
+def _minds_stop(frame: Frame, label: str, is_test: bool) -> bool:
+    if frame.evaluation.catchers and (frame.follows_guards or is_test):
         return True
     is_thorough = frame.evaluation.depth == THOROUGH
     return is_thorough and (not label or frame.block.slicer.callees.words.has(label))
@@ -187,7 +193,10 @@ def _has_room(frame: Frame, function: Function | Closure) -> bool:
             if (rounds := rounds + 1) == MOST_ROUNDS or caller.has_forked:
                 return False
         depth, caller = depth + 1, caller.caller
-    return depth < MOST_DEPTH and not frame.evaluation.exhausted
+    evaluation = frame.evaluation
+    is_nested = frame.caller and not frame.is_summary
+    is_spent = evaluation.exhausted or (is_nested and evaluation.steps > evaluation.last_step)
+    return depth < MOST_DEPTH and not is_spent
 
 
 def is_worth_passing(
@@ -201,9 +210,7 @@ def is_worth_passing(
     if any(_ASKS_AFTER_TORCH.fullmatch(text) for _, text, _ in value.strings()):
         return True
     atoms = [atom for _, leaf in value.leaves() for _, atom in leaf.alternatives]
-    if any(
-        isinstance(a, Closure | Partial) or (isinstance(a, Instance) and a.fields) for a in atoms
-    ):
+    if any(_holds_something(frame, atom) for atom in atoms):
         return True
     named = [just(a) for a in atoms if isinstance(a, Function | Class | Instance | Imported)]
     if not named:
@@ -218,6 +225,13 @@ def is_worth_passing(
     attributes = frozenset().union(*(each.words.attributes for each in readers if each))
     found = (relevance.exposure(project, each, query) for each in named)
     return relevance.meets(project, found, attributes - IMPLICIT, query)
+
+
+def _holds_something(frame: Frame, atom: Atom) -> bool:
+    if isinstance(atom, Closure):
+        home = atom.frame
+        return bool(not home.caller or home.passed or home.module.has_gpu_word(home.block))
+    return isinstance(atom, Partial) or (isinstance(atom, Instance) and bool(atom.fields))
 
 
 def query_of(frame: Frame) -> relevance.Query:
@@ -250,9 +264,12 @@ def enter(
     inner = Frame(evaluation, module, block, frame.reach, outer, outer)
     inner.function, inner.caller, inner.call, inner.precise = definition, frame, node, True
     inner.callee, inner.passed = function, _passed(frame, function, arguments)
+    inner.is_summary = node is definition
     inner.follows_guards = query.need is not Need.DATA if query else frame.follows_guards
     inner.wants_objects = query.with_objects if query else frame.wants_objects
     first_touch = len(evaluation.touched)
+    if not frame.caller or frame.is_summary:
+        evaluation.last_step = evaluation.steps + MOST_STEPS_IN_CALL
     for argument in arguments:
         frame.retract(argument.node, argument.value)
     if isinstance(function, Closure):

@@ -14,7 +14,9 @@ _OUT_OF_SIGHT = re.compile(
     r"|\.(?:run_pip|pip_install)$"
 )
 """Well-known installers whose source is not in the project."""
-_DEEPEST = 2
+_DEEPEST = 3
+_SHORT = 6
+"""Lines. A function with fewer may only pass its arguments on."""
 
 
 def is_installer(call: Call, depth: int = 0) -> bool:
@@ -29,7 +31,8 @@ def _runs_installer(function: Function, depth: int) -> bool:
     module.depend_on(block)
     if _PIP.search(block.uncommented) and _RUNS.search(block.code):
         return not _only_advises(function)
-    if depth == _DEEPEST or not re.search("pip|install|requirements", block.code):
+    hints = re.search("pip|install|requirements", block.code) or block.code.count("\n") < _SHORT
+    if depth == _DEEPEST or not hints:
         return False
     calls = (event for event in module.evaluate(block).events if isinstance(event, Call))
     return any(is_installer(call, depth + 1) for call in calls)

@@ -127,7 +127,7 @@ class Module:
 
     def _reword(self, words: list[str], tell: Callable[[Hashable], None]) -> None:
         for word in words:
-            self._containing[word] = [b for b in self.document.walk() if word in b.text]
+            self._containing[word] = self.document.having(word)
             tell((self, "mentions", word))
 
     def depend_on(self, block: Block) -> None:
@@ -218,6 +218,22 @@ class Module:
         lines = (line for block in blocks if not block.name for line in block.imports)
         return [line for line in lines if any(to in wanted for _, to in line.names)]
 
+    def is_seed(self, block: Block) -> bool:
+        """Like `has_gpu_word`, for a caller that depends on nothing else in the block's text."""
+
+        def compute() -> bool:
+            self.depend_on(block)
+            return self.has_gpu_word(block)
+
+        return self._memo.get((block, "seed"), compute, False)
+
+    def is_thin(self, block: Block) -> bool:
+        def compute() -> bool:
+            self.depend_on(block)
+            return block.is_thin
+
+        return self._memo.get((block, "thin"), compute, False)
+
     def stores_of(self, block: Block) -> frozenset[str]:
         def compute() -> frozenset[str]:
             self.depend_on(block)
@@ -227,8 +243,7 @@ class Module:
 
     def _with_text(self, word: str) -> list[Block]:
         if word not in self._containing:
-            blocks = self.document.walk() if word in self.document.text else ()
-            self._containing[word] = [block for block in blocks if word in block.text]
+            self._containing[word] = self.document.having(word)
         return self._containing[word]
 
     def evaluate(self, block: Block, depth: int = ALL_STORES) -> Evaluation:
@@ -407,6 +422,9 @@ class Module:
         return join(options) if options else None
 
     def _stores_relevant(self, block: Block, key: str, query: Query) -> bool:
+        self.depend_on(block)
+        if query.need is Need.DATA and key in block.flags:
+            query = Query(Need.ANY, query.depth)
         queries = [query, *[Query(Need.WARPS, query.depth)] * bool(self.holding("num_warps"))]
         if key[0] != ".":
             return any(relevance.may_store(self, block, key, query) for query in queries)

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.semantics import helpers, objects, usages
 from rocm_lsp.semantics.conditions import KERNEL_SWITCH
-from rocm_lsp.semantics.events import Reference
+from rocm_lsp.semantics.events import Reference, Use
 from rocm_lsp.semantics.frames import THOROUGH, Evaluation
 from rocm_lsp.semantics.notability import is_notable
 from rocm_lsp.semantics.relevance import ANY, exposure, meets
@@ -44,6 +45,15 @@ def as_called(module: Module, block: Block, word: str = "") -> Evaluation:
     own = module.evaluate(block, THOROUGH).parameters
     notable = (name for name, value in own.items() if is_notable(value) or _is_switch(value))
     return with_arguments(module, block, block.slicer.deciding(word).union(notable))
+
+
+def waits_for_launch(kernel: Evaluation) -> bool:
+    """Whether it has something that fails behind a switch, which only its launches can tell."""
+    if not any(map(_is_switch, kernel.parameters.values())):
+        return False
+    unreached = (each for each in kernel.events if not each.reach & kernel.worlds.amd)
+    uses = (each.entry for each in unreached if isinstance(each, Use))
+    return any(entry.verdict is not Verdict.WORKS for entry in uses)
 
 
 def with_arguments(module: Module, block: Block, wanted: frozenset[str]) -> Evaluation:
@@ -99,8 +109,10 @@ def _arguments(
     files = module.project.mentions.files(named.name, module.path)
     if named.name.startswith("__") or len(files) > MOST_CALLS:
         return
+    if any("__all__" in place.code for _, place in usages.quoting(module, named)):
+        return
     for user, place in usages.mentioning(module, named):
-        if "__all__" in place.code or (place.is_import and user.path.stem == "__init__"):
+        if place.is_import and user.path.stem == "__init__":
             yield 0, None
         if place.is_import:
             continue

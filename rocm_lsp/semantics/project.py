@@ -36,6 +36,12 @@ _ONLY_WORDS = bytes(
 Stamp = tuple[int, int] | None
 
 
+class Stem(str):
+    """The key in the memo for a module that may yet come: a slash and its name."""
+
+    __slots__ = ()
+
+
 class Project:
     def __init__(
         self,
@@ -112,6 +118,7 @@ class Project:
         self, importer: Path, line: ImportLine, source: Path | None, name: str
     ) -> Path | None:
         """The module that `from package import name` loads, if the name is one."""
+        self.memo.read(Stem(f"/{name}"))
         if source is None:
             is_outside = not line.level and not self._has_folder(importer.parent, line.module)
             qualified = f"{line.module}.{name}".lstrip(".")
@@ -274,6 +281,7 @@ class Project:
         parts = name.split(".")
         if parts[0] in _CATALOGUED or not all(part.isidentifier() for part in parts):
             return None
+        self.memo.read(Stem(f"/{parts[0]}"))
         # A package's folders may lack `__init__.py`, but its name still shows where it starts.
         around = [each.parent for each in (folder, *folder.parents) if each.name == parts[0]]
         for root in (*self._roots(folder), *around):

@@ -22,7 +22,7 @@ from rocm_lsp.semantics.worlds import EVERYWHERE, Mask
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import STAR
 
-MOST_STEPS = 400
+MOST_STEPS = 200
 """Uses that one search follows. Past that, the block counts as reached."""
 
 _SCRIPTS = ("__main__", "setup")
@@ -125,6 +125,11 @@ def _from(module: Module, block: Block, use: Reference | ModuleImport) -> Step:
     )
 
 
+def _by_name(module: Module, block: Block) -> Step:
+    """A name in a string may mean anything, so it is not worth asking who gets to its function."""
+    return _way_into(module, block, False)._replace(is_call=False)
+
+
 def _users(module: Module, block: Block) -> Iterator[Step]:
     owner, name = block.owner, block.name
     root = Step(Place(module, owner), is_call=name.startswith("__"))
@@ -141,12 +146,13 @@ def _users(module: Module, block: Block) -> Iterator[Step]:
             is_used = True
     if not owner:
         yield from _star_exports(module, name)
+    for user, place in usages.quoting(module, block):
+        if place.owner is not block:
+            is_near = user.path.parent in module.path.parents[:2]
+            step = _by_name(user, place)
+            yield root if owner else step if is_near else root._replace(worlds=step.worlds)
     for user, place in usages.mentioning(module, block):
-        if place.owner is block and user is module:
-            continue
-        if usages.is_quoted(place.uncommented, name):
-            yield root if owner else _way_into(user, place, True)._replace(is_call=False)
-        if place.is_import:
+        if place.is_import or place.owner is block:
             continue
         if block.name not in user.evaluate(place, THOROUGH).references:
             continue
@@ -277,8 +283,7 @@ def _loads_in(module: Module, other: Path, name: str) -> Iterator[Step]:
                     yield Step(Place(user), is_call=False)
     for block in () if is_resolved else blocks:
         if _is_named(module, block.uncommented, is_dynamic):
-            way = _way_into(user, block, True)
-            yield way._replace(caught=_around_dynamic_imports(user, block), is_call=False)
+            yield _by_name(user, block)._replace(caught=_around_dynamic_imports(user, block))
 
 
 def _is_named(module: Module, text: str, alone: bool) -> bool:

@@ -126,6 +126,17 @@ def may_pass(module: Module, caller: Block, callee: str, query: Query) -> bool:
     return _of_slice(module, caller, part, query).direct
 
 
+def is_decided(module: Module, block: Block, word: str) -> bool:
+    """Whether the machine may decide if a statement with the word runs, or what it comes to."""
+
+    def compute() -> bool:
+        module.depend_on(block)
+        part = block.slicer.around(word, with_tests=True, as_picks=True)
+        return _of_slice(module, block, part, Query(Need.ANY, NO_STORES)).direct
+
+    return module.project.memo.get((block, "decided", word), compute, False)
+
+
 def _of_slice(module: Module, block: Block, part: Slice, query: Query) -> Exposure:
     if _MANY_WARPS.search(part.text) if query.need is Need.WARPS else has_notable_word(part.text):
         return _DIRECT

@@ -9,7 +9,7 @@ from rocm_lsp.semantics.queries import DATA, Need, Query
 from rocm_lsp.semantics.frames import NO_STORES
 from rocm_lsp.semantics.relevance import (
     is_relevant,
-    may_pass,
+    is_decided,
     of_global,
     of_line,
     of_member,
@@ -21,7 +21,7 @@ from rocm_lsp.syntax.import_lines import STAR
 from rocm_lsp.syntax.words import IMPLICIT
 
 _MISSING_ON_WINDOWS = "distributed"
-_GIVES_UP = ('"cpu"', "'cpu'")
+_ON_GPU = ('"cuda', "'cuda")
 """A yes or a no from elsewhere can be at fault too, where it sends the target to the CPU."""
 
 
@@ -62,9 +62,8 @@ def _mentioning(module: Module, names: set[str]) -> list[Block]:
 
 
 def _may_give_up(module: Module, block: Block) -> bool:
-    if not any(word in block.text for word in _GIVES_UP) or "cuda" not in block.text:
-        return False
-    return any(may_pass(module, block, word, Query(Need.ANY, NO_STORES)) for word in _GIVES_UP if word in block.text)
+    words = (word for word in _ON_GPU if word in block.text and "if " in block.code)
+    return any(is_decided(module, block, word) for word in words)
 
 
 def _from_elsewhere(module: Module) -> set[str]:

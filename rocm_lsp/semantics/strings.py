@@ -53,7 +53,7 @@ def method(frame: Frame, call: Call, receiver: Value, name: str) -> Value | None
             if any(item is None for item in arguments[0]):
                 raise TypeError
             return text.join(map(str, arguments[0]))
-        if HOLE in text and "split" in name:
+        if HOLE in text and "split" in name and arguments != ("\n",):
             return OPAQUE
         return getattr(str(text), name)(*arguments)
 

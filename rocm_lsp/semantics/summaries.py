@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from rocm_lsp.semantics import helpers
 from rocm_lsp.semantics.events import Argument
-from rocm_lsp.semantics.frames import CALLERS_HANDLER, THOROUGH, Catcher, Evaluation, Frame, Raise
+from rocm_lsp.semantics.frames import CALLERS_HANDLER, THOROUGH, Catcher, Evaluation, Frame, Raise, is_record
 from rocm_lsp.semantics.queries import Need, Query
 from rocm_lsp.semantics.values import (
     NO_ORIGINS,
@@ -64,6 +64,7 @@ _ANYTHING: tuple[_Shape, ...] = ((None, "", True),)
 _PLAIN = bool | int | str | None
 _LONGEST_CONSTANT = 40
 _MOST_BRIEF_STEPS = 300
+_MOST_STEPS = 2_500
 
 
 def summary_of(
@@ -83,7 +84,7 @@ def summary_of(
         if (definition := helpers.definition_in(block)) is None:
             return NOTHING_KNOWN
         depth = THOROUGH if query.need is Need.STOP else query.depth
-        evaluation = Evaluation(module.project.worlds, depth)
+        evaluation = Evaluation(module.project.worlds, depth, most_steps=_MOST_STEPS)
         lookup = module.globals(depth)
         frame = Frame(evaluation, module, block, evaluation.worlds.all, lookup, lookup)
         given = [Argument(definition, _value(atom), key, star) for atom, key, star in shapes]
@@ -119,7 +120,7 @@ def is_plain(value: Value) -> bool:
     """Whether it holds no place in the code, so that all calls with it can share a summary."""
     atom = value.only()
     is_named = isinstance(atom, Ref) or (isinstance(atom, Instance) and not atom.fields)
-    return is_named and not (value.origins or value.guards)
+    return is_named and not (atom and is_record(atom)) and not (value.origins or value.guards)
 
 
 def _shape(argument: Argument) -> _Shape:

@@ -48,12 +48,27 @@ def mentioning(module: Module, block: Block, only: str = "") -> Iterator[tuple[M
         for user in _modules_with(module, block, name, only):
             for place in sorted(user.holding(name), key=lambda each: len(each.text)):
                 user.depend_on(place)
-                if place in seen or not has_word(place.uncommented, name):
+                if place in seen or not _has_name(place, name):
                     continue
                 aliases = (to for line in place.imports for n, to in line.names if n == name)
                 names += sorted(set(aliases) - {*names})
                 seen.add(place)
                 yield user, place
+
+
+def quoting(module: Module, block: Block) -> Iterator[tuple[Module, Block]]:
+    """The blocks that have the definition's name in a string."""
+    project = module.project
+    for path in project.mentions.files(block.name, module.path):
+        is_own = path == module.path
+        if is_own or (path.suffix == ".py" and is_quoted(project.text(path), block.name)):
+            user = module if is_own else project.imported(path)
+            places = (each for each in user.containing(block.name) if each is not block)
+            yield from ((user, each) for each in places if is_quoted(each.uncommented, block.name))
+
+
+def _has_name(block: Block, name: str) -> bool:
+    return has_word(block.code, name) or (has_word(block.text, name) and block.words.has(name))
 
 
 def has_word(text: str, word: str) -> bool:
@@ -81,10 +96,8 @@ def _may_use(module: Module, block: Block, name: str, path: Path) -> bool:
     """Whether the word can mean the definition there, as far as the file's imports show."""
     project = module.project
     text = project.text(path)
-    if is_quoted(text, name):
-        return True
     if block.owner:
-        return f".{name}" in text
+        return f".{name}" in text or ("getattr" in text and is_quoted(text, name))
     for line in project.header(path).imports:
         source = project.find(path, line.module, line.level)
         for label, alias in line.names:

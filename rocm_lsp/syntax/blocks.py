@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
 
+from rocm_lsp.syntax.flow import flow_of
 from rocm_lsp.syntax.import_lines import ImportLine, import_lines
 from rocm_lsp.syntax.masking import comments, mask
 from rocm_lsp.syntax.slices import Slicer
@@ -28,6 +29,8 @@ _ATTRIBUTE_STORE = re.compile(
     r"(?=(?:\[[^\]\n]*\])*(?:, *[\w.]+){0,9}\)? *(?::[^=\n]{0,200})?[+|]?=(?!=)"
     r"|\.(?:append|extend|update)\()"
 )
+_FLAG = re.compile(r"(\.\w+)(?:\[\"+\])?(?: *: *bool)? = (?:True|False|(?:not )?[\w.]+\(\))\s*\n")
+_THIN = re.compile(r'def [^\n]*:\s+(?:"+\s+)?return [^\n]*\s*')
 _CLASS_STORE = re.compile(r"\n[ \t]+[A-Z]\w*\.(\w+) *=(?!=)")
 _CHANGE = re.compile(
     r"\n[ \t]+(_*[A-Z]\w*|_\w+)(?:\[[^\]\n]*\] *=(?!=)|\.(?:append|extend|update|setdefault)\()"
@@ -158,7 +161,14 @@ class Block:
 
     @cached_property
     def slicer(self) -> Slicer:
-        return Slicer(self.text, self.code, self._as_self)
+        flow = flow_of(self.text)
+        whole = self if flow else self.as_mended
+        return Slicer(whole.text, whole.code, flow or flow_of(whole.text), self._as_self)
+
+    @cached_property
+    def flags(self) -> frozenset[str]:
+        """The attributes, as `.name`, that it sets to a yes or a no, or by a call with no input."""
+        return frozenset(_FLAG.findall(self.code))
 
     @cached_property
     def _with_self(self) -> str:
@@ -175,6 +185,11 @@ class Block:
     def called_parameters(self) -> list[str]:
         body, own = self.code.partition(":\n")[2], sorted(self.parameters - {"cls"})
         return [n for n in own if f"{n}(" in body and re.search(rf"(?<![\w.]){n}\(", body)]
+
+    @cached_property
+    def is_thin(self) -> bool:
+        """Whether it is a function that only returns one expression."""
+        return _THIN.fullmatch(self.code) is not None
 
     @property
     def gives_back(self) -> bool:

@@ -83,6 +83,16 @@ class Document:
             candidates = found.children
         return found
 
+    def having(self, word: str) -> list[Block]:
+        """The blocks whose own text holds the word, in the order of `walk`."""
+        found, offset = dict[Block, None](), 0
+        while (offset := self.text.find(word, offset)) >= 0:
+            block = self.block_at(offset)
+            if block and block not in found and word in block.text:
+                found[block] = None
+            offset = max(offset + 1, block.end if block and not block.children else 0)
+        return sorted(found, key=lambda block: block.start)
+
     def row(self, block: Block) -> int:
         return self.lines.position(block.start)[0]
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from rocm_lsp.syntax.flow import EXIT, RESULT, Flow, Source, Test, flow_of
+from rocm_lsp.syntax.flow import EXIT, RESULT, Flow, Source, Test
 from rocm_lsp.syntax.words import Words, words_of
 from rocm_lsp.text.edits import Span
 
-MOST_CALLEES = 16
+MOST_CALLEES, MOST_CALLEES_IN_GUARD = 12, 8
 """What is made with more different calls than this is followed no further than its last step."""
 
 _BUILTINS = frozenset(dir(builtins))
@@ -28,9 +28,9 @@ class Slice(NamedTuple):
 class Slicer:
     """Of a block that does not parse, every slice is the whole."""
 
-    def __init__(self, text: str, code: str, normalised: Callable[[str], str]) -> None:
+    def __init__(self, text: str, code: str, flow: Flow | None, normalised: Callable[[str], str]) -> None:
         self._text, self._code, self._normalised = text, code, normalised
-        self._flow: Flow | None = flow_of(text)
+        self._flow = flow
         self._names: dict[Span, dict[str, None]] = {}
         self._slices: dict[tuple[str, bool], Slice] = {}
 
@@ -46,9 +46,10 @@ class Slicer:
     def result(self, *, with_tests: bool) -> Slice:
         return self.feeding(RESULT, with_tests=with_tests)
 
-    def around(self, word: str, *, with_tests: bool) -> Slice:
+    def around(self, word: str, *, with_tests: bool, as_picks: bool = False) -> Slice:
         """The statements that have the word, and all that feeds them."""
-        return self._closure(self._having(word), with_tests)
+        statements = [each._replace(is_pick=each.is_pick or as_picks) for each in self._having(word)]
+        return self._closure(statements, with_tests)
 
     @cached_property
     def exits(self) -> Slice:
@@ -129,7 +130,7 @@ class Slicer:
         for source in pending:
             if source.callee and (callee := self._code[slice(*source.callee)]) not in _BUILTINS:
                 callees.add(callee)
-                if len(callees) > MOST_CALLEES:
+                if len(callees) > (MOST_CALLEES_IN_GUARD if with_tests else MOST_CALLEES):
                     return self._own(sources, with_tests)
             tests = source.tests if with_tests and source.is_pick else ()
             attempts |= dict.fromkeys(test for test in tests if test.is_attempt)

@@ -11,7 +11,7 @@ from rocm_lsp.cli.formats import markup
 
 TRAIN = """\
 import torch
-import tensorrt
+if EXPORTS: import tensorrt
 
 def run(model):
     scaler = torch.cuda.amp.GradScaler()
@@ -50,7 +50,7 @@ def test_sarif(project, sarif, monkeypatch):
     ]
     assert results[0]["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "src/a%20b%23.py", "uriBaseId": "%SRCROOT%"},
-        "region": {"startLine": 2, "startColumn": 1, "endLine": 2, "endColumn": 16},
+        "region": {"startLine": 2, "startColumn": 13, "endLine": 2, "endColumn": 28},
     }
     assert ["fixes" in each for each in results[:2]] == [False, True]
     assert results[3]["relatedLocations"][0]["physicalLocation"]["region"]["startLine"] == 11
@@ -104,7 +104,7 @@ def test_markdown_counts_what_works_in_a_file_that_needs_no_check(project, cli):
 
 def test_markdown_gives_a_shared_cause_and_remedy_once(project, cli):
     test = "if torch.cuda.get_device_capability() {}: f()\n"
-    tests = test.format(">= (8, 0)") + test.format("== (9, 0)")
+    tests = test.format(">= (9, 0)") + test.format("== (9, 0)")
     project({"a.py": f"import torch\n{tests}"})
     messages = {each["message"] for each in json.loads(cli("check", "--output-format=json").out)}
     out = cli("check", "--output-format=markdown").out

@@ -77,7 +77,7 @@ def test_leaves_the_rest_to_other_servers(tmp_path, code):
             "`torch.version.cuda` on",
         ),
         ("try:\n    import tenso$rrt\nexcept ImportError:\n    pass", "handler on line 6"),
-        ("def _f():\n    import tenso$rrt\ntorch.version.cuda and _f()", "Every use"),
+        ("def _f():\n    import tenso$rrt\ntorch.version.cuda and _f()", "Every way here"),
         ("if torch.version.cuda and '`[a](b)':\n    import tenso$rrt", "and ''[a](b)'` on line"),
     ],
 )

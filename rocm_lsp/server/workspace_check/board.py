@@ -45,7 +45,7 @@ class Board:
 
     def record(self, result: FileResult) -> None:
         path, inputs = result.path, tuple(map(sys.intern, result.inputs))
-        self.settled[path] = Basis(self.survey.files[path], inputs)
+        self.settled[path] = Basis(self.survey.files[path], inputs, result.sought)
         self._inputs.update(inputs)
         self.watch.add(result.stamps)
         if not result.diagnostics:

@@ -23,6 +23,7 @@ class Basis(NamedTuple):
 
     settings: Settings
     inputs: Sequence[str]
+    sought: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ class FileResult:
     verdicts: list[Verdict] = field(default_factory=list)
     inputs: list[str] = field(default_factory=list)
     """The other files that were read or looked for."""
+    sought: list[str] = field(default_factory=list)
+    """The words whose uses were looked for in every file."""
     stamps: dict[str, Stamp] = field(default_factory=dict)
     """Of the inputs that no earlier result named."""
     errors: list[str] = field(default_factory=list)

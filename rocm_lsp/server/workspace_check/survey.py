@@ -2,10 +2,13 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from rocm_lsp.features.config.configuration import Configuration, configure
 from rocm_lsp.features.discovery import Discovery, Target
+from rocm_lsp.features.files import sources
+from rocm_lsp.syntax.blocks import IDENTIFIER
 from rocm_lsp.server.workspace_check.jobs import Job, Survey
 from rocm_lsp.server.workspace_check.watch import SETTINGS_FILES, Stamp, stamp_of
 
@@ -15,12 +18,15 @@ def survey(job: Job) -> Survey:
     now = {name: stamp_of(name, last) for name, last in job.stamps.items()}
     changed = {name for name, stamp in now.items() if not stamp.matches(job.stamps[name])}
     targets, folders, errors = _search(job)
+    fresh = (each.path for each in targets if str(each.path) in changed or str(each.path) not in now)
+    words = _words_in(fresh) if any(basis.sought for basis in job.settled.values()) else set()
     holding = {
         target.path: basis
         for target in targets
         if (basis := job.settled.get(target.path))
         and basis.settings == target.settings
         and changed.isdisjoint([str(target.path), *basis.inputs])
+        and words.isdisjoint(basis.sought)
     }
     names = {str(path) for path in (*job.folders, *folders, *(each.path for each in targets))}
     names.update(*(basis.inputs for basis in holding.values()))
@@ -34,6 +40,16 @@ def survey(job: Job) -> Survey:
         {folder: configure(folder, job.options.in_force(folder)) for folder in samples},
         errors,
     )
+
+
+def _words_in(paths: Iterable[Path]) -> set[str]:
+    """A file that is new or changed may use what nothing used before."""
+    words = set[str]()
+    for path in paths:
+        words.update(f"/{part}" for part in (path.stem, *path.parts))
+        with suppress(sources.SourceError):
+            words.update(IDENTIFIER.findall(sources.read(path).decode(errors="replace")))
+    return words
 
 
 def _search(job: Job) -> tuple[list[Target], dict[Path, Configuration], list[str]]:
