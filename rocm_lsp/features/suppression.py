@@ -102,7 +102,9 @@ class Suppressions:
             return kept
         by_rule: dict[Rule, list[range]] = {}
         for finding in found:
-            behind = (range(each.row, each.row + 1) for each in finding.related if each.path == path)
+            behind = (
+                range(each.row, each.row + 1) for each in finding.related if each.path == path
+            )
             by_rule.setdefault(finding.rule, []).extend([self._rows(finding.span), *behind])
         found_on = {rule: _Rows(rows) for rule, rows in by_rule.items()}
         in_doubt = _Rows(map(self._rows, left_out))

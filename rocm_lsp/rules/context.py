@@ -1,6 +1,5 @@
 """What a rule may ask about the block in which an event happened."""
 
-import re
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 from typing import TypeVar
@@ -101,13 +100,6 @@ class Context:
     def uncommented(self, node: cst.CSTNode) -> str:
         """Its code, for searching: a comment must never change a finding."""
         return without_comments(self.code(node))
-
-    def mentions(self, pattern: str) -> bool:
-        """Whether the block, comments aside, matches the pattern in lower case."""
-        return re.search(pattern, self.block.uncommented.lower()) is not None
-
-    def file_mentions(self, word: str) -> bool:
-        return any(word in block.uncommented for block in self.module.containing(word))
 
     def is_here(self, site: Site | None) -> bool:
         return site is not None and site.block is self.block

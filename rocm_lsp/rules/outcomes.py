@@ -80,7 +80,10 @@ class Outcome:
         uses = list(callers(context))
         is_hidden = block.name.startswith("_") and not block.owner
         # A name in a registry, or one that is only imported, may be a use as well.
-        self.escapes |= not uses and (not is_hidden or any(chain(mentioning(context.module, block), quoting(context.module, block))))
+        self.escapes |= not uses and (
+            not is_hidden
+            or any(chain(mentioning(context.module, block), quoting(context.module, block)))
+        )
         for user, event, call in uses:
             if user.targets(event) & self.worlds:
                 if call:

@@ -124,7 +124,9 @@ def member(
         if isinstance(atom, Ref):
             if atom.name.startswith("torch.ops."):
                 frame.refer(label, Reference(node, None, frame.caught(), is_operator=True))
-            value = _outside(frame, node, Ref(f"{atom.name}.{label}".removeprefix("builtins.")), call)
+            value = _outside(
+                frame, node, Ref(f"{atom.name}.{label}".removeprefix("builtins.")), call
+            )
             if frame.passed and atom in frame.passed:
                 frame.passed |= value.origins
             return value

@@ -10,6 +10,7 @@ import libcst as cst
 from rocm_lsp.semantics import calls, conditions, expressions, guesses, helpers, relevance
 from rocm_lsp.semantics.events import Argument, Call
 from rocm_lsp.semantics.frames import NO_STORES, THOROUGH, Frame
+from rocm_lsp.semantics.queries import Need, Query
 from rocm_lsp.semantics.values import (
     UNKNOWN,
     Atom,
@@ -136,14 +137,12 @@ def _makes_difference(frame: Frame, decorator: Atom, *, may_register: bool = Fal
         return False
     module, block, depth = home.module, home.block, frame.evaluation.depth
     if depth != THOROUGH:
-        query = relevance.Query(relevance.Need.DATA, depth)
+        query = Query(Need.DATA, depth)
         return relevance.exposure(module.project, just(decorator), query).direct
     module.depend_on(block)
     if isinstance(home, Frame) and (home.passed or may_register):
         return True
-    return "except" in block.code or relevance.is_relevant(
-        module, block, relevance.Query(depth=NO_STORES)
-    )
+    return "except" in block.code or relevance.is_relevant(module, block, Query(depth=NO_STORES))
 
 
 def call_wrapped(

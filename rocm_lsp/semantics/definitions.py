@@ -18,6 +18,7 @@ from rocm_lsp.semantics import (
 from rocm_lsp.semantics.events import Use
 from rocm_lsp.semantics.frames import CALLERS_HANDLER, THOROUGH, Catcher, Frame, Names
 from rocm_lsp.semantics.notability import is_notable, varies
+from rocm_lsp.semantics.queries import Need, Query
 from rocm_lsp.semantics.values import (
     UNKNOWN,
     Class,
@@ -185,7 +186,7 @@ def _annotated_object(frame: Frame, annotation: cst.BaseExpression) -> Value:
         return UNKNOWN
     project, query = (
         frame.module.project,
-        relevance.Query(relevance.Need.DATA, helpers.query_of(frame).depth),
+        Query(Need.DATA, helpers.query_of(frame).depth),
     )
     found = relevance.exposure(project, named, query)
     if not relevance.meets(project, [found], frame.block.words.attributes, query):

@@ -117,7 +117,9 @@ def _outcome(
     passed = [value for value in given if is_worth_passing(frame, value, function.block, query)]
     is_shared = all(map(summaries.is_plain, passed)) and not objects.reads_fields(function)
     # To name an expression is not to hide it.
-    is_chosen = node is frame.chosen or (query is not None and function.module.is_thin(function.block))
+    is_chosen = node is frame.chosen or (
+        query is not None and function.module.is_thin(function.block)
+    )
     if is_shared and not (passed or is_needed or is_chosen):
         return None
     is_thorough = may_stop or (node is frame.chosen and frame.evaluation.depth == THOROUGH)
@@ -143,7 +145,9 @@ def query_for(frame: Frame, label: str, *, is_test: bool = False) -> Query | Non
     if is_summary and label and label not in block.slicer.outcome_names:
         return None
     if not is_test and frame.follows_guards:
-        is_test = bool(frame.caller) or not (label and block.name) or label in block.slicer.deciding_names
+        is_test = (
+            bool(frame.caller) or not (label and block.name) or label in block.slicer.deciding_names
+        )
     if is_test:
         return Query(Need.ANY, depth)
     return relevance.asked_by(frame.module, block, Query(Need.DATA, depth, frame.wants_objects))
@@ -168,7 +172,12 @@ def _summary(
     plain = function if objects.is_inherited(function) else function.unbound()
     given = arguments if with_arguments else None
     summary = summaries.summary_of(plain, query, given)
-    if not given and summary.is_brief and (summary.reads or summary.result.doubt) and _has_parameters(function.block):
+    if (
+        not given
+        and summary.is_brief
+        and (summary.reads or summary.result.doubt)
+        and _has_parameters(function.block)
+    ):
         summary = summaries.summary_of(plain, query, given := arguments)
     caught = frame.caught()
     if any(catches(caught, each.exception) for each in summary.raises):
@@ -234,12 +243,12 @@ def _holds_something(frame: Frame, atom: Atom) -> bool:
     return isinstance(atom, Partial) or (isinstance(atom, Instance) and bool(atom.fields))
 
 
-def query_of(frame: Frame) -> relevance.Query:
-    return relevance.Query(relevance.Need.ANY, min(frame.evaluation.depth, ALL_STORES))
+def query_of(frame: Frame) -> Query:
+    return Query(Need.ANY, min(frame.evaluation.depth, ALL_STORES))
 
 
 def _may_size_launch(frame: Frame, function: Function) -> bool:
-    query = relevance.Query(relevance.Need.WARPS, query_of(frame).depth)
+    query = Query(Need.WARPS, query_of(frame).depth)
     is_launch = relevance.sets_warps(frame.root.block)
     return is_launch and relevance.is_relevant(function.module, function.block, query)
 

@@ -47,7 +47,11 @@ def _used(project: Project, path: Path, text: str) -> Iterator[tuple[ImportLine,
             if bound == STAR:
                 yield from [(line, bound)] if source else []
             elif text.find(bound, text.find(bound) + 1) > 0:
-                if source is None or _hands_on(project, source, label) or _may_give(project, source):
+                if (
+                    source is None
+                    or _hands_on(project, source, label)
+                    or _may_give(project, source)
+                ):
                     yield line, bound
 
 

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 
 _CALL = re.compile(r"[\w.]+\(")
 _MAY_RAISE = re.compile(
-    r"\n(?:assert\b|[\w.]+\(\)|(?:if|el|except)[^\n]*\n(?:[ \t)][^\n]*\n|\n){0,8}?[ \t]+(?:raise|assert)\b)"
+    r"\n(?:assert\b|[\w.]+\(\)"
+    r"|(?:if|el|except)[^\n]*\n(?:[ \t)][^\n]*\n|\n){0,8}?[ \t]+(?:raise|assert)\b)"
 )
 
 
@@ -150,7 +151,11 @@ def _of_statement(module: Module, block: Block) -> Load:
     lines = block.imports
     load = _of_lines(project, module.path, (line for line in lines if line.is_plain))
     is_lacking = any(_is_lacking(module_entry(name)) for name in _outside_names(lines))
-    is_check = module.path.stem != "__main__" and _CALL.match(block.code) and relevance.may_stop(module, block)
+    is_check = (
+        module.path.stem != "__main__"
+        and _CALL.match(block.code)
+        and relevance.may_stop(module, block)
+    )
     if not (is_lacking or is_check or may_exit(block)):
         return load
     evaluation = module.evaluate(block)

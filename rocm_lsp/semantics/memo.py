@@ -76,7 +76,7 @@ class Memo:
         fallback: T,
         same: Callable[[T, T], bool] = operator.eq,
     ) -> T:
-        """The result for the key. A cycle starts from the fallback, and too long a chain sees it."""
+        """A cycle starts from the fallback, and too long a chain ends in it."""
         known = self._results.get(key)
         if known is None or known.is_stale or known.doubts:
             if key not in self._open and len(self._active) >= MOST_NESTED:

@@ -13,6 +13,7 @@ from rocm_lsp.semantics import calls, helpers, relevance
 from rocm_lsp.semantics.events import Argument, Call
 from rocm_lsp.semantics.frames import NO_STORES, THOROUGH, Frame, Names
 from rocm_lsp.semantics.notability import is_notable, varies
+from rocm_lsp.semantics.queries import ANY, STOP, Query
 from rocm_lsp.semantics.values import (
     UNKNOWN,
     Atom,
@@ -186,7 +187,7 @@ def _doubt_of_store(function: Function, key: str) -> Axis:
     module, block = function.module, function.block
 
     def compute() -> Axis:
-        if not relevance.of_store(module, block, key[1:], relevance.Query(depth=NO_STORES)).direct:
+        if not relevance.of_store(module, block, key[1:], Query(depth=NO_STORES)).direct:
             return Axis.NONE
         stored = module.evaluate(block, NO_STORES).names.get(key)
         return stored.doubt | axes(stored.guards) if stored else Axis.VENDOR
@@ -202,10 +203,10 @@ def is_inherited(function: Function) -> bool:
 
 def may_stop(function: Function) -> bool:
     is_own = relevance.may_stop(function.module, function.block)
-    return is_own or any(_replaced_carries(function, q) for q in (relevance.STOP, relevance.ANY))
+    return is_own or any(_replaced_carries(function, q) for q in (STOP, ANY))
 
 
-def may_matter(frame: Frame, function: Function, query: relevance.Query) -> bool:
+def may_matter(frame: Frame, function: Function, query: Query) -> bool:
     found = relevance.of_result(function.module, function.block, query)
     if found and frame.caller:
         return True
@@ -215,7 +216,7 @@ def may_matter(frame: Frame, function: Function, query: relevance.Query) -> bool
     )
 
 
-def _replaced_carries(function: Function, query: relevance.Query) -> bool:
+def _replaced_carries(function: Function, query: Query) -> bool:
     module, block = function.module, function.block
     if not is_inherited(function) or not function.receiver:
         return False

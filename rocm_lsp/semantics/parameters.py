@@ -12,7 +12,8 @@ from rocm_lsp.semantics.conditions import KERNEL_SWITCH
 from rocm_lsp.semantics.events import Reference, Use
 from rocm_lsp.semantics.frames import THOROUGH, Evaluation
 from rocm_lsp.semantics.notability import is_notable
-from rocm_lsp.semantics.relevance import ANY, exposure, meets
+from rocm_lsp.semantics.queries import ANY
+from rocm_lsp.semantics.relevance import exposure, meets
 from rocm_lsp.semantics.values import (
     UNKNOWN,
     Class,

@@ -5,11 +5,10 @@ from pathlib import Path
 from rocm_lsp.semantics.intake import intake_of, may_have_data
 from rocm_lsp.semantics.modules import Module
 from rocm_lsp.semantics.project import Project
-from rocm_lsp.semantics.queries import DATA, Need, Query
-from rocm_lsp.semantics.frames import NO_STORES
+from rocm_lsp.semantics.queries import DATA
 from rocm_lsp.semantics.relevance import (
-    is_relevant,
     is_decided,
+    is_relevant,
     of_global,
     of_line,
     of_member,
@@ -31,7 +30,7 @@ def may_matter(project: Project, path: Path, text: str) -> bool:
 
 
 def blocks_to_check(module: Module) -> list[Block]:
-    """Spreads from the blocks with a GPU word, and from what is imported, by the names that carry."""
+    """Spreads from the seeds, and from what is imported, by the names that carry data."""
     everything = list(module.document.walk())
     on_windows = "windows" in module.project.worlds.platforms
     words = _names_for_distributed(module) if on_windows else []

@@ -53,7 +53,9 @@ def _note_carried(
     """A global comes with its file, and an attribute with none."""
     owner = Class(module, block.owner) if block.owner else None
     inside = (e for e in block.imports if module.find(e.module, e.level))
-    taken = {to: label for line in inside for label, to in line.names if to not in block.words.names}
+    taken = {
+        to: label for line in inside for label, to in line.names if to not in block.words.names
+    }
     names = {name for name, _ in known} if taken else set()
     for key in sorted({*block.binds, *block.stores}) if block.kind is not BlockKind.CLASS else ():
         name = key.lstrip(".")
@@ -63,7 +65,11 @@ def _note_carried(
             if of_member(owner, name, DATA).direct:
                 found.add((name, None))
                 found.update([(owner.block.name, module.path)] * (name in IMPLICIT))
-        elif name != STAR and (name, module.path) not in known and of_global(module, name, DATA)[0].direct:
+        elif (
+            name != STAR
+            and (name, module.path) not in known
+            and of_global(module, name, DATA)[0].direct
+        ):
             found.add((name, module.path))
 
 

@@ -6,7 +6,15 @@ from dataclasses import dataclass, field
 
 from rocm_lsp.semantics import helpers
 from rocm_lsp.semantics.events import Argument
-from rocm_lsp.semantics.frames import CALLERS_HANDLER, THOROUGH, Catcher, Evaluation, Frame, Raise, is_record
+from rocm_lsp.semantics.frames import (
+    CALLERS_HANDLER,
+    THOROUGH,
+    Catcher,
+    Evaluation,
+    Frame,
+    Raise,
+    is_record,
+)
 from rocm_lsp.semantics.queries import Need, Query
 from rocm_lsp.semantics.values import (
     NO_ORIGINS,

@@ -22,7 +22,8 @@ CHILD_MARK = "__cut_out_block_"
 IDENTIFIER = re.compile(r"[^\W\d]\w*")
 _BINDINGS = re.compile(
     r"\bimport\b(\s*\([^)]*|[^\n;]*)|\b(?:def|class|as|del) +(\w+)|\bfor\b([\w ,()]*)\bin\b"
-    r"|(\w+) *:=|(?<![\w.])(\w+)(?:\[[^\]\n]*\])?\.(?:append|extend|insert|add|update|remove|pop|clear)\("
+    r"|(\w+) *:="
+    r"|(?<![\w.])(\w+)(?:\[[^\]\n]*\])?\.(?:append|extend|insert|add|update|remove|pop|clear)\("
 )
 _ATTRIBUTE_STORE = re.compile(
     r"\.(?:(?<=self\.)|(?<=cls\.))(\w+)"
@@ -157,7 +158,9 @@ class Block:
     @cached_property
     def words(self) -> Words:
         """To import a name is no use of it."""
-        return words_of(self.text, _IMPORT.sub("", self._with_self) if self.imports else self._with_self)
+        return words_of(
+            self.text, _IMPORT.sub("", self._with_self) if self.imports else self._with_self
+        )
 
     @cached_property
     def slicer(self) -> Slicer:

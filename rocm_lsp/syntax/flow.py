@@ -15,9 +15,12 @@ EXIT = "raise"
 """Names for what a function gives back and for what may end it. No variable can have them."""
 
 CHANGING_METHODS = ("append", "extend", "insert", "add", "update", "setdefault")
-EXIT_CALLS = ("exit", "quit", "_exit", "abort", "error", "_check", "_assert")
-EXIT_CALLS += ("skip", "skipTest", "xfail", "fail", "importorskip")  # type: ignore[assignment]
+EXIT_CALLS = (
+    *("exit", "quit", "_exit", "abort", "error", "_check", "_assert"),
+    *("skip", "skipTest", "xfail", "fail", "importorskip"),
+)
 
+_TryStar: type[ast.Try] = getattr(ast, "TryStar", ast.Try)
 _PICKS = (ast.Constant, ast.Name, ast.Attribute, ast.Lambda, ast.Tuple, ast.List, ast.Dict)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
@@ -78,7 +81,7 @@ class Flow:
                     for item in node.items:
                         self.calls.append(self._read(item.context_expr, tests, item.optional_vars))
                     self._suite(node.body, tests)
-                case ast.Try() | ast.TryStar():
+                case ast.Try() | _TryStar():
                     attempt = Test(self._span(node.body[0], node.body[-1]), is_attempt=True)
                     self._suite(node.body[:1], tests)
                     self._suite([*node.body[1:], *node.orelse], (*tests, attempt))
@@ -165,11 +168,11 @@ def flow_of(text: str) -> Flow | None:
     is_indented = text.lstrip("\f")[:1] in (" ", "\t")
     if len(text) > MOST_CHARACTERS:
         return None
-    with warnings.catch_warnings(action="ignore"):
+    source = ("if 1:\n" * is_indented + text).encode(errors="replace").decode()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         try:
-            body = ast.parse(
-                ("if 1:\n" * is_indented + text).encode(errors="replace").decode()
-            ).body
+            body = ast.parse(source).body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             return None
     if is_indented and isinstance(body[0], ast.If):

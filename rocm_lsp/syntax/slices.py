@@ -28,7 +28,9 @@ class Slice(NamedTuple):
 class Slicer:
     """Of a block that does not parse, every slice is the whole."""
 
-    def __init__(self, text: str, code: str, flow: Flow | None, normalised: Callable[[str], str]) -> None:
+    def __init__(
+        self, text: str, code: str, flow: Flow | None, normalised: Callable[[str], str]
+    ) -> None:
         self._text, self._code, self._normalised = text, code, normalised
         self._flow = flow
         self._names: dict[Span, dict[str, None]] = {}
@@ -48,7 +50,9 @@ class Slicer:
 
     def around(self, word: str, *, with_tests: bool, as_picks: bool = False) -> Slice:
         """The statements that have the word, and all that feeds them."""
-        statements = [each._replace(is_pick=each.is_pick or as_picks) for each in self._having(word)]
+        statements = [
+            each._replace(is_pick=each.is_pick or as_picks) for each in self._having(word)
+        ]
         return self._closure(statements, with_tests)
 
     @cached_property

@@ -2,14 +2,14 @@
 
 import difflib
 import os
-import tomllib
 from collections import Counter
 from functools import cache
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from random import Random
 
 import pytest
 from rewrites import REWRITES
+from rewrites.known_faults import KNOWN_FAULTS
 
 from fixtures import FIXTURES, Fixture, analyse
 from oracle.generator import generate
@@ -19,7 +19,6 @@ from rocm_lsp.syntax.formats import format_of
 
 SEEDS = range(int(os.environ.get("REWRITE_SEEDS", "1")))
 FILES = {fixture.name: fixture.files for fixture in FIXTURES}
-KNOWN_FAULTS = tomllib.loads(Path(__file__).with_name("known_faults.toml").read_text("utf-8"))
 
 each_rewrite = pytest.mark.parametrize("rewrite", REWRITES, ids=lambda rewrite: rewrite.__name__)
 

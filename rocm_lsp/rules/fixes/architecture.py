@@ -1,5 +1,7 @@
 """Cuts the feature suffixes off `gcnArchName`, for the code that cannot do with them."""
 
+import re
+
 import libcst as cst
 
 from rocm_lsp.rules.context import Context
@@ -12,7 +14,8 @@ from rocm_lsp.text.edits import Edit
 
 
 def cut_features(context: Context, site: Site) -> list[Fix]:
-    if not context.is_here(site) or context.mentions("xnack|sramecc") or _may_be_absent(site.node):
+    reads_features = re.search("xnack|sramecc", context.block.uncommented.lower())
+    if not context.is_here(site) or reads_features or _may_be_absent(site.node):
         return []
     reads = reads_or_itself(context.block.tree, site.node)
     is_used_up = all(_is_used_up(context, read) for read in reads)

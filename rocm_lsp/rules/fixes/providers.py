@@ -78,7 +78,8 @@ def _find(context: Context, name: Const) -> _Item | None:
     if not isinstance(holder, cst.List) or not isinstance(literal, cst.SimpleString):
         return None
     # Some other use of the list may pair it with options.
-    if literal.lpar or context.file_mentions("provider_options"):
+    blocks = context.module.containing("provider_options")
+    if literal.lpar or any("provider_options" in block.uncommented for block in blocks):
         return None
     position = next(index for index, each in enumerate(holder.elements) if each is element)
     return _Item(editor, literal, holder, position)

@@ -8,9 +8,9 @@ from pathlib import Path
 from rocm_lsp.features.config.configuration import Configuration, configure
 from rocm_lsp.features.discovery import Discovery, Target
 from rocm_lsp.features.files import sources
-from rocm_lsp.syntax.blocks import IDENTIFIER
 from rocm_lsp.server.workspace_check.jobs import Job, Survey
 from rocm_lsp.server.workspace_check.watch import SETTINGS_FILES, Stamp, stamp_of
+from rocm_lsp.syntax.blocks import IDENTIFIER
 
 
 def survey(job: Job) -> Survey:
@@ -18,7 +18,9 @@ def survey(job: Job) -> Survey:
     now = {name: stamp_of(name, last) for name, last in job.stamps.items()}
     changed = {name for name, stamp in now.items() if not stamp.matches(job.stamps[name])}
     targets, folders, errors = _search(job)
-    fresh = (each.path for each in targets if str(each.path) in changed or str(each.path) not in now)
+    fresh = (
+        each.path for each in targets if str(each.path) in changed or str(each.path) not in now
+    )
     words = _words_in(fresh) if any(basis.sought for basis in job.settled.values()) else set()
     holding = {
         target.path: basis

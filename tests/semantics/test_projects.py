@@ -1,0 +1,113 @@
+"""What holds for a project of several files. Each property is also seen to fail when broken."""
+
+from random import Random
+from unittest import mock
+
+import pytest
+
+from oracle.generator import generate
+from rocm_lsp.features.config.settings import Settings
+from rocm_lsp.features.workspace import Workspace
+from rocm_lsp.semantics import spreading
+from rocm_lsp.semantics.memo import Memo
+
+SEEDS = range(300, 360)
+
+
+@pytest.fixture(scope="module")
+def projects(tmp_path_factory):
+    programs = [*map(generate, SEEDS)]
+    roots = [tmp_path_factory.mktemp("project") for _ in programs]
+    for program, root in zip(programs, roots, strict=True):
+        program.write(root)
+    return [(root, program.files) for root, program in zip(roots, programs, strict=True)]
+
+
+def findings(root, files, workspace=None):
+    workspace, found = workspace or Workspace(), set()
+    for name, text in files.items():
+        analysis = workspace.analyse(root / name, text, Settings.default(root))
+        assert not analysis.errors, analysis.errors[0]
+        found.update((name, each.span, each.rule.code) for each in analysis.findings)
+    return found
+
+
+def with_nothing_skipped(root, files):
+    with (
+        mock.patch("rocm_lsp.features.analysis.may_matter", return_value=True),
+        mock.patch("rocm_lsp.features.analysis.blocks_to_check", lambda m: [*m.document.walk()]),
+    ):
+        return findings(root, files)
+
+
+def after_spreading(root, files):
+    workspace = Workspace()
+    with mock.patch("rocm_lsp.features.workspace._MOST_SEEDED", 1):
+        workspace.spread(Settings.default(root), len(files))
+    return findings(root, files, workspace)
+
+
+def in_another_order(root, files):
+    return findings(root, dict(Random(0).sample(sorted(files.items()), len(files))))
+
+
+def after_edits(root, files):
+    """One file at a time loses its end, and gets it back."""
+    workspace, random = Workspace(), Random(0)
+    for name in random.sample(sorted(files), min(len(files), 2)):
+        lines = files[name].splitlines(keepends=True)
+        edited = files | {name: "".join(lines[: random.randint(0, len(lines))])}
+        workspace.analyse(root / name, edited[name], Settings.default(root))
+        findings(root, edited, workspace)
+        workspace.analyse(root / name, files[name], Settings.default(root))
+    return findings(root, files, workspace)
+
+
+def differing(projects, other_way):
+    return (
+        root.name for root, files in projects if other_way(root, files) != findings(root, files)
+    )
+
+
+@pytest.mark.parametrize(
+    "other_way", [with_nothing_skipped, after_spreading, in_another_order, after_edits]
+)
+def test_the_findings_are_the_same(projects, other_way):
+    assert [*differing(projects, other_way)] == []
+
+
+@pytest.mark.parametrize(
+    ("other_way", "fault"),
+    [
+        (with_nothing_skipped, lambda: mock.patch("rocm_lsp.semantics.selection.is_relevant", _no)),
+        (after_spreading, lambda: mock.patch.object(spreading, "_may_mean", _no)),
+        (after_edits, lambda: mock.patch.object(Memo, "changed", _no)),
+    ],
+)
+def test_a_broken_mechanism_is_seen(projects, other_way, fault):
+    with fault():
+        assert any(differing(projects, other_way))
+
+
+def _no(*_):
+    return False
+
+
+def test_guarding_the_last_caller_clears_the_callee(tmp_path):
+    call = "import torch\nfrom kernels import major\ndef {}():\n    {}major()\n"
+    guard = "torch.version.cuda and "
+    files = {
+        "kernels.py": "import torch\ndef major():\n    return torch.version.cuda[0]\n",
+        "a.py": call.format("a", guard),
+        "b.py": call.format("b", ""),
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    workspace = Workspace()
+    assert [name for name, *_ in findings(tmp_path, files, workspace)] == ["kernels.py"]
+    workspace.analyse(tmp_path / "b.py", call.format("b", guard), Settings.default(tmp_path))
+    assert workspace.stale() == {tmp_path / "kernels.py"}
+    assert not findings(tmp_path, files | {"b.py": call.format("b", guard)}, workspace)
+    new = {"c.py": call.format("c", "")}
+    workspace.analyse(tmp_path / "c.py", new["c.py"], Settings.default(tmp_path))
+    assert findings(tmp_path, {"kernels.py": files["kernels.py"]}, workspace)
