@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rocm_lsp.features.causes import folded
 from rocm_lsp.features.config.settings import Settings
+from rocm_lsp.features.prose import code_span
 from rocm_lsp.features.results import Finding, Related
 from rocm_lsp.features.suppression import Suppressions
 from rocm_lsp.knowledge.entries import Verdict
@@ -123,7 +124,8 @@ class Analysis:
             finding = Finding(
                 rule,
                 report.verdict or rule.verdict,
-                addressed(report.message, self.project.worlds, report.worlds),
+                addressed(report.message, self.project.worlds, report.worlds)
+                + self._provenance(report),
                 span,
                 at_import=event.function is None and not _is_main(block),
                 sources=report.entry.sources if report.entry else (),
@@ -136,6 +138,15 @@ class Analysis:
             )
             cause = report.causes[0][0] if report.causes else span
             yield (rule, finding.verdict, report.once or cause), finding
+
+    def _provenance(self, report: Report) -> str:
+        """Few people open related information, so another file is named in the message too."""
+        paths = [site.module.path for site, _ in report.causes]
+        if not paths or self.path in paths:
+            return ""
+        root = self.project.root
+        shown = paths[0].relative_to(root) if paths[0].is_relative_to(root) else Path(paths[0].name)
+        return f" The value comes from {code_span(shown.as_posix())}."
 
     def _is_within(self, site: Site, span: Span) -> bool:
         return site.module is self.module and span.covers(

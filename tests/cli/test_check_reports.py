@@ -141,6 +141,17 @@ def test_a_password_in_an_excerpt_is_masked(project, cli, form):
     assert "secret" not in out
 
 
+def test_what_waits_behind_an_import_is_listed_with_it(project, cli):
+    fault = "import torch\ntorch.version.cuda[0]\n"
+    files = {"engine.py": f"import tensorrt\n{fault}", "main.py": f"import engine\n{fault}"}
+    root = project(files)
+    [found] = json.loads(cli("check", "--output-format=json").out)
+    behind = [(each["filename"], each["location"]["row"]) for each in found["related"]]
+    assert behind == [(str(root / "engine.py"), 3), (str(root / "main.py"), 3)]
+    project(files | {"engine.py": fault})
+    assert cli("check", "--output-format=concise").out.count("ROC201") == 2
+
+
 def test_statistics(project, cli):
     project({"train.py": TRAIN})
     result = cli("check", "--statistics")

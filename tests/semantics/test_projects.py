@@ -93,6 +93,13 @@ def _no(*_):
     return False
 
 
+def test_the_message_names_the_file_that_a_value_comes_from(tmp_path):
+    (tmp_path / "env.py").write_text("import torch\ndef release():\n    return torch.version.cuda\n")
+    text = "from env import release\nrelease().split()\n"
+    [found] = Workspace().analyse(tmp_path / "a.py", text, Settings.default(tmp_path)).findings
+    assert found.message.endswith("The value comes from `env.py`.")
+
+
 def test_guarding_the_last_caller_clears_the_callee(tmp_path):
     call = "import torch\nfrom kernels import major\ndef {}():\n    {}major()\n"
     guard = "torch.version.cuda and "
