@@ -36,10 +36,20 @@ def admitted(module: Module, block: Block) -> Mask:
 
 def registration(module: Module, block: Block) -> Mask:
     """A function that nothing names is run only where its decorator puts it in a registry."""
-    stored = module.evaluate(block, THOROUGH).registered
+    stored = registered(module, block)
     if stored is None or not module.is_unnamed(block):
         return EVERYWHERE
     return stored
+
+
+def registered(module: Module, block: Block) -> Mask | None:
+    """The worlds in which a decorator puts the function away, if it is one that does."""
+
+    def compute() -> Mask | None:
+        module.depend_on(block)
+        return module.evaluate(block, THOROUGH).registered if block.is_decorated else None
+
+    return module.project.memo.get((block, "registered"), compute, None)
 
 
 def past_marks(module: Module, block: Block) -> Mask:

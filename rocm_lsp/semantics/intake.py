@@ -13,7 +13,8 @@ from rocm_lsp.syntax.words import IMPLICIT, attributes_in
 
 def may_have_data(project: Project, path: Path) -> bool:
     header = project.header(path)
-    return header.has_gpu_word or header.sets_globals or bool(intake_of(project, path))
+    is_seeded = header.has_gpu_word or header.sets_globals or project.is_edited(path)
+    return is_seeded or bool(intake_of(project, path))
 
 
 def intake_of(project: Project, path: Path) -> frozenset[str]:
@@ -22,7 +23,7 @@ def intake_of(project: Project, path: Path) -> frozenset[str]:
         return frozenset(project.carriers.present.get(path, ()))
 
     def compute() -> frozenset[str]:
-        names, owners, text = set[str](), set[Class | Imported](), project.text(path)
+        names, owners, text = set[str](), set[Class | Imported](), project.unedited_text(path)
         for line, bound in _used(project, path, text):
             found = united(of_import(project, path, line, DATA, bound))
             names.update([bound] * (found.direct or bound == STAR))
@@ -46,7 +47,7 @@ def _used(project: Project, path: Path, text: str) -> Iterator[tuple[ImportLine,
         for label, bound in line.names:
             if bound == STAR:
                 yield from [(line, bound)] if source else []
-            elif text.find(bound, text.find(bound) + 1) > 0:
+            elif path.stem != "__init__" or text.find(bound, text.find(bound) + 1) > 0:
                 if (
                     source is None
                     or _hands_on(project, source, label)

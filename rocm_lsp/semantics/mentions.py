@@ -16,6 +16,7 @@ class Mentions:
     def __init__(self, index: ProjectIndex, memo: Memo) -> None:
         self._index, self._memo = index, memo
         self._files: dict[str, list[Path]] = {}
+        self._nearest: dict[str, dict[Path, list[Path]]] = {}
         self._unsaved: dict[Path, str] = {}
         self._revision = -1
 
@@ -26,8 +27,11 @@ class Mentions:
             if not self._files:
                 self._revision, self._unsaved = self._index.revision, self._index.unsaved()
             self._files[word] = self._index.search([word], _holder, word)
-        home = str(near)
-        return sorted(self._files[word], key=lambda p: -common_prefix(home, str(p)))
+        if (found := self._nearest.setdefault(word, {}).get(near)) is None:
+            home = str(near)
+            found = sorted(self._files[word], key=lambda path: -common_prefix(home, str(path)))
+            self._nearest[word][near] = found
+        return found
 
     def edited(self, path: Path, buffer: str | None) -> None:
         """Only the words on the lines that differ can have come or gone."""
@@ -50,7 +54,7 @@ class Mentions:
     def _search_again(self, words: list[str]) -> None:
         for word in words:
             if (files := self._index.search([word], _holder, word)) != self._files[word]:
-                self._files[word] = files
+                self._files[word], self._nearest[word] = files, {}
                 self._memo.changed(Mention(word))
 
 

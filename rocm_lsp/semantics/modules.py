@@ -62,6 +62,8 @@ class Module:
     def __init__(self, project: Project, path: Path, text: str) -> None:
         self.project, self.path = project, path
         self.document = Document(text)
+        self.edited: set[Block] = set()
+        """Those that have come or changed since the file was split."""
         self._memo = project.memo
         self._binders: dict[Scope, Binders] = {}
         self._asked: set[str] = set()
@@ -72,6 +74,8 @@ class Module:
 
     def update(self, text: str) -> None:
         removed, added, edited = self.document.update(text)
+        self.edited.difference_update(removed)
+        self.edited.update(added, (block for block, _ in edited))
         if removed or added or edited:
             self._memo.changed(self)
         for block in removed:

@@ -75,12 +75,12 @@ def _passed(module: Module, block: Block, name: str) -> Value | None:
     """None as soon as one call shows that the target may come with anything."""
 
     def compute() -> Value | None:
-        own = module.evaluate(block, THOROUGH).parameters.get(name, UNKNOWN)
+        own = _declared(module, block, name)
         if isinstance(receiver := own.only(), Instance | Class) and block.owner:
             if not (isinstance(receiver, Instance) and _may_be_given(receiver.of, block)):
                 return None
         calls: list[tuple[Mask, Value]] = []
-        for reach, value in _arguments(module, block, name, own):
+        for reach, value in _arguments(module, block, name):
             if value is None or len(calls) == MOST_CALLS:
                 return None
             calls.append((reach, value))
@@ -96,14 +96,17 @@ def _may_be_given(of: Class, method: Block) -> bool:
     module, block = constructor.module, constructor.block
     if block is method:
         return False
+    stores = module.stores_of(block)
+    tested = {label for label in method.slicer.deciding_names if f".{label}" in stores}
+    if not tested:
+        return False
     module.depend_on(block)
-    tested = {label for label in method.words.own_attributes if f".{label}" in block.stores}
     names = block.slicer.behind(tested) & block.parameters - {"self"}
     return any(_passed(module, block, name) for name in sorted(names))
 
 
 def _arguments(
-    module: Module, block: Block, name: str, own: Value
+    module: Module, block: Block, name: str
 ) -> Iterator[tuple[Mask, Value | None]]:
     """For each call that a target makes. None stands for one that tells nothing."""
     named = block.owner if block.name == "__init__" and block.owner else block
@@ -117,12 +120,29 @@ def _arguments(
             yield 0, None
         if place.is_import:
             continue
+        yield from _passed_in(user, place, module, block, name)
+
+
+def _passed_in(
+    user: Module, place: Block, module: Module, block: Block, name: str
+) -> list[tuple[Mask, Value | None]]:
+    named = block.owner if block.name == "__init__" and block.owner else block
+
+    def compute() -> list[tuple[Mask, Value | None]]:
+        own = _declared(module, block, name)
         found = _calls(user, place, user.evaluate(place, THOROUGH), module, named)
         given = [_given(module, block, name, own, each) for each in found]
         if None in given and (forwarded := _forwarded(place, block, name, found)):
             found = _calls(user, place, with_arguments(user, place, forwarded), module, named)
             given = [_given(module, block, name, own, each) for each in found]
-        yield from zip((each.reach for each in found), given, strict=True)
+        return [(0, None)] if None in given else [*zip((e.reach for e in found), given, strict=True)]
+
+    return module.project.memo.get((place, "passes", block, name), compute, [(0, None)])
+
+
+def _declared(module: Module, block: Block, name: str) -> Value:
+    """What the signature says that the parameter may be."""
+    return module.evaluate(block, THOROUGH).parameters.get(name, UNKNOWN)
 
 
 def _calls(

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Hashable, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib.util import decode_source
 from pathlib import Path
 from stat import S_ISREG
@@ -94,6 +94,17 @@ class Project:
         self.memo.read((path, "text"))
         return self._text(path)
 
+    def unedited_text(self, path: Path) -> str:
+        """For a reader that looks at each block for itself once that has been edited."""
+        self._imported.add(path)
+        self.memo.read(path)
+        self.memo.read((path, "unsplit"))
+        return self._text(path)
+
+    def is_edited(self, path: Path) -> bool:
+        self.memo.read((path, "edited"))
+        return path in self._modules and bool(self._modules[path].edited)
+
     def header(self, path: Path) -> Header:
         return self.memo.get((path, "header"), lambda: read_header(self.text(path)), Header())
 
@@ -120,14 +131,14 @@ class Project:
         """The module that `from package import name` loads, if the name is one."""
         self.memo.read(Stem(f"/{name}"))
         if source is None:
-            is_outside = not line.level and not self._has_folder(importer.parent, line.module)
+            is_outside = not line.level and not self._has_folder(_folder_of(importer), line.module)
             qualified = f"{line.module}.{name}".lstrip(".")
             return None if is_outside else self.find(importer, qualified, line.level)
         return next(self.submodules(source, [name]), None)
 
     def submodules(self, package: Path, names: Iterable[str]) -> Iterator[Path]:
         if package.stem == "__init__":
-            for name in sorted(self._entries(package.parent).intersection(names)):
+            for name in sorted(self._entries(_folder_of(package)).intersection(names)):
                 if found := self.find(package, name, 1):
                     yield found
 
@@ -172,7 +183,10 @@ class Project:
         if path in self._texts and (text := self._read(path)) != self._texts[path]:
             self._texts[path] = text
             self.memo.changed((path, "text"))
-            if module := self._modules.get(path):
+            module = self._modules.get(path)
+            if not (module and module.edited):
+                self.memo.changed((path, "edited" if module else "unsplit"))
+            if module:
                 module.update(text)
         if path.parent in self._listings and path.stem not in self._listings[path.parent][1]:
             self._list_again(path.parent)
@@ -185,6 +199,7 @@ class Project:
         self.memo.forget((path, "analysis"))
         if path not in self._imported and (module := self._modules.pop(path, None)):
             module.discard()
+            self.memo.changed((path, "unsplit"))
         self.reload(path)
 
     def refresh(self) -> None:
@@ -202,9 +217,9 @@ class Project:
                 self.reload(path)
 
     def find(self, importer: Path, name: str, level: int) -> Path | None:
-        folder = importer.parent
+        folder = _folder_of(importer)
         found = self.memo.get((folder, name, level), lambda: self._find(folder, name, level), None)
-        return None if found == importer and not level and found.stem != "__init__" else found
+        return None if not level and found == importer and found.stem != "__init__" else found
 
     def installed(self, qualified_name: str) -> Value:
         """What a name in a package of the environment holds."""
@@ -327,6 +342,17 @@ class Project:
             return decode_source(path.read_bytes())
         except (OSError, SyntaxError, ValueError, LookupError):
             return ""  # Its own check reports that; here its names are just unknown.
+
+
+@lru_cache(8192)
+def _folder_of(path: Path) -> Path:
+    """One object for each, which a dictionary finds without comparing."""
+    return _interned(path.parent)
+
+
+@lru_cache(4096)
+def _interned(folder: Path) -> Path:
+    return folder
 
 
 def _modified(folder: Path) -> int:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,15 +57,17 @@ def reaching(module: Module, block: Block, in_function: bool, exception: str = "
 
 
 def _reached(place: Place, exception: str) -> Mask:
+    worlds = place.module.project.worlds
+    gpus = worlds.amd | worlds.nvidia
+    # What no GPU gets to is dead code or is loaded in a way that is not seen; neither is a guard.
+    return _searched(place, exception) | ~gpus if _searched(place, "") else EVERYWHERE
+
+
+def _searched(place: Place, exception: str) -> Mask:
     project = place.module.project
     gpus = project.worlds.amd | project.worlds.nvidia
-
-    def search(exception: str) -> Mask:
-        key = (place.block or place.module, "reach", exception)
-        return project.memo.get(key, lambda: _search(place, gpus, exception), gpus)
-
-    # What no GPU gets to is dead code or is loaded in a way that is not seen; neither is a guard.
-    return search(exception) | ~gpus if search("") else EVERYWHERE
+    key = (place.block or place.module, "reach", exception)
+    return project.memo.get(key, lambda: _search(place, gpus, exception), gpus)
 
 
 def _way_into(module: Module, block: Block, in_function: bool) -> Step:
@@ -95,6 +98,11 @@ def _search(start: Place, wanted: Mask, exception: str) -> Mask:
             found, has_root = found | worlds, True
             continue
         state = (step.source, exception if step.is_call else "")
+        # All the functions of a class or a module share the search for it.
+        if _is_function(start) and not _is_function(step.source):
+            if reached := _searched(step.source, ""):
+                found, has_root = found | worlds & (_searched(*state) if state[1] else reached), True
+                continue
         if fresh := worlds & ~seen.get(state, 0):
             seen[state] = seen.get(state, 0) | fresh
             stack.append((_steps_to(step.source), fresh, state[1]))
@@ -102,6 +110,10 @@ def _search(start: Place, wanted: Mask, exception: str) -> Mask:
             in_cycles |= worlds
     # Those that only use one another are roots as a whole.
     return found if has_root else in_cycles
+
+
+def _is_function(place: Place) -> bool:
+    return place.block is not None and place.block.kind is BlockKind.FUNCTION
 
 
 def _steps_to(place: Place) -> Iterator[Step]:
@@ -154,13 +166,10 @@ def _users(module: Module, block: Block) -> Iterator[Step]:
     for user, place in usages.mentioning(module, block):
         if place.is_import or place.owner is block:
             continue
-        if block.name not in user.evaluate(place, THOROUGH).references:
-            continue
-        for usage in usages.usages_in(user, place, as_called(user, place, name), module, block):
-            step = _from(user, place, usage.reference)
-            if usage.is_sure or not owner:
+        for step, certainty in _uses_in(user, place, module, block):
+            if certainty is _Use.SURE or not owner:
                 yield step
-            elif usage.reference.target:
+            elif certainty is _Use.OF_BASE:
                 yield step._replace(worlds=step.worlds & _reached(Place(module, owner), ""))
                 is_used |= not is_test(user.path)
             elif step.worlds & (real := module.project.worlds.real) == real:
@@ -168,11 +177,34 @@ def _users(module: Module, block: Block) -> Iterator[Step]:
                 return
             else:
                 yield root._replace(worlds=step.worlds, caught=step.caught)
-            is_used |= usage.is_sure and (is_test(module.path) or not is_test(user.path))
+            is_used |= certainty is _Use.SURE and (is_test(module.path) or not is_test(user.path))
     if not is_used:
         yield root
-    elif not owner and (stored := module.evaluate(block, THOROUGH).registered):
+    elif not owner and (stored := gates.registered(module, block)):
         yield root._replace(worlds=stored)
+
+
+class _Use(Enum):
+    SURE = auto()
+    OF_BASE = auto()
+    """Of a method that the definition overrides."""
+    OF_ANY = auto()
+    """Of an attribute with its name, on an unknown object."""
+
+
+def _uses_in(user: Module, place: Block, module: Module, block: Block) -> list[tuple[Step, _Use]]:
+    def compute() -> list[tuple[Step, _Use]]:
+        module.depend_on_existence(block)
+        if block.name not in user.evaluate(place, THOROUGH).references:
+            return []
+        found = usages.usages_in(user, place, as_called(user, place, block.name), module, block)
+        return [(_from(user, place, each.reference), _certainty(each)) for each in found]
+
+    return module.project.memo.get((place, "uses", block), compute, [])
+
+
+def _certainty(usage: usages.Usage) -> _Use:
+    return _Use.SURE if usage.is_sure else _Use.OF_BASE if usage.reference.target else _Use.OF_ANY
 
 
 def _is_root(module: Module, block: Block) -> bool:
@@ -211,6 +243,14 @@ def _exporting(package: Module, block: Block) -> Mask:
 
 
 def _is_exported(module: Module, block: Block) -> bool:
+    def compute() -> bool:
+        module.depend_on_existence(block)
+        return _find_export(module, block)
+
+    return module.project.memo.get((block, "exported"), compute, True)
+
+
+def _find_export(module: Module, block: Block) -> bool:
     if _is_root(module, block) or any(_star_exports(module, block.name)):
         return True
     lists = (each.text for each in module.containing("__all__"))

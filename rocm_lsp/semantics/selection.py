@@ -40,6 +40,7 @@ def blocks_to_check(module: Module) -> list[Block]:
         if module.has_gpu_word(block)
         or any(map(block.mentions, words))
         or _may_give_up(module, block)
+        or (block in module.edited and is_relevant(module, block, DATA))
     ]
     chosen, seen = set(pending), set[str]()
     names = _from_elsewhere(module)

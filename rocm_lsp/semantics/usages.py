@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -17,8 +18,9 @@ from rocm_lsp.syntax.import_lines import STAR
 if TYPE_CHECKING:
     from rocm_lsp.semantics.frames import Evaluation
     from rocm_lsp.semantics.modules import Module
+    from rocm_lsp.semantics.project import Project
 
-_PROSE = (".md", ".rst", ".txt")
+_PYTHON_OR_PROSE = (".py", ".pyi", ".md", ".rst", ".txt")
 _TEST_FILE = re.compile(r"test_.*|.*_tests?|tests?|conftest")
 
 
@@ -47,28 +49,44 @@ def mentioning(module: Module, block: Block, only: str = "") -> Iterator[tuple[M
     for name in names:
         for user in _modules_with(module, block, name, only):
             for place in sorted(user.holding(name), key=lambda each: len(each.text)):
-                user.depend_on(place)
-                if place in seen or not _has_name(place, name):
-                    continue
-                aliases = (to for line in place.imports for n, to in line.names if n == name)
-                names += sorted(set(aliases) - {*names})
-                seen.add(place)
-                yield user, place
+                if place not in seen and (found := _occurrence(user, place, name)).is_in_code:
+                    names += (each for each in found.aliases if each not in names)
+                    seen.add(place)
+                    yield user, place
 
 
 def quoting(module: Module, block: Block) -> Iterator[tuple[Module, Block]]:
     """The blocks that have the definition's name in a string."""
-    project = module.project
-    for path in project.mentions.files(block.name, module.path):
+    project, name = module.project, block.name
+    for path in project.mentions.files(name, module.path):
         is_own = path == module.path
-        if is_own or (path.suffix == ".py" and is_quoted(project.text(path), block.name)):
+        if is_own or (path.suffix == ".py" and _is_quoted_in(project, path, name)):
             user = module if is_own else project.imported(path)
-            places = (each for each in user.containing(block.name) if each is not block)
-            yield from ((user, each) for each in places if is_quoted(each.uncommented, block.name))
+            places = (each for each in user.holding(name) if each is not block)
+            yield from ((user, each) for each in places if _occurrence(user, each, name).is_quoted)
 
 
-def _has_name(block: Block, name: str) -> bool:
-    return has_word(block.code, name) or (has_word(block.text, name) and block.words.has(name))
+class _Occurrence(NamedTuple):
+    is_in_code: bool = False
+    is_quoted: bool = False
+    aliases: tuple[str, ...] = ()
+
+
+def _occurrence(module: Module, block: Block, name: str) -> _Occurrence:
+    """Most edits of the block leave it the same, and so start no search again."""
+
+    def compute() -> _Occurrence:
+        module.depend_on(block)
+        is_in_code = has_word(block.code, name) or (name in block.text and block.words.has(name))
+        aliases = (to for line in block.imports for label, to in line.names if label == name)
+        return _Occurrence(is_in_code, is_quoted(block.uncommented, name), tuple(aliases))
+
+    return module.project.memo.get((block, "has", name), compute, _Occurrence())
+
+
+def _is_quoted_in(project: Project, path: Path, name: str) -> bool:
+    key = (path, "quotes", name)
+    return project.memo.get(key, lambda: is_quoted(project.text(path), name), False)
 
 
 def has_word(text: str, word: str) -> bool:
@@ -88,26 +106,30 @@ def _modules_with(module: Module, block: Block, name: str, only: str) -> Iterato
     project = module.project
     for path in project.mentions.files(name, module.path):
         is_other = path != module.path and path.suffix == ".py" and only in ("", path.stem)
-        if is_other and _may_use(module, block, name, path):
+        may_use = partial(_may_use, module, block, name, path)
+        if is_other and project.memo.get((block, "used in", name, path), may_use, True):
             yield project.imported(path)
 
 
 def _may_use(module: Module, block: Block, name: str, path: Path) -> bool:
     """Whether the word can mean the definition there, as far as the file's imports show."""
     project = module.project
+    module.depend_on_existence(block)
     text = project.text(path)
+    is_attribute = f".{name}" in text
     if block.owner:
-        return f".{name}" in text or ("getattr" in text and is_quoted(text, name))
+        return is_attribute or ("getattr" in text and is_quoted(text, name))
     for line in project.header(path).imports:
         source = project.find(path, line.module, line.level)
         for label, alias in line.names:
             if source and label and (label == STAR or name in (label, alias)):
                 if _is_it(module, block, Imported(source, name if label == STAR else label)):
                     return True
-            owner = project.submodule(path, line, source, label) if label else source
-            if owner and f".{name}" in text and _leads_to(module, block, owner, name):
-                return True
-    return "torch.ops." in text and f".{name}" in text
+            if is_attribute and f"{alias}." in text:
+                owner = project.submodule(path, line, source, label) if label else source
+                if owner and _leads_to(module, block, owner, name):
+                    return True
+    return is_attribute and "torch.ops." in text
 
 
 def _leads_to(module: Module, block: Block, owner: Path, name: str) -> bool:
@@ -150,23 +172,25 @@ def _derives(of: Class, base: Block, seen: set[Block]) -> bool:
 def is_named_elsewhere(module: Module, block: Block) -> bool:
     """In a notebook, or by a configuration or a console script."""
     is_class = block.kind is BlockKind.CLASS
-    pattern = re.compile(rf"""{"" if is_class else "[.:]"}{re.escape(block.name)}\b""")
-    return _in_other_file(module, block.name, pattern, _PROSE)
+    pattern = rf"""{"" if is_class else "[.:]"}{re.escape(block.name)}\b"""
+    return _in_other_file(module, block.name, pattern)
 
 
 def is_run_elsewhere(module: Module) -> bool:
     """As a script, or loaded by a configuration or a notebook."""
     name = re.escape(module_name(module.path))
-    pattern = re.compile(rf"python.* [\w./]*\b{name}\b|[\w]\.{name}\b|\b{name}[.:]\w")
-    return _in_other_file(module, module_name(module.path), pattern, _PROSE)
+    pattern = rf"python.* [\w./]*\b{name}\b|[\w]\.{name}\b|\b{name}[.:]\w"
+    return _in_other_file(module, module_name(module.path), pattern)
 
 
 def _in_other_file(
-    module: Module, word: str, pattern: re.Pattern[str], passed_over: tuple[str, ...]
+    module: Module, word: str, pattern: str
 ) -> bool:
     project = module.project
-    for path in project.mentions.files(word, module.path):
-        if path != module.path and path.suffix not in (".py", ".pyi", *passed_over):
-            if path.suffix == ".ipynb" or pattern.search(project.text(path)):
-                return True
-    return False
+
+    def compute() -> bool:
+        files = project.mentions.files(word, module.path)
+        others = (p for p in files if p != module.path and p.suffix not in _PYTHON_OR_PROSE)
+        return any(p.suffix == ".ipynb" or re.search(pattern, project.text(p)) for p in others)
+
+    return project.memo.get((module.path, "named", pattern), compute, False)
