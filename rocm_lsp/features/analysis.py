@@ -162,7 +162,8 @@ def _check(module: Module, block: Block) -> _Checked:
     checked = _run_rules(context)
     if all(rule.verdict is Verdict.DEPRECATED for rule, _, _ in checked.reports):
         return checked
-    context = Context(module, block, from_roots=True)
+    rows = {block.tree.range(event.node)[0][0] for _, event, _ in checked.reports}
+    context = Context(module, block, from_roots=True, rows=rows)
     alone = {(rule, event.node) for rule, event, _ in checked.reports}
     checked.reports = [each for each in checked.reports if each[0].verdict is Verdict.DEPRECATED]
     reached = _run_rules(
@@ -171,7 +172,7 @@ def _check(module: Module, block: Block) -> _Checked:
     checked.errors = checked.errors or reached.errors
     reports = [each for each in reached.reports if (each[0], each[1].node) in alone]
     if reports and (blocker := blocker_of(module, block)):
-        behind = Context(module, block, from_roots=True)
+        behind = Context(module, block, from_roots=True, rows=rows)
         behind.stopped, checked.blocker = blocker.worlds, blocker
         anyway = _run_rules(behind, {rule for rule, _, _ in reports}).reports
         events = {(rule, event) for rule, event, _ in anyway}

@@ -1,6 +1,6 @@
 """What a rule may ask about the block in which an event happened."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from functools import cached_property
 from typing import TypeVar
 
@@ -25,10 +25,13 @@ T = TypeVar("T")
 
 
 class Context:
-    def __init__(self, module: Module, block: Block, *, from_roots: bool = False) -> None:
-        """Without `from_roots` the block is judged alone, which is quick and errs towards reach."""
+    def __init__(self, module: Module, block: Block, *, from_roots: bool = False, rows: Collection[int] = ()) -> None:
+        """Without `from_roots` the block is judged alone, which is quick and errs towards reach.
+
+        `rows` are those of the block that are asked about, if not all.
+        """
         self.module, self.block, self._from_roots = module, block, from_roots
-        self.evaluation = as_called(module, block) if from_roots else module.evaluate(block)
+        self.evaluation = as_called(module, block, rows=rows) if from_roots else module.evaluate(block)
         self.worlds = module.project.worlds
         self.stopped: Mask = 0
         """Worlds that are taken to have failed before."""

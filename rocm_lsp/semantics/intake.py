@@ -40,42 +40,11 @@ def intake_of(project: Project, path: Path) -> frozenset[str]:
 
 
 def _used(project: Project, path: Path, text: str) -> Iterator[tuple[ImportLine, str]]:
+    """A package imports hundreds of names only to hand them on."""
+    is_package = path.stem == "__init__"
     for line in project.header(path).imports:
-        if line.is_for_types and path.stem == "__init__":
-            continue
-        source = project.find(path, line.module, line.level)
-        for label, bound in line.names:
+        for _, bound in () if is_package and line.is_for_types else line.names:
             if bound == STAR:
-                yield from [(line, bound)] if source else []
-            elif path.stem != "__init__" or text.find(bound, text.find(bound) + 1) > 0:
-                if (
-                    source is None
-                    or _hands_on(project, source, label)
-                    or _may_give(project, source)
-                ):
-                    yield line, bound
-
-
-def _hands_on(project: Project, path: Path, name: str) -> bool:
-    """With no name, whether it has any import that its importer can read as an attribute."""
-    lines = project.header(path).imports
-    if path.stem == "__init__" or not name:
-        return path.stem == "__init__" or bool(lines)
-    return any(bound in (name, STAR) for line in lines for _, bound in line.names)
-
-
-def _may_give(project: Project, path: Path) -> bool:
-    """Whether it may have data for its importers, or make an object that has some."""
-
-    def compute() -> bool:
-        if may_have_data(project, path):
-            return True
-        text = project.text(path)
-        made = (
-            project.find(path, line.module, line.level)
-            for line in project.header(path).imports
-            if any(f"return {bound}" in text for _, bound in line.names)
-        )
-        return any(each and _may_give(project, each) for each in made)
-
-    return project.memo.get((path, "may give"), compute, False)
+                yield from [(line, bound)] if project.find(path, line.module, line.level) else []
+            elif not is_package or text.find(bound, text.find(bound) + 1) > 0:
+                yield line, bound

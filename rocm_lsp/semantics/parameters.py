@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -35,17 +35,18 @@ MOST_CALLS = 40
 """Of a function with more, the parameters are not known."""
 
 
-def as_called(module: Module, block: Block, word: str = "") -> Evaluation:
+def as_called(module: Module, block: Block, word: str = "", rows: Collection[int] = ()) -> Evaluation:
     """The block's evaluation, with what all of its callers pass for the parameters that it tests.
 
-    With a word, only the tests that decide whether a statement with that word runs count.
+    With a word or rows of the block, only the tests on the way to those statements count.
     """
     module.depend_on(block)
     if block.kind is not BlockKind.FUNCTION:
         return module.evaluate(block)
     own = module.evaluate(block, THOROUGH).parameters
     notable = (name for name, value in own.items() if is_notable(value) or _is_switch(value))
-    return with_arguments(module, block, block.slicer.deciding(word).union(notable))
+    tested = block.slicer.behind(block.slicer.tested(word, rows), through_calls=False)
+    return with_arguments(module, block, tested.union(notable))
 
 
 def waits_for_launch(kernel: Evaluation) -> bool:
@@ -170,7 +171,7 @@ def _forwarded(caller: Block, callee: Block, name: str, calls: list[Reference]) 
             elif not nodes:
                 nodes = [each.node for each in marked if each.starred or landed]
             names.update(*map(code_names, nodes))
-    return caller.slicer.behind(names) & caller.parameters
+    return caller.slicer.behind(names, through_calls=False) & caller.parameters
 
 
 def _callee(target: Function | Class, block: Block) -> Function:

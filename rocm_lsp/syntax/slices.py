@@ -2,15 +2,16 @@
 
 import builtins
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
 from rocm_lsp.syntax.flow import EXIT, RESULT, Flow, Source, Test
 from rocm_lsp.syntax.words import Words, words_of
 from rocm_lsp.text.edits import Span
+from rocm_lsp.text.lines import LineIndex
 
-MOST_CALLEES, MOST_CALLEES_IN_GUARD = 12, 8
+MOST_CALLEES = 6
 """What is made with more different calls than this is followed no further than its last step."""
 
 _BUILTINS = frozenset(dir(builtins))
@@ -81,13 +82,13 @@ class Slicer:
 
     @cached_property
     def deciding_names(self) -> frozenset[str]:
-        return self.deciding()
+        return self.behind(self.tested())
 
-    def deciding(self, word: str = "") -> frozenset[str]:
-        """The names that decide whether a statement with the word runs, or any statement."""
+    def tested(self, word: str = "", rows: Collection[int] = ()) -> frozenset[str]:
+        """The names in the tests on the way to a statement with the word, or on one of the rows."""
         if not self._flow:
             return frozenset(self._whole.words.names)
-        statements = self._having(word)
+        statements = self._on(rows) or self._having(word)
         last = max((each.span.end for each in statements), default=0)
         ends = [*self._sources(EXIT), *self._flow.sources.get(RESULT, ())]
         spans = {test.span for each in (*statements, *ends) for test in each.tests}
@@ -96,14 +97,16 @@ class Slicer:
         spans.update(each.span for each in statements if _has_test(self._code[slice(*each.span)]))
         spans.update(each.span for each in self._flow.calls if self._is_check(each))
         names = (name for span in spans if span.start <= last for name in self._names_in(span))
-        return self.behind(names)
+        return frozenset(names)
 
-    def behind(self, names: Iterable[str]) -> frozenset[str]:
+    def behind(self, names: Iterable[str], *, through_calls: bool = True) -> frozenset[str]:
         """These and all that they are made from."""
         found = set(names)
         pending = list(found)
         while pending:
             for source in self._sources(pending.pop()):
+                if source.callee and not (through_calls or self._is_builtin(source.callee)):
+                    continue
                 pending += (fresh := self._names_in(source.span).keys() - found)
                 found |= fresh
         return frozenset(found)
@@ -123,6 +126,14 @@ class Slicer:
         statements = self._flow.statements if self._flow else self._sources(word)
         return [each for each in statements if word in self._text[slice(*each.span)]] or statements
 
+    def _on(self, rows: Collection[int]) -> list[Source]:
+        lines = LineIndex(self._text)
+        wanted = [lines.line_span(row) for row in rows]
+        return [s for s in self._having("") if any(map(s.span.touches, wanted))] if rows else []
+
+    def _is_builtin(self, callee: Span) -> bool:
+        return self._code[slice(*callee)] in _BUILTINS
+
     def _is_check(self, call: Source) -> bool:
         return _CHECK.fullmatch(self._code, *call.span) is not None
 
@@ -134,7 +145,7 @@ class Slicer:
         for source in pending:
             if source.callee and (callee := self._code[slice(*source.callee)]) not in _BUILTINS:
                 callees.add(callee)
-                if len(callees) > (MOST_CALLEES_IN_GUARD if with_tests else MOST_CALLEES):
+                if len(callees) > MOST_CALLEES:
                     return self._own(sources, with_tests)
             tests = source.tests if with_tests and source.is_pick else ()
             attempts |= dict.fromkeys(test for test in tests if test.is_attempt)
