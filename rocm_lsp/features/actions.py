@@ -10,7 +10,7 @@ from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.model import Fix
 from rocm_lsp.rules.refactorings import accelerator, device_choice, vendor_test
 from rocm_lsp.rules.safety.vetting import vetted
-from rocm_lsp.semantics.events import Literal, Use
+from rocm_lsp.semantics.domain.events import Literal, Use
 from rocm_lsp.syntax.trees import Tree
 from rocm_lsp.text.edits import Span
 

@@ -17,14 +17,14 @@ from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report
 from rocm_lsp.rules.model import Rule
 from rocm_lsp.rules.registry import CHECKS, LIMIT, SYNTAX_ERROR
-from rocm_lsp.semantics.events import Event
-from rocm_lsp.semantics.loading import Blocker, blocker_of
-from rocm_lsp.semantics.mentions import Mention
-from rocm_lsp.semantics.modules import Module
-from rocm_lsp.semantics.parameters import waits_for_launch
-from rocm_lsp.semantics.project import Project, Stem
-from rocm_lsp.semantics.selection import blocks_to_check, may_matter
-from rocm_lsp.semantics.values import Site
+from rocm_lsp.semantics.domain.events import Event
+from rocm_lsp.semantics.domain.values import Site
+from rocm_lsp.semantics.project.loading import Blocker, blocker_of
+from rocm_lsp.semantics.project.mentions import Mention
+from rocm_lsp.semantics.project.modules import Module
+from rocm_lsp.semantics.project.parameters import waits_for_launch
+from rocm_lsp.semantics.project.project import Project, Stem
+from rocm_lsp.semantics.project.selection import blocks_to_check, may_matter
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.trees import Unparsed
 from rocm_lsp.text.edits import Span

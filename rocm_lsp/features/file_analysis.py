@@ -15,7 +15,7 @@ from rocm_lsp.features.results import Finding, Related
 from rocm_lsp.features.suppression import Suppressions
 from rocm_lsp.rules.project.remarks import Remark
 from rocm_lsp.rules.project.words import may_matter
-from rocm_lsp.semantics.vendors import has_amd_twin, is_for_other_system, vendor_of
+from rocm_lsp.semantics.domain.vendors import has_amd_twin, is_for_other_system, vendor_of
 from rocm_lsp.syntax.formats import Format
 from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex

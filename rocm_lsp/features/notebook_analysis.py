@@ -15,7 +15,7 @@ from rocm_lsp.features.suppression import Suppressions
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.model import Fix
 from rocm_lsp.rules.project.words import may_matter
-from rocm_lsp.semantics.events import Magic
+from rocm_lsp.semantics.domain.events import Magic
 from rocm_lsp.syntax.formats import Format
 from rocm_lsp.syntax.magics import Command, Translation
 from rocm_lsp.text.edits import Edit, Span

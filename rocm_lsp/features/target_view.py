@@ -10,12 +10,12 @@ from rocm_lsp.features.workspace import AnyAnalysis, python_of
 from rocm_lsp.knowledge.entries import Gpu
 from rocm_lsp.rules.audience import gpu_names
 from rocm_lsp.rules.context import Context
-from rocm_lsp.semantics.concrete import OPAQUE, ground
-from rocm_lsp.semantics.events import Event, Test
-from rocm_lsp.semantics.facts import stand_for_all, varies_by_gpu
-from rocm_lsp.semantics.modules import Module
-from rocm_lsp.semantics.values import Axis, Origins, Value, axes
-from rocm_lsp.semantics.worlds import Mask, Worlds
+from rocm_lsp.semantics.domain.events import Event, Test
+from rocm_lsp.semantics.domain.facts import stand_for_all, varies_by_gpu
+from rocm_lsp.semantics.domain.folding import OPAQUE, ground
+from rocm_lsp.semantics.domain.values import Axis, Origins, Value, axes
+from rocm_lsp.semantics.domain.worlds import Mask, Worlds
+from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.text.edits import Span
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rocm_lsp.features.files.project_files import until_changed
-from rocm_lsp.semantics.installed import Environment, search_path
+from rocm_lsp.semantics.project.installed import Environment, search_path
 
 _FLAVOURS = {"hip": "ROCm", "cuda": "CUDA", "xpu": "Intel XPU"}
 

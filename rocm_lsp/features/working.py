@@ -11,7 +11,7 @@ from rocm_lsp.features.workspace import AnyAnalysis, python_of
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.rules.context import Context
-from rocm_lsp.semantics.events import Call, Event, Use, Variable
+from rocm_lsp.semantics.domain.events import Call, Event, Use, Variable
 
 _SOUNDS_LIKE_NVIDIA = re.compile(r"cuda|cudnn|cublas|nccl|nvtx", re.IGNORECASE)
 

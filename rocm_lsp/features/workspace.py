@@ -10,10 +10,10 @@ from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.file_analysis import FileAnalysis
 from rocm_lsp.features.files.saved_project import SavedProject, tops_around
 from rocm_lsp.features.notebook_analysis import NotebookAnalysis
+from rocm_lsp.semantics.domain.worlds import Worlds, worlds_for
 from rocm_lsp.semantics.index.search import ProjectIndex
-from rocm_lsp.semantics.project import Project
-from rocm_lsp.semantics.spreading import spread
-from rocm_lsp.semantics.worlds import Worlds, worlds_for
+from rocm_lsp.semantics.project.project import Project
+from rocm_lsp.semantics.project.spreading import spread
 from rocm_lsp.syntax.formats import Format, format_of
 from rocm_lsp.syntax.magics import translate
 

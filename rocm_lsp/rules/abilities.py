@@ -6,11 +6,11 @@ from typing import NamedTuple
 from rocm_lsp.knowledge.entries import Gpu, Verdict
 from rocm_lsp.rules.arms import Branch
 from rocm_lsp.rules.evidence import values_of
-from rocm_lsp.semantics.events import Call, Event, Failure, Import, Use
-from rocm_lsp.semantics.facts import api, stand_for_all
+from rocm_lsp.semantics.domain.events import Call, Event, Failure, Import, Use
+from rocm_lsp.semantics.domain.facts import api, stand_for_all
+from rocm_lsp.semantics.domain.values import Const, Ref
+from rocm_lsp.semantics.domain.worlds import Mask, Worlds, union
 from rocm_lsp.semantics.index.purposes import SHOWS_TEXT
-from rocm_lsp.semantics.values import Const, Ref
-from rocm_lsp.semantics.worlds import Mask, Worlds, union
 
 _FUSED_ATTENTION = ("gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201")
 """As the catalogue has it for `SDPBackend.FLASH_ATTENTION`."""

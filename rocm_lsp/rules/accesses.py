@@ -8,9 +8,9 @@ from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.shared.variables import Access, is_override
 from rocm_lsp.rules.surroundings import arms_to, assigned_to, nodes, per_block
 from rocm_lsp.rules.visibility import HIP_MASK, OUTER_MASK
-from rocm_lsp.semantics.events import Call, Literal, Test, Variable
-from rocm_lsp.semantics.values import HOLE, Const
-from rocm_lsp.semantics.worlds import Mask, union
+from rocm_lsp.semantics.domain.events import Call, Literal, Test, Variable
+from rocm_lsp.semantics.domain.values import HOLE, Const
+from rocm_lsp.semantics.domain.worlds import Mask, union
 from rocm_lsp.syntax.trees import dotted_name, walk
 
 

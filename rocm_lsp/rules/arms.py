@@ -11,13 +11,12 @@ import libcst as cst
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.evidence import events_in, values_of
 from rocm_lsp.rules.fixes.scopes import occurrences
-from rocm_lsp.semantics.events import Binding, Call, Event
-from rocm_lsp.semantics.values import Value
-from rocm_lsp.semantics.worlds import Mask
+from rocm_lsp.semantics.domain.events import Binding, Call, Event
+from rocm_lsp.semantics.domain.values import Value
+from rocm_lsp.semantics.domain.worlds import Mask
+from rocm_lsp.syntax.exits import ENDS, REQUIREMENTS, SKIPS
 from rocm_lsp.syntax.trees import dotted_name, walk
 
-_EXITS = ("sys.exit", "os._exit", "exit", "quit", "pytest.fail")
-_SKIPS = ("pytest.skip", "pytest.xfail")
 _HOLDERS = (cst.Call, cst.BaseSmallStatement)
 _SKIPS_IF = {"skipif": True, "skipIf": True, "skipUnless": False}
 
@@ -115,7 +114,7 @@ def _of_argument(context: Context, argument: cst.Arg) -> tuple[Arm, Arm] | None:
     call = context.parent(argument)
     if not isinstance(call, cst.Call) or call.args[0] is not argument:
         return None
-    if any(each.callee in ("torch._check", "torch._assert") for each in _calls(context, call)):
+    if any(each.callee in REQUIREMENTS for each in _calls(context, call)):
         return Arm(context, []), Arm(context, [], Ending.REFUSES)
     skips_if = _SKIPS_IF.get(dotted_name(call.func).rpartition(".")[2])
     if skips_if is None:
@@ -174,9 +173,9 @@ def _ending(context: Context, last: cst.CSTNode) -> Ending:
             return Ending.REFUSES
         case cst.Expr(value=cst.Call() as call):
             callees = {each.callee for each in _calls(context, call)}
-            if callees.intersection(_SKIPS) or dotted_name(call.func).endswith(".skipTest"):
+            if callees.intersection(SKIPS) or dotted_name(call.func).endswith(".skipTest"):
                 return Ending.SKIPS
-            if callees.intersection(_EXITS):
+            if callees.intersection(ENDS):
                 return Ending.REFUSES
     return Ending.GOES_ON
 

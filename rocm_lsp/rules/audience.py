@@ -1,7 +1,7 @@
 """Names the GPUs, platforms and torch releases that a finding hits, when it is not all."""
 
 from rocm_lsp.knowledge.entries import Gpu, release_name
-from rocm_lsp.semantics.worlds import Mask, Worlds
+from rocm_lsp.semantics.domain.worlds import Mask, Worlds
 
 _PLATFORM_NAMES = {"linux": "Linux", "wsl": "WSL", "windows": "Windows"}
 

@@ -3,9 +3,9 @@
 import libcst as cst
 
 from rocm_lsp.rules.context import came_from
-from rocm_lsp.semantics.events import Comparison
-from rocm_lsp.semantics.values import Const, Site, Value
-from rocm_lsp.semantics.worlds import Mask, union
+from rocm_lsp.semantics.domain.events import Comparison
+from rocm_lsp.semantics.domain.values import Const, Site, Value
+from rocm_lsp.semantics.domain.worlds import Mask, union
 
 PROPERTIES = "torch.cuda.get_device_properties()"
 

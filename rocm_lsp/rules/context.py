@@ -6,14 +6,14 @@ from typing import TypeVar
 
 import libcst as cst
 
-from rocm_lsp.semantics.events import Call, Event, Failure
-from rocm_lsp.semantics.frames import catches
-from rocm_lsp.semantics.gates import past_marks
-from rocm_lsp.semantics.modules import Module
-from rocm_lsp.semantics.parameters import as_called
-from rocm_lsp.semantics.reach import reaching
-from rocm_lsp.semantics.values import Const, Site, Value
-from rocm_lsp.semantics.worlds import EVERYWHERE, Mask
+from rocm_lsp.semantics.domain.events import Call, Event, Failure
+from rocm_lsp.semantics.domain.frames import catches
+from rocm_lsp.semantics.domain.values import Const, Site, Value
+from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
+from rocm_lsp.semantics.project.gates import past_marks
+from rocm_lsp.semantics.project.modules import Module
+from rocm_lsp.semantics.project.parameters import as_called
+from rocm_lsp.semantics.project.reach import reaching
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.masking import without_comments
 
@@ -25,13 +25,17 @@ T = TypeVar("T")
 
 
 class Context:
-    def __init__(self, module: Module, block: Block, *, from_roots: bool = False, rows: Collection[int] = ()) -> None:
+    def __init__(
+        self, module: Module, block: Block, *, from_roots: bool = False, rows: Collection[int] = ()
+    ) -> None:
         """Without `from_roots` the block is judged alone, which is quick and errs towards reach.
 
         `rows` are those of the block that are asked about, if not all.
         """
         self.module, self.block, self._from_roots = module, block, from_roots
-        self.evaluation = as_called(module, block, rows=rows) if from_roots else module.evaluate(block)
+        self.evaluation = (
+            as_called(module, block, rows=rows) if from_roots else module.evaluate(block)
+        )
         self.worlds = module.project.worlds
         self.stopped: Mask = 0
         """Worlds that are taken to have failed before."""

@@ -12,9 +12,9 @@ from rocm_lsp.knowledge.entries import Entry, Verdict
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.model import Fix, Rule
 from rocm_lsp.rules.safety.vetting import vetted
-from rocm_lsp.semantics.events import Event
-from rocm_lsp.semantics.values import Site
-from rocm_lsp.semantics.worlds import Mask
+from rocm_lsp.semantics.domain.events import Event
+from rocm_lsp.semantics.domain.values import Site
+from rocm_lsp.semantics.domain.worlds import Mask
 
 E = TypeVar("E", bound=Event)
 

@@ -11,7 +11,7 @@ from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.fixes.import_order import ImportRun
 from rocm_lsp.rules.fixes.scopes import Occurrence, occurrences, scope_at
 from rocm_lsp.rules.model import Unfixable
-from rocm_lsp.semantics.events import Event, Import
+from rocm_lsp.semantics.domain.events import Event, Import
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.cells import CELL_BREAK
 from rocm_lsp.syntax.formatting import Formatting

@@ -9,7 +9,7 @@ import libcst as cst
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind
 from rocm_lsp.rules.context import Context
-from rocm_lsp.semantics.events import (
+from rocm_lsp.semantics.domain.events import (
     Binding,
     Call,
     Command,
@@ -20,8 +20,8 @@ from rocm_lsp.semantics.events import (
     Use,
     Variable,
 )
-from rocm_lsp.semantics.facts import api, module_entry
-from rocm_lsp.semantics.values import NO_ORIGINS, Imported, Origins, Ref, Site, Value
+from rocm_lsp.semantics.domain.facts import api, module_entry
+from rocm_lsp.semantics.domain.values import NO_ORIGINS, Imported, Origins, Ref, Site, Value
 from rocm_lsp.syntax.blocks import BlockKind
 from rocm_lsp.syntax.trees import dotted_name, walk
 

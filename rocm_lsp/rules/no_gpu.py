@@ -8,9 +8,9 @@ import libcst as cst
 from rocm_lsp.rules.arms import Arm, Branch, branch_on
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.evidence import uses_other_runtime
-from rocm_lsp.semantics.events import Binding, Call, Event, Test
-from rocm_lsp.semantics.values import Atom, Const, Seq, Value
-from rocm_lsp.semantics.worlds import Mask
+from rocm_lsp.semantics.domain.events import Binding, Call, Event, Test
+from rocm_lsp.semantics.domain.values import Atom, Const, Seq, Value
+from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.syntax.trees import dotted_name
 
 _SAYS_NO_GPU = re.compile(

@@ -10,10 +10,10 @@ from rocm_lsp.rules.arms import Arm, Branch, branch_on
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.evidence import blocks_with, events_in, is_about_rocm
 from rocm_lsp.rules.fixes.scopes import occurrences
-from rocm_lsp.semantics.events import Binding, Call, Comparison, Event, Test
-from rocm_lsp.semantics.usages import mentioning, quoting, references
-from rocm_lsp.semantics.values import Const
-from rocm_lsp.semantics.worlds import Mask
+from rocm_lsp.semantics.domain.events import Binding, Call, Comparison, Event, Test
+from rocm_lsp.semantics.domain.values import Const
+from rocm_lsp.semantics.domain.worlds import Mask
+from rocm_lsp.semantics.project.usages import mentioning, quoting, references
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.trees import dotted_name
 

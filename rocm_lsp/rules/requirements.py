@@ -10,8 +10,8 @@ from packaging.utils import canonicalize_name
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
-from rocm_lsp.semantics.values import HOLE
-from rocm_lsp.semantics.vendors import vendor_of
+from rocm_lsp.semantics.domain.values import HOLE
+from rocm_lsp.semantics.domain.vendors import vendor_of
 
 TORCH_FAMILY = ("torch", "torchvision", "torchaudio")
 CUDA_TAG = re.compile(r"(?:(?<=[/+\d])|(?<=%2[Bb])|^)cu(?:\d{2,3}|\d*\ufffc)(?=$|[-./_t%])")

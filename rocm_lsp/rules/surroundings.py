@@ -12,7 +12,8 @@ import libcst as cst
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.evidence import knows_rocm, uses
 from rocm_lsp.rules.shared.programs import WSL_MARKS
-from rocm_lsp.semantics.events import Call, Command, Comparison, Import, Literal
+from rocm_lsp.semantics.domain.events import Call, Command, Comparison, Import, Literal
+from rocm_lsp.syntax.exits import ENDS
 from rocm_lsp.syntax.trees import dotted_name, walk
 
 T = TypeVar("T")
@@ -119,7 +120,7 @@ def _leaves(statement: cst.CSTNode) -> bool:
     if isinstance(statement, cst.SimpleStatementLine):
         return any(map(_leaves, statement.body))
     if isinstance(statement, cst.Expr) and isinstance(statement.value, cst.Call):
-        return dotted_name(statement.value.func) in ("sys.exit", "exit")
+        return dotted_name(statement.value.func) in ENDS
     return isinstance(statement, cst.Return | cst.Raise | cst.Continue | cst.Break)
 
 

@@ -5,9 +5,12 @@ from collections import defaultdict
 from functools import cached_property
 
 from rocm_lsp.syntax.blocks import Block, BlockKind
+from rocm_lsp.syntax.exits import MAY_STOP
 
 _MOST_SEARCHED = 20_000
-_EXITS = re.compile(r"\b(?:raise|assert|exit|quit|skip|importorskip)\b|\A\s*[\w.]+\(\)\s*\Z")
+_EXITS = re.compile(
+    rf"\b(?:raise\b|assert\b|(?:{'|'.join(sorted(MAY_STOP))})\()|\A\s*[\w.]+\(\)\s*\Z"
+)
 
 
 class Binders:

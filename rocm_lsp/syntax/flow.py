@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from rocm_lsp.syntax.exits import MAY_STOP
 from rocm_lsp.syntax.limits import MOST_CHARACTERS
 from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex
@@ -15,10 +16,6 @@ EXIT = "raise"
 """Names for what a function gives back and for what may end it. No variable can have them."""
 
 CHANGING_METHODS = ("append", "extend", "insert", "add", "update", "setdefault")
-EXIT_CALLS = (
-    *("exit", "quit", "_exit", "abort", "error", "_check", "_assert"),
-    *("skip", "skipTest", "xfail", "fail", "importorskip"),
-)
 
 _TryStar: type[ast.Try] = getattr(ast, "TryStar", ast.Try)
 _PICKS = (ast.Constant, ast.Name, ast.Attribute, ast.Lambda, ast.Tuple, ast.List, ast.Dict)
@@ -108,7 +105,7 @@ class Flow:
             case ast.Expr(value=ast.Call() as call) | ast.Expr(value=ast.Await(ast.Call() as call)):
                 self.calls.append(source := self._read(call, tests))
                 label = next(_names(call.func), "")
-                if label in EXIT_CALLS:
+                if label in MAY_STOP:
                     self.sources[EXIT].append(source._replace(is_pick=True))
                 elif label in CHANGING_METHODS and isinstance(call.func, ast.Attribute):
                     for name in _names(call.func.value):

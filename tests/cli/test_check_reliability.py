@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from rocm_lsp.rules.registry import CHECKS, RULES
-from rocm_lsp.semantics.events import Import
+from rocm_lsp.semantics.domain.events import Import
 
 OLD = "import torch\nscaler = torch.cuda.amp.GradScaler()\n"
 NEW = 'import torch\nscaler = torch.amp.GradScaler("cuda")\n'

@@ -5,7 +5,7 @@ from rocm_lsp.features.config.configuration import configure
 from rocm_lsp.features.config.options import Options
 from rocm_lsp.features.hovers.hover import hover
 from rocm_lsp.features.workspace import Workspace
-from rocm_lsp.semantics.installed import find_environment
+from rocm_lsp.semantics.project.installed import find_environment
 
 PACKAGES = "env/lib/python3.12/site-packages"
 

@@ -4,7 +4,7 @@ PLANTED = """
 from rocm_lsp.features import time_limit
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.definition import Report, rule
-from rocm_lsp.semantics.events import Use
+from rocm_lsp.semantics.domain.events import Use
 
 @rule("ROC999", "planted", Verdict.BREAKS, Use)
 def planted(context, use):

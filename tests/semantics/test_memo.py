@@ -2,8 +2,8 @@ from random import Random
 
 import pytest
 
-from rocm_lsp.semantics import memo as module
-from rocm_lsp.semantics.memo import Memo
+from rocm_lsp.semantics.project import memo as module
+from rocm_lsp.semantics.project.memo import Memo
 
 
 class Graph:

@@ -8,8 +8,8 @@ import pytest
 from oracle.generator import generate
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.workspace import Workspace
-from rocm_lsp.semantics import spreading
-from rocm_lsp.semantics.memo import Memo
+from rocm_lsp.semantics.project import spreading
+from rocm_lsp.semantics.project.memo import Memo
 
 SEEDS = range(300, 360)
 
@@ -79,7 +79,10 @@ def test_the_findings_are_the_same(projects, other_way):
 @pytest.mark.parametrize(
     ("other_way", "fault"),
     [
-        (with_nothing_skipped, lambda: mock.patch("rocm_lsp.semantics.selection.is_relevant", _no)),
+        (
+            with_nothing_skipped,
+            lambda: mock.patch("rocm_lsp.semantics.project.selection.is_relevant", _no),
+        ),
         (after_spreading, lambda: mock.patch.object(spreading, "_may_mean", _no)),
         (after_edits, lambda: mock.patch.object(Memo, "changed", _no)),
     ],
@@ -94,7 +97,9 @@ def _no(*_):
 
 
 def test_the_message_names_the_file_that_a_value_comes_from(tmp_path):
-    (tmp_path / "env.py").write_text("import torch\ndef release():\n    return torch.version.cuda\n")
+    (tmp_path / "env.py").write_text(
+        "import torch\ndef release():\n    return torch.version.cuda\n"
+    )
     text = "from env import release\nrelease().split()\n"
     [found] = Workspace().analyse(tmp_path / "a.py", text, Settings.default(tmp_path)).findings
     assert found.message.endswith("The value comes from `env.py`.")

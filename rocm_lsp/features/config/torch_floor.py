@@ -15,7 +15,7 @@ from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.config.torch_demands import demands_of
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Release
-from rocm_lsp.semantics.worlds import RELEASES
+from rocm_lsp.semantics.domain.worlds import RELEASES
 from rocm_lsp.syntax.formats import Format, format_of
 
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")

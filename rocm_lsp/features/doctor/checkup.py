@@ -14,7 +14,7 @@ from rocm_lsp.features.torch_build import TorchBuild, installed_torch
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Kind, release_name
 from rocm_lsp.rules.visibility import MASKS, read_entry
-from rocm_lsp.semantics.installed import Environment, find_environment
+from rocm_lsp.semantics.project.installed import Environment, find_environment
 
 _ROCR, _HIP, _CUDA = MASKS
 _DXG_DETECTION = "HSA_ENABLE_DXG_DETECTION"

@@ -4,7 +4,7 @@ import libcst as cst
 
 from rocm_lsp.features.prose import code_span
 from rocm_lsp.rules.context import Context
-from rocm_lsp.semantics.events import Event, Failure, Test
+from rocm_lsp.semantics.domain.events import Event, Failure, Test
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.cells import row_in_cell
 

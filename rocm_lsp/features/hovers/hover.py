@@ -19,9 +19,9 @@ from rocm_lsp.features.workspace import AnyAnalysis, python_of
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.rules.context import Context
-from rocm_lsp.semantics import facts
-from rocm_lsp.semantics.events import Import, Literal, Use
-from rocm_lsp.semantics.installed import find_environment
+from rocm_lsp.semantics.domain import facts
+from rocm_lsp.semantics.domain.events import Import, Literal, Use
+from rocm_lsp.semantics.project.installed import find_environment
 from rocm_lsp.syntax.formats import Format
 from rocm_lsp.syntax.trees import dotted_name, walk
 from rocm_lsp.text.edits import Span

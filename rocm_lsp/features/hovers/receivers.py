@@ -7,7 +7,7 @@ import libcst as cst
 from rocm_lsp.features.analysis import Analysis
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind
-from rocm_lsp.semantics.facts import api
+from rocm_lsp.semantics.domain.facts import api
 
 
 def is_foreign(analysis: Analysis, offset: int) -> bool:

@@ -7,9 +7,9 @@ from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.evidence import knows_rocm, uses
 from rocm_lsp.rules.outcomes import here_or_in_callers
-from rocm_lsp.semantics.events import Call, Failure, Use
-from rocm_lsp.semantics.facts import api, failing_worlds
-from rocm_lsp.semantics.values import Const, Ref, Seq
+from rocm_lsp.semantics.domain.events import Call, Failure, Use
+from rocm_lsp.semantics.domain.facts import api, failing_worlds
+from rocm_lsp.semantics.domain.values import Const, Ref, Seq
 
 _CUDNN_ATTENTION = "torch.nn.attention.SDPBackend.CUDNN_ATTENTION"
 _OTHER_ATTENTION = ("enable_flash", "enable_math", "enable_mem_efficient")

@@ -28,7 +28,7 @@ from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.evidence import condition_around, events_in, is_about_rocm, values_of
 from rocm_lsp.rules.no_gpu import names_amd
 from rocm_lsp.rules.outcomes import Outcome, callers, outcome_of
-from rocm_lsp.semantics.events import (
+from rocm_lsp.semantics.domain.events import (
     Call,
     Comparison,
     Event,
@@ -38,10 +38,10 @@ from rocm_lsp.semantics.events import (
     Test,
     Variable,
 )
-from rocm_lsp.semantics.facts import api, is_absent, module_entry, stand_for_all
-from rocm_lsp.semantics.values import Const, Site, Value, just
-from rocm_lsp.semantics.versions import ORDERINGS
-from rocm_lsp.semantics.worlds import Mask, Worlds
+from rocm_lsp.semantics.domain.facts import api, is_absent, module_entry, stand_for_all
+from rocm_lsp.semantics.domain.values import Const, Site, Value, just
+from rocm_lsp.semantics.domain.versions import ORDERINGS
+from rocm_lsp.semantics.domain.worlds import Mask, Worlds
 
 _CAPABILITY = ("torch.cuda.get_device_capability", f"{PROPERTIES}.major", f"{PROPERTIES}.minor")
 _LEAST_MAJOR = 9

@@ -9,7 +9,7 @@ from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.fixes.migration import migrate
 from rocm_lsp.rules.fixes.replacement import is_amp
-from rocm_lsp.semantics.events import Call, Use
+from rocm_lsp.semantics.domain.events import Call, Use
 from rocm_lsp.syntax.trees import walk
 
 

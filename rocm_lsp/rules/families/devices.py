@@ -14,11 +14,11 @@ from rocm_lsp.rules.evidence import condition_around, events_in, file_imports, u
 from rocm_lsp.rules.fixes.device_names import ask_for_vendor, respell, use_cuda_module
 from rocm_lsp.rules.no_gpu import answers_gpu_question
 from rocm_lsp.rules.outcomes import here_or_in_callers
-from rocm_lsp.semantics.events import Argument, Call, Comparison, Failure, Use
-from rocm_lsp.semantics.facts import api
-from rocm_lsp.semantics.operators import DEVICE_TYPE
-from rocm_lsp.semantics.values import Const
-from rocm_lsp.semantics.worlds import Mask
+from rocm_lsp.semantics.domain.events import Argument, Call, Comparison, Failure, Use
+from rocm_lsp.semantics.domain.facts import api
+from rocm_lsp.semantics.domain.values import Const
+from rocm_lsp.semantics.domain.worlds import Mask
+from rocm_lsp.semantics.python.operators import DEVICE_TYPE
 from rocm_lsp.syntax.trees import dotted_name
 
 _DEVICE_FIRST = re.compile(

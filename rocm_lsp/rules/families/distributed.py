@@ -9,8 +9,8 @@ from rocm_lsp.knowledge.entries import Kind, Verdict
 from rocm_lsp.rules.context import Context, written_at
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.fixes.distributed import ask_if_available
-from rocm_lsp.semantics.events import Call, Failure
-from rocm_lsp.semantics.values import Atom, Const, Ref
+from rocm_lsp.semantics.domain.events import Call, Failure
+from rocm_lsp.semantics.domain.values import Atom, Const, Ref
 
 _BACKEND_POSITIONS = {"init_process_group": 0, "new_group": 2}
 

@@ -12,9 +12,9 @@ from rocm_lsp.rules.context import Context, written_at
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.evidence import uses
 from rocm_lsp.rules.fixes.error_text import match_shared_part
-from rocm_lsp.semantics.events import Comparison
-from rocm_lsp.semantics.facts import failing_worlds
-from rocm_lsp.semantics.values import Map, Seq
+from rocm_lsp.semantics.domain.events import Comparison
+from rocm_lsp.semantics.domain.facts import failing_worlds
+from rocm_lsp.semantics.domain.values import Map, Seq
 
 _AMD_MESSAGE = re.compile(r"(?:hip|roc)(?:blas|error|m error)")
 

@@ -30,7 +30,7 @@ from rocm_lsp.rules.surroundings import (
     reads_of,
     serves_wsl,
 )
-from rocm_lsp.semantics.events import (
+from rocm_lsp.semantics.domain.events import (
     Argument,
     Binding,
     Call,
@@ -40,10 +40,10 @@ from rocm_lsp.semantics.events import (
     Test,
     Variable,
 )
-from rocm_lsp.semantics.facts import api
+from rocm_lsp.semantics.domain.facts import api
+from rocm_lsp.semantics.domain.values import Const, Map, Value
+from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.shell.programs import tool
-from rocm_lsp.semantics.values import Const, Map, Value
-from rocm_lsp.semantics.worlds import Mask
 from rocm_lsp.syntax.trees import dotted_name, walk
 
 _EXTENSION = "torch.utils.cpp_extension."

@@ -11,12 +11,12 @@ from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.evidence import knows_rocm, uses
 from rocm_lsp.rules.fixes.architecture import cut_features
 from rocm_lsp.rules.no_gpu import is_cpu, sends_to_cpu
-from rocm_lsp.semantics.events import Binding, Comparison, Failure, Test
-from rocm_lsp.semantics.facts import api
-from rocm_lsp.semantics.guesses import AMD_PRODUCT, NVIDIA_PRODUCT
-from rocm_lsp.semantics.values import Const, Seq, Value
-from rocm_lsp.semantics.versions import ORDERINGS
-from rocm_lsp.semantics.worlds import Mask, union
+from rocm_lsp.semantics.domain.events import Binding, Comparison, Failure, Test
+from rocm_lsp.semantics.domain.facts import api
+from rocm_lsp.semantics.domain.guesses import AMD_PRODUCT, NVIDIA_PRODUCT
+from rocm_lsp.semantics.domain.values import Const, Seq, Value
+from rocm_lsp.semantics.domain.versions import ORDERINGS
+from rocm_lsp.semantics.domain.worlds import Mask, union
 
 _NAME = ("torch.cuda.get_device_name", f"{PROPERTIES}.name")
 _ARCH_NAME = f"{PROPERTIES}.gcnArchName"

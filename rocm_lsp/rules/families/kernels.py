@@ -9,10 +9,10 @@ from rocm_lsp.knowledge.entries import Verdict, release_name
 from rocm_lsp.rules.context import Context, written_at
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.evidence import blocks_with, file_imports, others_in_file
-from rocm_lsp.semantics.events import Call
-from rocm_lsp.semantics.facts import api
-from rocm_lsp.semantics.values import Const, Value
-from rocm_lsp.semantics.worlds import Mask, union
+from rocm_lsp.semantics.domain.events import Call
+from rocm_lsp.semantics.domain.facts import api
+from rocm_lsp.semantics.domain.values import Const, Value
+from rocm_lsp.semantics.domain.worlds import Mask, union
 from rocm_lsp.syntax.trees import walk
 
 _PTX = re.compile(

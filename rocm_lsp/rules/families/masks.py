@@ -17,7 +17,7 @@ from rocm_lsp.rules.shared.variables import (
 )
 from rocm_lsp.rules.surroundings import per_block
 from rocm_lsp.rules.visibility import MASKS, OUTER_MASK
-from rocm_lsp.semantics.events import Call, Event, Variable
+from rocm_lsp.semantics.domain.events import Call, Event, Variable
 
 _Changes = list[tuple[Event | None, Access]]
 

@@ -9,12 +9,12 @@ from rocm_lsp.rules.fixes.dependants import is_script_body
 from rocm_lsp.rules.fixes.import_guard import guard_import, is_all_for
 from rocm_lsp.rules.requirements import cuda_build, distribution
 from rocm_lsp.rules.shared.installs import Install, Order, cuda_builds, read_order, system_builds
-from rocm_lsp.semantics.events import Call, Command, Failure
-from rocm_lsp.semantics.installers import is_installer
+from rocm_lsp.semantics.domain.events import Call, Command, Failure
+from rocm_lsp.semantics.domain.values import Const, Map, Seq, Value
+from rocm_lsp.semantics.domain.vendors import is_guard
+from rocm_lsp.semantics.project.installers import is_installer
+from rocm_lsp.semantics.project.usages import is_test
 from rocm_lsp.semantics.shell.programs import unwrapped
-from rocm_lsp.semantics.usages import is_test
-from rocm_lsp.semantics.values import Const, Map, Seq, Value
-from rocm_lsp.semantics.vendors import is_guard
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 
 _GUARD_THE_MODULE = "All of this module needs it, so guard the import of this module."

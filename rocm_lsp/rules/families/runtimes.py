@@ -11,10 +11,10 @@ from rocm_lsp.rules.evidence import blocks_with
 from rocm_lsp.rules.fixes.providers import add_provider, drop_provider
 from rocm_lsp.rules.model import Fix
 from rocm_lsp.rules.surroundings import named
-from rocm_lsp.semantics.events import Argument, Call, Comparison
-from rocm_lsp.semantics.facts import api
-from rocm_lsp.semantics.values import Atom, Seq, Unknown, just
-from rocm_lsp.semantics.worlds import Mask
+from rocm_lsp.semantics.domain.events import Argument, Call, Comparison
+from rocm_lsp.semantics.domain.facts import api
+from rocm_lsp.semantics.domain.values import Atom, Seq, Unknown, just
+from rocm_lsp.semantics.domain.worlds import Mask
 
 _GET_DEVICE = "onnxruntime.get_device"
 _AVAILABLE = "onnxruntime.get_available_providers"

@@ -10,11 +10,11 @@ from rocm_lsp.rules.audience import gpu_names
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.evidence import others_in_file
-from rocm_lsp.semantics.events import Argument, Call
-from rocm_lsp.semantics.facts import api
-from rocm_lsp.semantics.tensors import narrow_dtype
-from rocm_lsp.semantics.values import Ref
-from rocm_lsp.semantics.worlds import Mask, union
+from rocm_lsp.semantics.domain.events import Argument, Call
+from rocm_lsp.semantics.domain.facts import api
+from rocm_lsp.semantics.domain.values import Ref
+from rocm_lsp.semantics.domain.worlds import Mask, union
+from rocm_lsp.semantics.python.tensors import narrow_dtype
 
 _PRODUCT = "torch._scaled_mm"
 _FP4, _MX_SCALE, _NVFP4_SCALE = "float4_e2m1fn_x2", "float8_e8m0fnu", "float8_e4m3fn"

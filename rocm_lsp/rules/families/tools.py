@@ -37,7 +37,7 @@ from rocm_lsp.rules.surroundings import (
     per_block,
     serves_wsl,
 )
-from rocm_lsp.semantics.events import (
+from rocm_lsp.semantics.domain.events import (
     Binding,
     Call,
     Command,
@@ -48,10 +48,10 @@ from rocm_lsp.semantics.events import (
     Test,
     Use,
 )
-from rocm_lsp.semantics.facts import api
+from rocm_lsp.semantics.domain.facts import api
+from rocm_lsp.semantics.domain.values import Atom, Const, Seq
+from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.shell.programs import is_query, tool
-from rocm_lsp.semantics.values import Atom, Const, Seq
-from rocm_lsp.semantics.worlds import Mask
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.trees import dotted_name
 

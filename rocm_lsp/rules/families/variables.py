@@ -26,8 +26,8 @@ from rocm_lsp.rules.shared.variables import (
 )
 from rocm_lsp.rules.surroundings import per_block
 from rocm_lsp.rules.visibility import CUDA_MASK
-from rocm_lsp.semantics.events import Literal, Variable
-from rocm_lsp.semantics.worlds import union
+from rocm_lsp.semantics.domain.events import Literal, Variable
+from rocm_lsp.semantics.domain.worlds import union
 from rocm_lsp.syntax.blocks import BlockKind
 
 

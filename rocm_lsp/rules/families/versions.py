@@ -16,10 +16,10 @@ from rocm_lsp.rules.model import Fix
 from rocm_lsp.rules.no_gpu import asks_for_bfloat16, branch_taken, takes_for_no_gpu
 from rocm_lsp.rules.outcomes import here_or_in_callers
 from rocm_lsp.rules.safety.handlers import handled, ready_for
-from rocm_lsp.semantics.events import Binding, Event, Failure, Literal, Test, Use
-from rocm_lsp.semantics.facts import api
-from rocm_lsp.semantics.operators import CUDA_SUFFIX
-from rocm_lsp.semantics.values import Const, Seq, Site, Value
+from rocm_lsp.semantics.domain.events import Binding, Event, Failure, Literal, Test, Use
+from rocm_lsp.semantics.domain.facts import api
+from rocm_lsp.semantics.domain.values import Const, Seq, Site, Value
+from rocm_lsp.semantics.python.operators import CUDA_SUFFIX
 from rocm_lsp.syntax.trees import dotted_name
 from rocm_lsp.text.edits import Edit
 

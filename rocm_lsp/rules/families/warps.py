@@ -9,10 +9,10 @@ from rocm_lsp.rules.comparisons import PROPERTIES, numbers_in, sides_of, where
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.outcomes import outcome_of
-from rocm_lsp.semantics.events import Binding, Comparison, Test
-from rocm_lsp.semantics.facts import api
-from rocm_lsp.semantics.values import Const
-from rocm_lsp.semantics.worlds import Mask, union
+from rocm_lsp.semantics.domain.events import Binding, Comparison, Test
+from rocm_lsp.semantics.domain.facts import api
+from rocm_lsp.semantics.domain.values import Const
+from rocm_lsp.semantics.domain.worlds import Mask, union
 
 _WARP_SIZE = (
     f"{PROPERTIES}.warp_size",

@@ -13,12 +13,12 @@ from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.evidence import is_about_rocm
 from rocm_lsp.rules.fixes.rewording import is_about_cuda_itself, joined_text, reword, rewordings
 from rocm_lsp.rules.fixes.scopes import occurrences
-from rocm_lsp.semantics.events import Call, Comparison, Failure, Literal, Test, Use
-from rocm_lsp.semantics.facts import api, module_entry
-from rocm_lsp.semantics.guesses import NVIDIA_PRODUCT
+from rocm_lsp.semantics.domain.events import Call, Comparison, Failure, Literal, Test, Use
+from rocm_lsp.semantics.domain.facts import api, module_entry
+from rocm_lsp.semantics.domain.guesses import NVIDIA_PRODUCT
+from rocm_lsp.semantics.domain.values import Value
 from rocm_lsp.semantics.index.purposes import SHOWS_TEXT
-from rocm_lsp.semantics.modules import Module
-from rocm_lsp.semantics.values import Value
+from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.syntax.blocks import BlockKind
 from rocm_lsp.syntax.trees import dotted_name
 

@@ -8,8 +8,8 @@ from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.fixes.scopes import reads_or_itself
 from rocm_lsp.rules.model import Fix
-from rocm_lsp.semantics.events import Comparison
-from rocm_lsp.semantics.values import Const, Site, Value
+from rocm_lsp.semantics.domain.events import Comparison
+from rocm_lsp.semantics.domain.values import Const, Site, Value
 from rocm_lsp.text.edits import Edit
 
 

@@ -9,7 +9,7 @@ from rocm_lsp.rules.fixes.imports import in_scope, is_exported
 from rocm_lsp.rules.fixes.scopes import occurrences
 from rocm_lsp.rules.model import Unfixable
 from rocm_lsp.rules.safety.names import borrowed
-from rocm_lsp.semantics.modules import Module
+from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.trees import Tree, dotted_name
 

@@ -12,11 +12,11 @@ from rocm_lsp.rules.fixes.scopes import local_reads, reads_or_itself
 from rocm_lsp.rules.model import Fix, Unfixable
 from rocm_lsp.rules.safety.handlers import handled, ready_for
 from rocm_lsp.rules.safety.places import place
-from rocm_lsp.semantics.events import Argument, Call, Comparison, Failure
+from rocm_lsp.semantics.domain.events import Argument, Call, Comparison, Failure
+from rocm_lsp.semantics.domain.values import Const
+from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.index.search import IndexedFile
 from rocm_lsp.semantics.index.usages import Phrase, Role, Usage
-from rocm_lsp.semantics.values import Const
-from rocm_lsp.semantics.worlds import Mask
 from rocm_lsp.syntax.trees import dotted_name, walk
 from rocm_lsp.text.edits import Edit, Span
 

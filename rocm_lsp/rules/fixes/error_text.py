@@ -6,8 +6,8 @@ from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.fixes.scopes import local_reads, reads_of
 from rocm_lsp.rules.model import Fix
-from rocm_lsp.semantics.events import Comparison
-from rocm_lsp.semantics.values import Const
+from rocm_lsp.semantics.domain.events import Comparison
+from rocm_lsp.semantics.domain.values import Const
 from rocm_lsp.text.edits import Edit, Span
 
 

@@ -13,9 +13,9 @@ from rocm_lsp.rules.fixes.dependants import Dependants, Place, is_nothing_withou
 from rocm_lsp.rules.fixes.imports import ImportStatement, aliases_of, lines_without
 from rocm_lsp.rules.model import Fix, Unfixable
 from rocm_lsp.rules.safety.handlers import handled, ready_for
-from rocm_lsp.semantics.events import Failure, Import
-from rocm_lsp.semantics.facts import module_entry
-from rocm_lsp.semantics.usages import is_test
+from rocm_lsp.semantics.domain.events import Failure, Import
+from rocm_lsp.semantics.domain.facts import module_entry
+from rocm_lsp.semantics.project.usages import is_test
 from rocm_lsp.syntax.blocks import BlockKind
 from rocm_lsp.syntax.trees import Tree, dotted_name, walk
 from rocm_lsp.text.edits import Edit, Span

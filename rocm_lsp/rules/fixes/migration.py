@@ -30,8 +30,8 @@ from rocm_lsp.rules.fixes.replacement import (
 from rocm_lsp.rules.fixes.scopes import scope_at
 from rocm_lsp.rules.model import Fix, Unfixable
 from rocm_lsp.rules.safety.names import borrowed
-from rocm_lsp.semantics.events import Import, Use
-from rocm_lsp.semantics.facts import api
+from rocm_lsp.semantics.domain.events import Import, Use
+from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.syntax.trees import dotted_name
 from rocm_lsp.text.edits import Edit
 

@@ -9,7 +9,7 @@ import libcst as cst
 from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.model import Unfixable
 from rocm_lsp.rules.safety.regions import cache_is_switched_off, hands_nothing_on
-from rocm_lsp.semantics.events import Use
+from rocm_lsp.semantics.domain.events import Use
 from rocm_lsp.syntax.trees import dotted_name
 from rocm_lsp.text.edits import Edit, Span
 

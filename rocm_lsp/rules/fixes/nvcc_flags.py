@@ -12,8 +12,8 @@ from rocm_lsp.rules.editing import Editor, bound_name
 from rocm_lsp.rules.fixes.imports import in_scope
 from rocm_lsp.rules.fixes.scopes import scope_at
 from rocm_lsp.rules.model import Fix, Unfixable
-from rocm_lsp.semantics.events import Event
-from rocm_lsp.semantics.values import Const
+from rocm_lsp.semantics.domain.events import Event
+from rocm_lsp.semantics.domain.values import Const
 from rocm_lsp.text.edits import Edit, Span
 
 _TAKES_VALUE = re.compile(

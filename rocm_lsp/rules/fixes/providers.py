@@ -7,7 +7,7 @@ import libcst as cst
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.model import Fix
-from rocm_lsp.semantics.values import Const
+from rocm_lsp.semantics.domain.values import Const
 from rocm_lsp.text.edits import Edit, Span
 
 _WARNS = "a build of ONNX Runtime without that provider warns about it"

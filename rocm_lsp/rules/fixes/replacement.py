@@ -15,9 +15,9 @@ from rocm_lsp.rules.fixes.new_arguments import OldCall, new_arguments
 from rocm_lsp.rules.model import Unfixable
 from rocm_lsp.rules.safety.handlers import handled, warning_expected
 from rocm_lsp.rules.safety.names import patched, type_tested
-from rocm_lsp.semantics.events import Call, Use
-from rocm_lsp.semantics.facts import api
-from rocm_lsp.semantics.frames import catches
+from rocm_lsp.semantics.domain.events import Call, Use
+from rocm_lsp.semantics.domain.facts import api
+from rocm_lsp.semantics.domain.frames import catches
 from rocm_lsp.syntax.trees import Tree, dotted_name
 from rocm_lsp.text.edits import Edit
 

@@ -9,8 +9,8 @@ import libcst as cst
 from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.model import Fix
 from rocm_lsp.rules.safety.messages import matched
-from rocm_lsp.semantics.expressions import string_parts
-from rocm_lsp.semantics.values import HOLE
+from rocm_lsp.semantics.domain.values import HOLE
+from rocm_lsp.semantics.python.expressions import string_parts
 from rocm_lsp.text.edits import Edit, Span
 
 _START = r"(?<![\w./`'\"=:$-])"

@@ -9,7 +9,7 @@ from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.model import Fix
 from rocm_lsp.rules.safety.places import place
-from rocm_lsp.semantics.events import Variable
+from rocm_lsp.semantics.domain.events import Variable
 from rocm_lsp.semantics.index.search import IndexedFile
 from rocm_lsp.semantics.index.usages import Phrase, Purpose
 from rocm_lsp.syntax.trees import dotted_name

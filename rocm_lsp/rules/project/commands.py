@@ -11,10 +11,7 @@ from rocm_lsp.rules.project.codes import NVIDIA_JOB
 from rocm_lsp.rules.project.container_commands import check_container_command
 from rocm_lsp.rules.project.environments import WITH_TORCH, Environment
 from rocm_lsp.rules.project.gpu_requests import AMD_DEVICES
-from rocm_lsp.rules.project.packages import (
-    CUDA_PACKAGE,
-    check_install,
-)
+from rocm_lsp.rules.project.packages import CUDA_PACKAGE, check_install
 from rocm_lsp.rules.project.review import Review
 from rocm_lsp.rules.project.tools import check_paths, check_tools
 from rocm_lsp.rules.project.variables import check_variables
@@ -28,11 +25,11 @@ from rocm_lsp.rules.shared.installs import (
     system_builds,
 )
 from rocm_lsp.rules.shared.variables import is_override
-from rocm_lsp.semantics.guesses import NVIDIA_PRODUCT
+from rocm_lsp.semantics.domain.guesses import NVIDIA_PRODUCT
+from rocm_lsp.semantics.domain.values import HOLE
+from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.semantics.shell.records import Place, Run, Step
 from rocm_lsp.semantics.shell.runner import Runner
-from rocm_lsp.semantics.values import HOLE
-from rocm_lsp.semantics.vendors import Vendor, vendor_of
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 
 _TAKES_INDEX_URL = re.compile(r"\bpip[\d.]* (?:-\S+ )*install")

@@ -11,9 +11,9 @@ from rocm_lsp.rules.project.gpu_requests import (
 )
 from rocm_lsp.rules.project.review import Review
 from rocm_lsp.rules.shared.installs import options
+from rocm_lsp.semantics.domain.values import HOLE
+from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.semantics.shell.records import Run, Setting, Text
-from rocm_lsp.semantics.values import HOLE
-from rocm_lsp.semantics.vendors import Vendor, vendor_of
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 
 _ENGINES = ("docker", "podman", "nerdctl", "nvidia-docker")

@@ -4,7 +4,7 @@ from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.rules.project.codes import CUDA_IMAGE
 from rocm_lsp.rules.project.review import Review
-from rocm_lsp.semantics.vendors import Vendor, vendor_of
+from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 
 

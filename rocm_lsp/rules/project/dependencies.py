@@ -5,14 +5,11 @@ from pathlib import PurePosixPath
 
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.project.codes import DEFAULT_TORCH
-from rocm_lsp.rules.project.packages import (
-    CUDA_PACKAGE,
-    check_install,
-)
+from rocm_lsp.rules.project.packages import CUDA_PACKAGE, check_install
 from rocm_lsp.rules.project.review import Review
 from rocm_lsp.rules.requirements import has_cuda_build, has_rocm_build, torch_entry
 from rocm_lsp.rules.shared.installs import Install, cuda_channel, read_install, system_build
-from rocm_lsp.semantics.vendors import is_guard
+from rocm_lsp.semantics.domain.vendors import is_guard
 from rocm_lsp.syntax.readers.data import Data
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.faults import Fault

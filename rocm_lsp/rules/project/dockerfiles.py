@@ -12,9 +12,9 @@ from rocm_lsp.rules.project.containers import check_image, image_entry
 from rocm_lsp.rules.project.dependencies import note_default_index
 from rocm_lsp.rules.project.environments import Environment, environment_of
 from rocm_lsp.rules.project.review import Review
+from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.semantics.shell.records import UNKNOWN_TEXT, Place, Run, Variables
 from rocm_lsp.semantics.shell.runner import Runner
-from rocm_lsp.semantics.vendors import Vendor, vendor_of
 from rocm_lsp.syntax.readers.dockerfile import Instruction, read_dockerfile
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.faults import TEMPLATE, Fault

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from rocm_lsp.knowledge.entries import Release
 from rocm_lsp.rules.project.releases import rocm_version
 from rocm_lsp.rules.requirements import TORCH_FAMILY
-from rocm_lsp.semantics.vendors import Vendor, vendor_of
+from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 
 _WITHOUT_TORCH = re.compile(r"rocm/(?:dev-|rocm-terminal|tensorflow|jax)")
 _TORCH_IN_TAG = re.compile(r"pytorch[_-](?:release[_-])?((\d)\.(\d{1,2})(\.\d)?)")

@@ -9,7 +9,7 @@ from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.rules.model import Fix
 from rocm_lsp.rules.project.codes import GPU_REQUEST, MISSING_DEVICE
 from rocm_lsp.rules.project.review import Review
-from rocm_lsp.semantics.values import HOLE
+from rocm_lsp.semantics.domain.values import HOLE
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.text.edits import Edit
 

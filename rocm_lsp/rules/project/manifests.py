@@ -17,9 +17,9 @@ from rocm_lsp.rules.project.gpu_requests import (
     check_setting,
 )
 from rocm_lsp.rules.project.review import Review
+from rocm_lsp.semantics.domain.vendors import Vendor, is_guard, vendor_of
 from rocm_lsp.semantics.shell.records import Place, Setting, Text
 from rocm_lsp.semantics.shell.runner import Runner
-from rocm_lsp.semantics.vendors import Vendor, is_guard, vendor_of
 from rocm_lsp.syntax.readers.data import Data
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.faults import TEMPLATE, Fault

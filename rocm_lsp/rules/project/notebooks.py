@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from rocm_lsp.rules.project.commands import Installer, check_steps
 from rocm_lsp.rules.project.review import Review
+from rocm_lsp.semantics.domain.values import HOLE
 from rocm_lsp.semantics.shell.records import Place, Setting, Text
 from rocm_lsp.semantics.shell.runner import Runner
-from rocm_lsp.semantics.values import HOLE
 from rocm_lsp.syntax.magics import Command, Language
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.faults import Fault

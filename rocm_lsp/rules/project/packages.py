@@ -12,13 +12,9 @@ from rocm_lsp.rules.project.install_fixes import library_removals, to_rocm
 from rocm_lsp.rules.project.releases import allowed_releases
 from rocm_lsp.rules.project.review import Review
 from rocm_lsp.rules.registry import RULES
-from rocm_lsp.rules.requirements import (
-    cuda_build,
-    cuda_index,
-    has_rocm_build,
-)
+from rocm_lsp.rules.requirements import cuda_build, cuda_index, has_rocm_build
 from rocm_lsp.rules.shared.installs import Install, Role, cuda_builds
-from rocm_lsp.semantics.vendors import vendor_of
+from rocm_lsp.semantics.domain.vendors import vendor_of
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 
 CUDA_PACKAGE = RULES["ROC103"]

@@ -14,7 +14,7 @@ from rocm_lsp.rules.project.releases import rocm_version
 from rocm_lsp.rules.project.review import Review
 from rocm_lsp.rules.requirements import applies, has_rocm_build, torch_entry
 from rocm_lsp.rules.shared.installs import Index, Install, Role
-from rocm_lsp.semantics.vendors import Vendor, is_guard, vendor_of
+from rocm_lsp.semantics.domain.vendors import Vendor, is_guard, vendor_of
 from rocm_lsp.syntax.readers.data import Data
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.toml import read_toml

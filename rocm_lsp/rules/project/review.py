@@ -11,7 +11,7 @@ from rocm_lsp.rules.model import Fix, Rule
 from rocm_lsp.rules.project.remarks import Remark
 from rocm_lsp.rules.registry import LIMIT, RULES, SYNTAX_ERROR
 from rocm_lsp.rules.shared.rulings import Ruling
-from rocm_lsp.semantics.vendors import Vendor, vendor_of
+from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.faults import Fault
 from rocm_lsp.text.edits import Edit, Span

@@ -11,7 +11,7 @@ from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.fixes.replacement import is_spelled_in_full, root_of, too_new
 from rocm_lsp.rules.model import Fix
-from rocm_lsp.semantics.events import Use
+from rocm_lsp.semantics.domain.events import Use
 from rocm_lsp.syntax.blocks import BlockKind
 
 _QUERIES = ("torch.cuda.is_available", "torch.cuda.device_count")

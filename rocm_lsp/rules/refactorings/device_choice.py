@@ -9,7 +9,7 @@ from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.families.devices import device_arguments
 from rocm_lsp.rules.model import Fix
-from rocm_lsp.semantics.events import Call, Literal, Use
+from rocm_lsp.semantics.domain.events import Call, Literal, Use
 from rocm_lsp.syntax.trees import dotted_name
 
 _TITLE = "Choose the device at run time"

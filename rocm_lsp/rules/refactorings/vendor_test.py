@@ -6,7 +6,7 @@ import libcst as cst
 
 from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.model import Fix
-from rocm_lsp.semantics.events import Use
+from rocm_lsp.semantics.domain.events import Use
 
 _TESTS = {"an AMD GPU (ROCm)": "is not None", "an NVIDIA GPU": "is None"}
 

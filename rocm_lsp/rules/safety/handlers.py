@@ -9,7 +9,7 @@ import libcst as cst
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.model import Unfixable
 from rocm_lsp.rules.safety.places import after_module, place
-from rocm_lsp.semantics.frames import catches
+from rocm_lsp.semantics.domain.frames import catches
 from rocm_lsp.semantics.index.expectations import ANY_WARNING
 from rocm_lsp.semantics.index.items import STAR, module_name
 from rocm_lsp.semantics.index.search import IndexedFile

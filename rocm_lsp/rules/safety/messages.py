@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.safety.places import TOO_LARGE, place
+from rocm_lsp.semantics.domain.values import HOLE
 from rocm_lsp.semantics.index.search import IndexedFile
 from rocm_lsp.semantics.index.usages import Phrase, Purpose
-from rocm_lsp.semantics.values import HOLE
 
 _ANYTHING = "*"
 _TOO_COMMON = ("is", "was")

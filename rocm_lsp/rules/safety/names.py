@@ -6,11 +6,11 @@ from pathlib import Path
 
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.safety.places import TOO_LARGE, after_module, place
-from rocm_lsp.semantics.facts import api
+from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.semantics.index.items import STAR, module_name
 from rocm_lsp.semantics.index.search import IndexedFile, ProjectIndex
 from rocm_lsp.semantics.index.usages import Role, Usage
-from rocm_lsp.semantics.usages import is_test
+from rocm_lsp.semantics.project.usages import is_test
 
 _LOOKS_NAMES_UP = ("globals", "eval", "exec", "vars", "__dict__", "modules")
 _IMPORTS_BY_NAME = re.compile(r"import_module|__import__|importorskip|sys\.modules[.[]")

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterator
 import libcst as cst
 
 from rocm_lsp.rules.context import Context
-from rocm_lsp.semantics.events import Call
+from rocm_lsp.semantics.domain.events import Call
+from rocm_lsp.semantics.domain.values import Function
 from rocm_lsp.semantics.index.search import IndexedFile
 from rocm_lsp.semantics.index.usages import Role, Usage
-from rocm_lsp.semantics.values import Function
 from rocm_lsp.syntax.trees import Tree, dotted_name, walk
 
 _DEEPEST = 5

@@ -22,8 +22,8 @@ from rocm_lsp.rules.requirements import (
     judge,
     parse,
 )
+from rocm_lsp.semantics.domain.values import HOLE
 from rocm_lsp.semantics.shell.programs import base_name
-from rocm_lsp.semantics.values import HOLE
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.requirements import read_requirements
 

@@ -3,6 +3,8 @@
 import ast
 import re
 
+from rocm_lsp.syntax.exits import ENDS, last_names
+
 ANY_WARNING = "Warning"
 
 _ANY_ERROR = "BaseException"
@@ -14,7 +16,7 @@ _FITS_TORCH = re.compile(
 )
 """Any other pattern is for one of the project's own warnings."""
 _RECORDERS = ("recwarn", "catch_warnings")
-_EXITS = ("exit", "_exit", "quit", "fail")
+_EXITS = last_names(*ENDS)
 
 
 def last_name(node: ast.AST) -> str:

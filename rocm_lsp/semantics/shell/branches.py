@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.semantics.shell.programs import PRINTERS
 from rocm_lsp.semantics.shell.records import (
     BY_VENDOR,
@@ -13,7 +14,6 @@ from rocm_lsp.semantics.shell.records import (
     Text,
     Variables,
 )
-from rocm_lsp.semantics.vendors import Vendor, vendor_of
 
 
 @dataclass

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
+from rocm_lsp.semantics.domain.values import HOLE
+from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.semantics.shell.records import Status, Text
-from rocm_lsp.semantics.values import HOLE
-from rocm_lsp.semantics.vendors import Vendor, vendor_of
 
 _NUMERIC = {
     f"-{name}": getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
+from rocm_lsp.semantics.domain.values import HOLE
+from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.semantics.shell.records import BY_VENDOR, NOWHERE, UNKNOWN_TEXT, Text, Variables
-from rocm_lsp.semantics.values import HOLE
-from rocm_lsp.semantics.vendors import Vendor, vendor_of
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.shell_tree import Parameter, Statement, Substitution, Word
 from rocm_lsp.text.edits import Span

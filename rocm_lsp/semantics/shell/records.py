@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from rocm_lsp.knowledge.entries import Entry, Verdict
-from rocm_lsp.semantics.values import HOLE
-from rocm_lsp.semantics.vendors import Vendor, vendor_of
+from rocm_lsp.semantics.domain.values import HOLE
+from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.text.edits import Span
 

@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
+from rocm_lsp.semantics.domain.vendors import vendor_of
 from rocm_lsp.semantics.shell import conditions
 from rocm_lsp.semantics.shell.records import BY_VENDOR, UNKNOWN_TEXT, Run, Status, Text
-from rocm_lsp.semantics.vendors import vendor_of
 
 _ASKERS = re.compile(r"ls|stat|cat|find|modinfo|python[\d.]*|dpkg.*|rpm|pip3?")
 _DOES_WORK = re.compile(r" (?:install|download|-i|[^ ]+\.py)\b")

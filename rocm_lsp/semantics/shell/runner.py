@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import is_dataclass, replace
 from functools import partial
 
+from rocm_lsp.semantics.domain.values import HOLE
+from rocm_lsp.semantics.domain.vendors import vendor_of
 from rocm_lsp.semantics.shell import conditions
 from rocm_lsp.semantics.shell.branches import Outcome, choose, either, join
 from rocm_lsp.semantics.shell.expansion import (
@@ -37,8 +39,6 @@ from rocm_lsp.semantics.shell.records import (
     Variables,
 )
 from rocm_lsp.semantics.shell.results import output_without, result_of
-from rocm_lsp.semantics.values import HOLE
-from rocm_lsp.semantics.vendors import vendor_of
 from rocm_lsp.syntax.readers import shell_tree as tree
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.faults import Fault

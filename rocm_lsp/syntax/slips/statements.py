@@ -5,13 +5,7 @@ from collections.abc import Iterator
 
 from rocm_lsp.syntax.masking import NEVER_IN_BRACKETS
 from rocm_lsp.syntax.slips.lines import Line
-from rocm_lsp.syntax.slips.shapes import (
-    header_for,
-    keyword_of,
-    quick_shape_of,
-    shape_of,
-    unclosed,
-)
+from rocm_lsp.syntax.slips.shapes import header_for, keyword_of, quick_shape_of, shape_of, unclosed
 
 _MOST_LINES_TRIED = 12
 _MOST_TOKENS = 80

@@ -1,0 +1,1 @@
+"""Worlds, values, events and the state of an evaluation, with what the catalogue says of them."""

@@ -1,0 +1,207 @@
+"""What the evaluator saw a block do. Rules, hovers and hints read these and nothing else."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import libcst as cst
+
+from rocm_lsp.knowledge.entries import Entry
+from rocm_lsp.semantics.domain.values import (
+    Class,
+    Const,
+    Function,
+    Imported,
+    Instance,
+    Origins,
+    Ref,
+    Site,
+    Value,
+)
+from rocm_lsp.semantics.domain.worlds import Mask
+
+Handler = cst.ExceptHandler | cst.ExceptStarHandler | cst.With
+
+
+@dataclass(slots=True, eq=False)
+class Event:
+    node: cst.CSTNode
+    reach: Mask = field(default=0, kw_only=True)
+    function: cst.FunctionDef | cst.Lambda | None = field(default=None, kw_only=True)
+    """None if it runs at import."""
+    in_helper: bool = field(default=False, kw_only=True)
+    """It happened in a helper, to a value that the call at `node` passed."""
+    inner: Site | None = field(default=None, kw_only=True)
+    """Where in the helper."""
+
+    def operands(self) -> list[Value]:
+        return []
+
+
+@dataclass(slots=True, eq=False)
+class Magic(Event):
+    """A line or a cell of a notebook that is not Python."""
+
+
+@dataclass(slots=True, eq=False)
+class Use(Event):
+    """A name or attribute that stands for something in the catalogue."""
+
+    name: str
+    entry: Entry
+    call: cst.Call | None = None
+    through_variable: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Import(Event):
+    """One name of an import from outside the project; `node` is its alias or the star."""
+
+    statement: cst.Import | cst.ImportFrom
+    name: str
+    entry: Entry | None
+
+
+@dataclass(slots=True, eq=False)
+class Argument:
+    node: cst.CSTNode
+    value: Value
+    keyword: str = ""
+    starred: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Call(Event):
+    callee: str
+    """A qualified name, or `.name` for a method or for a function of the project."""
+    arguments: list[Argument]
+    target: Function | None = None
+    caught: frozenset[str] = frozenset()
+    """The exceptions that a handler around it takes."""
+
+    def argument(self, position: int | None, keyword: str = "") -> Argument | None:
+        for index, argument in enumerate(self.arguments):
+            if argument.starred:
+                position = None
+            elif argument.keyword == keyword if argument.keyword else index == position:
+                return argument
+        return None
+
+    def attribute(self) -> str:
+        """For `getattr` and `hasattr`: the qualified name that is asked for, if it is known."""
+        match [argument.value.only() for argument in self.arguments[:2]]:
+            case [Ref(name=owner), Const(value=label)]:
+                return f"{owner}.{label}"
+        return ""
+
+    def operands(self) -> list[Value]:
+        return [argument.value for argument in self.arguments]
+
+
+@dataclass(slots=True, eq=False)
+class Comparison(Event):
+    """Also `startswith` and a look-up by key, with `in` as their operator."""
+
+    left: Value
+    operator: str
+    right: Value
+    result: Value
+
+    def operands(self) -> list[Value]:
+        return [self.left, self.right]
+
+
+@dataclass(slots=True, eq=False)
+class Failure(Event):
+    """An operation that raises in the worlds of `reach`."""
+
+    exception: str
+    cause: Entry | None
+    """The fact that makes it fail, unless it is the values that do."""
+    values: list[Value]
+    handler: Handler | None = None
+    attempted: Mask = 0
+    """All the worlds that get to the operation."""
+
+    def operands(self) -> list[Value]:
+        return self.values
+
+
+@dataclass(slots=True, eq=False)
+class Test(Event):
+    """A condition that depends on the machine. Worlds in neither arm could not be followed."""
+
+    value: Value
+    true: Mask
+    false: Mask
+    origins: Origins
+    owner: cst.CSTNode
+
+
+@dataclass(slots=True, eq=False)
+class Variable(Event):
+    """An environment variable that is read, or else given `value`."""
+
+    name: str
+    value: Value | None
+
+    def operands(self) -> list[Value]:
+        return [self.value] if self.value else []
+
+
+@dataclass(slots=True, eq=False)
+class Command(Event):
+    """A program that is run."""
+
+    words: list[str]
+    value: Value
+    checked: bool
+    """Whether a missing program raises."""
+
+    def operands(self) -> list[Value]:
+        return [self.value]
+
+
+@dataclass(slots=True, eq=False)
+class Literal(Event):
+    """A string with a GPU word in it, or one that depends on the machine."""
+
+    value: Value
+
+    def operands(self) -> list[Value]:
+        return [self.value]
+
+
+@dataclass(slots=True, eq=False)
+class Binding(Event):
+    """A value is assigned to a name. A `return` counts as assigning to the function's."""
+
+    name: str
+    value: Value
+
+
+@dataclass(slots=True, eq=False)
+class Exit(Event):
+    """A `raise`, or an `assert` with the worlds in which it may fail."""
+
+
+@dataclass(slots=True, eq=False)
+class Reference(Event):
+    """A definition of the project is named, or an attribute that may be one."""
+
+    target: Function | Class | Imported | Instance | None
+    """An instance stands for an attribute that its own class lacks."""
+    caught: frozenset[str]
+    arguments: list[Argument] | None = None
+    """None unless it is called."""
+    is_operator: bool = False
+    """It is called through `torch.ops`."""
+
+
+@dataclass(slots=True, eq=False)
+class ModuleImport(Event):
+    """A module of the project is loaded, and these names are taken from it."""
+
+    path: Path
+    names: tuple[str, ...]
+    caught: frozenset[str]
+    is_by_name: bool = False

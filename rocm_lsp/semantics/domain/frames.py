@@ -1,0 +1,388 @@
+"""The evaluator's state: which worlds are here, and what the names hold."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Callable, Iterable
+from copy import copy
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+import libcst as cst
+
+from rocm_lsp.knowledge.entries import Entry
+from rocm_lsp.semantics.domain.events import Event, Failure, Handler, ModuleImport, Reference
+from rocm_lsp.semantics.domain.values import (
+    NO_ORIGINS,
+    UNKNOWN,
+    Atom,
+    Axis,
+    Class,
+    Closure,
+    Function,
+    Instance,
+    Origin,
+    Origins,
+    Partial,
+    Ref,
+    Site,
+    Unknown,
+    Value,
+    join,
+    unknown,
+)
+from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask, Worlds
+from rocm_lsp.syntax.blocks import Block
+from rocm_lsp.syntax.trees import walk
+
+if TYPE_CHECKING:
+    from rocm_lsp.semantics.project.advisor import Advisor
+    from rocm_lsp.semantics.project.modules import Module
+
+MOST_STEPS = 30_000
+"""After this many expressions in a block, helpers and loops are no longer followed."""
+
+NO_STORES, ALL_STORES = 0, 2
+"""Depths. An evaluation reads what other functions assign at the next depth, and so in no cycle."""
+THOROUGH = 3
+"""It also follows the calls that give nothing back, and so can only guard. That costs the most."""
+
+STARS = "*"
+"""The name under which a scope keeps the modules that it has star-imported."""
+
+Names = dict[str, Value]
+"""By name, or by `name.attribute`."""
+Lookup = Callable[[str], Value | None]
+
+CALLERS_HANDLER = cst.ExceptHandler(cst.SimpleStatementSuite([cst.Pass()]))
+_NONE = frozenset[str]()
+_BASES = {
+    "InvalidVersion": ValueError,
+    "PackageNotFoundError": ModuleNotFoundError,
+    "CalledProcessError": Exception,
+}
+
+
+class State(NamedTuple):
+    reach: Mask
+    names: Names
+
+
+def below(depth: int) -> int:
+    return min(depth, ALL_STORES) - 1
+
+
+class Raise(NamedTuple):
+    exception: str
+    worlds: Mask
+
+
+@dataclass(eq=False)
+class Catcher:
+    frame: Frame
+    node: Handler
+    exceptions: frozenset[str]
+    entries: list[State] = field(default_factory=list)
+    passes_on: bool = False
+    """It stands for a handler of the caller's, which is told what was raised."""
+
+
+@dataclass(eq=False)
+class Evaluation:
+    """One block's evaluation, shared by the frames of all the helpers that it calls."""
+
+    worlds: Worlds
+    depth: int
+    events: list[Event] = field(default_factory=list)
+    values: dict[cst.CSTNode, tuple[Mask, Value]] = field(default_factory=dict)
+    """The expressions whose value depends on the machine, and who reaches them."""
+    names: Names = field(default_factory=dict)
+    """What the block leaves in its scope, or a function in attributes and globals."""
+    exit: Mask = EVERYWHERE
+    """The worlds that go on after the block, or into a class's members."""
+    children: dict[Block, Mask] = field(default_factory=dict)
+    result: Value = field(default=UNKNOWN)
+    """What a function returns, or the bases of a class."""
+    parameters: Names = field(default_factory=dict)
+    """What a function's signature says that they may be."""
+    registered: Mask | None = None
+    """The worlds in which a decorator puts the function away, if it is one that does."""
+    references: dict[str, list[Reference]] = field(default_factory=dict)
+    """By the name of the definition."""
+    imports: list[ModuleImport] = field(default_factory=list)
+    raised: list[Raise] = field(default_factory=list)
+    """What no handler here takes."""
+    hands_out: bool = False
+    changes_argument: bool = False
+    swallows: frozenset[str] = frozenset()
+    error: str = ""
+    """The traceback of a fault in the evaluator, which cut the block short."""
+    most_steps: int = MOST_STEPS
+    steps: int = 0
+    last_step: int = 0
+    """That which the call at hand may take."""
+    touched: list[Origin] = field(default_factory=list)
+    catchers: list[Catcher] = field(default_factory=list)
+    closures: list[Closure] = field(default_factory=list)
+
+    @property
+    def exhausted(self) -> bool:
+        return self.steps > self.most_steps
+
+
+@dataclass(eq=False)
+class Frame:
+    evaluation: Evaluation
+    module: Module
+    block: Block
+    reach: Mask
+    enclosing: Lookup
+    """Finds the names that this frame does not hold."""
+    globals: Lookup
+    names: Names = field(default_factory=dict)
+    function: cst.FunctionDef | cst.Lambda | None = None
+    caller: Frame | None = None
+    call: cst.CSTNode | None = None
+    home: Frame | None = None
+    """For a closure, the frame that made it."""
+    callee: Function | Closure | None = None
+    passed: frozenset[object] = frozenset()
+    """The origins and literals in the arguments that the block gave to this helper."""
+    precise: bool = False
+    """Whether a known condition closes an arm even though no machine decides it."""
+    shared: set[str] = field(default_factory=set)
+    """Names declared `global` or `nonlocal`."""
+    holders: set[str] = field(default_factory=set)
+    """Variables with a table or a partial application of functions, whose naming was retracted."""
+    mutated: set[str] = field(default_factory=set)
+    """Variables whose object was changed in place."""
+    changed_in: dict[str, Mask] = field(default_factory=dict)
+    """The worlds that do change each, since a test also leaves its mark in `names`."""
+    rebound: set[str] = field(default_factory=set)
+    received: Value | None = None
+    """What the last method that was entered made of its object."""
+    swallowed: frozenset[str] = frozenset()
+    """What the last function that was called takes, if it is a context manager."""
+    yields: list[tuple[Mask, Value]] | None = None
+    idle: cst.Call | None = None
+    """The call at hand, if it is a statement whose result is dropped."""
+    chosen: cst.CSTNode | None = None
+    """The call at hand, if it counts whatever it holds: a decorator, or what the machine chose."""
+    has_forked: bool = False
+    follows_guards: bool = False
+    """Whether any call that feeds a test is followed, and not only one that brings data."""
+    is_summary: bool = False
+    """It is the function whose summary is being worked out."""
+    wants_objects: bool = False
+    """Whether the caller reads an attribute that may carry data."""
+    returns: list[tuple[State, Value]] = field(default_factory=list)
+    breaks: list[State] = field(default_factory=list)
+    continues: list[State] = field(default_factory=list)
+    lost: Mask = 0
+    """Worlds that met a test which could not be followed."""
+    doubt: Axis = Axis.NONE
+
+    @property
+    def worlds(self) -> Worlds:
+        return self.evaluation.worlds
+
+    @property
+    def advisor(self) -> Advisor:
+        return self.module.project.advisor
+
+    @property
+    def root(self) -> Frame:
+        """The block's own frame, for which this one runs."""
+        frame = self
+        while frame.caller:
+            frame = frame.caller
+        return frame
+
+    def site(self, node: cst.CSTNode) -> Site:
+        return Site(self.module, self.block, node)
+
+    def origin(self, name: str, axis: Axis, node: cst.CSTNode, assumed: bool = False) -> Origins:
+        origin = Origin(name, axis, self.site(node), assumed, bool(self.reach & self.worlds.amd))
+        self.evaluation.touched.append(origin)
+        return frozenset([origin])
+
+    def lookup(self, name: str) -> Value | None:
+        return self.names.get(name) or self.enclosing(name)
+
+    def bind(self, name: str, value: Value) -> None:
+        if name in self.names:
+            self.rebound.add(name)
+            prefix = f"{name}."
+            for attribute in [key for key in self.names if key.startswith(prefix)]:
+                del self.names[attribute]
+        self.names[name] = value
+
+    def mutate(self, name: str, value: Value) -> None:
+        """`name` may be a variable's attribute."""
+        self.names[name] = value
+        self.changed_in[name] = self.changed_in.get(name, 0) | self.reach
+        self.mutated.add(name.partition(".")[0])
+
+    def refer(self, name: str, reference: Reference) -> None:
+        """A helper's own uses are its own affair, but not those of what it was passed."""
+        target = reference.target
+        if self.caller and not (
+            isinstance(target, Function | Class) and target.block in self.passed
+        ):
+            return
+        reference.reach, reference.function = self.reach, self.root.function
+        self.evaluation.references.setdefault(name, []).append(reference)
+
+    def retract(self, node: cst.CSTNode, value: Value) -> None:
+        """Naming a function in this expression is no use of it, since what follows is seen."""
+        for atom in callees_in(value):
+            if found := self.evaluation.references.get(atom.block.name):
+                inside = set(walk(node))
+                kept = (e for e in found[-4:] if e.node not in inside or e.arguments is not None)
+                found[-4:] = list(kept)
+
+    def holds(self, name: str) -> bool:
+        return name in self.holders or (self.home is not None and self.home.holds(name))
+
+    def let_out(self, node: cst.CSTNode, value: Value) -> None:
+        """Whoever gets the value may call the functions in it."""
+        for atom in callees_in(value):
+            self.refer(atom.block.name, Reference(node, atom, self.caught()))
+
+    def emit(self, event: Event, worlds: Mask = EVERYWHERE) -> None:
+        """Record an event. A helper answers for itself, but for what it was passed."""
+        event.reach = self.reach & worlds
+        frame = self
+        if self.caller:
+            if not self.passed or self.passed.isdisjoint(traces(event.operands())):
+                return
+            event = copy(event)
+            event.inner = self.site(event.node)
+            while frame.caller and frame.call:
+                event.node, frame = frame.call, frame.caller
+            event.in_helper = True
+        event.function = frame.function
+        self.evaluation.events.append(event)
+
+    def fail(
+        self,
+        node: cst.CSTNode,
+        exception: str,
+        worlds: Mask,
+        cause: Entry | None = None,
+        values: Iterable[Value] = (),
+    ) -> None:
+        """Raise in these worlds. With no handler, they go on as though it had worked."""
+        if worlds := worlds & self.reach & self.worlds.real:
+            catcher = self.throw(exception, worlds)
+            handler = catcher.node if catcher else None
+            self.emit(Failure(node, exception, cause, [*values], handler, self.reach), worlds)
+            if catcher:
+                self.reach &= ~worlds
+
+    def throw(self, exception: str, worlds: Mask) -> Catcher | None:
+        for catcher in reversed(self.evaluation.catchers):
+            if catches(catcher.exceptions, exception):
+                catcher.entries.append(State(worlds, dict(catcher.frame.names)))
+                self.evaluation.raised += [Raise(exception, worlds)] * catcher.passes_on
+                return catcher
+        self.evaluation.raised.append(Raise(exception, worlds))
+        return None
+
+    def caught(self) -> frozenset[str]:
+        catchers = self.evaluation.catchers
+        return _NONE.union(*(catcher.exceptions for catcher in catchers)) if catchers else _NONE
+
+    def leave(self) -> State:
+        """The state here, which no world keeps."""
+        state = State(self.reach, dict(self.names))
+        self.reach = 0
+        return state
+
+    def enter(self, state: State) -> None:
+        self.reach, self.names = state.reach, dict(state.names)
+
+    def merge(self, states: list[State], guards: Origins = NO_ORIGINS, lost: Mask = 0) -> None:
+        """Go on from where several paths meet. `lost` worlds may have taken any of them."""
+        live = [state for state in states if state.reach] or states[:1]
+        self.reach, self.names = live[0].reach, dict(live[0].names)
+        differing: dict[str, None] = {}
+        for state in live[1:]:
+            self.reach |= state.reach
+            first = live[0].names
+            differing |= {key: None for key, v in state.names.items() if first.get(key) is not v}
+            differing |= {key: None for key in first if key not in state.names}
+        lost &= ~self.reach
+        for name in differing:
+            value = self._merged(name, live, lost)
+            is_opaque = all(isinstance(atom, Unknown) for _, atom in value.alternatives)
+            self.names[name] = value if is_opaque else value.guarded(guards)
+        self.reach |= lost
+
+    def join_lost(self, values: list[tuple[Mask, Value]], lost: Mask) -> Value:
+        """Join the values of paths that some worlds could not be followed into."""
+        is_test = lost and any(value.is_flag or value.doubt for _, value in values)
+        return join([*values, (lost, unknown(self.doubt) if is_test else UNKNOWN)])
+
+    def _merged(self, name: str, states: list[State], lost: Mask) -> Value:
+        values = [(state.reach, state.names[name]) for state in states if name in state.names]
+        if len(values) < len(states) and "." not in name:
+            # Reading an unbound name is the user's bug; assume the binding that they meant.
+            falls_through = self.function is None or name in self.shared
+            earlier = self.enclosing(name) if falls_through else None
+            if name != STARS and any(STARS in s.names and name not in s.names for s in states):
+                earlier = earlier or UNKNOWN  # The other path's star import may bind it.
+            if earlier is None:
+                return join((EVERYWHERE, value) for _, value in values) if lost else join(values)
+            values += [(state.reach, earlier) for state in states if name not in state.names]
+        elif len(values) == 1:
+            return values[0][1].within(values[0][0])
+        return self.join_lost(values, lost)
+
+
+def catches(handled: Iterable[str], exception: str) -> bool:
+    raised = _BASES.get(exception) or getattr(builtins, exception, Exception)
+    ancestors = {exception, *(base.__name__ for base in raised.__mro__)}
+    if exception == "CalledProcessError":
+        ancestors.add("SubprocessError")
+    if "OSError" in ancestors:
+        ancestors |= {"IOError", "EnvironmentError"}
+    # A library's own errors are named after their base, as in NVMLError_LibraryNotFound.
+    return any(name.partition("_")[0] in ancestors for name in handled)
+
+
+def callees_in(value: Value) -> list[Function | Class]:
+    found: list[Function | Class] = []
+    for _, leaf in value.leaves() if value is not UNKNOWN else ():
+        for _, atom in leaf.alternatives:
+            if isinstance(atom, Function | Class):
+                found.append(atom)
+            elif isinstance(atom, Partial):
+                found += (each for held in atom.values for each in callees_in(held))
+    return found
+
+
+def is_record(atom: Atom) -> bool:
+    """Whether it is an answer of torch's whose attributes are facts about the machine."""
+    return isinstance(atom, Ref) and atom.name.endswith("properties()")
+
+
+def traces(values: Iterable[Value], depth: int = 4) -> frozenset[object]:
+    """The origins, string literals and definitions that went into the values."""
+    found: set[object] = set()
+    for value in values:
+        for _, leaf in value.leaves():
+            found |= leaf.origins
+            found.update(atom.site for _, _, atom in leaf.strings() if atom.site)
+            for _, atom in leaf.alternatives:
+                if isinstance(atom, Function | Class):
+                    found.add(atom.block)
+                elif is_record(atom):
+                    found.add(atom)
+                elif isinstance(atom, Closure):
+                    found |= atom.frame.passed
+                elif isinstance(atom, Partial) and depth:
+                    found |= traces(atom.values, depth - 1)
+                elif isinstance(atom, Instance | Unknown) and atom.fields and depth:
+                    found |= traces((each for _, each in atom.fields), depth - 1)
+    return frozenset(found)

@@ -1,0 +1,346 @@
+"""What an expression may be in each world, and where that came from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import IntFlag
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import libcst as cst
+
+from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
+from rocm_lsp.syntax.blocks import Block
+
+if TYPE_CHECKING:
+    from rocm_lsp.semantics.domain.events import Argument
+    from rocm_lsp.semantics.domain.frames import Frame
+    from rocm_lsp.semantics.project.modules import Module
+
+MOST_ALTERNATIVES = 96
+MOST_ITEMS = 256
+_MOST_DEPTH = 3
+HOLE = "\ufffc"
+"""Stands in a string for a part that is not known."""
+
+
+class Axis(IntFlag):
+    """What a value varies with."""
+
+    NONE = 0
+    VENDOR = 1
+    RELEASE = 2
+
+
+class Site(NamedTuple):
+    module: Module
+    block: Block
+    node: cst.CSTNode
+
+
+class Origin(NamedTuple):
+    """A fact about the machine that went into a value, and the expression that read it."""
+
+    name: str
+    axis: Axis
+    site: Site
+    assumed: bool = False
+    """Good enough to keep quiet on, but not to show to the user as a fact."""
+    on_target: bool = True
+    """Whether an AMD machine gets to that expression at all."""
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Unknown:
+    doubt: Axis = Axis.NONE
+    """Set if it depends on the machine in a way that could not be followed."""
+    fields: tuple[tuple[str, Value], ...] = ()
+    """The attributes that are known all the same: those that a record was built with."""
+    ruled_out: frozenset[object] = frozenset()
+    """Strings, or a truth value, that an earlier test has shown it not to be."""
+    reasons: Origins = frozenset()
+    """The facts that went into that test."""
+    at_most: float | None = None
+    """For a number that `min` has capped."""
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Const:
+    value: object
+    sample: bool = False
+    """Only an example of the value's shape: it shows what raises, not how it compares."""
+    site: Site | None = None
+    """The string literal, if it is one."""
+
+
+class _Container:
+    """Remembers what it holds, since a large table is asked far more often than it is built."""
+
+    @cached_property
+    def origins(self) -> Origins:
+        return NO_ORIGINS.union(*(leaf.origins for _, leaf in self._leaves()))
+
+    @cached_property
+    def strings(self) -> list[tuple[Mask, str, Const]]:
+        return [found for mask, leaf in self._leaves() for found in leaf.strings(mask)]
+
+    def _leaves(self) -> Iterator[tuple[Mask, Value]]:
+        for part in parts(self):
+            yield from part.leaves(depth=_MOST_DEPTH - 1)
+
+
+@dataclass(eq=False)
+class Seq(_Container):
+    kind: type
+    items: tuple[Value, ...]
+    exact: bool = True
+    """Otherwise the items are some of those that it may hold, in no known order."""
+
+
+@dataclass(eq=False)
+class Map(_Container):
+    pairs: tuple[tuple[Value, Value], ...]
+    exact: bool = True
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Ref:
+    """Something outside the project, by the name that the catalogue would have for it."""
+
+    name: str
+    read_before: bool = field(default=False, compare=False)
+    """It was written out earlier and kept in a variable."""
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Imported:
+    """A module of the project, or a name in one. The file is read only when it is needed."""
+
+    path: Path
+    name: str = ""
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Function:
+    module: Module
+    block: Block
+    receiver: Instance | Class | None = None
+    is_bare: bool = False
+    """Without its decorators."""
+
+    def unbound(self) -> Function:
+        """On any instance of its own class, if it has one."""
+        owner = None if self.is_bare else self.block.owner
+        receiver = Instance(Class(self.module, owner)) if owner else None
+        return Function(self.module, self.block, receiver, self.is_bare)
+
+
+@dataclass(slots=True, eq=False)
+class Partial:
+    function: Value
+    arguments: list[Argument]
+
+    @property
+    def values(self) -> list[Value]:
+        return [self.function, *(each.value for each in self.arguments)]
+
+
+@dataclass(frozen=True)
+class Member:
+    """Of an enumeration. It is the value of a `Const`."""
+
+    of: Block
+    name: str
+    value: Value = field(compare=False)
+
+
+@dataclass(slots=True, eq=False)
+class Closure:
+    node: cst.FunctionDef | cst.Lambda
+    frame: Frame
+    reach: Mask
+    uses: list[tuple[Mask, frozenset[str]]] = field(default_factory=list)
+    """Who reaches each use, and the exceptions caught around it."""
+    parameters: dict[str, Value] = field(default_factory=dict)
+    """What its signature says that they may be."""
+    calls: list[tuple[Mask, list[Argument]]] = field(default_factory=list)
+    """Those that the block itself makes, or a helper for it."""
+    stored: Mask | None = None
+    """The worlds in which it is put in a container, if there is code that would."""
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Class:
+    module: Module
+    block: Block
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Instance:
+    of: Class
+    fields: tuple[tuple[str, Value], ...] = ()
+    """What it was given, beyond what every instance has."""
+
+
+Callee = Function | Closure | Partial | Class
+Atom = Unknown | Const | Seq | Map | Ref | Imported | Instance | Callee
+Origins = frozenset[Origin]
+NO_ORIGINS: Origins = frozenset()
+
+
+@dataclass(slots=True, eq=False)
+class Value:
+    """Each atom with the worlds in which the value may be it. Most have one, for all worlds."""
+
+    alternatives: tuple[tuple[Mask, Atom], ...]
+    origins: Origins = NO_ORIGINS
+    """The facts that it was computed from."""
+    guards: Origins = NO_ORIGINS
+    """The facts that chose between its alternatives."""
+
+    def atoms(self, worlds: Mask = EVERYWHERE) -> list[Atom]:
+        return [atom for mask, atom in self.alternatives if mask & worlds]
+
+    def only(self, worlds: Mask = EVERYWHERE) -> Atom | None:
+        atoms = self.atoms(worlds)
+        return atoms[0] if len(atoms) == 1 else None
+
+    def strings(self, worlds: Mask = EVERYWHERE) -> Iterator[tuple[Mask, str, Const]]:
+        for mask, atom in self.alternatives:
+            if mask & worlds and isinstance(atom, Const) and isinstance(atom.value, str):
+                yield mask & worlds, atom.value, atom
+
+    def leaves(
+        self, worlds: Mask = EVERYWHERE, depth: int = _MOST_DEPTH
+    ) -> Iterator[tuple[Mask, Value]]:
+        """The value and all that its containers hold, with the worlds in which they do."""
+        yield worlds, self
+        for mask, atom in self.alternatives:
+            if depth and mask & worlds:
+                for part in parts(atom):
+                    yield from part.leaves(mask & worlds, depth - 1)
+
+    def all_strings(self, worlds: Mask = EVERYWHERE) -> Iterator[tuple[Mask, str, Const]]:
+        yield from self.strings(worlds)
+        for mask, atom in self.alternatives:
+            if isinstance(atom, _Container) and (here := mask & worlds):
+                yield from ((m & here, text, const) for m, text, const in atom.strings if m & here)
+
+    def all_origins(self) -> Origins:
+        origins = self.origins
+        for _, atom in self.alternatives:
+            if isinstance(atom, _Container) and atom.origins:
+                origins |= atom.origins
+        return origins
+
+    def within(self, worlds: Mask) -> Value:
+        kept = tuple((mask & worlds, atom) for mask, atom in self.alternatives if mask & worlds)
+        return Value(kept, self.origins, self.guards)
+
+    def derived(self, *sources: Value) -> Value:
+        origins = self.origins.union(*(source.origins for source in sources))
+        guards = self.guards.union(*(source.guards for source in sources))
+        return Value(self.alternatives, origins, guards)
+
+    def guarded(self, guards: Origins) -> Value:
+        return Value(self.alternatives, self.origins, self.guards | guards) if guards else self
+
+    @property
+    def covered(self) -> Mask:
+        worlds = 0
+        for mask, _ in self.alternatives:
+            worlds |= mask
+        return worlds
+
+    @property
+    def is_flag(self) -> bool:
+        """Whether it may be the outcome of a test, rather than data that was merely worked on."""
+        atoms = (atom for _, atom in self.alternatives if isinstance(atom, Const))
+        return any(isinstance(atom.value, bool | str | None) for atom in atoms)
+
+    @property
+    def doubt(self) -> Axis:
+        """How a result that cannot be computed from this value depends on the machine."""
+        doubt = axes(self.origins)
+        for _, atom in self.alternatives:
+            if isinstance(atom, Unknown) and atom.doubt:
+                doubt |= atom.doubt
+        return doubt
+
+
+def just(atom: Atom) -> Value:
+    return Value(((EVERYWHERE, atom),))
+
+
+UNKNOWN = just(Unknown())
+NONE = just(Const(None))
+
+
+def same_value(one: Value | None, other: Value | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    mine, theirs = ((v.alternatives, v.origins, v.guards) for v in (one, other))
+    return mine == theirs
+
+
+def unknown(doubt: Axis) -> Value:
+    return just(Unknown(doubt)) if doubt else UNKNOWN
+
+
+def opaque(atom: Atom) -> Unknown:
+    """The outcome of a test of the atom that cannot be decided. It keeps only the doubt."""
+    return Unknown(atom.doubt) if isinstance(atom, Unknown) else Unknown()
+
+
+def sequence(kind: type, items: Iterable[Value], exact: bool = True) -> Value:
+    held = tuple(items)
+    return just(Seq(kind, held[:MOST_ITEMS], exact and len(held) <= MOST_ITEMS))
+
+
+def parts(atom: Atom | _Container) -> Iterable[Value]:
+    if isinstance(atom, Map):
+        return [part for pair in atom.pairs for part in pair]
+    return atom.items if isinstance(atom, Seq) else ()
+
+
+def axes(origins: Iterable[Origin]) -> Axis:
+    found = Axis.NONE
+    for origin in origins:
+        found |= origin.axis
+    return found
+
+
+def choice(alternatives: Iterable[tuple[Mask, Atom]]) -> Value:
+    merged: dict[Atom, Mask] = {}
+    for mask, atom in alternatives:
+        if mask:
+            merged[atom] = merged.get(atom, 0) | mask
+    if len(merged) > MOST_ALTERNATIVES:
+        return unknown(Axis.VENDOR)
+    sequences = [atom for atom in merged if isinstance(atom, Seq)]
+    # A list that grows under many conditions would double each time; keep what it may hold.
+    if len(sequences) > 24:
+        worlds: dict[Value, Mask] = {}
+        covered = 0
+        for atom in sequences:
+            covered |= (mask := merged.pop(atom))
+            for item in atom.items:
+                worlds[item] = worlds.get(item, 0) | mask
+        items = tuple(item.within(mask) for item, mask in worlds.items())[:MOST_ITEMS]
+        merged[Seq(sequences[0].kind, items, exact=False)] = covered
+    return Value(tuple((mask, atom) for atom, mask in merged.items()))
+
+
+def join(values: Iterable[tuple[Mask, Value]]) -> Value:
+    """The value that is each of these in its worlds."""
+    live = [(worlds, value) for worlds, value in values if worlds]
+    if not live:
+        return UNKNOWN
+    if all(value is live[0][1] for _, value in live):
+        return live[0][1]
+    joined = choice(
+        (mask & worlds, atom) for worlds, value in live for mask, atom in value.alternatives
+    )
+    return joined.derived(*(value for _, value in live))

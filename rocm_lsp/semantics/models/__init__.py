@@ -1,0 +1,23 @@
+"""What the calls of libraries do. Importing the package registers them with the evaluator."""
+
+from rocm_lsp.semantics.models import (
+    builtin_containers,
+    builtin_values,
+    exits,
+    packages,
+    patterns,
+    processes,
+    system,
+    wrappers,
+)
+
+__all__ = [
+    "builtin_containers",
+    "builtin_values",
+    "exits",
+    "packages",
+    "patterns",
+    "processes",
+    "system",
+    "wrappers",
+]

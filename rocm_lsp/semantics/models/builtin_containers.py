@@ -1,0 +1,130 @@
+"""The builtins that make or walk a container."""
+
+from __future__ import annotations
+
+import libcst as cst
+
+from rocm_lsp.semantics.domain.events import Argument, Call
+from rocm_lsp.semantics.domain.folding import OPAQUE, compute
+from rocm_lsp.semantics.domain.frames import Frame
+from rocm_lsp.semantics.domain.values import (
+    Atom,
+    Const,
+    Map,
+    Seq,
+    Value,
+    choice,
+    join,
+    just,
+    sequence,
+    unknown,
+)
+from rocm_lsp.semantics.models.registry import first, positional, register
+from rocm_lsp.semantics.python import access, calls, conditions, containers
+from rocm_lsp.semantics.python.calls import Model
+
+
+def _collection(kind: type) -> Model:
+    def model(frame: Frame, call: Call) -> Value | None:
+        if not (values := positional(call)):
+            return sequence(kind, ()) if not call.arguments else None
+
+        def convert(atom: Atom) -> Value:
+            if isinstance(atom, Seq):
+                return sequence(kind, atom.items, atom.exact)
+            return just(atom) if isinstance(atom, Map) else unknown(values[0].doubt)
+
+        return access.each(frame, values[0], convert).derived(values[0])
+
+    return model
+
+
+def dictionary(_: Frame, call: Call) -> Value:
+    pairs, exact = list[tuple[Value, Value]](), True
+    for argument in call.arguments:
+        source = argument.value.only()
+        if argument.keyword:
+            pairs.append((just(Const(argument.keyword)), argument.value))
+        elif isinstance(source, Map) and not argument.starred:
+            pairs, exact = [*pairs, *source.pairs], exact and source.exact
+        elif isinstance(source, Seq) and not argument.starred:
+            pairs += ((containers.part(i, 0), containers.part(i, 1)) for i in source.items)
+            exact &= source.exact
+        else:
+            exact = False
+    return just(Map(tuple(pairs), exact))
+
+
+def _zip(frame: Frame, call: Call) -> Value | None:
+    columns = [containers.elements(frame, value) for value in positional(call)]
+    if columns and all(columns):
+        return sequence(
+            list, (sequence(tuple, row) for row in zip(*filter(None, columns), strict=False))
+        )
+    return None
+
+
+def _enumerate(frame: Frame, call: Call) -> Value | None:
+    if len(call.arguments) == 1 and (items := containers.elements(frame, call.arguments[0].value)):
+        rows = (sequence(tuple, [just(Const(index)), item]) for index, item in enumerate(items))
+        return sequence(list, rows)
+    return None
+
+
+def _next(frame: Frame, call: Call) -> Value | None:
+    """Only of an iterator that is made on the spot, since a stored one may have moved on."""
+    if not call.arguments:
+        return None
+    source = call.arguments[0]
+    is_fresh = isinstance(source.node, cst.Call | cst.GeneratorExp)
+    first = containers.elements(frame, source.value) if is_fresh else None
+    return first[0] if first else unknown(source.value.doubt)
+
+
+def _map(frame: Frame, call: Call) -> Value | None:
+    if len(values := positional(call)) != 2:
+        return None
+    function, iterable = values
+
+    def apply(atom: Atom) -> Value:
+        if not isinstance(atom, Seq):
+            return compute(frame, call.node, lambda _: OPAQUE, [iterable], rejects_none=True)
+        items = (item.derived(iterable) for item in atom.items[: containers.MOST_UNROLLED])
+        each = (Call(call.node, ".", [Argument(call.node, item)]) for item in items)
+        results = [calls.invoke(frame, one, function) for one in each]
+        return sequence(list, results, atom.exact and len(results) == len(atom.items))
+
+    return access.each(frame, iterable, apply)
+
+
+def _quantifier(decisive: bool) -> Model:
+    def model(frame: Frame, call: Call) -> Value | None:
+        values = positional(call)
+        items = values[0].only() if values else None
+        if not isinstance(items, Seq):
+            return None
+        settled = unsettled = 0
+        doubt = values[0].doubt
+        for item in items.items:
+            doubt |= item.doubt
+            for mask, atom in item.alternatives:
+                known = conditions.truthiness(atom)
+                settled |= mask if known is decisive else 0
+                unsettled |= mask if known is None else 0
+        unsettled = (unsettled if items.exact else frame.reach) & ~settled
+        known_part = choice([(settled, Const(decisive)), (~settled, Const(not decisive))])
+        return join([(~unsettled, known_part), (unsettled, unknown(doubt))]).derived(*items.items)
+
+    return model
+
+
+register(_collection(tuple), "tuple")
+register(_collection(list), "list", "set", "frozenset")
+register(dictionary, "dict")
+register(_map, "map")
+register(_next, "next")
+register(_zip, "zip")
+register(_enumerate, "enumerate")
+register(first, "iter")
+register(_quantifier(True), "any")
+register(_quantifier(False), "all")

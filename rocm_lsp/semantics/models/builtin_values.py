@@ -1,0 +1,123 @@
+"""The builtins that convert or inspect one value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from rocm_lsp.semantics.domain import facts
+from rocm_lsp.semantics.domain.events import Call
+from rocm_lsp.semantics.domain.folding import OPAQUE, compute
+from rocm_lsp.semantics.domain.frames import Frame
+from rocm_lsp.semantics.domain.guesses import assume, is_other_vendor
+from rocm_lsp.semantics.domain.values import (
+    UNKNOWN,
+    Atom,
+    Const,
+    Ref,
+    Unknown,
+    Value,
+    choice,
+    join,
+    just,
+    unknown,
+)
+from rocm_lsp.semantics.domain.worlds import EVERYWHERE
+from rocm_lsp.semantics.models.registry import as_text, positional, pure, register
+from rocm_lsp.semantics.python import access, conditions, containers, objects
+from rocm_lsp.semantics.python.calls import Model
+
+
+def _truth(_: Frame, call: Call) -> Value | None:
+    values = positional(call)
+    return conditions.negation(conditions.negation(values[0])) if values else None
+
+
+def _getattr(frame: Frame, call: Call) -> Value | None:
+    if len(values := positional(call)) < 2:
+        return None
+    owner, label, default = values[0], values[1], values[2] if len(values) > 2 else None
+
+    def get(atom: Atom) -> Value:
+        if not (isinstance(atom, Const) and isinstance(atom.value, str) and atom.value):
+            return unknown(label.doubt)
+        exists = _exists(frame, call, owner, atom.value) if default else None
+        if default is None or exists is None:
+            known = default is None or not any(isinstance(a, Const) for a in owner.atoms())
+            return access.member(frame, call.node, owner, atom.value) if known else UNKNOWN
+        name = atom.value
+
+        def arm(present: Atom) -> Value:
+            if present == Const(False):
+                return default
+            return access.member(frame, call.node, owner, name)
+
+        return access.each(frame, exists, arm).guarded(exists.origins)
+
+    return access.each(frame, label, get)
+
+
+def _hasattr(frame: Frame, call: Call) -> Value | None:
+    values = positional(call)
+    label = next(values[1].strings(), None) if len(values) == 2 else None
+    return _exists(frame, call, values[0], label[1]) if label else None
+
+
+def _exists(frame: Frame, call: Call, owner: Value, label: str) -> Value | None:
+    if is_other_vendor(label) and label != "mps":
+        return assume(frame, call.node, label, False)
+    names = [atom.name for atom in owner.atoms(frame.reach) if isinstance(atom, Ref)]
+    if names == ["torch"] and label == "version":
+        return just(Const(True))
+    return facts.existence(frame, call.node, f"{names[0]}.{label}") if names else None
+
+
+def _isinstance(frame: Frame, call: Call) -> Value | None:
+    values = positional(call)
+    kinds = {Ref("str"): str, Ref("int"): int}
+    kind = next((kinds[a] for a in values[1].atoms() if a in kinds), None) if values[1:] else None
+    if kind is None or not isinstance(values[1].only(), Ref):
+        return unknown(values[0].doubt) if values else None
+    result = compute(frame, call.node, lambda value: isinstance(value, kind), values[:1])
+    exact = ((m, Const(a.value) if isinstance(a, Const) else a) for m, a in result.alternatives)
+    return choice(exact).derived(result)
+
+
+def _extreme(choose: Callable[..., object]) -> Model:
+    """`min` or `max`. Beside operands that are not known, one that is may be the result."""
+    exactly = pure(choose)
+
+    def of_known(*operands: object) -> object:
+        known = [operand for operand in operands if operand is not OPAQUE]
+        return choose(known) if known else OPAQUE
+
+    def model(frame: Frame, call: Call) -> Value | None:
+        values = positional(call)
+        result = exactly(frame, call)
+        if result is None or not any(
+            isinstance(atom, Unknown) for atom in result.atoms(frame.worlds.amd)
+        ):
+            return result
+        if len(values) > 1:
+            bound = compute(frame, call.node, of_known, values, takes_opaque=True)
+            cap = bound.only()
+            if choose is min and isinstance(cap, Const) and isinstance(cap.value, int):
+                result = result if result.doubt else just(Unknown(at_most=cap.value))
+        else:
+            bound = containers.any_element(values[0])
+        return join([(EVERYWHERE, result), (EVERYWHERE, bound)])
+
+    return model
+
+
+register(pure(int), "int")
+register(pure(float), "float")
+register(pure(len, compares=True), "len")
+register(_extreme(min), "min")
+register(_extreme(max), "max")
+register(pure(as_text, rejects_none=False), "str")
+register(_truth, "bool")
+register(_getattr, "getattr")
+register(_hasattr, "hasattr")
+register(_isinstance, "isinstance")
+register(lambda frame, call: objects.type_of(call), "type")
+register(lambda frame, call: objects.parent(frame), "super")

@@ -1,0 +1,41 @@
+"""`os` and `pathlib`: paths and environment variables."""
+
+from __future__ import annotations
+
+from rocm_lsp.semantics.domain.events import Call
+from rocm_lsp.semantics.domain.frames import Frame
+from rocm_lsp.semantics.domain.taint import is_notable
+from rocm_lsp.semantics.domain.values import NONE, UNKNOWN, Value, join
+from rocm_lsp.semantics.domain.worlds import EVERYWHERE
+from rocm_lsp.semantics.models.builtin_containers import dictionary
+from rocm_lsp.semantics.models.registry import as_text, positional, pure, register
+from rocm_lsp.semantics.python import environment, operators
+
+
+def _get_variable(frame: Frame, call: Call) -> Value | None:
+    if not (values := positional(call)):
+        return None
+    found = environment.read(frame, call.node, values[0])
+    if values[1:] and is_notable(values[1]) and not values[1].origins:
+        return join([(EVERYWHERE, found), (EVERYWHERE, values[1])])
+    defaults = (value for value in values[1:] if value.origins or value.guards)
+    return found.derived(*defaults)
+
+
+def _set_variable(frame: Frame, call: Call) -> Value | None:
+    if len(values := positional(call)) == 2:
+        environment.write(frame, call.node, *values)
+    return UNKNOWN
+
+
+def _update_variables(frame: Frame, call: Call) -> Value:
+    for table in (*positional(call), dictionary(frame, call)):
+        environment.write_all(frame, call.node, table)
+    return NONE
+
+
+register(pure(operators.join_path, takes_opaque=True), "os.path.join", "pathlib.Path")
+register(pure(as_text), "os.path.realpath", "os.path.abspath", "os.fspath")
+register(_get_variable, "os.getenv", "os.environ.get")
+register(_set_variable, "os.putenv", "os.environ.setdefault")
+register(_update_variables, "os.environ.update")

@@ -1,0 +1,82 @@
+"""What keeps a machine out of a function, whoever calls it."""
+
+import re
+
+from rocm_lsp.semantics.domain.frames import NO_STORES, THOROUGH
+from rocm_lsp.semantics.domain.queries import STOP
+from rocm_lsp.semantics.domain.values import Class
+from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
+from rocm_lsp.semantics.project.modules import Module
+from rocm_lsp.semantics.project.relevance import is_relevant, may_stop, member_names
+from rocm_lsp.semantics.python import objects
+from rocm_lsp.semantics.python.conditions import refused
+from rocm_lsp.semantics.python.decorators import is_vendors_mark
+from rocm_lsp.semantics.python.summaries import summary_of
+from rocm_lsp.syntax.blocks import Block
+
+SET_UP = ("__init__", "__post_init__", "setUpClass", "setUp", "setup_class", "setup_method")
+
+_MARKS = "pytestmark"
+_AVAILABILITY = re.compile(r"_?(?:is_|check_)?(?:available|supported|usable|compatible)")
+
+
+def admitted(module: Module, block: Block) -> Mask:
+    def compute() -> Mask:
+        module.depend_on(block)
+        worlds = past_marks(module, block)
+        if block.owner and block.name not in SET_UP and not _AVAILABILITY.fullmatch(block.name):
+            of = Class(module, block.owner)
+            decorators = block.code.partition("def ")[0]
+            if "@staticmethod" not in decorators and "@classmethod" not in decorators:
+                worlds &= _past_set_up(of) & _available(of)
+        return worlds
+
+    return module.project.memo.get((block, "admitted"), compute, EVERYWHERE)
+
+
+def registration(module: Module, block: Block) -> Mask:
+    """A function that nothing names is run only where its decorator puts it in a registry."""
+    stored = registered(module, block)
+    if stored is None or not module.is_unnamed(block):
+        return EVERYWHERE
+    return stored
+
+
+def registered(module: Module, block: Block) -> Mask | None:
+    """The worlds in which a decorator puts the function away, if it is one that does."""
+
+    def compute() -> Mask | None:
+        module.depend_on(block)
+        return module.evaluate(block, THOROUGH).registered if block.is_decorated else None
+
+    return module.project.memo.get((block, "registered"), compute, None)
+
+
+def past_marks(module: Module, block: Block) -> Mask:
+    """A module's or class's `pytestmark` is a decorator on each of its tests."""
+    if not module.containing(_MARKS):
+        return EVERYWHERE
+    marks = [module.globals(NO_STORES)(_MARKS)]
+    marks += [module.member(block.owner, _MARKS)] if block.owner else []
+    skips = any(is_vendors_mark(leaf) for each in marks if each for _, leaf in each.leaves())
+    return ~module.project.worlds.amd if skips else EVERYWHERE
+
+
+def _past_set_up(of: Class) -> Mask:
+    """A machine that the constructor or a test's set-up turns away has no instance."""
+    worlds, reach = of.module.project.worlds, EVERYWHERE
+    for set_up in filter(None, (objects.method(of, name) for name in SET_UP)):
+        if may_stop(set_up.module, set_up.block):
+            going_on = summary_of(set_up.unbound(), STOP).going_on
+            # One that raises on every machine is a stub that subclasses replace.
+            reach &= going_on if going_on & worlds.nvidia else EVERYWHERE
+    return reach
+
+
+def _available(of: Class) -> Mask:
+    """A backend is not used where its own test says that it is not available."""
+    reach = EVERYWHERE
+    for name in sorted(filter(_AVAILABILITY.fullmatch, member_names(of))):
+        if (test := objects.method(of, name)) and is_relevant(test.module, test.block):
+            reach &= ~refused(of.module.project.worlds, summary_of(test.unbound(), STOP).result)
+    return reach

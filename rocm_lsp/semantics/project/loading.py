@@ -1,0 +1,182 @@
+"""Whether a module can be loaded: it, or one that it imports, may raise or lack a package."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import libcst as cst
+
+from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
+from rocm_lsp.semantics.domain.events import Failure, Test
+from rocm_lsp.semantics.domain.facts import module_entry
+from rocm_lsp.semantics.domain.frames import Evaluation
+from rocm_lsp.semantics.domain.values import Site
+from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
+from rocm_lsp.semantics.project import relevance
+from rocm_lsp.syntax.binders import may_exit
+from rocm_lsp.syntax.blocks import Block, BlockKind
+from rocm_lsp.syntax.import_lines import ImportLine
+
+if TYPE_CHECKING:
+    from rocm_lsp.semantics.project.modules import Module
+    from rocm_lsp.semantics.project.project import Project
+
+_CALL = re.compile(r"[\w.]+\(")
+_MAY_RAISE = re.compile(
+    r"\n(?:assert\b|[\w.]+\(\)"
+    r"|(?:if|el|except)[^\n]*\n(?:[ \t)][^\n]*\n|\n){0,8}?[ \t]+(?:raise|assert)\b)"
+)
+
+
+class Blocker(NamedTuple):
+    """An import of a package that the target lacks, with no handler in its own file."""
+
+    site: Site
+    entry: Entry
+    worlds: Mask
+
+
+class Load(NamedTuple):
+    passing: Mask = EVERYWHERE
+    """The worlds that no `raise` turns away."""
+    blocker: Blocker | None = None
+    """The first."""
+
+    def then(self, other: Load) -> Load:
+        is_reached = other.blocker and other.blocker.worlds & self.passing
+        return Load(
+            self.passing & other.passing, self.blocker or (other.blocker if is_reached else None)
+        )
+
+
+_LOADS = Load()
+
+
+def load_of(project: Project, importer: Path, path: Path) -> Load:
+    """What importing the module comes to, less the packages that the importer is in."""
+    load = _LOADS
+    for each in [*reversed([*_packages_around(project, path)]), path]:
+        if each.stem != "__init__" or not importer.is_relative_to(each.parent):
+            load = load.then(_own(project, each))
+    return load
+
+
+def passing(module: Module, block: Block) -> Mask:
+    """The worlds that the packages around the block, and the imports above it, let through."""
+    return _above(module, block).passing
+
+
+def blocker_of(module: Module, block: Block) -> Blocker | None:
+    """What the target fails on before it gets to the block."""
+    blocker = _above(module, block).blocker
+    if blocker is None or blocker.site.block is block:
+        return None
+    home = blocker.site.module
+    if home is module:
+        return (
+            blocker
+            if block.kind is BlockKind.FUNCTION or blocker.site.block.start < block.start
+            else None
+        )
+    # Of two that import one another, each would wait for the other to be mended.
+    return blocker if _above(home, blocker.site.block).blocker in (None, blocker) else None
+
+
+def _above(module: Module, block: Block) -> Load:
+    project, load = module.project, _LOADS
+    for package in reversed([*_packages_around(project, module.path)]):
+        load = load.then(_own(project, package))
+    for statement, each in _statements(module):
+        is_later = block.kind is not BlockKind.FUNCTION and statement.start >= block.start
+        if not is_later:
+            load = load.then(each if statement.start < block.start else Load(blocker=each.blocker))
+    return load
+
+
+def _packages_around(project: Project, path: Path) -> Iterator[Path]:
+    while package := project.package_of(path):
+        yield (path := package)
+
+
+def _own(project: Project, path: Path) -> Load:
+    def compute() -> Load:
+        load, lines = _LOADS, project.header(path).imports
+        if any(_is_lacking(module_entry(name)) for name in _outside_names(lines)) or (
+            _MAY_RAISE.search(project.text(path))
+        ):
+            loads = [each for _, each in _statements(project.imported(path))]
+        else:
+            loads = [_of_lines(project, path, (line for line in lines if line.is_plain))]
+        for each in loads:
+            load = load.then(each)
+        return load
+
+    return project.memo.get((path, "load"), compute, _LOADS)
+
+
+def _outside_names(lines: Iterable[ImportLine]) -> Iterator[str]:
+    for line in (each for each in lines if not each.level):
+        yield from (f"{line.module}.{name}".rstrip(".") for name, _ in line.names)
+
+
+def _is_lacking(entry: Entry | None) -> bool:
+    return entry is not None and entry.kind is Kind.MODULE and entry.verdict is Verdict.BREAKS
+
+
+def _of_lines(project: Project, importer: Path, lines: Iterable[ImportLine]) -> Load:
+    load = _LOADS
+    for line in lines:
+        path = project.find(importer, line.module, line.level)
+        below = (project.submodule(importer, line, path, name) for name, _ in line.names if name)
+        for each in filter(None, (path, *below)):
+            load = load.then(load_of(project, importer, each))
+    return load
+
+
+def _statements(module: Module) -> list[tuple[Block, Load]]:
+    """Those at the top level that something does not get past."""
+
+    def compute() -> list[tuple[Block, Load]]:
+        loads = ((block, _of_statement(module, block)) for block in module.statements())
+        return [(block, load) for block, load in loads if load != _LOADS]
+
+    return module.project.memo.get((module, "loads"), compute, [])
+
+
+def _of_statement(module: Module, block: Block) -> Load:
+    project, worlds = module.project, module.project.worlds
+    lines = block.imports
+    load = _of_lines(project, module.path, (line for line in lines if line.is_plain))
+    is_lacking = any(_is_lacking(module_entry(name)) for name in _outside_names(lines))
+    is_check = (
+        module.path.stem != "__main__"
+        and _CALL.match(block.code)
+        and relevance.may_stop(module, block)
+    )
+    if not (is_lacking or is_check or may_exit(block)):
+        return load
+    evaluation = module.evaluate(block)
+    # One that turns NVIDIA away too is about something else.
+    load = load.then(
+        Load(evaluation.exit | ~worlds.amd if evaluation.exit & worlds.nvidia else EVERYWHERE)
+    )
+    for failure in evaluation.events if is_lacking else ():
+        if isinstance(failure, Failure) and failure.cause and _is_lacking(failure.cause):
+            if not (failure.handler or failure.function) and _is_certain(
+                block, evaluation, failure
+            ):
+                site = Site(module, block, failure.node)
+                return load.then(Load(blocker=Blocker(site, failure.cause, failure.reach)))
+    return load
+
+
+def _is_certain(block: Block, evaluation: Evaluation, failure: Failure) -> bool:
+    """Whether no condition around it is open for the worlds that fail."""
+    tests = (event for event in evaluation.events if isinstance(event, Test))
+    decided = {test.owner for test in tests if not test.true & test.false & failure.reach}
+    around = block.tree.ancestors(failure.node)
+    branching = (cst.If, cst.For, cst.While, cst.Match, cst.ExceptHandler)
+    return all(node in decided for node in around if isinstance(node, branching))

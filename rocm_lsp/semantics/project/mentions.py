@@ -1,0 +1,70 @@
+"""Which files have a word. Results that asked are computed again when the answer changes."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from rocm_lsp.semantics.index.search import IndexedFile, ProjectIndex
+from rocm_lsp.semantics.project.memo import Memo
+from rocm_lsp.syntax.document import common_prefix
+
+
+class Mention(str):
+    """The key in the memo for a word."""
+
+
+class Mentions:
+    def __init__(self, index: ProjectIndex, memo: Memo) -> None:
+        self._index, self._memo = index, memo
+        self._files: dict[str, list[Path]] = {}
+        self._nearest: dict[str, dict[Path, list[Path]]] = {}
+        self._unsaved: dict[Path, str] = {}
+        self._revision = -1
+
+    def files(self, word: str, near: Path) -> list[Path]:
+        """The nearest come first."""
+        self._memo.read(Mention(word))
+        if word not in self._files:
+            if not self._files:
+                self._revision, self._unsaved = self._index.revision, self._index.unsaved()
+            self._files[word] = self._index.search([word], _holder, word)
+        if (found := self._nearest.setdefault(word, {}).get(near)) is None:
+            home = str(near)
+            found = sorted(self._files[word], key=lambda path: -common_prefix(home, str(path)))
+            self._nearest[word][near] = found
+        return found
+
+    def edited(self, path: Path, buffer: str | None) -> None:
+        """Only the words on the lines that differ can have come or gone."""
+        if not self._files:
+            return
+        saved = self._index.saved_text(path)
+        old, new = self._unsaved.pop(path, saved), saved if buffer is None else buffer
+        if new != saved:
+            self._unsaved[path] = new
+        if old != new:
+            lines = "\n".join(_differing_lines(old, new))
+            self._search_again([word for word in self._files if word in lines])
+
+    def refresh(self) -> None:
+        """Take up the changes on disk."""
+        if self._files and self._revision != (revision := self._index.revision):
+            self._revision, self._unsaved = revision, self._index.unsaved()
+            self._search_again(list(self._files))
+
+    def _search_again(self, words: list[str]) -> None:
+        for word in words:
+            if (files := self._index.search([word], _holder, word)) != self._files[word]:
+                self._files[word], self._nearest[word] = files, {}
+                self._memo.changed(Mention(word))
+
+
+def _holder(file: IndexedFile, word: str) -> list[Path]:
+    return [file.path] if file.mentions(word) else []
+
+
+def _differing_lines(old: str, new: str) -> Iterator[str]:
+    head = common_prefix(old, new)
+    tail = common_prefix(old[head:][::-1], new[head:][::-1])
+    for text in (old, new):
+        end = text.find("\n", len(text) - tail)
+        yield text[text.rfind("\n", 0, head) + 1 : end if end >= 0 else None]

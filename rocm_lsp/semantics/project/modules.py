@@ -1,0 +1,458 @@
+"""One file: what its names hold, and which worlds get to each of its blocks."""
+
+from __future__ import annotations
+
+import traceback
+from bisect import bisect_left
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import rocm_lsp.semantics.models  # noqa: F401 (they register themselves)
+from rocm_lsp.knowledge.words import has_notable_word
+from rocm_lsp.semantics.domain import facts
+from rocm_lsp.semantics.domain.frames import (
+    ALL_STORES,
+    STARS,
+    THOROUGH,
+    Evaluation,
+    Frame,
+    Lookup,
+    Names,
+    below,
+)
+from rocm_lsp.semantics.domain.queries import AS_WRITTEN, Need, Query
+from rocm_lsp.semantics.domain.taint import varies
+from rocm_lsp.semantics.domain.values import (
+    NONE,
+    UNKNOWN,
+    Class,
+    Function,
+    Imported,
+    Ref,
+    Value,
+    join,
+    just,
+    same_value,
+)
+from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask, union
+from rocm_lsp.semantics.project import parameters, relevance
+from rocm_lsp.semantics.python import imports
+from rocm_lsp.semantics.python.definitions import run_block
+from rocm_lsp.syntax.binders import Binders, may_exit
+from rocm_lsp.syntax.blocks import Block, BlockKind
+from rocm_lsp.syntax.cells import CELL_BREAK
+from rocm_lsp.syntax.document import Document
+from rocm_lsp.syntax.import_lines import ImportLine
+
+if TYPE_CHECKING:
+    from rocm_lsp.semantics.project.project import Project
+
+MOST_STAR_IMPORTS = 40
+
+_ANY_EXIT = "raise"
+"""The name that blocks which may stop the import are indexed under. No variable can have it."""
+
+_CYCLE: Value | None = UNKNOWN
+_UNDER_WAY: Value | None = just(Ref("under way"))
+_FEW_BINDERS = 8
+
+Scope = Block | None
+"""A class, or None for the module."""
+
+
+class Module:
+    def __init__(self, project: Project, path: Path, text: str) -> None:
+        self.project, self.path = project, path
+        self.document = Document(text)
+        self.edited: set[Block] = set()
+        """Those that have come or changed since the file was split."""
+        self._memo = project.memo
+        self._binders: dict[Scope, Binders] = {}
+        self._asked: set[str] = set()
+        """The names whose binders a result has read."""
+        self._containing: dict[str, list[Block]] = {}
+        self._names: dict[Scope, frozenset[str]] = {}
+        self._has_gpu_word: dict[Block, bool] = {}
+
+    def update(self, text: str) -> None:
+        removed, added, edited = self.document.update(text)
+        self.edited.difference_update(removed)
+        self.edited.update(added, (block for block, _ in edited))
+        if removed or added or edited:
+            self._memo.changed(self)
+        for block in removed:
+            self._forget(block)
+        if removed or added:
+            self._names.clear()
+            self._memo.changed((self, "structure"))
+        for block in (*removed, *added):
+            self._binders.pop(block.owner, None)
+            if self._asked:
+                exits = [_ANY_EXIT] if may_exit(block) else []
+                self._rebind([*block.binds, *block.stores, *exits], self._memo.forget)
+        texts = [block.text for block in (*removed, *added)]
+        words = [word for word in self._containing if any(word in text for text in texts)]
+        self._reword(words, self._memo.forget)
+        reworded: set[str] = set()
+        for block, before in edited:
+            self._has_gpu_word.pop(block, None)
+            self._memo.changed(block)
+            if changed := block.stores ^ before.stores:
+                self._names.clear()
+                self._rebind(changed, self._memo.changed)
+                self._memo.changed((self, "structure"))
+            reworded.update(w for w in self._containing if (w in block.text) != (w in before.text))
+        self._reword(sorted(reworded), self._memo.changed)
+
+    def discard(self) -> None:
+        """Forget all that was computed from the file, and break the cycles that would keep it."""
+        for block in self.document.walk():
+            self._forget(block)
+            block.parent = None
+        self._rebind(self._asked, self._memo.forget)
+        self._memo.forget((self, "structure"))
+        self._memo.forget(self)
+        self._names.clear()
+        for word in self._containing:
+            self._memo.forget((self, "mentions", word))
+        self.document, self._binders, self._containing = Document(""), {}, {}
+
+    def _forget(self, block: Block) -> None:
+        self._memo.forget(block)
+        self._memo.forget((block, "exists"))
+        self._binders.pop(block, None)
+        self._has_gpu_word.pop(block, None)
+
+    def _ask_for_binders(self, name: str) -> None:
+        self._asked.add(name)
+        self._memo.read((self, "binders", name))
+
+    def _rebind(self, names: Iterable[str], tell: Callable[[Hashable], None]) -> None:
+        for name in self._asked.intersection(names):
+            tell((self, "binders", name))
+
+    def _reword(self, words: list[str], tell: Callable[[Hashable], None]) -> None:
+        for word in words:
+            self._containing[word] = self.document.having(word)
+            tell((self, "mentions", word))
+
+    def depend_on(self, block: Block) -> None:
+        """On its text."""
+        self._memo.read(block)
+
+    def depend_on_existence(self, block: Block) -> None:
+        self._memo.read((block, "exists"))
+
+    def depend_on_rows(self) -> None:
+        """On where its blocks stand, which any edit may change."""
+        self._memo.read(self)
+
+    def find(self, name: str, level: int = 0) -> Path | None:
+        """The project's file for a module that this one imports."""
+        return self.project.find(self.path, name, level)
+
+    def has_gpu_word(self, block: Block) -> bool:
+        if block not in self._has_gpu_word:
+            found = has_notable_word(block.text) and has_notable_word(block.uncommented)
+            self._has_gpu_word[block] = found
+        return self._has_gpu_word[block]
+
+    def containing(self, word: str) -> list[Block]:
+        """The blocks whose text holds the word."""
+        self._memo.read((self, "mentions", word))
+        for block in self._with_text(word):
+            self.depend_on(block)
+        return self._with_text(word)
+
+    def holding(self, word: str) -> list[Block]:
+        """The same, for a caller that will say which of their texts it depends on."""
+        self._memo.read((self, "mentions", word))
+        return self._with_text(word)
+
+    def is_unnamed(self, block: Block) -> bool:
+        return all(each is block for each in self.holding(block.name))
+
+    def statements(self) -> list[Block]:
+        """Those at the top level."""
+        self._memo.read((self, "structure"))
+        return [block for block in self.document.blocks if block.kind is BlockKind.STATEMENT]
+
+    def binders(self, name: str, scope: Scope = None) -> list[Block]:
+        """The blocks that may bind the name, those under a condition too."""
+        found = self._bound_by(name, scope)
+        inner = (c for block in found if not block.name for c in block.walk() if c.name == name)
+        return [*found, *inner]
+
+    def binder_before(self, name: str, block: Block) -> Block | None:
+        blocks = self._bound_by(name, block.owner)
+        while block.parent is not block.owner and block.parent:
+            block = block.parent
+        index = bisect_left(blocks, block.start, key=lambda each: each.start)
+        return blocks[index - 1] if index else None
+
+    def may_bind(self, name: str) -> bool:
+        """A quick test, which most of a function's names fail."""
+        self._ask_for_binders(name)
+        names = self._bound_names(None)
+        return name in names or STARS in names
+
+    def own_members(self, of: Block) -> frozenset[str]:
+        """What a class binds or its methods store, without its bases."""
+
+        def compute() -> frozenset[str]:
+            self.depend_on_existence(of)
+            self._memo.read((self, "structure"))
+            return self._bound_names(of)
+
+        return self._memo.get((of, "members"), compute, frozenset())
+
+    def _bound_names(self, scope: Scope) -> frozenset[str]:
+        if scope not in self._names:
+            blocks = scope.children if scope else self.document.blocks
+            names = {name for block in blocks for name in block.binds}
+            if scope:
+                names.update(key[1:] for block in blocks for key in block.stores if key[0] == ".")
+            else:
+                setters = self._with_text("global ")
+                names.update(key for block in setters for key in block.stores if key[0] != ".")
+            self._names[scope] = frozenset(names)
+        return self._names[scope]
+
+    def imports_binding(self, name: str) -> list[ImportLine]:
+        blocks = dict.fromkeys([*self._bound_by(name, None), *self._star_imports()])
+        wanted = (name, STARS) if self._star_imports() else (name,)
+        lines = (line for block in blocks if not block.name for line in block.imports)
+        return [line for line in lines if any(to in wanted for _, to in line.names)]
+
+    def is_seed(self, block: Block) -> bool:
+        """Like `has_gpu_word`, for a caller that depends on nothing else in the block's text."""
+
+        def compute() -> bool:
+            self.depend_on(block)
+            return self.has_gpu_word(block)
+
+        return self._memo.get((block, "seed"), compute, False)
+
+    def is_thin(self, block: Block) -> bool:
+        def compute() -> bool:
+            self.depend_on(block)
+            return block.is_thin
+
+        return self._memo.get((block, "thin"), compute, False)
+
+    def stores_of(self, block: Block) -> frozenset[str]:
+        def compute() -> frozenset[str]:
+            self.depend_on(block)
+            return block.stores
+
+        return self._memo.get((block, "stores"), compute, frozenset())
+
+    def _with_text(self, word: str) -> list[Block]:
+        if word not in self._containing:
+            self._containing[word] = self.document.having(word)
+        return self._containing[word]
+
+    def evaluate(self, block: Block, depth: int = ALL_STORES) -> Evaluation:
+        """Evaluate the block as though every world got to it; `entry` tells which do."""
+        depth = depth if block.kind is BlockKind.FUNCTION else THOROUGH
+        fallback = Evaluation(self.project.worlds, depth)
+        return self._memo.get((block, depth), lambda: self.run(block, depth), fallback)
+
+    def run(self, block: Block, depth: int = ALL_STORES, given: Names | None = None) -> Evaluation:
+        self.depend_on(block)
+        worlds = self.project.worlds
+        evaluation = Evaluation(worlds, depth)
+        if tree := block.mended():
+            outer = self._before(_outermost(block), None)
+            inner = self._before(block, block.owner) if block.owner else None
+            enclosing: Lookup = (lambda name: inner(name) or outer(name)) if inner else outer
+            frame = Frame(evaluation, self, block, worlds.all, enclosing, outer)
+            if not block.owner:
+                frame.globals = frame.lookup
+            try:
+                run_block(frame, tree, given or {})
+            except Exception:
+                evaluation.error = traceback.format_exc(limit=-20)
+        return evaluation
+
+    def definition(self, block: Block) -> Value:
+        self._memo.read((block, "exists"))
+        return just(Class(self, block) if block.kind is BlockKind.CLASS else Function(self, block))
+
+    def globals(self, depth: int, reader: Block | None = None) -> Lookup:
+        """Finds names as functions see them, once the module has been imported.
+
+        A `reader` that caches its result in a name is taken to run for the first time.
+        """
+
+        depth = min(depth, ALL_STORES)
+
+        def lookup(name: str) -> Value | None:
+            but = reader if reader and name in reader.stores else None
+            key = (self, "global", name, depth, but)
+            return self._memo.get(key, lambda: self._global(name, depth, but), _CYCLE, same_value)
+
+        return lookup
+
+    def member(
+        self, of: Block, name: str, query: Query = AS_WRITTEN, reader: Block | None = None
+    ) -> Value | None:
+        """An attribute of a class or its instances, with what methods store."""
+        but = reader if reader and f".{name}" in reader.stores else None
+        key = (of, "member", name, query, but)
+        return self._memo.get(key, lambda: self._member(of, name, query, but), None, same_value)
+
+    def storing(self, key: str, scope: Scope) -> list[Block]:
+        """The methods that may assign `.attribute`, or the functions that may change a global."""
+        self._ask_for_binders(key)
+        blocks = scope.children if scope else self._with_text(key)
+        return [block for block in blocks if key in block.stores]
+
+    def entry(self, block: Block) -> Mask:
+        """The worlds in which the block's definition or statement is reached."""
+        parent = block.parent
+        if parent is None:
+            reach = EVERYWHERE
+            exits = self._bound_by(_ANY_EXIT, None)
+            for index in reversed(range(bisect_left(exits, block.start, key=lambda b: b.start))):
+                if exits[index].code.startswith(CELL_BREAK):
+                    break
+                reach &= self.evaluate(exits[index]).exit
+            return reach
+        evaluation = self.evaluate(parent)
+        if parent.kind is BlockKind.CLASS:
+            return self.entry(parent) & evaluation.exit
+        return self.entry(parent) & evaluation.children.get(block, EVERYWHERE)
+
+    def _before(self, block: Block, scope: Scope) -> Lookup:
+        while block.parent is not scope and block.parent:
+            block = block.parent
+        found: dict[str, Value | None] = {}
+
+        def lookup(name: str) -> Value | None:
+            if name not in found:
+                found[name] = self._bound(name, scope, block)
+            return found[name]
+
+        return lookup
+
+    def _bound(self, name: str, scope: Scope, before: Block | None = None) -> Value | None:
+        value = self._last_bound(name, scope, before)
+        return value if value or scope or name == STARS else self._star_imported(name, before)
+
+    def _last_bound(self, name: str, scope: Scope, before: Block | None) -> Value | None:
+        blocks = self._bound_by(name, scope)
+        end = bisect_left(blocks, before.start, key=lambda b: b.start) if before else len(blocks)
+        for index in reversed(range(end)):
+            block = blocks[index]
+            if block.kind is not BlockKind.STATEMENT:
+                return self.definition(block)
+            if block.is_plain_import and name != STARS:
+                if value := imports.bound_by(self, block.imports[0], name):
+                    return value
+                continue
+            if value := self.evaluate(block).names.get(name):
+                return value
+            if not block.mended():
+                child = next((child for child in block.children if child.name == name), None)
+                if child:
+                    return self.definition(child)
+            if index > _FEW_BINDERS and self._memo.has_room:
+                if (value := self._bound_above(name, scope, block)) is not _UNDER_WAY:
+                    return value
+        return None
+
+    def _bound_above(self, name: str, scope: Scope, block: Block) -> Value | None:
+        """Spares each of many lines like `os.environ[key] = value` the way up past the others."""
+
+        def compute() -> Value | None:
+            self._memo.read((block, "exists"))
+            return self._last_bound(name, scope, block)
+
+        return self._memo.get((block, "above", name), compute, _UNDER_WAY, same_value)
+
+    def _star_imports(self) -> list[Block]:
+        blocks = self._bound_by(STARS, None)
+        # A package that gathers hundreds of modules would have them all read for each name.
+        count = sum(block.code.count("import *") for block in blocks)
+        return blocks if count <= MOST_STAR_IMPORTS else []
+
+    def _star_imported(self, name: str, before: Block | None) -> Value | None:
+        for block in reversed(self._star_imports()):
+            stars = None if before and block.start >= before.start else self.evaluate(block)
+            sources = stars and stars.names.get(STARS)
+            for _, source in reversed([*sources.leaves(depth=1)]) if sources else ():
+                atom = source.only()
+                if isinstance(atom, Ref) and facts.api(f"{atom.name}.{name}"):
+                    return just(Ref(f"{atom.name}.{name}"))
+                if isinstance(atom, Imported) and self.project.defines(atom.path, name):
+                    return just(Imported(atom.path, name))
+        return None
+
+    def _global(self, name: str, depth: int, but: Block | None) -> Value | None:
+        value, query = self._bound(name, None), Query(Need.ANY, depth)
+        if value and not isinstance(value.only(), Function | Class | Imported | Ref):
+            return self._with_stores(value, None, name, query, but)
+        is_set = name in self._bound_names(None)
+        return self._with_stores(value, None, name, query, but) if not value and is_set else value
+
+    def _member(self, of: Block, name: str, query: Query, but: Block | None) -> Value | None:
+        self.depend_on(of)
+        value = self._bound(name, of)
+        if value is None:
+            inherited = (b.module.member(b.block, name, query, but) for b in self.bases(of))
+            value = next(filter(None, inherited), None)
+        return self._with_stores(value, of, f".{name}", query, but)
+
+    def bases(self, of: Block) -> Iterator[Class]:
+        for _, base in self.evaluate(of).result.leaves(depth=1):
+            atom = base.only()
+            if isinstance(atom, Imported) and atom.name:
+                atom = self.project.exported(atom.path, atom.name).only()
+            if isinstance(atom, Class):
+                yield atom
+
+    def _with_stores(
+        self, value: Value | None, scope: Scope, key: str, query: Query, but: Block | None
+    ) -> Value | None:
+        depth = query.depth
+        blocks = [block for block in self.storing(key, scope) if block is not but] if depth else []
+        relevant = [block for block in blocks if self._stores_relevant(block, key, query.deeper)]
+        if blocks and not relevant and not (value and varies(value)):
+            return UNKNOWN
+        stores = (self._stored(block, key, below(depth), block in relevant) for block in blocks)
+        values = [each for each in (value, *stores) if each]
+        # A `None` only holds the place of what the machine is later asked for.
+        filled = union(each.covered for each in values if each.origins)
+        options = [(~filled if same_value(each, NONE) else EVERYWHERE, each) for each in values]
+        return join(options) if options else None
+
+    def _stores_relevant(self, block: Block, key: str, query: Query) -> bool:
+        self.depend_on(block)
+        if query.need is Need.DATA and key in block.flags:
+            query = Query(Need.ANY, query.depth)
+        queries = [query, *[Query(Need.WARPS, query.depth)] * bool(self.holding("num_warps"))]
+        if key[0] != ".":
+            return any(relevance.may_store(self, block, key, query) for query in queries)
+        return any(relevance.of_store(self, block, key[1:], query) for query in queries)
+
+    def _stored(self, block: Block, key: str, depth: int, is_relevant: bool) -> Value | None:
+        if is_relevant and key[0] != "." and block.stores_parameter(key):
+            return parameters.with_arguments(self, block, block.slicer.behind({key})).names.get(key)
+        self.depend_on(block)
+        is_plain = is_relevant or block.slicer.is_written_out(key.lstrip("."))
+        return self.evaluate(block, depth).names.get(key) if is_plain else UNKNOWN
+
+    def _bound_by(self, name: str, scope: Scope) -> list[Block]:
+        self._ask_for_binders(name)
+        if scope not in self._binders:
+            self._binders[scope] = Binders(scope.children if scope else self.document.blocks)
+        binders = self._binders[scope]
+        return binders.exits if name == _ANY_EXIT else binders.of(name)
+
+
+def _outermost(block: Block) -> Block:
+    while block.parent:
+        block = block.parent
+    return block

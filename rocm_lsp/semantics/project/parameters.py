@@ -1,0 +1,221 @@
+"""What a function's callers pass it, where that can guard its code or mend a default."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from rocm_lsp.knowledge.entries import Verdict
+from rocm_lsp.semantics.domain.events import Reference, Use
+from rocm_lsp.semantics.domain.frames import THOROUGH, Evaluation
+from rocm_lsp.semantics.domain.queries import ANY
+from rocm_lsp.semantics.domain.taint import is_notable
+from rocm_lsp.semantics.domain.values import (
+    UNKNOWN,
+    Class,
+    Const,
+    Function,
+    Instance,
+    Value,
+    join,
+    same_value,
+)
+from rocm_lsp.semantics.domain.worlds import Mask
+from rocm_lsp.semantics.project import usages
+from rocm_lsp.semantics.project.relevance import exposure, meets
+from rocm_lsp.semantics.python import invocation, objects
+from rocm_lsp.semantics.python.conditions import KERNEL_SWITCH
+from rocm_lsp.syntax.blocks import Block, BlockKind
+from rocm_lsp.syntax.trees import code_names
+
+if TYPE_CHECKING:
+    from rocm_lsp.semantics.project.modules import Module
+
+MOST_CALLS = 40
+"""Of a function with more, the parameters are not known."""
+
+
+def as_called(
+    module: Module, block: Block, word: str = "", rows: Collection[int] = ()
+) -> Evaluation:
+    """The block's evaluation, with what all of its callers pass for the parameters that it tests.
+
+    With a word or rows of the block, only the tests on the way to those statements count.
+    """
+    module.depend_on(block)
+    if block.kind is not BlockKind.FUNCTION:
+        return module.evaluate(block)
+    own = module.evaluate(block, THOROUGH).parameters
+    notable = (name for name, value in own.items() if is_notable(value) or _is_switch(value))
+    tested = block.slicer.behind(block.slicer.tested(word, rows), through_calls=False)
+    return with_arguments(module, block, tested.union(notable))
+
+
+def waits_for_launch(kernel: Evaluation) -> bool:
+    """Whether it has something that fails behind a switch, which only its launches can tell."""
+    if not any(map(_is_switch, kernel.parameters.values())):
+        return False
+    unreached = (each for each in kernel.events if not each.reach & kernel.worlds.amd)
+    uses = (each.entry for each in unreached if isinstance(each, Use))
+    return any(entry.verdict is not Verdict.WORKS for entry in uses)
+
+
+def with_arguments(module: Module, block: Block, wanted: frozenset[str]) -> Evaluation:
+    """The block's evaluation, with what all of its callers pass for these parameters."""
+    wanted &= block.parameters
+
+    def compute() -> Evaluation:
+        alone = module.evaluate(block, THOROUGH)
+        names = (name for name in alone.parameters if name in wanted)
+        given = {name: value for name in names if (value := _passed(module, block, name))}
+        return module.run(block, THOROUGH, given) if given else alone
+
+    found = module.project.memo.get((block, "as called", wanted), compute, None)
+    return found or module.evaluate(block, THOROUGH)
+
+
+def _passed(module: Module, block: Block, name: str) -> Value | None:
+    """None as soon as one call shows that the target may come with anything."""
+
+    def compute() -> Value | None:
+        own = _declared(module, block, name)
+        if isinstance(receiver := own.only(), Instance | Class) and block.owner:
+            if not (isinstance(receiver, Instance) and _may_be_given(receiver.of, block)):
+                return None
+        calls: list[tuple[Mask, Value]] = []
+        for reach, value in _arguments(module, block, name):
+            if value is None or len(calls) == MOST_CALLS:
+                return None
+            calls.append((reach, value))
+        return _joined(module, own, calls) if calls else None
+
+    return module.project.memo.get((block, "passed", name), compute, None, same_value)
+
+
+def _may_be_given(of: Class, method: Block) -> bool:
+    """Whether the constructor is passed anything for the attributes that the method tests."""
+    if (constructor := objects.method(of, "__init__")) is None:
+        return True
+    module, block = constructor.module, constructor.block
+    if block is method:
+        return False
+    stores = module.stores_of(block)
+    tested = {label for label in method.slicer.deciding_names if f".{label}" in stores}
+    if not tested:
+        return False
+    module.depend_on(block)
+    names = block.slicer.behind(tested) & block.parameters - {"self"}
+    return any(_passed(module, block, name) for name in sorted(names))
+
+
+def _arguments(module: Module, block: Block, name: str) -> Iterator[tuple[Mask, Value | None]]:
+    """For each call that a target makes. None stands for one that tells nothing."""
+    named = block.owner if block.name == "__init__" and block.owner else block
+    files = module.project.mentions.files(named.name, module.path)
+    if named.name.startswith("__") or len(files) > MOST_CALLS:
+        return
+    if any("__all__" in place.code for _, place in usages.quoting(module, named)):
+        return
+    for user, place in usages.mentioning(module, named):
+        if place.is_import and user.path.stem == "__init__":
+            yield 0, None
+        if place.is_import:
+            continue
+        yield from _passed_in(user, place, module, block, name)
+
+
+def _passed_in(
+    user: Module, place: Block, module: Module, block: Block, name: str
+) -> list[tuple[Mask, Value | None]]:
+    named = block.owner if block.name == "__init__" and block.owner else block
+
+    def compute() -> list[tuple[Mask, Value | None]]:
+        own = _declared(module, block, name)
+        found = _calls(user, place, user.evaluate(place, THOROUGH), module, named)
+        given = [_given(module, block, name, own, each) for each in found]
+        if None in given and (forwarded := _forwarded(place, block, name, found)):
+            found = _calls(user, place, with_arguments(user, place, forwarded), module, named)
+            given = [_given(module, block, name, own, each) for each in found]
+        return (
+            [(0, None)] if None in given else [*zip((e.reach for e in found), given, strict=True)]
+        )
+
+    return module.project.memo.get((place, "passes", block, name), compute, [(0, None)])
+
+
+def _declared(module: Module, block: Block, name: str) -> Value:
+    """What the signature says that the parameter may be."""
+    return module.evaluate(block, THOROUGH).parameters.get(name, UNKNOWN)
+
+
+def _calls(
+    user: Module, place: Block, evaluation: Evaluation, module: Module, block: Block
+) -> list[Reference]:
+    found = usages.usages_in(user, place, evaluation, module, block)
+    return [each.reference for each in found if each.reference.reach & module.project.worlds.amd]
+
+
+def _forwarded(caller: Block, callee: Block, name: str, calls: list[Reference]) -> frozenset[str]:
+    """The caller's own parameters that the argument is made from."""
+    definition = invocation.definition_in(callee)
+    if caller.kind is not BlockKind.FUNCTION or definition is None:
+        return frozenset()
+    names = set[str]()
+    for call in calls:
+        if isinstance(call.target, Function | Class) and call.arguments is not None:
+            # Each gets a value of its own, by which to tell where it lands.
+            marked = [replace(each, value=Value(())) for each in call.arguments]
+            target = _callee(call.target, callee)
+            landed = invocation.bind(target, definition, marked).get(name)
+            nodes = [each.node for each in marked if each.value is landed]
+            if not nodes and landed and landed.only() == target.receiver:
+                nodes = [getattr(call.node, "func", call.node)]
+            elif not nodes:
+                nodes = [each.node for each in marked if each.starred or landed]
+            names.update(*map(code_names, nodes))
+    return caller.slicer.behind(names, through_calls=False) & caller.parameters
+
+
+def _callee(target: Function | Class, block: Block) -> Function:
+    if isinstance(target, Function):
+        return target
+    return Function(target.module, block, Instance(target))
+
+
+def _given(module: Module, block: Block, name: str, own: Value, call: Reference) -> Value | None:
+    definition, target = invocation.definition_in(block), call.target
+    if (
+        call.arguments is None
+        or definition is None
+        or target is None
+        or isinstance(target, Instance)
+    ):
+        return None
+    if not isinstance(target, Function):
+        target = Function(module, block, Instance(Class(module, block.owner or block)))
+    value = invocation.bind(target, definition, call.arguments).get(name)
+    return value if value and _tells(module, block, own, value) else None
+
+
+def _is_switch(default: Value) -> bool:
+    return KERNEL_SWITCH in default.atoms()
+
+
+def _tells(module: Module, block: Block, own: Value, given: Value) -> bool:
+    if _is_switch(own):
+        return all(isinstance(atom, Const) for atom in given.atoms(module.project.worlds.amd))
+    if isinstance(atom := given.only(), Instance) and own is not UNKNOWN:
+        return bool(atom.fields)
+    found = exposure(module.project, given, ANY)
+    return is_notable(own) or meets(module.project, [found], block.words.attributes, ANY)
+
+
+def _joined(module: Module, own: Value, calls: list[tuple[Mask, Value]]) -> Value:
+    value, seen = join(calls), 0
+    for mask, _ in value.alternatives if _is_switch(own) or len(calls) > 1 else ():
+        if mask & seen & module.project.worlds.amd and (value.origins or value.guards):
+            # The callers disagree, which is no guard and nothing to be in doubt about.
+            return Value(value.alternatives) if _is_switch(own) else UNKNOWN
+        seen |= mask
+    return join([(value.covered, value), (~value.covered, UNKNOWN)])

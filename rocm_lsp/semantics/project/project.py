@@ -1,0 +1,372 @@
+"""The files that can import one another, read as they are needed and never run."""
+
+import os
+from collections.abc import Hashable, Iterable, Iterator
+from functools import cached_property, lru_cache
+from importlib.util import decode_source
+from pathlib import Path
+from stat import S_ISREG
+from typing import Any
+
+from rocm_lsp.semantics.domain.frames import ALL_STORES, NO_STORES
+from rocm_lsp.semantics.domain.values import UNKNOWN, Imported, Value, join, just, same_value
+from rocm_lsp.semantics.domain.worlds import Worlds
+from rocm_lsp.semantics.index.search import ProjectIndex
+from rocm_lsp.semantics.project.advisor import Advisor
+from rocm_lsp.semantics.project.carriers import Carriers
+from rocm_lsp.semantics.project.headers import Header, read_header
+from rocm_lsp.semantics.project.inference import Definition, definitions
+from rocm_lsp.semantics.project.installed import find_environment, search_path
+from rocm_lsp.semantics.project.memo import Memo
+from rocm_lsp.semantics.project.mentions import Mentions
+from rocm_lsp.semantics.project.modules import Module
+from rocm_lsp.syntax.blocks import Block
+from rocm_lsp.syntax.formatting import FORMATTER_FILES, Formatting, read_formatting
+from rocm_lsp.syntax.import_lines import ImportLine
+
+MOST_BYTES = 10_000_000
+"""Of a file that is read only because another imports it."""
+
+_CATALOGUED = ("torch", "triton", "jax")
+"""Known from the catalogue, which says more than their source would."""
+
+_ONLY_WORDS = bytes(
+    byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256)
+)
+
+Stamp = tuple[int, int] | None
+
+
+class Stem(str):
+    """The key in the memo for a module that may yet come: a slash and its name."""
+
+    __slots__ = ()
+
+
+class Project:
+    def __init__(
+        self,
+        root: Path,
+        worlds: Worlds,
+        interpreter: Path | None,
+        buffers: dict[Path, str],
+        index: ProjectIndex,
+    ) -> None:
+        self.root, self.worlds, self.interpreter = root, worlds, interpreter
+        self.memo = Memo()
+        self.summarising: list[Block] = []
+        self.carriers = Carriers(self.memo)
+        self.advisor = Advisor(self)
+        self.index = index
+        """For fixes. Findings ask `mentions`, so that they follow a change."""
+        self.mentions = Mentions(index, self.memo)
+        self.plans: dict[Hashable, Any] = {}
+        """What the fixes of a file share. Any change to any file empties it."""
+        self._buffers = buffers
+        self._modules: dict[Path, Module] = {}
+        self._texts: dict[Path, str] = {}
+        self._imported: set[Path] = set()
+        self._listings: dict[Path, tuple[int, frozenset[str]]] = {}
+        self._stamps: dict[Path, Stamp] = {}
+        self._is_file: dict[Path, bool] = {}
+
+    def __len__(self) -> int:
+        return len(self._modules)
+
+    def __iter__(self) -> Iterator[Path]:
+        return iter(self._modules)
+
+    def __contains__(self, path: Path) -> bool:
+        return path in self._modules
+
+    def module(self, path: Path) -> Module:
+        if path not in self._modules:
+            self._modules[path] = Module(self, path, self._text(path))
+        return self._modules[path]
+
+    def imported(self, path: Path) -> Module:
+        """A module that another one needs, and that therefore outlives its buffer."""
+        self._imported.add(path)
+        self.memo.read(path)
+        return self.module(path)
+
+    def text(self, path: Path) -> str:
+        self._imported.add(path)
+        self.memo.read(path)
+        self.memo.read((path, "text"))
+        return self._text(path)
+
+    def unedited_text(self, path: Path) -> str:
+        """For a reader that looks at each block for itself once that has been edited."""
+        self._imported.add(path)
+        self.memo.read(path)
+        self.memo.read((path, "unsplit"))
+        return self._text(path)
+
+    def is_edited(self, path: Path) -> bool:
+        self.memo.read((path, "edited"))
+        return path in self._modules and bool(self._modules[path].edited)
+
+    def header(self, path: Path) -> Header:
+        return self.memo.get((path, "header"), lambda: read_header(self.text(path)), Header())
+
+    def words(self, path: Path) -> frozenset[str]:
+        def compute() -> frozenset[str]:
+            return frozenset(
+                self.text(path).encode(errors="replace").translate(_ONLY_WORDS).decode().split()
+            )
+
+        return self.memo.get((path, "words"), compute, frozenset())
+
+    def package_of(self, path: Path) -> Path | None:
+        """The `__init__.py` that is loaded just before the file."""
+
+        def compute() -> Path | None:
+            package = (path.parent if path.stem == "__init__" else path).parent / "__init__.py"
+            return package if package != path and self._exists(package) else None
+
+        return self.memo.get((path, "package"), compute, None)
+
+    def submodule(
+        self, importer: Path, line: ImportLine, source: Path | None, name: str
+    ) -> Path | None:
+        """The module that `from package import name` loads, if the name is one."""
+        self.memo.read(Stem(f"/{name}"))
+        if source is None:
+            is_outside = not line.level and not self._has_folder(_folder_of(importer), line.module)
+            qualified = f"{line.module}.{name}".lstrip(".")
+            return None if is_outside else self.find(importer, qualified, line.level)
+        return next(self.submodules(source, [name]), None)
+
+    def submodules(self, package: Path, names: Iterable[str]) -> Iterator[Path]:
+        if package.stem == "__init__":
+            for name in sorted(self._entries(_folder_of(package)).intersection(names)):
+                if found := self.find(package, name, 1):
+                    yield found
+
+    def _has_folder(self, folder: Path, module: str) -> bool:
+        first = module.partition(".")[0]
+
+        def compute() -> bool:
+            is_around = any(each.name == first for each in (folder, *folder.parents))
+            return is_around or any(first in self._entries(root) for root in self._roots(folder))
+
+        return self.memo.get((folder, "has", first), compute, False)
+
+    def _entries(self, folder: Path) -> frozenset[str]:
+        """The modules and folders in it. One look spares a hundred."""
+        self.memo.read((folder, "entries"))
+        if folder not in self._listings:
+            self._listings[folder] = self._list(folder)
+        return self._listings[folder][1]
+
+    def _list(self, folder: Path) -> tuple[int, frozenset[str]]:
+        unsaved = [path.stem for path in self._buffers if path.parent == folder]
+        try:
+            stamp, names = folder.stat().st_mtime_ns, os.listdir(folder)  # noqa: PTH208
+        except (OSError, ValueError):
+            return 0, frozenset(unsaved)
+        return stamp, frozenset([*unsaved, *(name.removesuffix(".py") for name in names)])
+
+    def _list_again(self, folder: Path) -> None:
+        old, self._listings[folder] = self._listings[folder], self._list(folder)
+        if old[1] != self._listings[folder][1]:
+            self.memo.changed((folder, "entries"))
+
+    def _text(self, path: Path) -> str:
+        if path not in self._texts:
+            self._texts[path] = self._read(path)
+        return self._texts[path]
+
+    def reload(self, path: Path) -> None:
+        """Take up a change in the file's buffer or, if it has none, on disk."""
+        self.plans.clear()
+        self.mentions.edited(path, self._buffers.get(path))
+        if path in self._texts and (text := self._read(path)) != self._texts[path]:
+            self._texts[path] = text
+            self.memo.changed((path, "text"))
+            module = self._modules.get(path)
+            if not (module and module.edited):
+                self.memo.changed((path, "edited" if module else "unsplit"))
+            if module:
+                module.update(text)
+        if path.parent in self._listings and path.stem not in self._listings[path.parent][1]:
+            self._list_again(path.parent)
+        if path in self._is_file and self._is_file[path] != self._probe(path):
+            del self._is_file[path]
+            self.memo.forget(path)
+
+    def release(self, path: Path) -> None:
+        """The file's buffer is gone. It stays in memory only if another file imports it."""
+        self.memo.forget((path, "analysis"))
+        if path not in self._imported and (module := self._modules.pop(path, None)):
+            module.discard()
+            self.memo.changed((path, "unsplit"))
+        self.reload(path)
+
+    def refresh(self) -> None:
+        """Take up all changes on disk."""
+        self.plans.clear()
+        self.mentions.refresh()
+        for folder, (modified, _) in list(self._listings.items()):
+            if _modified(folder) != modified:
+                self._list_again(folder)
+        for path, stamp in list(self._stamps.items()):
+            if _stamp(path) != stamp:
+                self.reload(path)
+        for path, was_file in list(self._is_file.items()):
+            if self._probe(path) != was_file:
+                self.reload(path)
+
+    def find(self, importer: Path, name: str, level: int) -> Path | None:
+        folder = _folder_of(importer)
+        found = self.memo.get((folder, name, level), lambda: self._find(folder, name, level), None)
+        return None if not level and found == importer and found.stem != "__init__" else found
+
+    def installed(self, qualified_name: str) -> Value:
+        """What a name in a package of the environment holds."""
+        key = ("installed", qualified_name)
+        return self.memo.get(key, lambda: self._installed(qualified_name), UNKNOWN)
+
+    def infer(self, path: Path, offset: int) -> list[Definition]:
+        lines = self.module(path).document.lines
+        folders = [*self._roots(path.parent), *self._search_path]
+        return definitions(lines.text, *lines.position(offset), self.root, folders)
+
+    def formatting(self, path: Path) -> Formatting:
+        """What the nearest settings of a formatter or a linter say."""
+        found = Formatting()
+        for folder in path.parents:
+            for name in FORMATTER_FILES:
+                if _stamp(folder / name):
+                    found = found.over(read_formatting(name, self._read(folder / name)))
+            if (folder / ".git").exists():
+                break
+        return found
+
+    def defines(self, path: Path, name: str) -> bool:
+        return not name.startswith("_") and self.imported(path).globals(NO_STORES)(name) is not None
+
+    def exported(self, path: Path, name: str, depth: int = ALL_STORES) -> Value:
+        """What `from module import name` gives, with re-exports followed."""
+        depth = min(depth, ALL_STORES)
+        key = (path, "export", name, depth)
+        return self.memo.get(key, lambda: self._exported(path, name, depth), UNKNOWN, same_value)
+
+    @cached_property
+    def _search_path(self) -> list[Path]:
+        return search_path(find_environment(self.root, self.interpreter))
+
+    def _installed(self, qualified_name: str) -> Value:
+        module, _, name = qualified_name.rpartition(".")
+        if not all(part.isidentifier() for part in module.split(".")):
+            return UNKNOWN
+        path = next(
+            filter(None, (self._module_in(root, module) for root in self._search_path)), None
+        )
+        if path is None:
+            return UNKNOWN
+        value = self.exported(path, name)
+        # A module that makes its names up at run time may declare them in a stub.
+        if value is UNKNOWN and self._exists(path.with_suffix(".pyi")):
+            source = f"from {module} import {name}"
+            for found in definitions(source, 0, len(source), self.root, self._search_path):
+                if found.path.suffix == ".py":
+                    return self.exported(found.path, found.name)
+        return value
+
+    def _exported(self, path: Path, name: str, depth: int) -> Value:
+        value = self.imported(path).globals(depth)(name)
+        if value is None or value.only() == Imported(path, name):
+            submodule = self._module_in(path.parent, name) if path.stem == "__init__" else None
+            return just(Imported(submodule)) if submodule else UNKNOWN
+        followed = [
+            (
+                mask,
+                self.exported(a.path, a.name, depth)
+                if isinstance(a, Imported) and a.name
+                else just(a),
+            )
+            for mask, a in value.alternatives
+        ]
+        return join(followed).derived(value)
+
+    def _find(self, folder: Path, name: str, level: int) -> Path | None:
+        if level:
+            base = (folder, *folder.parents)[level - 1 : level]
+            return self._module_in(base[0], name) if base else None
+        parts = name.split(".")
+        if parts[0] in _CATALOGUED or not all(part.isidentifier() for part in parts):
+            return None
+        self.memo.read(Stem(f"/{parts[0]}"))
+        # A package's folders may lack `__init__.py`, but its name still shows where it starts.
+        around = [each.parent for each in (folder, *folder.parents) if each.name == parts[0]]
+        for root in (*self._roots(folder), *around):
+            if parts[0] in self._entries(root) and (found := self._module_in(root, name)):
+                return found
+        return None
+
+    def _roots(self, folder: Path) -> list[Path]:
+        """Where an absolute import may start: not inside a package, whose files are no modules."""
+        return self.memo.get((folder, "roots"), lambda: self._find_roots(folder), [])
+
+    def _find_roots(self, folder: Path) -> list[Path]:
+        roots = []
+        for candidate in (folder, *folder.parents):
+            if not self._exists(candidate / "__init__.py"):
+                roots.append(candidate)
+                if not candidate.parent.is_relative_to(self.root):
+                    break
+        return list(dict.fromkeys([*roots, self.root / "src", self.root]))
+
+    def _module_in(self, folder: Path, name: str) -> Path | None:
+        stem = folder.joinpath(*name.split("."))
+        candidates = [stem / "__init__.py", *[stem.with_name(f"{stem.name}.py")] * bool(name)]
+        return next(filter(self._exists, candidates), None)
+
+    def _exists(self, path: Path) -> bool:
+        self.memo.read(path)
+        if path not in self._is_file:
+            self._is_file[path] = self._probe(path)
+        return self._is_file[path]
+
+    def _probe(self, path: Path) -> bool:
+        return path in self._buffers or _stamp(path) is not None
+
+    def _read(self, path: Path) -> str:
+        if path in self._buffers:
+            self._stamps.pop(path, None)
+            return self._buffers[path]
+        stamp = self._stamps[path] = _stamp(path)
+        if stamp is None or stamp[1] > MOST_BYTES:
+            return ""
+        try:
+            return decode_source(path.read_bytes())
+        except (OSError, SyntaxError, ValueError, LookupError):
+            return ""  # Its own check reports that; here its names are just unknown.
+
+
+@lru_cache(8192)
+def _folder_of(path: Path) -> Path:
+    """One object for each, which a dictionary finds without comparing."""
+    return _interned(path.parent)
+
+
+@lru_cache(4096)
+def _interned(folder: Path) -> Path:
+    return folder
+
+
+def _modified(folder: Path) -> int:
+    try:
+        return folder.stat().st_mtime_ns
+    except (OSError, ValueError):
+        return 0
+
+
+def _stamp(path: Path) -> Stamp:
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return (status.st_mtime_ns, status.st_size) if S_ISREG(status.st_mode) else None

@@ -1,0 +1,366 @@
+"""Who gets to a block. Reach starts at roots, and is asked backwards from a would-be finding.
+
+The search keeps no result but its steps, so that neither cycles nor the order of files matter.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+from pathlib import Path
+from typing import NamedTuple
+
+from rocm_lsp.semantics.domain.events import Call, ModuleImport, Reference
+from rocm_lsp.semantics.domain.frames import THOROUGH, catches
+from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
+from rocm_lsp.semantics.index.items import module_name
+from rocm_lsp.semantics.project import gates, usages
+from rocm_lsp.semantics.project.loading import passing
+from rocm_lsp.semantics.project.modules import Module
+from rocm_lsp.semantics.project.parameters import as_called
+from rocm_lsp.semantics.project.usages import is_test
+from rocm_lsp.syntax.blocks import Block, BlockKind
+from rocm_lsp.syntax.import_lines import STAR
+
+MOST_STEPS = 200
+"""Uses that one search follows. Past that, the block counts as reached."""
+
+_SCRIPTS = ("__main__", "setup")
+_CALLED_BY_TORCH = ("forward", "backward", "setup_context")
+_QUOTED_PATH = re.compile(r"""["']([\w.]+)\Z""")
+_NO_HANDLER = frozenset[str]()
+
+
+class Place(NamedTuple):
+    module: Module
+    block: Block | None = None
+    """A function's body, the instances of a class or, with none, the loading of the module."""
+
+
+class Step(NamedTuple):
+    """One way into a place."""
+
+    source: Place | None
+    """None for a root."""
+    worlds: Mask = EVERYWHERE
+    caught: frozenset[str] = _NO_HANDLER
+    is_call: bool = True
+    """Whether a handler around the source also stands around the place."""
+
+
+def reaching(module: Module, block: Block, in_function: bool, exception: str = "") -> Mask:
+    """The worlds that get there with no handler around for the exception."""
+    start = _way_into(module, block, in_function)
+    assert start.source
+    return start.worlds & _reached(start.source, exception) & gates.registration(module, block)
+
+
+def _reached(place: Place, exception: str) -> Mask:
+    worlds = place.module.project.worlds
+    gpus = worlds.amd | worlds.nvidia
+    # What no GPU gets to is dead code or is loaded in a way that is not seen; neither is a guard.
+    return _searched(place, exception) | ~gpus if _searched(place, "") else EVERYWHERE
+
+
+def _searched(place: Place, exception: str) -> Mask:
+    project = place.module.project
+    gpus = project.worlds.amd | project.worlds.nvidia
+    key = (place.block or place.module, "reach", exception)
+    return project.memo.get(key, lambda: _search(place, gpus, exception), gpus)
+
+
+def _way_into(module: Module, block: Block, in_function: bool) -> Step:
+    entry = module.entry(block) & passing(module, block)
+    if in_function and block.kind is BlockKind.FUNCTION:
+        return Step(Place(module, block), entry & gates.admitted(module, block))
+    return Step(Place(module), entry, is_call=not in_function)
+
+
+def _search(start: Place, wanted: Mask, exception: str) -> Mask:
+    found = in_cycles = steps = 0
+    has_root = False
+    seen = {(start, exception): wanted}
+    stack = [(_steps_to(start), wanted, exception)]
+    while stack and found != wanted:
+        ways, worlds, exception = stack[-1]
+        step = next(ways, None) if worlds & ~found else None
+        if step is None:
+            stack.pop()
+            continue
+        if (steps := steps + 1) > MOST_STEPS:
+            return wanted
+        if exception and catches(step.caught, exception):
+            has_root = True
+            continue
+        worlds &= step.worlds
+        if step.source is None:
+            found, has_root = found | worlds, True
+            continue
+        state = (step.source, exception if step.is_call else "")
+        # All the functions of a class or a module share the search for it.
+        if _is_function(start) and not _is_function(step.source):
+            if reached := _searched(step.source, ""):
+                found, has_root = (
+                    found | worlds & (_searched(*state) if state[1] else reached),
+                    True,
+                )
+                continue
+        if fresh := worlds & ~seen.get(state, 0):
+            seen[state] = seen.get(state, 0) | fresh
+            stack.append((_steps_to(step.source), fresh, state[1]))
+        else:
+            in_cycles |= worlds
+    # Those that only use one another are roots as a whole.
+    return found if has_root else in_cycles
+
+
+def _is_function(place: Place) -> bool:
+    return place.block is not None and place.block.kind is BlockKind.FUNCTION
+
+
+def _steps_to(place: Place) -> Iterator[Step]:
+    module, block = place
+    if block is None:
+        return _loaders(module)
+    module.depend_on_existence(block)
+    return _users(module, block)
+
+
+def _from(module: Module, block: Block, use: Reference | ModuleImport) -> Step:
+    way = _way_into(module, block, use.function is not None)
+    if block.kind is BlockKind.CLASS:
+        way = Step(Place(module, block), way.worlds)  # A base is used with its subclass.
+    is_call = isinstance(use, ModuleImport) or use.arguments is not None
+    return Step(
+        way.source,
+        way.worlds & use.reach,
+        use.caught if is_call else _NO_HANDLER,
+        way.is_call and is_call,
+    )
+
+
+def _by_name(module: Module, block: Block) -> Step:
+    """A name in a string may mean anything, so it is not worth asking who gets to its function."""
+    return _way_into(module, block, False)._replace(is_call=False)
+
+
+def _users(module: Module, block: Block) -> Iterator[Step]:
+    owner, name = block.owner, block.name
+    root = Step(Place(module, owner), is_call=name.startswith("__"))
+    is_offered = owner and not name.startswith("_") and _is_exported(module, owner)
+    if is_offered or _is_root(module, block) or usages.is_named_elsewhere(module, block):
+        yield root
+    if _is_root(module, block):
+        return
+    is_used = False
+    # What needs no evaluation comes first, since the search ends once every world is found.
+    for package, place in usages.mentioning(module, block, only="__init__") if not owner else ():
+        if _exports(package, place, name):
+            yield Step(Place(package), _exporting(package, place), is_call=False)
+            is_used = True
+    if not owner:
+        yield from _star_exports(module, name)
+    for user, place in usages.quoting(module, block):
+        if place.owner is not block:
+            is_near = user.path.parent in module.path.parents[:2]
+            step = _by_name(user, place)
+            yield root if owner else step if is_near else root._replace(worlds=step.worlds)
+    for user, place in usages.mentioning(module, block):
+        if place.is_import or place.owner is block:
+            continue
+        for step, certainty in _uses_in(user, place, module, block):
+            if certainty is _Use.SURE or not owner:
+                yield step
+            elif certainty is _Use.OF_BASE:
+                yield step._replace(worlds=step.worlds & _reached(Place(module, owner), ""))
+                is_used |= not is_test(user.path)
+            elif step.worlds & (real := module.project.worlds.real) == real:
+                yield root
+                return
+            else:
+                yield root._replace(worlds=step.worlds, caught=step.caught)
+            is_used |= certainty is _Use.SURE and (is_test(module.path) or not is_test(user.path))
+    if not is_used:
+        yield root
+    elif not owner and (stored := gates.registered(module, block)):
+        yield root._replace(worlds=stored)
+
+
+class _Use(Enum):
+    SURE = auto()
+    OF_BASE = auto()
+    """Of a method that the definition overrides."""
+    OF_ANY = auto()
+    """Of an attribute with its name, on an unknown object."""
+
+
+def _uses_in(user: Module, place: Block, module: Module, block: Block) -> list[tuple[Step, _Use]]:
+    def compute() -> list[tuple[Step, _Use]]:
+        module.depend_on_existence(block)
+        if block.name not in user.evaluate(place, THOROUGH).references:
+            return []
+        found = usages.usages_in(user, place, as_called(user, place, block.name), module, block)
+        return [(_from(user, place, each.reference), _certainty(each)) for each in found]
+
+    return module.project.memo.get((place, "uses", block), compute, [])
+
+
+def _certainty(usage: usages.Usage) -> _Use:
+    return _Use.SURE if usage.is_sure else _Use.OF_BASE if usage.reference.target else _Use.OF_ANY
+
+
+def _is_root(module: Module, block: Block) -> bool:
+    """Python, torch or a test runner calls it, or its package offers it."""
+    name = block.name
+    if name.startswith("__") and name.endswith("__"):
+        return True
+    if block.owner:
+        return name in _CALLED_BY_TORCH or name in gates.SET_UP or name.startswith("test")
+    if is_test(module.path) and name.lower().startswith("test"):
+        return True
+    return module.path.stem == "__init__" and _is_offered(module, name)
+
+
+def _is_offered(package: Module, name: str) -> bool:
+    if name.startswith("_"):
+        return False
+    lists = [block.uncommented for block in package.containing("__all__")]
+    return not lists or any(usages.is_quoted(text, name) for text in lists)
+
+
+def _exports(module: Module, block: Block, name: str) -> bool:
+    if module.path.stem != "__init__" or block.owner or block.name:
+        return False
+    bound = (to for line in block.imports for label, to in line.names if label == name)
+    return any(_is_offered(module, each) for each in bound)
+
+
+def _exporting(package: Module, block: Block) -> Mask:
+    """An import that only a type checker sees stands for a lazy one."""
+    imports = package.evaluate(block).imports
+    worlds = 0
+    for each in imports:
+        worlds |= each.reach if each.reach & package.project.worlds.real else EVERYWHERE
+    return worlds & package.entry(block)
+
+
+def _is_exported(module: Module, block: Block) -> bool:
+    def compute() -> bool:
+        module.depend_on_existence(block)
+        return _find_export(module, block)
+
+    return module.project.memo.get((block, "exported"), compute, True)
+
+
+def _find_export(module: Module, block: Block) -> bool:
+    if _is_root(module, block) or any(_star_exports(module, block.name)):
+        return True
+    lists = (each.text for each in module.containing("__all__"))
+    if any(usages.is_quoted(text, block.name) for text in lists):
+        return True
+    packages = usages.mentioning(module, block, only="__init__")
+    return any(_exports(package, place, block.name) for package, place in packages)
+
+
+def _star_exports(module: Module, name: str) -> Iterator[Step]:
+    path = module.project.package_of(module.path)
+    if path and _is_offered(module, name) and "*" in module.project.text(path):
+        package = module.project.imported(path)
+        for block in package.containing("*"):
+            for each in package.evaluate(block).imports if block.imports else ():
+                if each.path == module.path and STAR in each.names:
+                    yield Step(Place(package), _exporting(package, block), is_call=False)
+
+
+def _loaders(module: Module) -> Iterator[Step]:
+    project, path, root = module.project, module.path, Step(None)
+    is_package = path.stem == "__init__"
+    if _is_script(module) or (is_package and not project.package_of(path)):
+        yield root
+        return
+    name, is_loaded = module_name(path), False
+    for other in project.mentions.files(name, path):
+        is_inside = is_package and other.is_relative_to(path.parent)
+        if other.suffix != ".py" or other == path or is_inside:
+            continue
+        for step in _loads_in(module, other, name):
+            is_loaded |= not is_test(other)
+            yield step
+    if not is_loaded or usages.is_run_elsewhere(module):
+        # Whoever imports it has to get through its package, which the project may guard.
+        package = project.package_of(path)
+        is_internal = package and any(part.startswith("_") for part in (name, package.parent.name))
+        yield Step(Place(project.imported(package))) if package and is_internal else root
+
+
+def _is_script(module: Module) -> bool:
+    path = module.path
+    if path.suffix != ".py" or path.stem in _SCRIPTS or is_test(path):
+        return True
+    return any(block.code.startswith("if __name__") for block in module.containing("__main__"))
+
+
+def _loads_in(module: Module, other: Path, name: str) -> Iterator[Step]:
+    project = module.project
+    is_imported = any(
+        _loads(module, project.find(other, line.module, line.level), [n for n, _ in line.names])
+        or (line.module.rpartition(".")[2] == module.path.parent.name and name in dict(line.names))
+        for line in project.header(other).imports
+        if name in line.module or name in dict(line.names)
+    )
+    is_near = other.parent in module.path.parents[:2]
+    is_dynamic = is_near and ("import_module" in project.text(other) or other.stem == "__init__")
+    if not is_imported and not _is_named(module, project.text(other), is_dynamic):
+        return
+    user = project.imported(other)
+    blocks = [block for block in user.containing(name) if usages.has_word(block.uncommented, name)]
+    is_resolved = False
+    for block in dict.fromkeys([*blocks, *user.containing("import_module")]):
+        for each in as_called(user, block, "import").imports if "import" in block.code else ():
+            if _loads(module, each.path, each.names):
+                is_resolved |= each.is_by_name
+                if each.reach & project.worlds.real:
+                    yield _from(user, block, each)
+                elif other.stem == "__init__":
+                    yield Step(Place(user), is_call=False)
+    for block in () if is_resolved else blocks:
+        if _is_named(module, block.uncommented, is_dynamic):
+            yield _by_name(user, block)._replace(caught=_around_dynamic_imports(user, block))
+
+
+def _is_named(module: Module, text: str, alone: bool) -> bool:
+    """In a string: after a dot, after its package or, if it may be, alone."""
+    name, package = module_name(module.path), module.path.parent.name
+    for found in re.finditer(rf"""{re.escape(name)}[.:"']""", text):
+        before = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
+        if alone and before.endswith(("'", '"')) and found[0][-1] in "'\"":
+            return True
+        if before.endswith(".") and (path := _QUOTED_PATH.search(before[-200:])):
+            if path[1] == "." or f".{path[1]}".endswith(f".{package}."):
+                return True
+    return False
+
+
+def _loads(module: Module, imported: Path | None, names: list[str] | tuple[str, ...]) -> bool:
+    path = module.path
+    if imported is None:
+        return False
+    if imported == path or (path.stem == "__init__" and imported.is_relative_to(path.parent)):
+        return True
+    return module_name(path) in names and imported == module.project.package_of(path)
+
+
+def _around_dynamic_imports(module: Module, block: Block) -> frozenset[str]:
+    """A module that is named in a string is loaded by that file, or by one that it is handed to."""
+    calls = (event for event in module.evaluate(block).events if isinstance(event, Call))
+    homes = dict.fromkeys([module, *(call.target.module for call in calls if call.target)])
+    handlers = [
+        event.caught
+        for home in homes
+        for loader in home.containing("import_module")
+        for event in home.evaluate(loader).events
+        if isinstance(event, Call) and event.callee == "importlib.import_module"
+    ]
+    is_handled = handlers and all(catches(each, "ModuleNotFoundError") for each in handlers)
+    return frozenset(["ImportError"] if is_handled else [])

@@ -1,0 +1,122 @@
+"""Chooses the blocks in which a finding can arise, so that the rest are never parsed."""
+
+from pathlib import Path
+
+from rocm_lsp.semantics.domain.queries import DATA
+from rocm_lsp.semantics.domain.values import Class
+from rocm_lsp.semantics.project.intake import intake_of, may_have_data
+from rocm_lsp.semantics.project.modules import Module
+from rocm_lsp.semantics.project.project import Project
+from rocm_lsp.semantics.project.relevance import (
+    is_decided,
+    is_relevant,
+    of_global,
+    of_line,
+    of_member,
+    united,
+)
+from rocm_lsp.syntax.blocks import Block, BlockKind
+from rocm_lsp.syntax.import_lines import STAR
+from rocm_lsp.syntax.words import IMPLICIT
+
+_MISSING_ON_WINDOWS = "distributed"
+_ON_GPU = ('"cuda', "'cuda")
+"""A yes or a no from elsewhere can be at fault too, where it sends the target to the CPU."""
+
+
+def may_matter(project: Project, path: Path, text: str) -> bool:
+    on_windows = "windows" in project.worlds.platforms and _MISSING_ON_WINDOWS in text
+    return on_windows or may_have_data(project, path)
+
+
+def blocks_to_check(module: Module) -> list[Block]:
+    """Spreads from the seeds, and from what is imported, by the names that carry data."""
+    everything = list(module.document.walk())
+    on_windows = "windows" in module.project.worlds.platforms
+    words = _names_for_distributed(module) if on_windows else []
+    pending = [
+        block
+        for block in everything
+        if module.has_gpu_word(block)
+        or any(map(block.mentions, words))
+        or _may_give_up(module, block)
+        or (block in module.edited and is_relevant(module, block, DATA))
+    ]
+    chosen, seen = set(pending), set[str]()
+    names = _from_elsewhere(module)
+    while names or pending:
+        names = names.union(*(_carried_by(module, block) for block in pending)) - seen
+        seen |= names
+        candidates = everything if STAR in names else _mentioning(module, names)
+        pending = [b for b in candidates if b not in chosen and is_relevant(module, b, DATA)]
+        chosen.update(pending)
+        names = set()
+    return [block for block in everything if block in chosen]
+
+
+def _mentioning(module: Module, names: set[str]) -> list[Block]:
+    found = (
+        block for name in sorted(names) for block in module.holding(name) if block.mentions(name)
+    )
+    return list(dict.fromkeys(found))
+
+
+def _may_give_up(module: Module, block: Block) -> bool:
+    words = (word for word in _ON_GPU if word in block.text and "if " in block.code)
+    return any(is_decided(module, block, word) for word in words)
+
+
+def _from_elsewhere(module: Module) -> set[str]:
+    """The names that bring data into the file, and the globals that callers set."""
+    project, path = module.project, module.path
+
+    def compute() -> frozenset[str]:
+        names, header = set(intake_of(project, path)), project.header(path)
+        for line in header.imports:
+            for _, to in () if line.level or module.find(line.module) else line.names:
+                if to == STAR or united(of_line(module, line, to, DATA)).direct:
+                    names.add(to)
+        for setter in module.containing("global ") if header.sets_globals else ():
+            names.update(
+                k for k in setter.stores if k[0] != "." and of_global(module, k, DATA)[0].direct
+            )
+        return frozenset(names)
+
+    return set(project.memo.get((module, "from elsewhere"), compute, frozenset[str]()))
+
+
+def _carried_by(module: Module, block: Block) -> frozenset[str]:
+    """The names through which other blocks may get data from this one."""
+
+    def compute() -> frozenset[str]:
+        module.depend_on(block)
+        owner = Class(module, block.owner) if block.owner else None
+        names, imported = set[str](), {to for line in block.imports for _, to in line.names}
+        for key in sorted(
+            {*block.binds, *block.stores} if block.kind is not BlockKind.CLASS else ()
+        ):
+            name = key.lstrip(".")
+            if name in imported:
+                continue
+            is_member = owner and (key[0] == "." or key in block.binds)
+            # A name that nothing else has need not be looked into.
+            if name not in IMPLICIT and module.holding(name) == [block]:
+                continue
+            found = (
+                of_member(owner, name, DATA)
+                if owner and is_member
+                else of_global(module, name, DATA)[0]
+            )
+            if found.direct or (
+                not block.name and name in module.evaluate(block).names and not block.imports
+            ):
+                names.add(owner.block.name if owner and name in IMPLICIT else name)
+        return frozenset(names)
+
+    return module.project.memo.get((block, "carried"), compute, frozenset[str]())
+
+
+def _names_for_distributed(module: Module) -> list[str]:
+    lines = module.project.header(module.path).imports
+    imported = ((f"{line.module}.{name}", to) for line in lines for name, to in line.names)
+    return [_MISSING_ON_WINDOWS, *(to for name, to in imported if _MISSING_ON_WINDOWS in name)]

@@ -1,0 +1,1 @@
+"""The evaluator of one definition. It knows no library, and asks an `Advisor` about the rest."""

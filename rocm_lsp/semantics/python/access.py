@@ -1,0 +1,237 @@
+"""Resolves names and attributes."""
+
+from __future__ import annotations
+
+import builtins
+import re
+from collections.abc import Callable
+
+import libcst as cst
+from packaging.version import Version
+
+from rocm_lsp.semantics.domain import facts, guesses
+from rocm_lsp.semantics.domain.events import Argument, Magic, Reference, Use
+from rocm_lsp.semantics.domain.folding import OPAQUE, compute
+from rocm_lsp.semantics.domain.frames import Frame
+from rocm_lsp.semantics.domain.queries import AS_WRITTEN
+from rocm_lsp.semantics.domain.values import (
+    NONE,
+    UNKNOWN,
+    Atom,
+    Axis,
+    Class,
+    Closure,
+    Const,
+    Function,
+    Imported,
+    Instance,
+    Member,
+    Ref,
+    Unknown,
+    Value,
+    join,
+    just,
+    unknown,
+)
+from rocm_lsp.semantics.python import expressions, invocation, objects
+from rocm_lsp.semantics.python.operators import DEVICE_TYPE
+from rocm_lsp.syntax.magics import MAGIC_MARK
+from rocm_lsp.syntax.trees import dotted_name
+from rocm_lsp.syntax.words import CLASS_NAME
+
+_KEYWORDS = {"None": NONE, "True": just(Const(True)), "False": just(Const(False))}
+_NEED_NO_IMPORT = frozenset([*dir(builtins), "exit", "quit", "torch", "os", "sys", "subprocess"])
+"""A module that nothing binds is most likely one whose import is half-typed just now."""
+_DEVICE_NAME = re.compile(r"(?:^|[._])dev(?:ice)?$")
+_INDIRECT = Ref | Imported | Closure | Function | Class
+_ABOUT_A_FUNCTION = ("register", "cache_", "__doc__", "__name__", "__module__", "__qualname__")
+_VERSION_PARTS = ("major", "minor", "micro", "release", "base_version", "public")
+
+
+def each(frame: Frame, value: Value, action: Callable[[Atom], Value]) -> Value:
+    """Do something with each alternative, in the worlds that have it."""
+    if len(value.alternatives) == 1 and not frame.reach & ~value.alternatives[0][0]:
+        return action(value.alternatives[0][1]).guarded(value.guards)
+    here = frame.reach
+    going_on = here & ~value.covered
+    results = []
+    for mask, atom in value.alternatives:
+        if mask & here:
+            frame.reach = mask & here
+            results.append((mask & here, action(atom)))
+            going_on |= frame.reach
+    frame.reach = going_on
+    return join(results).guarded(value.guards)
+
+
+def name(
+    frame: Frame, node: cst.Name, call: cst.Call | None = None, is_owner: bool = False
+) -> Value:
+    text = node.value
+    if text in _KEYWORDS:
+        return _KEYWORDS[text]
+    if text == MAGIC_MARK:
+        frame.emit(Magic(node))
+        return unknown(Axis.VENDOR)  # What a command prints may tell the machines apart.
+    value = frame.lookup(text) or (just(Ref(text)) if text in _NEED_NO_IMPORT else UNKNOWN)
+    if (
+        not (call or is_owner)
+        and frame.holds(text)
+        and not isinstance(value.only(), Function | Class)
+    ):
+        frame.let_out(node, value)
+    # What a block stores in its own `self`, the class's other methods know already.
+    if text in frame.mutated and not is_owner and (frame.caller or text != "self"):
+        value = objects.with_attributes(frame, text, value)
+    return _loaded(frame, node, text, value, call)
+
+
+def attribute(frame: Frame, node: cst.Attribute, call: cst.Call | None = None) -> Value:
+    if not isinstance(node.value, cst.Name):
+        return attribute_of(frame, node, expressions.evaluate(frame, node.value), call)
+    owner = name(frame, node.value, is_owner=not frame.holds(node.value.value))
+    expressions.record(frame, node.value, owner)
+    return attribute_of(frame, node, owner, call)
+
+
+def attribute_of(frame: Frame, node: cst.Attribute, owner: Value, call: cst.Call | None) -> Value:
+    label = node.attr.value
+    if label.startswith(_ABOUT_A_FUNCTION):
+        frame.retract(node.value, owner)
+    if label == "type" and not call and _DEVICE_NAME.search(dotted_name(node.value)):
+        owner = just(Ref("torch.device()"))
+    stored = frame.names.get(dotted_name(node)) if isinstance(node.value, cst.Name) else None
+    if stored is None:
+        value = member(frame, node, owner, label, call)
+        is_open = label == "is_cuda" and not call and value.only() == Unknown()
+        return unknown(Axis.VENDOR) if is_open and _names_platform(frame, node.value) else value
+    if rest := frame.reach & ~stored.covered:
+        stored = join([(~rest, stored), (rest, member(frame, node, owner, label, call))])
+    return _loaded(frame, node, label, stored, call)
+
+
+def _names_platform(frame: Frame, node: cst.CSTNode) -> bool:
+    """A tensor's `is_cuda` is true on ROCm, but a platform's tells the vendors apart."""
+    written = dotted_name(node.func if isinstance(node, cst.Call) else node)
+    meant = (frame.lookup(written) or UNKNOWN).only()
+    return "platform" in (meant.name if isinstance(meant, Ref | Imported) else written).lower()
+
+
+def member(
+    frame: Frame, node: cst.CSTNode, owner: Value, label: str, call: cst.Call | None = None
+) -> Value:
+    def of(atom: Atom) -> Value:
+        found = None
+        if isinstance(atom, Ref):
+            if atom.name.startswith("torch.ops."):
+                frame.refer(label, Reference(node, None, frame.caught(), is_operator=True))
+            value = _outside(
+                frame, node, Ref(f"{atom.name}.{label}".removeprefix("builtins.")), call
+            )
+            if frame.passed and atom in frame.passed:
+                frame.passed |= value.origins
+            return value
+        if isinstance(atom, Const):
+            if label == "value" and isinstance(atom.value, Member | str):
+                return atom.value.value if isinstance(atom.value, Member) else just(atom)
+            return _of_constant(frame, node, owner.within(frame.reach), label)
+        if isinstance(atom, Imported):
+            if atom.name:
+                return member(frame, node, resolved(frame, atom), label, call)
+            found = just(Imported(atom.path, label))
+        elif isinstance(atom, Unknown) and atom.fields:
+            found = dict(atom.fields).get(label)
+        elif isinstance(atom, Instance) and label == "__class__":
+            return just(atom.of)
+        elif isinstance(atom, Instance | Class):
+            found = _of_class(frame, node, atom, label)
+        if not (found or frame.caller):
+            is_own = isinstance(atom, Instance) and atom.of.block is frame.block.owner
+            called: list[Argument] | None = (
+                [Argument(node, UNKNOWN, starred=True)] if call else None
+            )
+            owner_of = atom if isinstance(atom, Instance) and is_own else None
+            frame.refer(label, Reference(node, owner_of, frame.caught(), called))
+        entry = None if found else facts.api(f"torch.Tensor.{label}")
+        if entry and bool(call) != label.startswith("is_"):
+            frame.emit(Use(node, entry.name, entry, call))
+        return _loaded(frame, node, label, found or unknown(owner.doubt), call)
+
+    return each(frame, owner, of)
+
+
+def _loaded(
+    frame: Frame, node: cst.CSTNode, label: str, value: Value, call: cst.Call | None
+) -> Value:
+    """Finish reading a stored value: follow imports, and look outside names up."""
+    if value.origins or value.guards:
+        frame.evaluation.touched += value.origins | value.guards
+    only = value.alternatives[0][1] if len(value.alternatives) == 1 else None
+    if isinstance(only, Unknown) and not (value.origins or call):
+        return guesses.by_name(frame, node, label, called=False) or value
+    for _, atom in value.alternatives:
+        if isinstance(atom, _INDIRECT):
+            break
+    else:
+        return value
+
+    def load(atom: Atom) -> Value:
+        if isinstance(atom, Ref):
+            return _outside(frame, node, atom, call)
+        if isinstance(atom, Imported) and atom.name:
+            # Merely naming a class tells nothing, and is not worth reading its file for.
+            if call or not CLASS_NAME.fullmatch(atom.name):
+                return _loaded(frame, node, label, resolved(frame, atom), call)
+            frame.refer(atom.name, Reference(node, atom, frame.caught()))
+        elif isinstance(atom, Function | Class) and not call:
+            frame.refer(atom.block.name, Reference(node, atom, frame.caught()))
+        elif isinstance(atom, Closure) and atom.frame.evaluation is frame.evaluation:
+            atom.uses.append((frame.reach, frame.caught() if call else frozenset()))
+        return just(atom)
+
+    loaded = each(frame, value, load)
+    return loaded.derived(value) if value.origins else loaded
+
+
+def resolved(frame: Frame, atom: Imported) -> Value:
+    return frame.module.project.exported(atom.path, atom.name, frame.evaluation.depth)
+
+
+def _outside(frame: Frame, node: cst.CSTNode, ref: Ref, call: cst.Call | None) -> Value:
+    qualified = ref.name
+    if guesses.may_be_vendor_test(qualified, call is not None) and not facts.api(qualified):
+        if (definition := frame.module.project.installed(qualified)) is not UNKNOWN:
+            return _loaded(frame, node, qualified, definition, call)
+    value = facts.read(frame, node, ref, call)
+    if qualified == DEVICE_TYPE:
+        return Value(UNKNOWN.alternatives, frame.origin(DEVICE_TYPE, Axis.NONE, node))
+    if call or value.origins or facts.api(qualified):
+        return value
+    return guesses.by_name(frame, node, qualified, called=False) or value
+
+
+def _of_constant(frame: Frame, node: cst.CSTNode, owner: Value, label: str) -> Value:
+    def get(value: object) -> object:
+        if value is None or (isinstance(value, Version) and label in _VERSION_PARTS):
+            return getattr(value, label if value else "absent")
+        return OPAQUE
+
+    return compute(frame, node, get, [owner])
+
+
+def _of_class(frame: Frame, node: cst.CSTNode, owner: Instance | Class, label: str) -> Value | None:
+    if isinstance(owner, Instance) and (given := dict(owner.fields).get(label)):
+        return given
+    of = owner.of if isinstance(owner, Instance) else owner
+    query = invocation.query_for(frame, label) or AS_WRITTEN
+    found = of.module.member(of.block, label, query, frame.block if frame.caller else None)
+    function = found and found.only()
+    if not isinstance(function, Function):
+        return objects.enum_member(of, label, found) if found and owner is of else found
+    if not function.block.owner and isinstance(owner, Instance):
+        return found  # A function that was stored in the instance is not bound to it.
+    bound = Function(function.module, function.block, owner)
+    if objects.is_property(function):
+        frame.refer(label, Reference(node, bound, frame.caught(), []))
+        return invocation.follow(frame, node, bound, [], label)
+    return just(bound)

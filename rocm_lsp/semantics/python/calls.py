@@ -1,0 +1,220 @@
+"""Evaluates a call, by what is called."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import libcst as cst
+
+from rocm_lsp.semantics.domain import facts, guesses
+from rocm_lsp.semantics.domain.events import Argument, Call, Reference
+from rocm_lsp.semantics.domain.frames import THOROUGH, Frame
+from rocm_lsp.semantics.domain.taint import is_data
+from rocm_lsp.semantics.domain.values import (
+    NONE,
+    UNKNOWN,
+    Atom,
+    Axis,
+    Class,
+    Closure,
+    Const,
+    Function,
+    Imported,
+    Instance,
+    Map,
+    Partial,
+    Ref,
+    Seq,
+    Unknown,
+    Value,
+    axes,
+    just,
+    unknown,
+)
+from rocm_lsp.semantics.python import (
+    access,
+    containers,
+    environment,
+    expressions,
+    invocation,
+    objects,
+    operators,
+    statements,
+    strings,
+    tensors,
+)
+from rocm_lsp.syntax.exits import PARSER_METHODS, TEST_METHOD
+from rocm_lsp.syntax.trees import dotted_name
+
+Model = Callable[[Frame, Call], Value | None]
+"""What a library's function does. Gives None if it has nothing to say about the call."""
+MODELS: dict[str, Model] = {}
+"""By qualified name. `semantics.models` fills it."""
+PATTERN = "pattern"
+"""The field in which a compiled regular expression keeps its text."""
+
+_PATH_PROBES = ("exists", "is_file", "is_dir", "is_char_device")
+_TORCH_VERSION = Ref("torch.version")
+
+
+def call(frame: Frame, node: cst.Call) -> Value:
+    target = node.func
+    if not isinstance(target, cst.Attribute):
+        if isinstance(target, cst.Name):
+            callee = access.name(frame, target, node)
+        elif isinstance(target, cst.Subscript):
+            is_named = isinstance(target.value, cst.Name) and frame.holds(target.value.value)
+            table = (
+                access.name(frame, target.value, is_owner=True)
+                if isinstance(target.value, cst.Name) and is_named
+                else expressions.evaluate(frame, target.value)
+            )
+            key = expressions.subscript_key(frame, target)
+            if _is_kernel(table):
+                return _launch(frame, node, target.value, table)
+            callee = operators.item(frame, target, table, key)
+            if is_named and any(isinstance(atom, Unknown) for atom in callee.atoms()):
+                frame.let_out(target, table)
+        else:
+            callee = expressions.evaluate(frame, target)
+        event = Call(node, f".{dotted_name(target)}", _arguments(frame, node))
+        if frame.caller and callee is UNKNOWN and dotted_name(target) in frame.names:
+            frame.evaluation.hands_out |= any(is_data(each.value) for each in event.arguments)
+        return invoke(frame, event, callee)
+
+    receiver = expressions.evaluate(frame, target.value)
+    method = target.attr.value
+    if method in ("warmup", "run") and _is_kernel(receiver):
+        return _launch(frame, node, target.value, receiver)
+    event = Call(node, f".{method}", _arguments(frame, node))
+    held_in = dotted_name(target.value)
+    if method == TEST_METHOD or (method in PARSER_METHODS and "parser" in held_in.lower()):
+        frame.reach = 0
+        return NONE
+    if method in _PATH_PROBES and (doubt := doubt_of([Argument(target.value, receiver)])):
+        return unknown(doubt)
+    if isinstance(compiled := receiver.only(), Unknown) and compiled.fields:
+        pattern = dict(compiled.fields).get(PATTERN)
+        if pattern and f"re.{method}" in MODELS:
+            arguments = [Argument(target.value, pattern), *event.arguments]
+            return _outside(frame, Call(node, f"re.{method}", arguments))
+    if method in ("append", "add", "insert", "setdefault", "register"):
+        containers.note_stored(frame, event.operands())
+    if any(isinstance(atom, Seq) for atom in receiver.atoms()):
+        if after := containers.changed(receiver, method, event.arguments):
+            frame.emit(event)
+            statements.change(frame, target.value, after)
+            return containers.popped(receiver, event.arguments) if method == "pop" else NONE
+        if method == "copy":
+            return receiver
+    if all(isinstance(atom, Const | Unknown) for atom in receiver.atoms()):
+        if result := strings.method(frame, event, receiver, method):
+            frame.emit(event)
+            return result
+    if method in ("update", "setdefault", "pop", "clear"):
+        if any(isinstance(atom, Map) for atom in receiver.atoms()):
+            after = containers.changed_table(receiver, method, event.arguments)
+            statements.change(frame, target.value, after)
+    if isinstance(mapping := receiver.only(), Map):
+        return containers.map_method(frame, node, mapping, method, event.arguments)
+    return invoke(frame, event, access.attribute_of(frame, target, receiver, node))
+
+
+def _is_kernel(value: Value) -> bool:
+    return isinstance(value.only(), Function)
+
+
+def _launch(frame: Frame, node: cst.Call, named: cst.CSTNode, kernel: Value) -> Value:
+    """Triton compiles the body, so only its constant parameters follow from the call."""
+    function, event = kernel.only(), Call(node, ".", _arguments(frame, node))
+    assert isinstance(function, Function)
+    frame.retract(named, kernel)
+    frame.refer(function.block.name, Reference(node, function, frame.caught(), event.arguments))
+    event.caught = frame.caught()
+    frame.emit(event)
+    return UNKNOWN
+
+
+def invoke(frame: Frame, event: Call, callee: Value, is_written: bool = True) -> Value:
+    """`is_written` is false for a call that the evaluator makes up."""
+    label, node, arguments = event.callee[1:], event.node, event.arguments
+
+    def call_one(atom: Atom) -> Value:
+        if isinstance(atom, Partial):
+            earlier = (replace(each, node=node) for each in atom.arguments)
+            joined = sorted([*earlier, *arguments], key=lambda each: bool(each.keyword))
+            return invoke(frame, Call(node, event.callee, joined), atom.function, is_written)
+        if isinstance(atom, Imported) and atom.name:
+            return invoke(frame, event, access.resolved(frame, atom), is_written)
+        if isinstance(atom, Instance) and (special := objects.method(atom.of, "__call__")):
+            atom = Function(special.module, special.block, atom)
+        name = atom.name if isinstance(atom, Ref) else event.callee
+        this = Call(node, name, arguments, atom if isinstance(atom, Function) else None)
+        this.caught = frame.caught()
+        if is_written:
+            frame.emit(this)
+        if isinstance(atom, Ref | Unknown) and (tensor := tensors.result(this)):
+            return tensor
+        if isinstance(atom, Ref):
+            return _outside(frame, this)
+        if isinstance(atom, Function | Class):
+            frame.refer(atom.block.name, Reference(node, atom, this.caught, arguments))
+        if isinstance(atom, Function | Closure):
+            return invocation.follow(frame, node, atom, arguments, label, node is not frame.idle)
+        if isinstance(atom, Const) and callee.origins:
+            return just(atom).derived(callee)  # A function that was read before it was called.
+        if isinstance(atom, Class):
+            return objects.instance(frame, node, atom, arguments)
+        doubt = callee.doubt | doubt_of(arguments)
+        return guesses.by_name(frame, node, label, called=True) or unknown(doubt)
+
+    if len(callee.alternatives) > 1 and (axes(callee.guards) or frame.evaluation.depth == THOROUGH):
+        frame.chosen = node
+    return access.each(frame, callee, call_one)
+
+
+def doubt_of(arguments: list[Argument]) -> Axis:
+    """How the result of a call that cannot be followed may depend on the machine."""
+    doubt = Axis.NONE
+    for argument in arguments:
+        if argument.value is not UNKNOWN:
+            if not all(isinstance(atom, Unknown) for atom in argument.value.atoms()):
+                doubt |= axes(argument.value.origins)
+            if any(guesses.names_vendor_thing(text) for _, text, _ in argument.value.strings()):
+                doubt |= Axis.VENDOR
+            if _TORCH_VERSION in argument.value.atoms():
+                doubt |= Axis.VENDOR
+    return doubt
+
+
+def _outside(frame: Frame, event: Call) -> Value:
+    name = event.callee
+    if (model := MODELS.get(name)) and (result := model(frame, event)):
+        return result
+    if known := facts.known_value(frame, event.node, name):
+        return known
+    named = facts.result_of(f"{name}()")
+    if isinstance(named, Ref) or facts.api(name):
+        return just(named)
+    guess = guesses.by_name(frame, event.node, name, called=True)
+    return guess or unknown(doubt_of(event.arguments))
+
+
+def _arguments(frame: Frame, node: cst.Call) -> list[Argument]:
+    arguments = []
+    for arg in node.args:
+        value = expressions.evaluate(frame, arg.value)
+        keyword = arg.keyword.value if arg.keyword else ""
+        if keyword == "env":
+            environment.write_all(frame, arg.value, value)
+        atom = value.only(frame.reach & frame.worlds.real) if arg.star else None
+        is_whole = isinstance(atom, Seq | Map) and atom.exact
+        if arg.star == "*" and isinstance(atom, Seq) and is_whole:
+            arguments += [Argument(arg.value, item.derived(value)) for item in atom.items]
+        elif not (arg.star == "**" and is_whole):
+            arguments.append(Argument(arg.value, value, keyword, starred=bool(arg.star)))
+        if arg.star == "**":
+            options = containers.keywords(value).items()
+            arguments += (Argument(arg.value, option, name) for name, option in options)
+    return arguments

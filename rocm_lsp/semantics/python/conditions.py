@@ -1,0 +1,262 @@
+"""Decides which worlds take which arm of a test, and what the test says about the names in it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import libcst as cst
+
+from rocm_lsp.semantics.domain.events import Comparison, Test
+from rocm_lsp.semantics.domain.frames import Frame, Names, State
+from rocm_lsp.semantics.domain.values import (
+    HOLE,
+    NO_ORIGINS,
+    Atom,
+    Axis,
+    Callee,
+    Const,
+    Map,
+    Origins,
+    Ref,
+    Seq,
+    Unknown,
+    Value,
+    axes,
+    choice,
+    join,
+    opaque,
+    unknown,
+)
+from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, Mask, Worlds, union
+from rocm_lsp.semantics.python import expressions, operators, options
+from rocm_lsp.syntax.trees import dotted_name
+
+KERNEL_SWITCH = Ref("triton.language.constexpr()")
+"""A kernel's constant parameter. One that is tested is often set by vendor at the launch."""
+
+
+@dataclass(slots=True)
+class Decision:
+    value: Value
+    true: Mask
+    false: Mask
+    origins: Origins = NO_ORIGINS
+    if_true: Names = field(default_factory=dict)
+    if_false: Names = field(default_factory=dict)
+    option: options.Option | None = None
+    """What the test comes down to on the target."""
+
+
+@dataclass(slots=True)
+class Fork:
+    true: State
+    false: State
+    lost: Mask
+    origins: Origins
+    option: options.Option | None
+
+
+def truthiness(atom: Atom) -> bool | None:
+    if isinstance(atom, Const):
+        unknown_text = isinstance(atom.value, str) and atom.value and not atom.value.strip(HOLE)
+        return None if unknown_text else bool(atom.value)
+    if isinstance(atom, Seq | Map):
+        return bool(atom.items if isinstance(atom, Seq) else atom.pairs) if atom.exact else None
+    return True if isinstance(atom, Callee) else None
+
+
+def undecidable(worlds: Worlds, doubt: Axis) -> Mask:
+    """The worlds that must stay silent behind a test with this doubt."""
+    vendor = worlds.amd if doubt & Axis.VENDOR else 0
+    return vendor | (worlds.dated if doubt & Axis.RELEASE else 0)
+
+
+def refused(worlds: Worlds, answer: Value) -> Mask:
+    """The target worlds for which a test of the vendor says no, where for NVIDIA it need not."""
+    if not axes(answer.origins | answer.guards) & Axis.VENDOR:
+        return 0
+    open_ = union(mask for mask, atom in answer.alternatives if truthiness(atom) is not False)
+    return worlds.amd & ~open_ if open_ & worlds.nvidia else 0
+
+
+def newest_of(frame: Frame, lost: Mask) -> Mask:
+    """Of the worlds lost at a version test whose other arm raises, those that surely pass."""
+    is_version_test = lost and not lost & ~frame.worlds.dated
+    return lost & frame.worlds.newest if is_version_test else 0
+
+
+def judge(frame: Frame, value: Value, literal: bool = False) -> Decision:
+    true = false = either = lost = 0
+    for mask, atom in value.alternatives:
+        known = truthiness(atom)
+        if known is None:
+            either |= mask
+            if atom == KERNEL_SWITCH:
+                atom = Unknown(Axis.VENDOR)
+            if isinstance(atom, Unknown) and atom.doubt and mask & frame.reach:
+                lost |= mask & undecidable(frame.worlds, atom.doubt)
+                frame.doubt |= atom.doubt
+        elif known:
+            true |= mask
+        else:
+            false |= mask
+    origins = value.origins | value.guards
+    if not (origins or lost or literal or frame.precise):
+        return Decision(value, frame.reach, frame.reach)
+    unassigned = ~(true | false | either)
+    if axis := axes(origins):
+        mixed = (true & false) | ((true | false) & either) | unassigned
+        if mixed := mixed & undecidable(frame.worlds, axis) & frame.reach:
+            lost |= mixed
+            frame.doubt |= axis
+    both = either | unassigned | (0 if literal else ANY_BRANCH)
+    here = frame.reach & ~lost
+    return Decision(value, here & (true | both), here & (false | both), origins)
+
+
+def decide(frame: Frame, node: cst.BaseExpression) -> Decision:
+    if isinstance(node, cst.BooleanOperation):
+        return _connective(frame, node)
+    if isinstance(node, cst.UnaryOperation) and isinstance(node.operator, cst.Not):
+        inner = decide(frame, node.expression)
+        value = negation(inner.value)
+        option = inner.option and inner.option.negated()
+        return Decision(
+            value, inner.false, inner.true, inner.origins, inner.if_false, inner.if_true, option
+        )
+    if isinstance(node, cst.Comparison) and len(node.comparisons) == 1:
+        return _comparison(frame, node)
+    value = expressions.evaluate(frame, node)
+    option = options.switch(node, value)
+    literal = dotted_name(node) in ("True", "False")
+    decision = judge(frame, options.recall(option, value), literal)
+    decision.option = option
+    _narrow(frame, decision, node, value, truthiness)
+    return decision
+
+
+def fork(frame: Frame, test: cst.BaseExpression, owner: cst.CSTNode) -> Fork:
+    return fork_on(frame, decide(frame, test), test, owner)
+
+
+def fork_on(frame: Frame, decision: Decision, test: cst.CSTNode, owner: cst.CSTNode) -> Fork:
+    true, false = decision.true & frame.reach, decision.false & frame.reach
+    lost = frame.reach & ~(true | false)
+    frame.lost |= lost
+    frame.has_forked |= bool(lost or true & false & frame.worlds.real)
+    if frame.caller and not lost:
+        # A helper is followed for its result only, so arms that nothing runs can be skipped.
+        true, false = (0 if arm == ANY_BRANCH else arm for arm in (true, false))
+        if not true | false:
+            true = false = frame.reach
+    elif not frame.caller and (decision.origins or lost):
+        frame.emit(Test(test, decision.value, true, false, decision.origins, owner))
+    return Fork(
+        State(true, frame.names | decision.if_true),
+        State(false, frame.names | decision.if_false),
+        lost,
+        decision.origins,
+        decision.option,
+    )
+
+
+def conditional(frame: Frame, node: cst.IfExp) -> Value:
+    paths = fork(frame, node.test, node)
+    states, values = [], []
+    for state, arm in ((paths.true, node.body), (paths.false, node.orelse)):
+        if state.reach or not frame.caller:
+            frame.enter(state)
+            value = expressions.evaluate(frame, arm)
+            values.append((frame.reach, value))
+            states.append(frame.leave())
+    frame.merge(states or [paths.true], lost=paths.lost)
+    return frame.join_lost(values, paths.lost).guarded(paths.origins)
+
+
+def negation(value: Value) -> Value:
+    flipped = choice(
+        (mask, opaque(atom) if (known := truthiness(atom)) is None else Const(not known))
+        for mask, atom in value.alternatives
+    )
+    return flipped.derived(value)
+
+
+def _connective(frame: Frame, node: cst.BooleanOperation) -> Decision:
+    is_and = isinstance(node.operator, cst.And)
+    events = frame.evaluation.events
+    first_event = len(events)
+    left = decide(frame, node.left)
+    last_event = len(events)
+    here = frame.reach
+    going_on, learnt = (left.true, left.if_true) if is_and else (left.false, left.if_false)
+    stopped = left.false if is_and else left.true
+    lost = here & ~(going_on | stopped)
+    if not frame.caller and left.origins:
+        frame.emit(Test(node.left, left.value, left.true, left.false, left.origins, node))
+
+    hidden = {name: frame.names[name] for name in learnt}
+    frame.names |= learnt
+    frame.reach = going_on
+    right = decide(frame, node.right)
+    frame.names |= hidden
+    frame.reach = (here & ~going_on) | frame.reach
+
+    # Where the right side settles the outcome, what the left side compared is of no account.
+    same, other = (right.false, right.true) if is_and else (right.true, right.false)
+    if axes(right.origins) & Axis.VENDOR:
+        for event in events[first_event:last_event]:
+            if isinstance(event, Comparison):
+                event.reach &= ~(frame.worlds.amd & going_on & ~other)
+                if not other & frame.worlds.amd and going_on & frame.worlds.amd:
+                    event.reach &= ~frame.worlds.amd
+
+    kept = choice(
+        (mask, Const(False) if is_and and truthiness(atom) is None else atom)
+        for mask, atom in left.value.alternatives
+        if truthiness(atom) is not is_and
+    )
+    if any(not isinstance(atom, Unknown) or not is_and for atom in kept.atoms(frame.worlds.real)):
+        kept = kept.derived(left.value)
+    value = join([(stopped, kept), (going_on, right.value), (lost, unknown(frame.doubt))])
+    value = value.guarded(left.origins)
+    origins = left.origins | right.origins
+    amd = frame.worlds.amd
+    option = right.option if not stopped & amd else left.option if not same & amd else None
+    if is_and:
+        return Decision(value, other, stopped | same, origins, learnt | right.if_true, {}, option)
+    return Decision(value, stopped | same, other, origins, {}, learnt | right.if_false, option)
+
+
+def _comparison(frame: Frame, node: cst.Comparison) -> Decision:
+    target = node.comparisons[0]
+    left = expressions.evaluate(frame, node.left)
+    right = expressions.evaluate(frame, target.comparator)
+    symbol = operators.COMPARISONS[type(target.operator)]
+    option = options.match(node.left, left, symbol, right)
+    value = options.recall(option, operators.compare(frame, node, left, symbol, right))
+    expressions.record(frame, node, value)
+    decision = judge(frame, value)
+    decision.option = option
+    _narrow(frame, decision, node.left, left, lambda atom: operators.holds(atom, symbol, right))
+    return decision
+
+
+def _narrow(
+    frame: Frame,
+    decision: Decision,
+    node: cst.BaseExpression,
+    value: Value,
+    holds: Callable[[Atom], bool | None],
+) -> None:
+    name = dotted_name(node.target if isinstance(node, cst.NamedExpr) else node)
+    if not name or name.startswith(".") or name.count(".") > 1 or name in ("True", "False"):
+        return
+    verdicts = [holds(atom) if isinstance(atom, Const) else None for _, atom in value.alternatives]
+    if all(verdict is None for verdict in verdicts):
+        return
+    frame.names.setdefault(name, value)
+    for names, excluded in ((decision.if_true, False), (decision.if_false, True)):
+        pairs = zip(value.alternatives, verdicts, strict=True)
+        kept = tuple(alternative for alternative, verdict in pairs if verdict is not excluded)
+        names[name] = Value(kept, value.origins, value.guards)

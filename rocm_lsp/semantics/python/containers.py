@@ -1,0 +1,309 @@
+"""Lists, tuples, sets and dictionaries: building them, changing them and looping over them."""
+
+from __future__ import annotations
+
+import libcst as cst
+
+from rocm_lsp.semantics.domain.events import Argument
+from rocm_lsp.semantics.domain.facts import result_of
+from rocm_lsp.semantics.domain.frames import Frame
+from rocm_lsp.semantics.domain.taint import is_notable
+from rocm_lsp.semantics.domain.values import (
+    MOST_ITEMS,
+    NONE,
+    UNKNOWN,
+    Atom,
+    Axis,
+    Closure,
+    Const,
+    Map,
+    Origin,
+    Ref,
+    Seq,
+    Value,
+    axes,
+    choice,
+    join,
+    just,
+    parts,
+    sequence,
+    unknown,
+)
+from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, EVERYWHERE, Mask, union
+from rocm_lsp.semantics.python import conditions, expressions, operators, statements
+from rocm_lsp.syntax.trees import dotted_name
+
+MOST_UNROLLED = 32
+
+_KINDS: dict[type[cst.CSTNode], type] = {cst.Tuple: tuple, cst.List: list, cst.Set: set}
+
+
+def display(frame: Frame, node: cst.Tuple | cst.List | cst.Set) -> Value:
+    kind = _KINDS[type(node)]
+    built = None
+    items: list[Value] = []
+    for element in node.elements:
+        value = expressions.evaluate(frame, element.value)
+        if isinstance(element, cst.StarredElement):
+            before = sequence(kind, items)
+            built = operators.concatenate(built, before) if built else before
+            built, items = operators.concatenate(built, value), []
+        else:
+            items.append(value)
+    rest = sequence(kind, items)
+    return operators.concatenate(built, rest) if built else rest
+
+
+def dictionary(frame: Frame, node: cst.Dict) -> Value:
+    pairs: list[tuple[Value, Value]] = []
+    exact = True
+    by_vendor = any(map(_is_amds_entry, node.elements))
+    for element in node.elements:
+        if isinstance(element, cst.DictElement):
+            key, here = expressions.evaluate(frame, element.key), frame.reach
+            # In a table of functions by vendor, each serves its own vendor only.
+            if by_vendor and isinstance(element.value, cst.Name):
+                amd = frame.worlds.amd
+                frame.reach &= amd | ANY_BRANCH if _is_amds_entry(element) else ~amd
+            pairs.append((key, expressions.evaluate(frame, element.value)))
+            frame.reach = here
+        else:
+            other = expressions.evaluate(frame, element.value).only()
+            pairs += other.pairs if isinstance(other, Map) else ()
+            exact &= isinstance(other, Map) and other.exact
+    return just(Map(tuple(pairs[:MOST_ITEMS]), exact and len(pairs) <= MOST_ITEMS))
+
+
+def _is_amds_entry(element: cst.BaseDictElement) -> bool:
+    key = element.key if isinstance(element, cst.DictElement) else None
+    name = key.raw_value if isinstance(key, cst.SimpleString) else dotted_name(key)
+    return name.rpartition(".")[2].lower() in ("rocm", "hip", "amd")
+
+
+def elements(frame: Frame, iterable: Value) -> list[Value] | None:
+    """The items in order, where it pays to follow a loop round by round."""
+    atom = iterable.only(frame.reach & frame.worlds.real)
+    if not isinstance(atom, Seq | Map) or not atom.exact or frame.evaluation.exhausted:
+        return None
+    items = list(atom.items) if isinstance(atom, Seq) else [key for key, _ in atom.pairs]
+    worthwhile = frame.caller or len(items) <= 8 or is_notable(iterable)
+    if not items or len(items) > MOST_UNROLLED or not worthwhile:
+        return None
+    return [item.derived(iterable) for item in items]
+
+
+def with_no_items(iterable: Value) -> Mask:
+    """The worlds for which a test of the machine has chosen an empty one."""
+    if not axes(iterable.guards):
+        return 0
+    filled = union(
+        mask
+        for mask, atom in iterable.alternatives
+        if not (isinstance(atom, Seq | Map) and atom.exact and not parts(atom))
+    )
+    return iterable.covered & ~filled & ~ANY_BRANCH
+
+
+def any_element(iterable: Value) -> Value:
+    options = []
+    for mask, atom in iterable.alternatives:
+        if isinstance(atom, Seq | Map):
+            items = atom.items if isinstance(atom, Seq) else [key for key, _ in atom.pairs]
+            options += [(mask, item) for item in items[:MOST_UNROLLED]]
+            if atom.exact and 0 < len(items) <= MOST_UNROLLED:
+                continue
+        if isinstance(atom, Ref):
+            options.append((mask, just(result_of(f"{atom.name}[]"))))
+        else:
+            options.append((mask, unknown(iterable.doubt)))
+    return join(options).derived(iterable)
+
+
+def part(value: Value, index: int) -> Value:
+    """What unpacking gives at this position."""
+    return join(
+        (mask, atom.items[index])
+        if isinstance(atom, Seq) and atom.exact and -len(atom.items) <= index < len(atom.items)
+        else (mask, unknown(value.doubt))
+        for mask, atom in value.alternatives
+    )
+
+
+def rest(value: Value, before: int, after: int) -> Value:
+    """What a starred target gets."""
+    return join(
+        (mask, sequence(list, atom.items[before : len(atom.items) - after]))
+        if isinstance(atom, Seq) and atom.exact
+        else (mask, unknown(value.doubt))
+        for mask, atom in value.alternatives
+    )
+
+
+def popped(container: Value, arguments: list[Argument]) -> Value:
+    index = arguments[0].value.only() if arguments else Const(-1)
+    is_known = isinstance(index, Const) and isinstance(index.value, int)
+    return part(container, index.value).derived(container) if is_known else UNKNOWN  # type: ignore
+
+
+def note_stored(frame: Frame, values: list[Value]) -> None:
+    for _, leaf in (each for value in values if frame.caller for each in value.leaves()):
+        for _, atom in leaf.alternatives:
+            if isinstance(atom, Closure) and atom.frame.evaluation is frame.evaluation:
+                atom.stored = (atom.stored or 0) | frame.reach
+
+
+def comprehension(frame: Frame, node: cst.BaseSimpleComp | cst.DictComp) -> Value:
+    outer = frame.leave()
+    frame.enter(outer)
+    items: list[Value] = []
+    filters: set[Origin] = set()
+    exact = _generate(frame, node, node.for_in, items, filters)
+    frame.enter(outer)
+    built = sequence(list, items, exact)
+    if isinstance(node, cst.DictComp):
+        built = just(Map(tuple(zip(items[::2], items[1::2], strict=True))[:MOST_ITEMS], exact))
+    if exact or not axes(filters) & Axis.VENDOR:
+        return built
+    # Its length now depends on the vendor, as that of a list of missing packages does.
+    return join([(EVERYWHERE, built), (frame.worlds.amd, unknown(Axis.VENDOR))])
+
+
+def _generate(
+    frame: Frame,
+    node: cst.BaseSimpleComp | cst.DictComp,
+    clause: cst.CompFor,
+    items: list[Value],
+    filters: set[Origin],
+) -> bool:
+    iterable = expressions.evaluate(frame, clause.iter)
+    here, was_precise = frame.reach & ~with_no_items(iterable), frame.precise
+    groups = [(here, iterable)]
+    if 1 < len(iterable.alternatives) <= 4:
+        # The parts of a version or of an architecture's name differ from world to world.
+        groups = [(mask & here, iterable.within(mask)) for mask, _ in iterable.alternatives]
+    exact = len(groups) == 1
+    for worlds, group in groups:
+        frame.reach = worlds
+        known = elements(frame, group)
+        exact &= known is not None
+        frame.precise = was_precise or known is not None
+        for element in known or [any_element(group)]:
+            frame.reach = worlds
+            statements.assign(frame, clause.target, element)
+            for condition in clause.ifs:
+                paths = conditions.fork(frame, condition.test, condition)
+                frame.enter(paths.true)
+                filters |= paths.origins
+                exact &= not (paths.false.reach | paths.lost) & frame.worlds.real
+            if clause.inner_for_in:
+                exact &= _generate(frame, node, clause.inner_for_in, items, filters)
+            elif isinstance(node, cst.DictComp):
+                items += [expressions.evaluate(frame, each) for each in (node.key, node.value)]
+            else:
+                value = expressions.evaluate(frame, node.elt)
+                items.append(value if frame.reach == here else value.within(frame.reach))
+    frame.precise = was_precise
+    return exact
+
+
+def changed(container: Value, method: str, arguments: list[Argument]) -> Value | None:
+    """What a list or a set holds after this method, if the method changes it."""
+    values = [argument.value for argument in arguments]
+    if method in ("append", "add") and len(values) == 1:
+        return operators.concatenate(container, sequence(list, values))
+    if method in ("extend", "update") and len(values) == 1:
+        return operators.concatenate(container, values[0])
+    if method == "insert" and len(values) == 2:
+        return operators.concatenate(container, sequence(list, values[1:], exact=False))
+    if method == "pop" and not values and isinstance(atom := container.only(), Seq) and atom.exact:
+        return sequence(list, atom.items[:-1])
+    if method in ("remove", "discard", "pop", "clear", "sort", "reverse"):
+        return unknown(container.doubt)
+    return None
+
+
+def keywords(table: Value) -> dict[str, Value]:
+    """What `**table` passes, each in the worlds in which it surely does.
+
+    Options are gathered like this so that some can be left out, so the condition is their guard.
+    """
+    tables = [(mask, _by_name(atom)) for mask, atom in table.alternatives]
+    passed = {}
+    for name in {name: None for _, each in tables for name in each}:
+        sure = ~union(mask for mask, each in tables if name not in each)
+        if values := [(m, each[name].within(m & sure)) for m, each in tables if m & sure]:
+            passed[name] = join(values)
+    return passed
+
+
+def _by_name(table: Atom) -> dict[str, Value]:
+    pairs = table.pairs if isinstance(table, Map) and table.exact else ()
+    return {name: value for key, value in pairs for _, name, _ in key.strings() if name}
+
+
+def changed_table(table: Value, method: str, arguments: list[Argument]) -> Value:
+    """What a dictionary holds after a method that changes it."""
+    if method == "setdefault" and len(arguments) == 2 and isinstance(own := table.only(), Map):
+        key, value = (each.value for each in arguments)
+        if own.exact and all(_text_of(pair[0]) != _text_of(key) for pair in own.pairs):
+            return with_entry(table, key, value)
+    if method == "update" and (result := _updated(table, arguments)):
+        return result
+    return choice(
+        (mask, Map(atom.pairs, exact=False) if isinstance(atom, Map) else atom)
+        for mask, atom in table.alternatives
+    ).derived(table)
+
+
+def _updated(result: Value, arguments: list[Argument]) -> Value | None:
+    for argument in arguments:
+        other = argument.value.only()
+        if argument.keyword:
+            result = with_entry(result, just(Const(argument.keyword)), argument.value)
+        elif isinstance(other, Map) and other.exact and len(other.pairs) <= MOST_UNROLLED:
+            for key, value in other.pairs:
+                result = with_entry(result, key, value)
+        else:
+            return None
+    return result
+
+
+def with_entry(table: Value, key: Value, value: Value) -> Value:
+    """What a dictionary holds after `table[key] = value`."""
+    literal = next(key.strings(), (0, None))[1]
+
+    def others(atom: Map) -> list[tuple[Value, Value]]:
+        return [pair for pair in atom.pairs if _text_of(pair[0]) != literal]
+
+    def changed(atom: Atom) -> Atom:
+        if isinstance(atom, Map):
+            return Map(
+                (*others(atom)[:MOST_ITEMS], (key, value)), atom.exact and literal is not None
+            )
+        if not isinstance(atom, Seq):
+            return atom
+        index, items = _text_of(key), list(atom.items)
+        if atom.exact and isinstance(index, int) and -len(items) <= index < len(items):
+            items[index] = value
+            return Seq(atom.kind, tuple(items))
+        return Seq(atom.kind, (*items, value)[:MOST_ITEMS], exact=False)
+
+    return choice((mask, changed(atom)) for mask, atom in table.alternatives).derived(table)
+
+
+def _text_of(key: Value) -> object:
+    atom = key.alternatives[0][1] if key.alternatives else None
+    return atom.value if isinstance(atom, Const) and atom.value is not None else ""
+
+
+def map_method(
+    frame: Frame, node: cst.Call, table: Map, method: str, arguments: list[Argument]
+) -> Value:
+    if method in ("get", "pop", "setdefault") and arguments:
+        default = arguments[1].value if len(arguments) > 1 else NONE
+        return operators.entry(frame, node, table, arguments[0].value, default)
+    if method == "items":
+        return sequence(list, (sequence(tuple, pair) for pair in table.pairs), table.exact)
+    if method in ("keys", "values"):
+        return sequence(list, (pair[method == "values"] for pair in table.pairs), table.exact)
+    return just(table) if method == "copy" else UNKNOWN

@@ -1,0 +1,287 @@
+"""Branches, loops and exception handlers."""
+
+from __future__ import annotations
+
+import libcst as cst
+
+from rocm_lsp.semantics.domain.frames import CALLERS_HANDLER, Catcher, Frame, State
+from rocm_lsp.semantics.domain.guesses import is_unread
+from rocm_lsp.semantics.domain.values import (
+    UNKNOWN,
+    Axis,
+    Closure,
+    Function,
+    Instance,
+    Ref,
+    Seq,
+    Value,
+    axes,
+    sequence,
+)
+from rocm_lsp.semantics.python import (
+    conditions,
+    containers,
+    expressions,
+    invocation,
+    objects,
+    operators,
+    options,
+    statements,
+)
+from rocm_lsp.syntax.trees import dotted_name, walk
+
+_LONGEST_PROBE = 10
+_SWALLOWING = ("suppress", "raises", "assertRaises", "assertRaisesRegex")
+
+
+def if_statement(frame: Frame, node: cst.If) -> None:
+    paths, body, orelse = conditions.fork(frame, node.test, node), node.body, node.orelse
+    touched = frame.evaluation.touched
+    first_touch, ends = len(touched), []
+    for state, arm in ((paths.true, body), (paths.false, orelse)):
+        frame.reach, frame.names = state
+        if arm:
+            _note_skipped_store(frame, arm)
+            statements.execute(frame, arm)
+        ends.append(State(frame.reach, frame.names))
+    if paths.option and (reasons := paths.origins.union(touched[first_touch:])):
+        options.learn(frame, paths.option, ends[0], ends[1], reasons)
+        options.learn(frame, paths.option.negated(), ends[1], ends[0], reasons)
+    # A test that cannot be followed may be an early exit for the target.
+    lost = paths.lost
+    if lost and not all(end.reach for end in ends):
+        returns = any(isinstance(node, cst.Return) for node in walk(body))
+        lost = 0 if returns or orelse else conditions.newest_of(frame, lost)
+    frame.merge(ends, paths.origins, lost)
+
+
+def _note_skipped_store(frame: Frame, arm: cst.CSTNode) -> None:
+    """A decorator that would have registered its function in this arm."""
+    if frame.caller and not frame.reach:
+        for name, value in frame.names.items():
+            if isinstance(atom := value.only(), Closure) and atom.stored is None:
+                targets = (each for each in walk(arm) if isinstance(each, cst.Assign | cst.Arg))
+                if any(dotted_name(each.value) == name for each in targets):
+                    atom.stored = 0
+
+
+def match_statement(frame: Frame, node: cst.Match) -> None:
+    subject = expressions.evaluate(frame, node.subject)
+    ends, lost = [], 0
+    origins = subject.origins | subject.guards
+    for case in node.cases:
+        if isinstance(case.pattern, cst.MatchAs) and not case.pattern.pattern:
+            decision = conditions.Decision(UNKNOWN, frame.reach, 0)
+        else:
+            decision = conditions.judge(frame, _matches(frame, subject, case.pattern))
+        for part in walk(case.pattern):
+            if isinstance(part, cst.MatchAs | cst.MatchStar) and part.name:
+                frame.bind(part.name.value, UNKNOWN)
+        paths = conditions.fork_on(frame, decision, case.pattern, case)
+        frame.enter(paths.true)
+        unmatched = [paths.false]
+        if case.guard:
+            guarded = conditions.fork(frame, case.guard, case)
+            unmatched.append(guarded.false)
+            frame.enter(guarded.true)
+        statements.execute(frame, case.body)
+        ends.append(frame.leave())
+        lost |= paths.lost
+        frame.merge(unmatched)
+    frame.merge([*ends, frame.leave()], origins, lost if all(end.reach for end in ends) else 0)
+
+
+def _matches(frame: Frame, subject: Value, pattern: cst.MatchPattern) -> Value:
+    choices = (
+        [e.pattern for e in pattern.patterns] if isinstance(pattern, cst.MatchOr) else [pattern]
+    )
+    values = [_pattern_value(frame, option, subject) for option in choices]
+    return operators.compare(frame, pattern, subject, "in", sequence(list, values))
+
+
+def _pattern_value(frame: Frame, pattern: cst.MatchPattern, subject: Value) -> Value:
+    """What the subject must equal. A wildcard stands for the part that it would take."""
+    if isinstance(pattern, cst.MatchValue | cst.MatchSingleton):
+        return expressions.evaluate(frame, pattern.value)
+    if isinstance(pattern, cst.MatchAs) and not pattern.pattern:
+        return Value(subject.alternatives)
+    if not isinstance(pattern, cst.MatchList | cst.MatchTuple):
+        return UNKNOWN
+    items = []
+    for index, element in enumerate(pattern.patterns):
+        if isinstance(element, cst.MatchStar):
+            return UNKNOWN
+        items.append(_pattern_value(frame, element.value, containers.part(subject, index)))
+    is_tuple = any(isinstance(atom, Seq) and atom.kind is tuple for atom in subject.atoms())
+    return sequence(tuple if is_tuple else list, items)
+
+
+def for_loop(frame: Frame, node: cst.For) -> None:
+    iterable = expressions.evaluate(frame, node.iter)
+    known = containers.elements(frame, iterable)
+    frame.has_forked |= not known
+    skipped = [] if known else [State(frame.reach, dict(frame.names))]
+    frame.reach &= ~containers.with_no_items(iterable)
+    outer = frame.breaks, frame.continues
+    frame.breaks = []
+    for element in known or [containers.any_element(iterable)]:
+        statements.assign(frame, node.target, element)
+        _round(frame, node)
+    _after_loop(frame, node, skipped, outer)
+
+
+def while_loop(frame: Frame, node: cst.While) -> None:
+    paths = conditions.fork(frame, node.test, node)
+    outer = frame.breaks, frame.continues
+    frame.breaks = []
+    frame.enter(paths.true)
+    _round(frame, node)
+    if not paths.false.reach:
+        frame.reach = 0
+    _after_loop(frame, node, [paths.false, State(paths.lost, paths.false.names)], outer)
+
+
+def _round(frame: Frame, node: cst.For | cst.While) -> None:
+    frame.continues = []
+    statements.execute(frame, node.body)
+    if frame.continues:
+        frame.merge([frame.leave(), *frame.continues])
+
+
+def _after_loop(
+    frame: Frame,
+    node: cst.For | cst.While,
+    skipped: list[State],
+    outer: tuple[list[State], list[State]],
+) -> None:
+    breaks = frame.breaks
+    frame.breaks, frame.continues = outer
+    frame.merge([frame.leave(), *skipped])
+    if node.orelse:
+        statements.execute(frame, node.orelse)
+    if breaks:
+        frame.merge([frame.leave(), *breaks])
+
+
+def try_statement(frame: Frame, node: cst.Try | cst.TryStar) -> None:
+    entered = frame.reach
+    catchers = [
+        Catcher(frame, handler, _handled(frame, [handler.type] if handler.type else []))
+        for handler in node.handlers
+        if not _only_passes_it_on(handler)
+    ]
+    _protected(frame, node.body, catchers, node.orelse)
+    for handler in node.handlers:
+        if _only_passes_it_on(handler) and not frame.caller:
+            after = frame.leave()
+            frame.reach = entered
+            statements.execute(frame, handler.body)
+            frame.enter(after)
+    if node.finalbody:
+        going_on, frame.reach = frame.reach, entered
+        statements.execute(frame, node.finalbody.body)
+        frame.reach &= going_on
+
+
+def with_statement(frame: Frame, node: cst.With) -> None:
+    catchers = []
+    for item in node.items:
+        frame.swallowed = frozenset()
+        value = expressions.evaluate(frame, item.item)
+        if frame.swallowed:
+            catchers.append(Catcher(frame, node, frame.swallowed))
+        if isinstance(held := value.only(), Instance) and (
+            enter := objects.method(held.of, "__enter__")
+        ):
+            bound = Function(enter.module, enter.block, held)
+            value = invocation.follow(frame, item.item, bound, [], "")
+        if item.asname:
+            statements.assign(frame, item.asname.name, value)
+        call = item.item
+        if isinstance(call, cst.Call) and dotted_name(call.func).rpartition(".")[2] in _SWALLOWING:
+            catchers.append(Catcher(frame, node, _handled(frame, [a.value for a in call.args])))
+        elif _has_import(node.body) and not _is_standard(frame, call):
+            # Whatever a project or a package wraps around imports is there to make them optional.
+            catchers.append(Catcher(frame, node, frozenset(["ImportError"])))
+    if catchers:
+        _protected(frame, node.body, catchers, None)
+    else:
+        statements.execute(frame, node.body)
+
+
+def _is_standard(frame: Frame, manager: cst.BaseExpression) -> bool:
+    name = dotted_name(manager.func if isinstance(manager, cst.Call) else manager)
+    root = (frame.lookup(name.partition(".")[0]) or UNKNOWN).only()
+    return isinstance(root, Ref) and not is_unread(root.name)
+
+
+def _has_import(suite: cst.BaseSuite) -> bool:
+    lines = suite.body if isinstance(suite, cst.IndentedBlock) else [suite]
+    return any(
+        isinstance(line, cst.SimpleStatementLine | cst.SimpleStatementSuite)
+        and isinstance(line.body[0], cst.Import | cst.ImportFrom)
+        for line in lines
+    )
+
+
+def _protected(
+    frame: Frame, body: cst.BaseSuite, catchers: list[Catcher], orelse: cst.Else | None
+) -> None:
+    evaluation = frame.evaluation
+    before = State(frame.reach, dict(frame.names))
+    first_touch, depth = len(evaluation.touched), len(evaluation.catchers)
+    evaluation.catchers += reversed(catchers)
+    statements.execute(frame, body)
+    del evaluation.catchers[depth:]
+    touched = frozenset(evaluation.touched[first_touch:])
+    if orelse:
+        statements.execute(frame, orelse)
+    ends = [frame.leave()]
+    # Anything may raise. But where a short body probes the machine, we know whether it does.
+    probed = axes(touched) if touched and _is_short(body) else Axis.NONE
+    by_chance = before.reach & ~conditions.undecidable(frame.worlds, probed)
+    for catcher in catchers:
+        frame.merge([State(by_chance, before.names), *catcher.entries])
+        if not isinstance(catcher.node, cst.With):
+            if catcher.node.name:
+                statements.assign(frame, catcher.node.name.name, UNKNOWN)
+            _run_handler(frame, catcher.node.body)
+        ends.append(frame.leave())
+    frame.merge(ends, touched)
+
+
+def _run_handler(frame: Frame, body: cst.BaseSuite) -> None:
+    """A fallback that fails is a fault, though a decorator may go on to log it."""
+    evaluation, around = frame.evaluation, frame.evaluation.catchers
+    if not frame.caller and not frame.home:
+        evaluation.catchers = [each for each in around if each.node is not CALLERS_HANDLER]
+    statements.execute(frame, body)
+    evaluation.catchers = around
+
+
+def _is_short(body: cst.BaseSuite) -> bool:
+    return sum(isinstance(node, cst.BaseSmallStatement) for node in walk(body)) <= _LONGEST_PROBE
+
+
+def _only_passes_it_on(handler: cst.ExceptHandler | cst.ExceptStarHandler) -> bool:
+    """Whether the handler ends by raising what it caught, and so guards nothing."""
+    last: cst.CSTNode = handler.body.body[-1]
+    if isinstance(last, cst.SimpleStatementLine):
+        last = last.body[-1]
+    caught_as = dotted_name(handler.name.name) if handler.name else None
+    if not isinstance(last, cst.Raise) or (last.exc and dotted_name(last.exc) != caught_as):
+        return False
+    return not any(isinstance(part, cst.If) for part in handler.body.body)
+
+
+def _handled(frame: Frame, types: list[cst.BaseExpression]) -> frozenset[str]:
+    """The names of the exceptions. One that cannot be told may be any."""
+    names = set() if types else {"BaseException"}
+    for node in types:
+        for _, leaf in expressions.evaluate(frame, node).leaves():
+            for atom in leaf.atoms():
+                if isinstance(atom, Ref):
+                    names.add(atom.name.rpartition(".")[2])
+                elif leaf is UNKNOWN:
+                    names.add("BaseException")
+    return frozenset(names)

@@ -1,0 +1,157 @@
+"""What a definition's decorators do: who gets in, with what, and what becomes of a failure."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import libcst as cst
+
+from rocm_lsp.semantics.domain import guesses
+from rocm_lsp.semantics.domain.events import Argument, Call
+from rocm_lsp.semantics.domain.frames import NO_STORES, THOROUGH, Frame
+from rocm_lsp.semantics.domain.queries import Need, Query
+from rocm_lsp.semantics.domain.values import (
+    UNKNOWN,
+    Atom,
+    Axis,
+    Closure,
+    Function,
+    Imported,
+    Instance,
+    Value,
+    axes,
+    just,
+)
+from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, EVERYWHERE, Mask, union
+from rocm_lsp.semantics.python import calls, conditions, expressions, invocation
+from rocm_lsp.syntax.trees import dotted_name
+
+_SKIPS_IF = {"skipif": True, "skipIf": True, "skipUnless": False}
+_STAND_IN = cst.Lambda(cst.Parameters(), cst.Ellipsis())
+_TRANSPARENT = ("property", "staticmethod", "classmethod", "wraps")
+
+
+class Admission(NamedTuple):
+    caught: frozenset[str] = frozenset()
+    """The exceptions that a wrapper takes."""
+    arguments: tuple[Argument, ...] = ()
+    """What a wrapper calls the function with."""
+
+
+def admit(frame: Frame, node: cst.FunctionDef | cst.ClassDef) -> Admission:
+    """Narrow the frame to the worlds that get past the decorators."""
+    allowed, admission = EVERYWHERE, Admission()
+    for decorator in (each.decorator for each in node.decorators):
+        call = decorator if isinstance(decorator, cst.Call) else None
+        name = dotted_name(call.func if call else decorator)
+        skips_if = _SKIPS_IF.get(name.rpartition(".")[2])
+        if call and call.args and skips_if is not None:
+            decision = conditions.decide(frame, call.args[0].value)
+            allowed &= decision.false if skips_if else decision.true
+            continue
+        first_event = len(frame.evaluation.events)
+        if frame.evaluation.depth == THOROUGH and not frame.caller:
+            frame.chosen = decorator
+        value = expressions.evaluate(frame, decorator)
+        if is_vendors_mark(value) or guesses.is_requirement(name):
+            allowed &= ~frame.worlds.amd
+        elif not frame.caller:
+            made = (e for e in frame.evaluation.events[first_event:] if isinstance(e, Call))
+            given = next((each.arguments for each in made if each.node is call), [])
+            allowed &= _past_predicates(frame, given)
+            if isinstance(node, cst.FunctionDef):
+                past, wrapped = _through_wrapper(frame, decorator, value)
+                allowed &= past
+                admission = Admission(admission.caught | wrapped.caught, wrapped.arguments)
+    frame.reach &= allowed
+    return admission
+
+
+def is_vendors_mark(decorator: Value) -> bool:
+    """Whether it depends on the vendor in a way that cannot be followed, as a skip mark does."""
+    is_followed = all(isinstance(atom, Closure | Function) for atom in decorator.atoms())
+    return not is_followed and bool((decorator.doubt | axes(decorator.guards)) & Axis.VENDOR)
+
+
+def _past_predicates(frame: Frame, arguments: list[Argument]) -> Mask:
+    """What is registered with a test of its availability is not used where that says no."""
+    allowed = EVERYWHERE
+    for argument in arguments:
+        if isinstance(atom := argument.value.only(), Function | Closure):
+            here = frame.reach
+            answer = invocation.follow(frame, argument.node, atom, [], "")
+            frame.reach = here
+            allowed &= ~conditions.refused(frame.worlds, answer)
+    return allowed
+
+
+def _through_wrapper(frame: Frame, node: cst.CSTNode, decorator: Value) -> tuple[Mask, Admission]:
+    """Decorate a stand-in, call the result, and see who gets to the stand-in."""
+    if not any(_makes_difference(frame, atom, may_register=True) for atom in decorator.atoms()):
+        return EVERYWHERE, Admission()
+    here, inner = frame.reach, Closure(_STAND_IN, frame, frame.reach)
+    result = calls.invoke(frame, Call(node, ".", [Argument(node, just(inner))]), decorator, False)
+    inner.uses.clear()
+    frame.reach = here
+    for mask, atom in result.alternatives:
+        if isinstance(atom, Closure) and atom is not inner:
+            frame.reach = here & mask
+            invocation.follow(frame, node, atom, [Argument(node, UNKNOWN, starred=True)], "")
+    frame.reach = here
+    called = union(reach for reach, _ in inner.calls)
+    if called & frame.worlds.real:
+        caught = frozenset.intersection(*(names for _, names in inner.uses)) if inner.uses else ()
+        arguments = inner.calls[0][1] if len(inner.calls) == 1 else []
+        return called | ANY_BRANCH, Admission(frozenset(caught), tuple(arguments))
+    returned = union(mask for mask, atom in result.alternatives if atom is inner)
+    if not returned or not all(isinstance(atom, Closure | Function) for atom in result.atoms()):
+        return EVERYWHERE, Admission()  # It was handed to something out of sight.
+    # A function that only its registration can lead to is used where it is put away.
+    if inner.stored is not None:
+        frame.evaluation.registered = inner.stored
+    return returned | ANY_BRANCH, Admission()
+
+
+def applied(frame: Frame, node: invocation.Definition, function: Function) -> Value | None:
+    """What the name stands for, if a decorator of the project makes a difference to its callers."""
+    value = bare = just(replace(function, receiver=None, is_bare=True))
+    for each in reversed(node.decorators) if isinstance(node, cst.FunctionDef) else ():
+        called = each.decorator.func if isinstance(each.decorator, cst.Call) else each.decorator
+        name = dotted_name(called)
+        found = frame.lookup(name.partition(".")[0]) if name not in _TRANSPARENT else None
+        if not (found and any(isinstance(a, Function | Imported | Closure) for a in found.atoms())):
+            continue
+        decorator = expressions.evaluate(frame, each.decorator)
+        if any(_makes_difference(frame, atom) for atom in decorator.atoms()):
+            event = Call(each.decorator, ".", [Argument(each.decorator, value)])
+            wrapped = calls.invoke(frame, event, decorator, False)
+            if all(isinstance(atom, Closure | Function) for atom in wrapped.atoms()):
+                value = wrapped
+    return None if value is bare else value
+
+
+def _makes_difference(frame: Frame, decorator: Atom, *, may_register: bool = False) -> bool:
+    """By bringing something of the machine's or, which only guards, by testing or handling."""
+    home = decorator.frame if isinstance(decorator, Closure) else decorator
+    if not isinstance(home, Frame | Function):
+        return False
+    module, block, depth = home.module, home.block, frame.evaluation.depth
+    if depth != THOROUGH:
+        query = Query(Need.DATA, depth)
+        return frame.advisor.exposes([just(decorator)], (), query)
+    module.depend_on(block)
+    if isinstance(home, Frame) and (home.passed or may_register):
+        return True
+    return "except" in block.code or frame.advisor.is_relevant(
+        module, block, Query(depth=NO_STORES)
+    )
+
+
+def call_wrapped(
+    frame: Frame, node: cst.CSTNode, wrapped: Value, function: Function, arguments: list[Argument]
+) -> tuple[Mask, Value]:
+    if isinstance(function.receiver, Instance):
+        arguments = [Argument(node, just(function.receiver)), *arguments]
+    result = calls.invoke(frame, Call(node, ".", arguments), wrapped, False)
+    return frame.reach, result

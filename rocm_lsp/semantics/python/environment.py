@@ -1,0 +1,46 @@
+"""Reads and writes of environment variables."""
+
+import re
+
+import libcst as cst
+
+from rocm_lsp.knowledge.catalogue import catalogue
+from rocm_lsp.knowledge.entries import Kind
+from rocm_lsp.semantics.domain.events import Variable
+from rocm_lsp.semantics.domain.frames import Frame
+from rocm_lsp.semantics.domain.guesses import mentions_vendor
+from rocm_lsp.semantics.domain.values import Axis, Map, Ref, Value, unknown
+
+_ENVIRON = Ref("os.environ")
+_SET_ON_ANY_VENDOR = ("CUDA_VISIBLE_DEVICES", "CUDA_LAUNCH_BLOCKING", "PYTORCH_CUDA_ALLOC_CONF")
+
+
+def is_environ(value: Value) -> bool:
+    return value.only() == _ENVIRON
+
+
+def read(frame: Frame, node: cst.CSTNode, key: Value) -> Value:
+    doubt = key.doubt
+    for mask, name, _ in key.strings():
+        if catalogue().get(Kind.VARIABLE, name):
+            frame.emit(Variable(node, name, None), mask)
+        if (
+            mentions_vendor(name)
+            and name not in _SET_ON_ANY_VENDOR
+            and not re.search("VISIBLE|GFX", name)
+        ):
+            doubt |= Axis.VENDOR
+    return unknown(doubt)
+
+
+def write(frame: Frame, node: cst.CSTNode, key: Value, value: Value) -> None:
+    for mask, name, _ in key.strings():
+        if catalogue().get(Kind.VARIABLE, name):
+            frame.emit(Variable(node, name, value), mask)
+
+
+def write_all(frame: Frame, node: cst.CSTNode, table: Value) -> None:
+    for atom in table.atoms(frame.reach):
+        for key, value in atom.pairs if isinstance(atom, Map) else ():
+            site = next((text.site for _, _, text in key.strings()), None)
+            write(frame, site.node if site and site.block is frame.block else node, key, value)

@@ -1,0 +1,254 @@
+"""Instances of the project's classes, and records such as dataclasses."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import takewhile
+
+import libcst as cst
+
+from rocm_lsp.semantics.domain.events import Argument, Call
+from rocm_lsp.semantics.domain.frames import THOROUGH, Frame, Names
+from rocm_lsp.semantics.domain.taint import is_notable, varies
+from rocm_lsp.semantics.domain.values import (
+    UNKNOWN,
+    Atom,
+    Class,
+    Const,
+    Function,
+    Instance,
+    Member,
+    Ref,
+    Unknown,
+    Value,
+    choice,
+    just,
+    unknown,
+)
+from rocm_lsp.semantics.python import calls, invocation
+from rocm_lsp.syntax.trees import dotted_name
+
+_FIELD = re.compile(r"\s*(\w+) *:(?!.*\b(?:ClassVar|KW_ONLY)\b)")
+_HANDS_SELF_ON = re.compile(r"\breturn self$", re.MULTILINE)
+_PROPERTY = re.compile(r"@[\w.]*property\b")
+
+
+def instance(frame: Frame, node: cst.CSTNode, of: Class, arguments: list[Argument]) -> Value:
+    """It keeps what its arguments bring. All else is known of the class."""
+    made, constructor = Instance(of), method(of, "__init__")
+    block = constructor.block if constructor else None
+    passes = any(invocation.is_worth_passing(frame, each.value, block) for each in arguments)
+    is_for_one = bool(frame.reach & frame.worlds.amd) != bool(frame.reach & frame.worlds.nvidia)
+    if is_for_one and not constructor:
+        # A record that is built for one vendor may say so with plain constants.
+        given = _by_name(arguments, _fields(of))
+        made = Instance(of, tuple(each for each in given.items() if each[1] is not UNKNOWN))
+    elif constructor:
+        made = _constructed(frame, node, replace(constructor, receiver=made), arguments, passes)
+    else:
+        given = _by_name(arguments, _fields(of)) if passes else {}
+        made = Instance(of, _worth_keeping(frame, given.items()))
+        if constructor := method(of, "__post_init__"):
+            made = _constructed(frame, node, replace(constructor, receiver=made), [], passes)
+    if not made.fields and (doubt := calls.doubt_of(arguments)):
+        return unknown(doubt)  # Any part of it may hold what it was given.
+    return just(made)
+
+
+def method(of: Class, name: str) -> Function | None:
+    found = of.module.member(of.block, name)
+    return atom if isinstance(atom := found and found.only(), Function) else None
+
+
+def _constructed(
+    frame: Frame, node: cst.CSTNode, constructor: Function, arguments: list[Argument], passes: bool
+) -> Instance:
+    made = constructor.receiver
+    assert isinstance(made, Instance)
+    frame.received = None
+    if passes:
+        invocation.follow(frame, node, constructor, arguments, "")
+    elif frame.evaluation.depth == THOROUGH:
+        invocation.follow(frame, node, constructor.unbound(), arguments, "")
+        return made
+    after = frame.received.only() if frame.received else None
+    return after if isinstance(after, Instance) else made
+
+
+def _worth_keeping(
+    frame: Frame, fields: Iterable[tuple[str, Value]]
+) -> tuple[tuple[str, Value], ...]:
+    return tuple(each for each in fields if invocation.is_worth_passing(frame, each[1]))
+
+
+def record(arguments: list[Argument], order: Sequence[str]) -> Value:
+    fields = tuple(each for each in _by_name(arguments, order).items() if is_notable(each[1]))
+    return just(Unknown(calls.doubt_of(arguments), fields))
+
+
+def _by_name(arguments: list[Argument], order: Sequence[str]) -> Names:
+    positional = takewhile(lambda each: not (each.keyword or each.starred), arguments)
+    given = {each.keyword: each.value for each in arguments if each.keyword}
+    return given | dict(zip(order, (each.value for each in positional), strict=False))
+
+
+def _fields(of: Class) -> list[str]:
+    """Of a dataclass or a named tuple. A base's come first."""
+    of.module.depend_on_rows()
+    members = (child.as_mended for child in of.block.children if _FIELD.match(child.code))
+    own = [found[1] for member in members if (found := _FIELD.match(member.code))]
+    bases = of.module.project.memo.get((of.block, "fields"), lambda: _inherited(of), list[str]())
+    return list(dict.fromkeys([*bases, *own]))
+
+
+def _inherited(of: Class) -> list[str]:
+    return [name for base in reversed([*of.module.bases(of.block)]) for name in _fields(base)]
+
+
+def with_attributes(frame: Frame, name: str, value: Value, names: Names | None = None) -> Value:
+    """The object in a variable, with what has been assigned to its attributes since."""
+    prefix = f"{name}."
+    assigned = {
+        key[len(prefix) :]: each
+        for key, each in (frame.names if names is None else names).items()
+        if key.startswith(prefix)
+    }
+    if not assigned:
+        return value
+    kept = _worth_keeping(frame, assigned.items())
+
+    def updated(atom: Atom) -> Atom:
+        if not isinstance(atom, Instance | Unknown):
+            return atom
+        # What the class says of a field no longer holds either.
+        plain = ((label, UNKNOWN) for label, _ in atom.fields if label in assigned)
+        fields = tuple({**dict(atom.fields), **dict(plain), **dict(kept)}.items())
+        return atom if fields == atom.fields else replace(atom, fields=fields)
+
+    alternatives = tuple((mask, updated(atom)) for mask, atom in value.alternatives)
+    return value if alternatives == value.alternatives else choice(alternatives).derived(value)
+
+
+def write_back(
+    caller: Frame, callee: Frame, node: cst.CSTNode, given: Names, arguments: list[Argument]
+) -> None:
+    """Show the caller what a function did to the objects that it was passed."""
+    if not (callee.mutated or (callee.shared and callee.home)):
+        return
+    callee.merge([state for state, _ in callee.returns])
+    if (home := callee.home) and home.evaluation is callee.evaluation:
+        outer = callee.shared | callee.mutated - callee.rebound - given.keys()
+        home.names.update(
+            (n, callee.names[n]) for n in outer if n in home.names and n in callee.names
+        )
+    function = callee.callee
+    receiver = function.receiver if isinstance(function, Function) else None
+    for index, (name, before) in enumerate(given.items()):
+        if name not in callee.mutated or name in callee.rebound or name not in callee.names:
+            continue
+        after = with_attributes(callee, name, callee.names[name])
+        holder = next((each.node for each in arguments if each.value is before), None)
+        if after is not before and not caller.caller:
+            caller.evaluation.changes_argument = True
+        if index == 0 and isinstance(receiver, Instance) and before.only() == receiver:
+            caller.received, holder = after, _receiver_of(caller, node)
+        if isinstance(holder, cst.Name) and after is not before:
+            held, changed = (caller.lookup(holder.value) or UNKNOWN).only(), after.only()
+            if isinstance(held, Instance) and isinstance(changed, Instance):
+                after = just(replace(held, fields=changed.fields))  # It may have been `super()`.
+            caller.mutate(holder.value, after)
+
+
+def _receiver_of(frame: Frame, call: cst.CSTNode) -> cst.CSTNode | None:
+    if not (isinstance(call, cst.Call) and isinstance(call.func, cst.Attribute)):
+        return None
+    owner = call.func.value
+    if isinstance(owner, cst.Call) and dotted_name(owner.func) == "super" and frame.function:
+        return next((each.name for each in frame.function.params.params), None)
+    return owner
+
+
+def forget_stores(frame: Frame, node: cst.CSTNode, function: Function) -> None:
+    """What a method assigns is no longer what the caller had put there."""
+    module, block = function.module, function.block
+    stores = module.stores_of(block) if frame.mutated and block is not frame.block else ()
+    for name in frame.names if stores else ():
+        if "." in name and (key := name[name.rindex(".") :]) in stores:
+            frame.names[name] = unknown(frame.advisor.doubt_of_store(function, key))
+
+
+def is_inherited(function: Function) -> bool:
+    """Whether it is called on a subclass, which may replace what it uses."""
+    of = function.receiver.of if isinstance(function.receiver, Instance) else function.receiver
+    return of is not None and of.block is not function.block.owner
+
+
+def reads_fields(function: Function) -> bool:
+    """Whether a method may get at what its object was given, itself or through other methods."""
+    if not isinstance(receiver := function.receiver, Instance) or not receiver.fields:
+        return False
+    methods, labels = [function], {label for label, _ in receiver.fields}
+    for each in methods:
+        each.module.depend_on(each.block)
+        words = each.block.words
+        if (
+            labels & words.attributes
+            or "super" in words.names
+            or _HANDS_SELF_ON.search(each.block.code)
+        ):
+            return True
+        found = (method(receiver.of, name) for name in sorted(words.own_attributes))
+        methods += (other for other in found if other and other not in methods)
+    return False
+
+
+def is_property(function: Function) -> bool:
+    module, block = function.module, function.block
+
+    def compute() -> bool:
+        module.depend_on(block)
+        return _PROPERTY.search(block.code.partition("def ")[0]) is not None
+
+    return module.project.memo.get((block, "property"), compute, False)
+
+
+def enum_member(of: Class, label: str, value: Value) -> Value:
+    """One whose value is a plain string stays that string, as it does in a `StrEnum`."""
+    bases = (
+        atom
+        for _, base in of.module.evaluate(of.block).result.leaves(depth=1)
+        for atom in base.atoms()
+    )
+    if not any(isinstance(atom, Ref) and atom.name.startswith("enum.") for atom in bases):
+        return value
+    atom = value.only()
+    is_text = isinstance(atom, Const) and isinstance(atom.value, str) and not value.origins
+    return value if is_text or label[0] == "_" else just(Const(Member(of.block, label, value)))
+
+
+def field_default(frame: Frame, call: Call) -> Value | None:
+    """`dataclasses.field`, where its default depends on the machine."""
+    value = None
+    if default := call.argument(None, "default"):
+        value = default.value
+    elif factory := call.argument(None, "default_factory"):
+        value = calls.invoke(frame, Call(call.node, ".", []), factory.value)
+    return value if value and varies(value) else None
+
+
+def type_of(call: Call) -> Value | None:
+    atom = call.arguments[0].value.only() if len(call.arguments) == 1 else None
+    return just(atom.of) if isinstance(atom, Instance) else None
+
+
+def parent(frame: Frame) -> Value | None:
+    """`super()`."""
+    owner = frame.block.owner
+    base = next(frame.module.bases(owner), None) if owner else None
+    first = next(iter(frame.function.params.params), None) if frame.function else None
+    held = first and frame.names.get(first.name.value)
+    own = with_attributes(frame, first.name.value, held).only() if first and held else None
+    fields = own.fields if isinstance(own, Instance) else ()
+    return just(Instance(base, fields)) if base else None

@@ -1,0 +1,353 @@
+"""Comparisons, arithmetic, subscripts and string formatting."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Callable
+from typing import Any
+
+import libcst as cst
+
+from rocm_lsp.semantics.domain import guesses
+from rocm_lsp.semantics.domain.events import Comparison
+from rocm_lsp.semantics.domain.facts import on_target, result_of
+from rocm_lsp.semantics.domain.folding import OPAQUE, compute, ground
+from rocm_lsp.semantics.domain.frames import Frame
+from rocm_lsp.semantics.domain.values import (
+    HOLE,
+    MOST_ITEMS,
+    UNKNOWN,
+    Atom,
+    Axis,
+    Const,
+    Function,
+    Map,
+    Member,
+    Ref,
+    Seq,
+    Unknown,
+    Value,
+    axes,
+    choice,
+    join,
+    just,
+    opaque,
+    sequence,
+    unknown,
+)
+from rocm_lsp.semantics.domain.versions import ORDERINGS, comparable
+from rocm_lsp.semantics.domain.worlds import EVERYWHERE
+from rocm_lsp.semantics.python import environment, imports
+
+DEVICE_TYPE = "torch.device().type"
+CUDA_SUFFIX = "+cu in torch.__version__"
+
+COMPARISONS: dict[type[cst.BaseCompOp], str] = {
+    cst.Equal: "==",
+    cst.NotEqual: "!=",
+    cst.LessThan: "<",
+    cst.LessThanEqual: "<=",
+    cst.GreaterThan: ">",
+    cst.GreaterThanEqual: ">=",
+    cst.In: "in",
+    cst.NotIn: "not in",
+    cst.Is: "is",
+    cst.IsNot: "is not",
+}
+_LOADED_MODULES = Ref("sys.modules")
+_NEGATIONS = {"!=": "==", "not in": "in", "is not": "is"}
+_WIDE_FIELD = re.compile(r"\d{3}|\*|:[^}]*\{")
+
+
+def compare(frame: Frame, node: cst.CSTNode, left: Value, symbol: str, right: Value) -> Value:
+    plain = _NEGATIONS.get(symbol, symbol)
+    if plain == "in" and environment.is_environ(right):
+        return environment.read(frame, node, left)
+    if plain == "in" and right.only() == _LOADED_MODULES:
+        result = imports.is_loaded(frame, node, left)
+    elif plain == "in" and _asks_for_cuda_suffix(left, right):
+        result = on_target(frame, node, CUDA_SUFFIX, False)
+    elif plain == "is" or _is_none(right):
+        result = _identity(left, right)
+    else:
+        result = compute(
+            frame,
+            node,
+            lambda a, b: _relation(a, plain, b),
+            [left, right],
+            rejects_none=plain in ORDERINGS,
+            takes_opaque=plain == "in",
+            compares=True,
+        )
+        result = _capped(left, plain, right, guess_equality(frame, node, left, right, result))
+    if plain != symbol:
+        flipped = (
+            (m, Const(not a.value) if isinstance(a, Const) else a) for m, a in result.alternatives
+        )
+        result = choice(flipped).derived(result)
+    frame.emit(Comparison(node, left, symbol, right, result))
+    return result
+
+
+def _capped(left: Value, symbol: str, right: Value, result: Value) -> Value:
+    """Decides `size > limit` for a size that `min` keeps below it."""
+    limit = right.only()
+    if symbol not in ORDERINGS or not (isinstance(limit, Const) and isinstance(limit.value, int)):
+        return result
+    caps = [
+        atom.at_most
+        if isinstance(atom, Unknown)
+        else atom.value
+        if isinstance(atom, Const)
+        else None
+        for atom in left.atoms()
+    ]
+    if any(isinstance(atom, Unknown) for atom in left.atoms()):
+        if all(
+            isinstance(cap, int | float) and cap < limit.value + (symbol in (">", "<="))
+            for cap in caps
+        ):
+            return just(Const(symbol in ("<", "<="))).derived(result)
+    return result
+
+
+def _asks_for_cuda_suffix(part: Value, whole: Value) -> bool:
+    atom = part.only()
+    is_suffix = isinstance(atom, Const) and atom.value in ("cu", "+cu")
+    return is_suffix and any(origin.name == "torch.__version__" for origin in whole.origins)
+
+
+def guess_equality(
+    frame: Frame, node: cst.CSTNode, left: Value, right: Value, result: Value
+) -> Value:
+    """Fill in what is unknown about a match against a vendor's name."""
+    amd = frame.worlds.amd & frame.reach
+    if not any(isinstance(atom, Unknown) for atom in result.atoms(amd)):
+        return result
+    is_device_type = any(origin.name == DEVICE_TYPE for origin in left.origins | right.origins)
+    for side in (left, right):
+        texts = [text for _, text, atom in side.all_strings(amd) if not atom.sample]
+        answers = {guesses.reading_of_text(text) for text in texts}
+        # A device's type is never "hip", which is a finding, and on the target never "xpu".
+        if answers and None not in answers and not (is_device_type and any(answers)):
+            return guesses.assume(frame, node, texts[0], any(answers)).derived(result)
+    return result
+
+
+def holds(atom: Atom, symbol: str, right: Value) -> bool | None:
+    """The comparison for one alternative of its left side, if it is the same everywhere."""
+    others = ground([right], EVERYWHERE)
+    if not isinstance(atom, Const) or len(others) != 1 or symbol in ORDERINGS:
+        return None
+    _, (other,), sample = others[0]
+    plain = _NEGATIONS.get(symbol, symbol)
+    inexact = sample or atom.sample or (isinstance(atom.value, str) and HOLE in atom.value)
+    if other is OPAQUE or (inexact and other is not None):
+        return None
+    try:
+        return bool(_relation(atom.value, plain, other)) == (plain == symbol)
+    except (TypeError, ValueError):
+        return None
+
+
+def _relation(left: Any, symbol: str, right: Any) -> object:
+    if symbol == "in":
+        if right is None:
+            raise TypeError
+        return OPAQUE if left is OPAQUE or right is OPAQUE else left in right
+    if isinstance(left, Member) != isinstance(right, Member):
+        return OPAQUE  # It may be a number too.
+    left, right = comparable(left, right)
+    return ORDERINGS[symbol](left, right) if symbol in ORDERINGS else left == right
+
+
+def _is_none(value: Value) -> bool:
+    atom = value.only()
+    return isinstance(atom, Const) and atom.value is None
+
+
+def _is_same(one: object, other: object) -> bool:
+    """A string may stand for a member of an enumeration."""
+    return one == other if isinstance(one, Member | str) else one is other
+
+
+def _identity(left: Value, right: Value) -> Value:
+    other = right.only()
+    if not isinstance(other, Const):
+        return unknown(left.doubt | right.doubt)
+    results: list[tuple[int, Atom]] = []
+    for mask, atom in left.alternatives:
+        if isinstance(atom, Const):
+            results.append((mask, Const(_is_same(atom.value, other.value))))
+        elif isinstance(atom, Seq | Map | Function) or atom == Ref("torch"):
+            results.append((mask, Const(False)))
+        else:
+            results.append((mask, opaque(atom)))
+    return choice(results).derived(left)
+
+
+def arithmetic(frame: Frame, node: cst.CSTNode, left: Value, name: str, right: Value) -> Value:
+    """`name` is the operator's class in libcst, less any `Assign`."""
+    if name in ("Add", "BitOr") and any(isinstance(a, Seq) for a in left.atoms() + right.atoms()):
+        return concatenate(left, right)
+    if (
+        name == "BitOr"
+        and isinstance(one := left.only(), Map)
+        and isinstance(other := right.only(), Map)
+    ):
+        return just(Map((*one.pairs, *other.pairs)[:MOST_ITEMS], one.exact and other.exact))
+    if name == "Modulo" and next(left.strings(), None):
+        return interpolate(frame, node, left, right)
+    operation = _ARITHMETIC.get(name)
+    if operation is None or (left is UNKNOWN and right is UNKNOWN):
+        return unknown(left.doubt | right.doubt)
+    rejects_none = name != "BitOr"
+    return compute(
+        frame, node, operation, [left, right], rejects_none=rejects_none, takes_opaque=True
+    )
+
+
+def concatenate(left: Value, right: Value) -> Value:
+    joined: list[tuple[int, Atom]] = []
+    for left_mask, first in left.alternatives:
+        for right_mask, second in right.alternatives:
+            known = [atom for atom in (first, second) if isinstance(atom, Seq)]
+            items = tuple(item for atom in known for item in atom.items)
+            exact = len(known) == 2 and all(a.exact for a in known) and len(items) <= MOST_ITEMS
+            atom = Seq(known[0].kind, items[:MOST_ITEMS], exact) if known else Unknown()
+            joined.append((left_mask & right_mask, atom))
+    return choice(joined).derived(left, right)
+
+
+def text_of(value: object) -> str:
+    return HOLE if value is OPAQUE else str(value)
+
+
+def template(frame: Frame, node: cst.CSTNode, pieces: list[Value]) -> Value:
+    return compute(frame, node, lambda *all: "".join(map(text_of, all)), pieces, takes_opaque=True)
+
+
+def interpolate(frame: Frame, node: cst.CSTNode, form: Value, arguments: Value) -> Value:
+    def apply(text: Any, values: Any) -> object:
+        if not isinstance(text, str):
+            return OPAQUE
+        if values is OPAQUE or _WIDE_FIELD.search(text):
+            return re.sub(r"%(?:\(\w+\))?[-#0 +\d.*]*[a-z]", HOLE, text)
+        return text % values
+
+    return compute(frame, node, apply, [form, arguments], takes_opaque=True)
+
+
+def format_method(text: Any, *values: Any) -> object:
+    if _WIDE_FIELD.search(text) or re.search(r"\{[^}:]*[^\d}:]|\{[^}]*:", text):
+        return re.sub(r"\{[^{}]*\}", HOLE, text)
+    return text.format(*map(text_of, values))
+
+
+def join_path(*pieces: Any) -> str:
+    return "/".join(map(text_of, pieces))
+
+
+def _add(left: Any, right: Any) -> object:
+    if left is OPAQUE or right is OPAQUE:
+        is_text = isinstance(left, str) or isinstance(right, str)
+        return text_of(left) + text_of(right) if is_text else OPAQUE
+    return left + right
+
+
+def _divide(left: Any, right: Any) -> object:
+    if isinstance(left, str) or isinstance(right, str):
+        return join_path(left, right)
+    return _numeric(operator.truediv)(left, right)
+
+
+def _numeric(operation: Callable[[Any, Any], object]) -> Callable[[Any, Any], object]:
+    def apply(left: Any, right: Any) -> object:
+        numbers = isinstance(left, int | float) and isinstance(right, int | float)
+        return operation(left, right) if numbers else OPAQUE
+
+    return apply
+
+
+_ARITHMETIC: dict[str, Callable[[Any, Any], object]] = {
+    "Add": _add,
+    "Divide": _divide,
+    "Subtract": _numeric(operator.sub),
+    "Multiply": _numeric(operator.mul),
+    "FloorDivide": _numeric(operator.floordiv),
+    "Modulo": _numeric(operator.mod),
+    "BitAnd": _numeric(operator.and_),
+    "BitOr": _numeric(operator.or_),
+}
+
+
+def item(frame: Frame, node: cst.CSTNode, container: Value, key: Value) -> Value:
+    """`container[key]`, where a slice is a constant."""
+    if environment.is_environ(container):
+        return environment.read(frame, node, key)
+    index = key.only()
+    results: list[tuple[int, Value]] = []
+    for mask, atom in container.alternatives:
+        if isinstance(atom, Const):
+            part = container.within(mask & frame.reach)
+            result = compute(frame, node, _character, [part, key], rejects_none=True)
+        elif isinstance(atom, Seq):
+            result = _element(atom, index, key)
+            if container.origins and _is_past_end(atom, index):
+                frame.fail(node, "IndexError", mask, values=[container])
+        elif isinstance(atom, Map):
+            result = entry(frame, node, atom, key, None)
+        elif isinstance(atom, Ref):
+            result = just(result_of(f"{atom.name}[]"))
+        else:
+            result = unknown(container.doubt | key.doubt)
+        results.append((mask, result))
+    found = join(results)
+    return found if found is UNKNOWN else found.derived(container)
+
+
+def _character(text: Any, index: Any) -> object:
+    return text[index.bounds if isinstance(index, Slice) else index]
+
+
+def _is_past_end(atom: Seq, index: Atom | None) -> bool:
+    position = index.value if isinstance(index, Const) and atom.exact else None
+    return isinstance(position, int) and position >= len(atom.items)
+
+
+def _element(atom: Seq, index: Atom | None, key: Value) -> Value:
+    position = index.value if isinstance(index, Const) and atom.exact else None
+    if isinstance(position, Slice):
+        return sequence(atom.kind, atom.items[position.bounds])
+    if isinstance(position, int) and -len(atom.items) <= position < len(atom.items):
+        return atom.items[position]
+    if not atom.exact and len(atom.items) == 1 and isinstance(index, Const):
+        # A list with an item for each GPU: any of them is like the one that is known.
+        is_part = isinstance(index.value, Slice)
+        return just(atom) if is_part else join([(EVERYWHERE, atom.items[0]), (EVERYWHERE, UNKNOWN)])
+    return unknown(key.doubt)
+
+
+class Slice:
+    """`slice`, which is not hashable before Python 3.12."""
+
+    def __init__(self, lower: int | None, upper: int | None) -> None:
+        self.bounds = slice(lower, upper)
+
+
+def entry(frame: Frame, node: cst.CSTNode, table: Map, key: Value, default: Value | None) -> Value:
+    """A look-up in a dictionary, which compares the key with each of its own."""
+    keys = sequence(list, (own for own, _ in table.pairs), table.exact)
+    if axes(key.origins) & Axis.VENDOR:
+        frame.emit(Comparison(node, key, "in", keys, UNKNOWN))
+    by_key = {a.value: value for own, value in table.pairs if isinstance(a := own.only(), Const)}
+    complete = table.exact and len(by_key) == len(table.pairs)
+    results = []
+    for mask, atom in key.alternatives:
+        if isinstance(atom, Const) and not atom.sample and HOLE not in str(atom.value):
+            missing = default if complete and default else UNKNOWN
+            results.append((mask, by_key.get(atom.value, missing)))
+        else:
+            results.append((mask, unknown(key.doubt)))
+    return join(results).guarded(key.origins | key.guards)

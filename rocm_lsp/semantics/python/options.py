@@ -1,0 +1,111 @@
+"""Remembers an option that the target was turned away from, for a later test of the same option.
+
+After `if is_rocm and fmt == "engine": raise`, an AMD machine never has `fmt == "engine"`.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import libcst as cst
+
+from rocm_lsp.semantics.domain.frames import Frame, State
+from rocm_lsp.semantics.domain.values import (
+    NO_ORIGINS,
+    Atom,
+    Axis,
+    Const,
+    Origins,
+    Seq,
+    Unknown,
+    Value,
+    axes,
+    choice,
+)
+from rocm_lsp.semantics.domain.worlds import Mask, union
+from rocm_lsp.syntax.trees import dotted_name
+
+_TRUE, _FALSE = frozenset([True]), frozenset([False])
+_MATCHES = {"==": True, "in": True, "!=": False, "not in": False}
+
+
+class Option(NamedTuple):
+    """A test of a name whose value is not known."""
+
+    name: str
+    value: Value
+    if_true: frozenset[object]
+    """What the value then is one of: some strings, or a truth value. Empty if that is open."""
+    if_false: frozenset[object]
+
+    def negated(self) -> Option:
+        return Option(self.name, self.value, self.if_false, self.if_true)
+
+
+def switch(node: cst.CSTNode, value: Value) -> Option | None:
+    return _option(node, value, _TRUE, _FALSE)
+
+
+def match(node: cst.CSTNode, value: Value, symbol: str, other: Value) -> Option | None:
+    atom = other.only()
+    if symbol not in _MATCHES or isinstance(atom, Seq) != symbol.endswith("in"):
+        return None
+    items = [item.only() for item in atom.items] if isinstance(atom, Seq) and atom.exact else [atom]
+    texts = [item.value for item in items if isinstance(item, Const) and not item.sample]
+    if len(texts) < len(items) or not all(isinstance(text, str) for text in texts):
+        return None
+    option = _option(node, value, frozenset(texts), frozenset())
+    return option if option is None or _MATCHES[symbol] else option.negated()
+
+
+def _option(
+    node: cst.CSTNode, value: Value, if_true: frozenset[object], if_false: frozenset[object]
+) -> Option | None:
+    is_plain = isinstance(node.value if isinstance(node, cst.Attribute) else node, cst.Name)
+    if is_plain and any(isinstance(atom, Unknown) for _, atom in value.alternatives):
+        return Option(dotted_name(node), value, if_true, if_false)
+    return None
+
+
+def recall(option: Option | None, outcome: Value) -> Value:
+    """The outcome of the test, with what was ruled out before."""
+    if option is None:
+        return outcome
+    unknowns = [(m, atom) for m, atom in option.value.alternatives if isinstance(atom, Unknown)]
+    if not any(atom.ruled_out for _, atom in unknowns):
+        return outcome
+    for needed, answer in ((option.if_true, False), (option.if_false, True)):
+        still_open = union(mask for mask, atom in unknowns if not needed <= atom.ruled_out)
+        if needed and (sure := union(mask for mask, _ in unknowns) & ~still_open):
+            decided = _replacing(outcome, sure, Const(answer))
+            reasons = NO_ORIGINS.union(*(atom.reasons for _, atom in unknowns))
+            return decided.guarded(reasons)
+    return outcome
+
+
+def learn(frame: Frame, option: Option, taken: State, other: State, reasons: Origins) -> None:
+    """`taken` and `other` are the ends of the arms for which the option's test holds and fails.
+
+    If no AMD machine leaves the first with the option as it was, those in the second rule it out.
+    """
+    name, value, amd = option.name, option.value, frame.worlds.amd
+    is_replaced = taken.names.get(name, value) is not other.names.get(name, value)
+    if not option.if_true or not axes(reasons) & Axis.VENDOR:
+        return
+    if (taken.reach & amd and not is_replaced) or other.names.get(name, value) is not value:
+        return
+    known = [atom for atom in value.atoms(amd) if isinstance(atom, Unknown)]
+    if len(known) == 1:
+        ruled_out, reasons = known[0].ruled_out | option.if_true, known[0].reasons | reasons
+        narrowed = replace(known[0], ruled_out=ruled_out, reasons=reasons)
+        other.names[name] = _replacing(value, amd, narrowed)
+
+
+def _replacing(value: Value, worlds: Mask, new: Atom) -> Value:
+    """With the new atom in place of what is unknown in these worlds."""
+    alternatives: list[tuple[Mask, Atom]] = []
+    for mask, atom in value.alternatives:
+        replaced = mask & worlds if isinstance(atom, Unknown) else 0
+        alternatives += [(mask & ~replaced, atom), (replaced, new)]
+    return choice(alternatives).derived(value)

@@ -1,0 +1,83 @@
+"""The methods of strings."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import libcst as cst
+
+from rocm_lsp.semantics.domain.events import Call, Comparison
+from rocm_lsp.semantics.domain.folding import OPAQUE, compute
+from rocm_lsp.semantics.domain.frames import Frame
+from rocm_lsp.semantics.domain.values import HOLE, UNKNOWN, Const, Seq, Value, just, sequence
+from rocm_lsp.semantics.python import operators
+
+_TRANSFORMS = frozenset(
+    (
+        "casefold",
+        "lower",
+        "upper",
+        "strip",
+        "lstrip",
+        "rstrip",
+        "replace",
+        "removeprefix",
+        "removesuffix",
+        "split",
+        "rsplit",
+        "splitlines",
+        "partition",
+        "rpartition",
+    )
+)
+_SEARCHES = frozenset(["startswith", "endswith", "find", "count", "isdigit", "isnumeric"])
+
+
+def method(frame: Frame, call: Call, receiver: Value, name: str) -> Value | None:
+    """The result, unless this may be some other type's method."""
+    values = [argument.value for argument in call.arguments]
+    is_known = any(isinstance(atom, Const) for atom in receiver.atoms())
+    if any(argument.keyword or argument.starred for argument in call.arguments):
+        values = [UNKNOWN]
+
+    def apply(text: Any, *arguments: Any) -> object:
+        if text is None:
+            raise AttributeError
+        if not isinstance(text, str):
+            return OPAQUE
+        if name == "format":
+            return operators.format_method(text, *arguments)
+        if any(argument is OPAQUE for argument in arguments):
+            return OPAQUE
+        if name == "join":
+            if any(item is None for item in arguments[0]):
+                raise TypeError
+            return text.join(map(str, arguments[0]))
+        if HOLE in text and "split" in name and arguments != ("\n",):
+            return OPAQUE
+        return getattr(str(text), name)(*arguments)
+
+    if name in _SEARCHES:
+        result = compute(
+            frame, call.node, apply, [receiver, *values], takes_opaque=True, compares=True
+        )
+        if name in ("startswith", "endswith") and values:
+            result = operators.guess_equality(frame, call.node, values[0], receiver, result)
+        if values:
+            frame.emit(Comparison(call.node, values[0], "in", receiver, result))
+        return result
+    if is_known and (name in _TRANSFORMS or name in ("format", "join")):
+        result = compute(frame, call.node, apply, [receiver, *values], takes_opaque=True)
+        return _placed(result, receiver, call.node) if name == "split" else result
+    return None
+
+
+def _placed(words: Value, text: Value, call: cst.CSTNode) -> Value:
+    """The words of `"a b".split()` are written where that literal is."""
+    whole, parts = text.only(), words.only()
+    if not (isinstance(whole, Const) and whole.site and isinstance(parts, Seq)):
+        return words
+    if getattr(getattr(call, "func", None), "value", None) is not whole.site.node:
+        return words
+    placed = (just(Const(word, atom.sample, whole.site)) for _, word, atom in parts.strings)
+    return sequence(list, placed, parts.exact).derived(words)

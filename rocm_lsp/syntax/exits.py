@@ -1,0 +1,17 @@
+"""The calls that may stop a function, as `raise` does."""
+
+ENDS = ("sys.exit", "os._exit", "os.abort", "exit", "quit", "pytest.fail")
+SKIPS = ("pytest.skip", "pytest.xfail")
+REQUIREMENTS = ("torch._check", "torch._assert")
+"""They raise unless their first argument holds."""
+IMPORT_OR_SKIP = "pytest.importorskip"
+TEST_METHOD = "skipTest"
+PARSER_METHODS = ("error", "exit")
+
+
+def last_names(*names: str) -> frozenset[str]:
+    return frozenset(name.rpartition(".")[2] for name in names)
+
+
+MAY_STOP = last_names(*ENDS, *SKIPS, *REQUIREMENTS, IMPORT_OR_SKIP, TEST_METHOD, *PARSER_METHODS)
+"""What such a call ends in, for a reader that resolves no names."""
