@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from rocm_lsp.features.causes import folded
+from rocm_lsp.features.causes import as_one, folded
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.prose import code_span
 from rocm_lsp.features.results import Finding, Related
@@ -94,11 +94,12 @@ class Analysis:
         if not may_matter(self.project, self.path, self.text):
             return []
         self.blocks = blocks_to_check(self.module)
-        findings: dict[object, Finding] = {}
+        by_cause: dict[object, list[Finding]] = {}
         for block in self.blocks:
             for identity, finding in self._in_block(block):
-                findings.setdefault(identity, finding)
-        unique = {(f.rule, f.span): f for f in reversed(findings.values())}
+                by_cause.setdefault(identity, []).append(finding)
+        findings = [as_one(alike, self.lines, self.path) for alike in by_cause.values()]
+        unique = {(f.rule, f.span): f for f in reversed(findings)}
         return sorted(unique.values(), key=lambda finding: (finding.span, finding.rule.code))
 
     def _in_block(self, block: Block) -> Iterator[tuple[object, Finding]]:

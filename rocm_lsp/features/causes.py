@@ -10,6 +10,7 @@ from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex
 
 FAILING_IMPORT = "ROC101"
+_SAME_CAUSE = "This line has the same cause."
 
 
 def folded(
@@ -35,12 +36,25 @@ def folded(
     return shown, elsewhere
 
 
+def as_one(alike: list[Finding], lines: LineIndex, path: Path) -> Finding:
+    """The first of the findings with one cause, which lists the other lines."""
+    first, *rest = alike
+    others = {lines.position(each.span.start)[0]: each for each in rest}
+    others.pop(lines.position(first.span.start)[0], None)
+    related = (_place(each, lines, path, _SAME_CAUSE) for each in others.values())
+    return replace(first, related=(*first.related, *related)) if others else first
+
+
 def waiting(code: str, message: str) -> str:
     return f"Once this is mended: {code} {message}"
 
 
 def _as_related(finding: Finding, lines: LineIndex, path: Path) -> Related:
+    return _place(finding, lines, path, waiting(finding.rule.code, finding.message))
+
+
+def _place(finding: Finding, lines: LineIndex, path: Path, note: str) -> Related:
     row, column = lines.position(finding.span.start)
     line = lines.line(row)
     end = min(column + finding.span.end - finding.span.start, len(line))
-    return Related(path, row, line, Span(column, end), waiting(finding.rule.code, finding.message))
+    return Related(path, row, line, Span(column, end), note)

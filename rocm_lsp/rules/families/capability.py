@@ -45,6 +45,8 @@ from rocm_lsp.semantics.domain.worlds import Mask, Worlds
 
 _CAPABILITY = ("torch.cuda.get_device_capability", f"{PROPERTIES}.major", f"{PROPERTIES}.minor")
 _LEAST_MAJOR = 9
+_RDNA2 = (10, 3)
+_PRUNING_HOOK = "early_config_prune"
 _AMD_CAPABILITIES = ((9, 4), (9, 5), (11, 5), (12, 5), 94, 95)
 _IS_GFX = "On ROCm the capability is the gfx version, such as `(9, 4)` on an MI300X"
 _SPLIT_BY_VENDOR = "Keep the test for NVIDIA, and on ROCm decide by `gcnArchName`."
@@ -108,12 +110,13 @@ def compute_capability(
 
     The test is judged by what it decides, here or in its callers. It is a problem where the arm
     that an AMD GPU takes fails there, or goes without what that GPU has. It is advice where it only
-    chooses bfloat16, TF32, flash attention or a message. It is not reported where a vendor test
-    overrules it, where nothing uses it, or where it is a match that no AMD GPU meets.
+    chooses bfloat16, TF32, flash attention, a kernel's sizes or a message. It is not reported where
+    a vendor test overrules it, where nothing uses it, or where it is a match that no AMD GPU meets.
 
     Where what follows is out of sight, the threshold decides. Up to 8.6 it mostly rules out old
     cards, and is advice unless `gpus` names one without bfloat16. 8.9 is taken to stand for fp8.
-    From 9.0 it is taken to stand for NVIDIA's own kernels, and is a problem.
+    From 9.0 it is taken to stand for NVIDIA's own kernels, and is a problem. A match that only
+    RDNA2 meets is advice unless `gpus` names that.
 
     Keep the test for NVIDIA, and where `torch.version.hip` is set, decide by `gcnArchName`. Turning
     ROCm away is right for NVIDIA's own kernels, but would switch off what these GPUs have:
@@ -172,7 +175,9 @@ def _judge(gate: Gate) -> Report | None:
     context, event = gate.context, gate.event
     if is_table(event):
         message = f"An AMD GPU gets an NVIDIA entry, the default or an error. {_SPLIT_BY_VENDOR}"
-        return Report(f"{_IS_GFX}. {message}", api(_CAPABILITY[0]), causes=gate.causes)
+        is_harmless = _prunes_configs(context) or (isinstance(event.node, cst.Call) and not gate.passing)
+        verdict = Verdict.ADVICE if is_harmless else None
+        return Report(f"{_IS_GFX}. {message}", api(_CAPABILITY[0]), verdict=verdict, causes=gate.causes)
     outcome = outcome_of(context, event, gate.truth, gate.passing)
     if report := _first_harm(gate, outcome) or _first_loss(gate):
         return report
@@ -182,7 +187,39 @@ def _judge(gate: Gate) -> Report | None:
     if not outcome.escapes and all(_chooses_rightly(each, gate.passing) for each in branches):
         advice = f"{_arm_taken(branches[0])}, and what that chooses runs on ROCm."
         return gate.report(gate.passing, advice, Verdict.ADVICE)
-    return _by_threshold(gate, branches)
+    if _prunes_configs(context) or (not outcome.escapes and all(map(_only_tunes, branches))):
+        advice = "That only chooses sizes for a kernel, which may not be the best for such a GPU."
+        return gate.report(gate.passing, advice, Verdict.ADVICE)
+    report = _by_threshold(gate, branches)
+    return replace(report, verdict=Verdict.ADVICE) if _is_only_oldest(gate) else report
+
+
+def _is_only_oldest(gate: Gate) -> bool:
+    """Few projects that test for Blackwell are ported to RDNA2, unless they say so."""
+    worlds = gate.context.worlds
+    passing = {gpu.capability for gpu in worlds.gpus_in(gate.passing)}
+    return passing == {_RDNA2} and not are_chosen(worlds)
+
+
+def _prunes_configs(context: Context) -> bool:
+    """Whether Triton's autotuner calls the function to narrow its candidates."""
+    name = context.block.name
+    tuned = context.module.containing(_PRUNING_HOOK)
+    return bool(name) and any(each is not context.block and each.mentions(name) for each in tuned)
+
+
+def _only_tunes(branch: Branch) -> bool:
+    """Whether both arms only write down counts and sizes."""
+    if isinstance(branch.context.parent(branch.test), cst.IfExp):
+        values = [*branch.taken.nodes, *branch.other.nodes]
+    else:
+        statements = list(_statements(branch))
+        values = [s.value for s in statements if isinstance(s, cst.Assign | cst.Return) and s.value]
+        if len(values) < len(statements):
+            return False
+    parts = (e.value for v in values if isinstance(v, cst.Tuple) for e in v.elements)
+    numbers = [*parts, *(value for value in values if not isinstance(value, cst.Tuple))]
+    return bool(numbers) and all(isinstance(n, cst.Integer) and n.value not in "01" for n in numbers)
 
 
 def _first_harm(gate: Gate, outcome: Outcome) -> Report | None:
