@@ -58,6 +58,7 @@ class Analysis:
         project.memo.forget(self._key)
         self.found: list[Finding] = project.memo.get(self._key, self._find, [])
         """Of every rule, selected or not, and before suppression."""
+        project.budget.begin_file()  # For hovers and fixes.
         self.suppressions = Suppressions(self.lines)
         shown = self.suppressions.apply(
             self.found, settings, path, errors=self.errors, left_out=self.left_out
@@ -66,6 +67,7 @@ class Analysis:
 
     @property
     def is_current(self) -> bool:
+        self.project.budget.begin_file()
         return self.project.memo.is_current(self._key)
 
     @property
@@ -91,6 +93,7 @@ class Analysis:
         return self.module.document.lines if self.blocks else LineIndex(self.text)
 
     def _find(self) -> list[Finding]:
+        self.project.budget.begin_file()
         if not may_matter(self.project, self.path, self.text):
             return []
         self.blocks = blocks_to_check(self.module)
@@ -110,6 +113,7 @@ class Analysis:
                 return
             lines, first = module.document.lines, module.document.row(block)
             self.left_out += [lines.line_span(first + row) for row in parsed.rows]
+        self.project.budget.begin_definition()
         checked = self.project.memo.get((block, "rules"), lambda: _check(module, block), _Checked())
         self.errors += checked.errors
         for rule, event, report in checked.reports:

@@ -123,3 +123,12 @@ def test_guarding_the_last_caller_clears_the_callee(tmp_path):
     new = {"c.py": call.format("c", "")}
     workspace.analyse(tmp_path / "c.py", new["c.py"], Settings.default(tmp_path))
     assert findings(tmp_path, {"kernels.py": files["kernels.py"]}, workspace)
+
+
+def test_past_the_budget_a_file_is_still_judged_alone(tmp_path):
+    hops = "".join(f"def hop{n}():\n    return hop{n + 1}()\n" for n in range(40))
+    (tmp_path / "far.py").write_text(f"import torch\n{hops}def hop40():\n    return torch.version.cuda\n")
+    files = {"a.py": "import far, torch\nfar.hop0().split()\ntorch.version.cuda.split()\n"}
+    assert len(findings(tmp_path, files)) == 2
+    with mock.patch("rocm_lsp.semantics.project.budget.FOR_A_DEFINITION", 300):
+        assert len(findings(tmp_path, files)) == 1

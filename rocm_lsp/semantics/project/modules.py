@@ -274,6 +274,7 @@ class Module:
                 run_block(frame, tree, given or {})
             except Exception:
                 evaluation.error = traceback.format_exc(limit=-20)
+        self.project.budget.charge(evaluation.steps + block.text.count("\n"))
         return evaluation
 
     def definition(self, block: Block) -> Value:

@@ -13,6 +13,7 @@ from rocm_lsp.semantics.domain.values import UNKNOWN, Imported, Value, join, jus
 from rocm_lsp.semantics.domain.worlds import Worlds
 from rocm_lsp.semantics.index.search import ProjectIndex
 from rocm_lsp.semantics.project.advisor import Advisor
+from rocm_lsp.semantics.project.budget import Budget
 from rocm_lsp.semantics.project.carriers import Carriers
 from rocm_lsp.semantics.project.headers import Header, read_header
 from rocm_lsp.semantics.project.inference import Definition, definitions
@@ -56,6 +57,7 @@ class Project:
         self.memo = Memo()
         self.summarising: list[Block] = []
         self.carriers = Carriers(self.memo)
+        self.budget = Budget()
         self.advisor = Advisor(self)
         self.index = index
         """For fixes. Findings ask `mentions`, so that they follow a change."""
@@ -81,7 +83,8 @@ class Project:
 
     def module(self, path: Path) -> Module:
         if path not in self._modules:
-            self._modules[path] = Module(self, path, self._text(path))
+            self._modules[path] = Module(self, path, text := self._text(path))
+            self.budget.charge(text.count("\n") // 10)
         return self._modules[path]
 
     def imported(self, path: Path) -> Module:
@@ -102,6 +105,10 @@ class Project:
         self.memo.read(path)
         self.memo.read((path, "unsplit"))
         return self._text(path)
+
+    def can_afford(self, key: Hashable) -> bool:
+        """Whether to ask the memo for a result that the question at hand can do without."""
+        return not self.budget.is_spent or self.memo.has(key)
 
     def is_edited(self, path: Path) -> bool:
         self.memo.read((path, "edited"))

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import keyword
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from rocm_lsp.knowledge.words import has_gpu_word, has_notable_word
 from rocm_lsp.semantics.domain.facts import api
@@ -42,7 +42,11 @@ if TYPE_CHECKING:
     from rocm_lsp.semantics.project.modules import Module
     from rocm_lsp.semantics.project.project import Project
 
+T = TypeVar("T")
+
 MOST_CLASSES = 16
+_SHORT = 30
+"""Lines."""
 
 _MANY_WARPS = re.compile(r"(?<![\w.])(?:32|1024)\b")
 """The one count that fits a block only with 32 lanes, and the threads that it is derived from."""
@@ -91,7 +95,18 @@ def of_result(module: Module, block: Block, query: Query) -> Exposure:
         parts = [slicer.result(with_tests=with_tests), *calls]
         return united(_of_slice(module, block, part, query) for part in parts)
 
-    return module.project.memo.get((block, "result", query), compute, _NOTHING)
+    return _explored(module, block, (block, "result", query), compute, _NOTHING)
+
+
+def _explored(module: Module, block: Block, key: Hashable, compute: Callable[[], T], nothing: T) -> T:
+    """With the budget spent, only a short seed is still looked into: most vendor tests are such."""
+    project = module.project
+    if not project.memo.has(key):
+        lines = block.text.count("\n")
+        if project.budget.is_spent and not (lines < _SHORT and module.is_seed(block)):
+            return nothing
+        project.budget.charge(lines + _SHORT)
+    return project.memo.get(key, compute, nothing)
 
 
 def _is_cleared(module: Module, name: str, query: Query) -> bool:
@@ -115,7 +130,7 @@ def may_stop(module: Module, block: Block) -> bool:
             or _of_slice(module, block, block.slicer.callees, STOP).direct
         )
 
-    return module.project.memo.get((block, "may stop"), compute, False)
+    return _explored(module, block, (block, "may stop"), compute, False)
 
 
 def may_pass(module: Module, caller: Block, callee: str, query: Query) -> bool:
@@ -478,7 +493,7 @@ def of_store(module: Module, method: Block, label: str, query: Query) -> Exposur
         part = method.slicer.feeding(label, with_tests=query.need is Need.ANY)
         return _of_slice(module, method, part, query)
 
-    return module.project.memo.get((method, "stores", label, query), compute, _NOTHING)
+    return _explored(module, method, (method, "stores", label, query), compute, _NOTHING)
 
 
 def _through(owner: Class | Imported) -> Exposure:

@@ -37,6 +37,7 @@ def spread(project: Project, files: list[Path], in_time: Callable[[Step], None])
                 carriers.suspect(module.path, key.lstrip("."))
         found = set[tuple[str, Path | None]]()
         for place in places:
+            project.budget.begin_file()
             in_time(partial(_note_carried, *place, known, found))
         found -= known
         known |= found

@@ -118,7 +118,7 @@ def _outcome(
     is_thorough = may_stop or (node is frame.chosen and frame.evaluation.depth == THOROUGH)
     asked = STOP if is_thorough else query or Query(Need.DATA, query_of(frame).depth)
     if is_shared and not _may_size_launch(frame, function):
-        is_asked = may_stop or passed or is_chosen
+        is_asked = may_stop or is_chosen or (passed and not function.module.project.budget.is_spent)
         if not (is_asked or (query and frame.advisor.may_matter(frame, function, query))):
             return None
         summary = _summary(frame, function, arguments, asked, with_arguments=bool(passed))
@@ -197,7 +197,7 @@ def _has_room(frame: Frame, function: Function | Closure) -> bool:
         depth, caller = depth + 1, caller.caller
     evaluation = frame.evaluation
     is_nested = frame.caller and not frame.is_summary
-    is_spent = evaluation.exhausted or (is_nested and evaluation.steps > evaluation.last_step)
+    is_spent = evaluation.exhausted or (is_nested and frame.module.project.budget.is_spent) or (is_nested and evaluation.steps > evaluation.last_step)
     return depth < MOST_DEPTH and not is_spent
 
 

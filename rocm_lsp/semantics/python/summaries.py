@@ -103,6 +103,7 @@ def summary_of(
             result = invocation.enter(frame, definition, function, given, query)
         finally:
             under_way.pop()
+        module.project.budget.charge(evaluation.steps + block.text.count("\n"))
         reads, real = frozenset(evaluation.touched), evaluation.worlds.real
         stopped = real & ~frame.reach
         raises = tuple(
