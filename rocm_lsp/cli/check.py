@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import TextIO
 
 from rocm_lsp.cli.arguments import settings_table
+from rocm_lsp.cli.causes import by_cause
 from rocm_lsp.cli.checker import Checker
 from rocm_lsp.cli.formats import FORMATS
 from rocm_lsp.cli.interruption import leaving_on_signals
 from rocm_lsp.cli.parallel import check_all
-from rocm_lsp.cli.reports import FileReport, Mode, Run, with_dormant
+from rocm_lsp.cli.reports import FileReport, Mode, Run
 from rocm_lsp.cli.status import Status
 from rocm_lsp.cli.summary import summary
 from rocm_lsp.cli.terminal import Palette, complain, printable_lines, short_path
@@ -36,7 +37,7 @@ def run_check(arguments: Namespace) -> Status:
         if arguments.stdin:
             reports = _check_stdin(discovery, arguments.stdin_filename, mode)
         else:
-            reports = with_dormant(check_all(discovery.targets(arguments.paths or ["."]), mode))
+            reports = by_cause(check_all(discovery.targets(arguments.paths or ["."]), mode))
 
     errors = [*dict.fromkeys([*overrides.problems, *discovery.errors])]
     errors += [f"{short_path(each.path)}: {error}" for each in reports for error in each.errors]

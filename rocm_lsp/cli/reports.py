@@ -1,12 +1,11 @@
 """The results of checking files, as plain data that outlives the analysis and its process."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from rocm_lsp.features.causes import FAILING_IMPORT
 from rocm_lsp.knowledge.entries import Entry, Verdict
 from rocm_lsp.text.secrets import without_secrets
 
@@ -118,20 +117,6 @@ class FileReport:
     survey: Survey | None = None
     dormant: list[tuple[Path, int, Note]] = field(default_factory=list)
     """Problems that wait behind a failing import, with that import's file and row."""
-
-
-def with_dormant(reports: list[FileReport]) -> list[FileReport]:
-    """Lists each problem that waits behind an import in another file under that import."""
-    waiting: dict[tuple[Path, int], list[Note]] = {}
-    for path, row, note in (each for report in reports for each in report.dormant):
-        waiting.setdefault((path, row), []).append(note)
-    for report in reports if waiting else ():
-        for index, each in enumerate(report.diagnostics):
-            if each.code == FAILING_IMPORT:
-                rows = range(each.start.row, each.end.row + 1)
-                notes = (note for row in rows for note in waiting.pop((each.path, row), ()))
-                report.diagnostics[index] = replace(each, notes=(*each.notes, *notes))
-    return reports
 
 
 @dataclass

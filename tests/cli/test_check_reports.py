@@ -152,6 +152,15 @@ def test_what_waits_behind_an_import_is_listed_with_it(project, cli):
     assert cli("check", "--output-format=concise").out.count("ROC201") == 2
 
 
+def test_a_package_that_is_written_for_one_library_is_one_problem(project, cli):
+    kernels = {f"cute/k{n}.py": "import cutlass\n" for n in range(5)}
+    project({"cute/__init__.py": "", "cute/z.py": "import tensorrt\n", **kernels})
+    first, other = json.loads(cli("check", "--output-format=json").out)
+    assert first["message"].endswith("5 files in this folder need it.")
+    assert len(first["related"]) == 4
+    assert other["filename"].endswith("z.py")
+
+
 def test_statistics(project, cli):
     project({"train.py": TRAIN})
     result = cli("check", "--statistics")

@@ -127,7 +127,9 @@ def test_guarding_the_last_caller_clears_the_callee(tmp_path):
 
 def test_past_the_budget_a_file_is_still_judged_alone(tmp_path):
     hops = "".join(f"def hop{n}():\n    return hop{n + 1}()\n" for n in range(40))
-    (tmp_path / "far.py").write_text(f"import torch\n{hops}def hop40():\n    return torch.version.cuda\n")
+    (tmp_path / "far.py").write_text(
+        f"import torch\n{hops}def hop40():\n    return torch.version.cuda\n"
+    )
     files = {"a.py": "import far, torch\nfar.hop0().split()\ntorch.version.cuda.split()\n"}
     assert len(findings(tmp_path, files)) == 2
     with mock.patch("rocm_lsp.semantics.project.budget.FOR_A_DEFINITION", 300):

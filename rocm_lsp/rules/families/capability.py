@@ -175,9 +175,13 @@ def _judge(gate: Gate) -> Report | None:
     context, event = gate.context, gate.event
     if is_table(event):
         message = f"An AMD GPU gets an NVIDIA entry, the default or an error. {_SPLIT_BY_VENDOR}"
-        is_harmless = _prunes_configs(context) or (isinstance(event.node, cst.Call) and not gate.passing)
+        is_harmless = _prunes_configs(context) or (
+            isinstance(event.node, cst.Call) and not gate.passing
+        )
         verdict = Verdict.ADVICE if is_harmless else None
-        return Report(f"{_IS_GFX}. {message}", api(_CAPABILITY[0]), verdict=verdict, causes=gate.causes)
+        return Report(
+            f"{_IS_GFX}. {message}", api(_CAPABILITY[0]), verdict=verdict, causes=gate.causes
+        )
     outcome = outcome_of(context, event, gate.truth, gate.passing)
     if report := _first_harm(gate, outcome) or _first_loss(gate):
         return report
@@ -219,7 +223,9 @@ def _only_tunes(branch: Branch) -> bool:
             return False
     parts = (e.value for v in values if isinstance(v, cst.Tuple) for e in v.elements)
     numbers = [*parts, *(value for value in values if not isinstance(value, cst.Tuple))]
-    return bool(numbers) and all(isinstance(n, cst.Integer) and n.value not in "01" for n in numbers)
+    return bool(numbers) and all(
+        isinstance(n, cst.Integer) and n.value not in "01" for n in numbers
+    )
 
 
 def _first_harm(gate: Gate, outcome: Outcome) -> Report | None:

@@ -98,7 +98,9 @@ def of_result(module: Module, block: Block, query: Query) -> Exposure:
     return _explored(module, block, (block, "result", query), compute, _NOTHING)
 
 
-def _explored(module: Module, block: Block, key: Hashable, compute: Callable[[], T], nothing: T) -> T:
+def _explored(
+    module: Module, block: Block, key: Hashable, compute: Callable[[], T], nothing: T
+) -> T:
     """With the budget spent, only a short seed is still looked into: most vendor tests are such."""
     project = module.project
     if not project.memo.has(key):

@@ -197,7 +197,11 @@ def _has_room(frame: Frame, function: Function | Closure) -> bool:
         depth, caller = depth + 1, caller.caller
     evaluation = frame.evaluation
     is_nested = frame.caller and not frame.is_summary
-    is_spent = evaluation.exhausted or (is_nested and frame.module.project.budget.is_spent) or (is_nested and evaluation.steps > evaluation.last_step)
+    is_spent = (
+        evaluation.exhausted
+        or (is_nested and frame.module.project.budget.is_spent)
+        or (is_nested and evaluation.steps > evaluation.last_step)
+    )
     return depth < MOST_DEPTH and not is_spent
 
 
