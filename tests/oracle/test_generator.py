@@ -27,8 +27,7 @@ def test_a_seed_gives_the_same_program_in_another_process(programs):
     script = "from oracle.generator import generate; print([generate(s) for s in range(30)])"
     elsewhere = subprocess.check_output(
         [sys.executable, "-c", script],
-        cwd=Path(__file__).parents[1],
-        env={**os.environ, "PYTHONHASHSEED": "1"},
+        env={**os.environ, "PYTHONHASHSEED": "1", "PYTHONPATH": str(Path(__file__).parents[1])},
         text=True,
     )
     assert elsewhere == f"{programs[:30]}\n"

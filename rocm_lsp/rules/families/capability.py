@@ -42,6 +42,7 @@ from rocm_lsp.semantics.domain.facts import api, is_absent, module_entry, stand_
 from rocm_lsp.semantics.domain.values import Const, Site, Value, just
 from rocm_lsp.semantics.domain.versions import ORDERINGS
 from rocm_lsp.semantics.domain.worlds import Mask, Worlds
+from rocm_lsp.semantics.project import usages
 
 _CAPABILITY = ("torch.cuda.get_device_capability", f"{PROPERTIES}.major", f"{PROPERTIES}.minor")
 _LEAST_MAJOR = 9
@@ -207,9 +208,10 @@ def _is_only_oldest(gate: Gate) -> bool:
 
 def _prunes_configs(context: Context) -> bool:
     """Whether Triton's autotuner calls the function to narrow its candidates."""
-    name = context.block.name
-    tuned = context.module.containing(_PRUNING_HOOK)
-    return bool(name) and any(each is not context.block and each.mentions(name) for each in tuned)
+    module, block = context.module, context.block
+    if not (block.name and module.project.mentions.files(_PRUNING_HOOK, module.path)):
+        return False
+    return any(place.mentions(_PRUNING_HOOK) for _, place in usages.mentioning(module, block))
 
 
 def _only_tunes(branch: Branch) -> bool:

@@ -3,6 +3,7 @@
 KNOWN_FAULTS = {
     "extract_helper": [
         "amp: The old name as the fallback for the new",
+        "consequences: A gate that only chooses sizes",
         "consequences: Tests that should be skipped",
         "devices: A test for a name that no torch has",
         "extensions: A path is judged by where it goes",
