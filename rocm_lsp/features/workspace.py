@@ -132,18 +132,22 @@ class Workspace:
         worlds = worlds_for(settings.gpus, settings.platforms, settings.min_torch)
         key = (settings.root, worlds, settings.interpreter, frozenset(self.folders))
         room = MOST_MODULES + _MORE_FOR_EACH_FILE * len(self._buffers)
-        if len(self._projects.get(key, ())) > room:
-            del self._projects[key]
+        if key not in self._projects:
+            self._drop_idle_projects(spare=_MOST_IDLE_PROJECTS)
+            self._projects[key] = self._new_project(settings, worlds)
+        elif len(self._projects[key]) > room:
+            fresh = self._new_project(settings, worlds)
+            fresh.carriers.take_over(self._projects[key].carriers)
+            self._projects[key] = fresh
             self._analyses = {
                 p: a for p, a in self._analyses.items() if a.project in self._projects.values()
             }
             gc.collect()  # It is all cycles, and too old for the collector to come by soon.
-        if key not in self._projects:
-            self._drop_idle_projects(spare=_MOST_IDLE_PROJECTS)
-            self._projects[key] = Project(
-                settings.root, worlds, settings.interpreter, self._buffers, self._index(settings)
-            )
         return self._projects[key]
+
+    def _new_project(self, settings: Settings, worlds: Worlds) -> Project:
+        index = self._index(settings)
+        return Project(settings.root, worlds, settings.interpreter, self._buffers, index)
 
     def _index(self, settings: Settings) -> ProjectIndex:
         """The projects of one repository share it."""

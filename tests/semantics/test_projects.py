@@ -47,6 +47,11 @@ def after_spreading(root, files):
     return findings(root, files, workspace)
 
 
+def starting_afresh_after_spreading(root, files):
+    with mock.patch("rocm_lsp.features.workspace.MOST_MODULES", -1000):
+        return after_spreading(root, files)
+
+
 def in_another_order(root, files):
     return findings(root, dict(Random(0).sample(sorted(files.items()), len(files))))
 
@@ -70,7 +75,14 @@ def differing(projects, other_way):
 
 
 @pytest.mark.parametrize(
-    "other_way", [with_nothing_skipped, after_spreading, in_another_order, after_edits]
+    "other_way",
+    [
+        with_nothing_skipped,
+        after_spreading,
+        starting_afresh_after_spreading,
+        in_another_order,
+        after_edits,
+    ],
 )
 def test_the_findings_are_the_same(projects, other_way):
     assert [*differing(projects, other_way)] == []
@@ -84,6 +96,7 @@ def test_the_findings_are_the_same(projects, other_way):
             lambda: mock.patch("rocm_lsp.semantics.project.selection.is_relevant", _no),
         ),
         (after_spreading, lambda: mock.patch.object(spreading, "_may_mean", _no)),
+        (starting_afresh_after_spreading, lambda: mock.patch.object(spreading, "_may_mean", _no)),
         (after_edits, lambda: mock.patch.object(Memo, "changed", _no)),
     ],
 )

@@ -21,6 +21,11 @@ class Carriers:
         self._suspects: set[tuple[Path, str]] = set()
         self._attributes: set[str] = set()
 
+    def take_over(self, other: "Carriers") -> None:
+        """They hold no trees, so they can outlive a project that starts afresh."""
+        self.files, self.present = other.files, other.present
+        self._suspects, self._attributes = other._suspects, other._attributes
+
     def suspect(self, path: Path, name: str) -> None:
         """It is bound by a seed, or by a block that mentions a carrier."""
         if (path, name) not in self._suspects:
