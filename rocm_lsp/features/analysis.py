@@ -13,7 +13,7 @@ from rocm_lsp.features.results import Finding, Related
 from rocm_lsp.features.suppression import Suppressions
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.audience import addressed
-from rocm_lsp.rules.context import Context
+from rocm_lsp.rules.context import Context, is_helpers_own
 from rocm_lsp.rules.definition import Report
 from rocm_lsp.rules.model import Rule
 from rocm_lsp.rules.registry import CHECKS, LIMIT, SYNTAX_ERROR
@@ -196,7 +196,8 @@ def _run_rules(context: Context, only: Container[Rule] | None = None) -> _Checke
             if rule in failed or (only is not None and rule not in only):
                 continue
             try:
-                checked.reports += [(rule, event, report) for report in check(context, event)]
+                reports = (r for r in check(context, event) if not is_helpers_own(event, r.causes))
+                checked.reports += [(rule, event, report) for report in reports]
             except Exception:
                 failed.add(rule)
                 checked.errors.append(f"{rule.code} failed on {path}:\n{traceback.format_exc()}")

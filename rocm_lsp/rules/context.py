@@ -1,6 +1,6 @@
 """What a rule may ask about the block in which an event happened."""
 
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import TypeVar
 
@@ -19,6 +19,7 @@ from rocm_lsp.syntax.masking import without_comments
 
 E = TypeVar("E", bound=Event)
 _READ_HERE = "The value is read here."
+_WRITTEN_HERE = "The string is written here."
 
 N = TypeVar("N", bound=cst.CSTNode)
 T = TypeVar("T")
@@ -130,4 +131,12 @@ def came_from(value: Value, *names: str) -> list[tuple[Site, str]]:
 
 
 def written_at(atom: Const) -> list[tuple[Site, str]]:
-    return [(atom.site, "The string is written here.")] if atom.site else []
+    return [(atom.site, _WRITTEN_HERE)] if atom.site else []
+
+
+def is_helpers_own(event: Event, causes: Iterable[tuple[Site, str]]) -> bool:
+    """The string at fault is in the helper, so the caller only passed some other argument."""
+    inner = event.inner
+    return inner is not None and any(
+        note == _WRITTEN_HERE and site.block is inner.block for site, note in causes
+    )

@@ -223,11 +223,16 @@ def _only_tunes(branch: Branch) -> bool:
         values = [s.value for s in statements if isinstance(s, cst.Assign | cst.Return) and s.value]
         if len(values) < len(statements):
             return False
-    parts = (e.value for v in values if isinstance(v, cst.Tuple) for e in v.elements)
-    numbers = [*parts, *(value for value in values if not isinstance(value, cst.Tuple))]
-    return bool(numbers) and all(
-        isinstance(n, cst.Integer) and n.value not in "01" for n in numbers
-    )
+    return bool(values) and all(map(_is_size, values))
+
+
+def _is_size(node: cst.CSTNode) -> bool:
+    """Or a group of them, or a choice between them. A 0 or a 1 may be a switch."""
+    if isinstance(node, cst.Tuple | cst.Dict):
+        return bool(node.elements) and all(_is_size(each.value) for each in node.elements)
+    if isinstance(node, cst.IfExp):
+        return _is_size(node.body) and _is_size(node.orelse)
+    return isinstance(node, cst.Integer) and node.value not in ("0", "1")
 
 
 def _first_harm(gate: Gate, outcome: Outcome) -> Report | None:
