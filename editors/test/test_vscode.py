@@ -185,9 +185,12 @@ def test_the_list_of_problems_stays_current(vscode, home, project):
     script = f"#!/bin/sh\nPYTHONPATH='{home}/site' exec '{VENV}/rocm-lsp' \"$@\"\n"
     write(home / "bin/rocm-lsp", script).chmod(0o755)
     editor = vscode(path=(home / "bin",))
-    for started in (".", ".."):
+    write(held, "")
+    for _ in range(2):
+        # The palette may be tried twice, so a command can start more than one worker.
+        started = held.read_text()
         editor.command("ROCm: Check Workspace")
-        wait_for_text(held, started)
+        until(lambda before=started: held.read_text() != before)
     go.touch()
     editor.wait_for("closed.py", IN_CLOSED)
     expect(editor.page.locator(".monaco-dialog-box")).to_have_count(0)
