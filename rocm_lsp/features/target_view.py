@@ -1,9 +1,8 @@
 """Shows code as the target sees it: the values that depend on the vendor, and the closed arms."""
 
-from collections.abc import Iterator
+import ast
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
-
-import libcst as cst
 
 from rocm_lsp.features.analysis import Analysis
 from rocm_lsp.features.workspace import AnyAnalysis, python_of
@@ -66,24 +65,25 @@ def closed_branches(file: AnyAnalysis) -> dict[Span, str]:
     return dict(sorted(closed.items()))
 
 
-def _closed_arms(module: Module, block: Block) -> list[tuple[cst.CSTNode, str]]:
+def _closed_arms(module: Module, block: Block) -> list[tuple[Sequence[ast.AST], str]]:
     # The memo keeps this function, which therefore must not hold a version of the whole text.
-    def compute() -> list[tuple[cst.CSTNode, str]]:
-        context, arms = Context(module, block), list[tuple[cst.CSTNode, str]]()
+    def compute() -> list[tuple[Sequence[ast.AST], str]]:
+        context, arms = Context(module, block), list[tuple[Sequence[ast.AST], str]]()
         for test, true, false in _vendor_tests(context):
-            if isinstance(test.owner, cst.If | cst.IfExp) and not (true and false):
+            if isinstance(test.owner, ast.If | ast.IfExp) and not (true and false):
                 if arm := test.owner.orelse if true else test.owner.body:
                     where = _where(context.worlds, context.worlds.amd, test.origins)
-                    arms.append((arm.body if isinstance(arm, cst.Else) else arm, where))
+                    arms.append((arm if isinstance(arm, list) else [arm], where))
         return arms
 
     return module.project.memo.get((block, "closed"), compute, [])
 
 
-def _extent(analysis: Analysis, block: Block, arm: cst.CSTNode) -> Span:
+def _extent(analysis: Analysis, block: Block, arm: Sequence[ast.AST]) -> Span:
     """A definition that ends the arm is a block of its own, of which the tree has one row."""
     document = analysis.module.document
-    start, end = document.span(block, arm)
+    first = [*getattr(arm[0], "decorator_list", ()), arm[0]][0]
+    start, end = document.span(block, first).start, document.span(block, arm[-1]).end
     for child in block.children:
         if child.start <= end < child.end:
             end = child.start + len(document.text[child.start : child.end].rstrip())
@@ -96,9 +96,7 @@ def _is_certain(origins: Origins) -> bool:
 
 def _vendor_tests(context: Context) -> Iterator[tuple[Test, Mask, Mask]]:
     """Whole conditions that the vendor decides, with the targets in each arm."""
-    tests = [
-        test for test in context.events(Test) if not isinstance(test.owner, cst.BooleanOperation)
-    ]
+    tests = [test for test in context.events(Test) if not isinstance(test.owner, ast.BoolOp)]
     nodes = [test.node for test in tests]
     for test in tests:
         # A test in a loop that was unrolled has several outcomes.
@@ -112,7 +110,7 @@ def _vendor_tests(context: Context) -> Iterator[tuple[Test, Mask, Mask]]:
                 yield test, true, false
 
 
-def _outcomes(context: Context) -> Iterator[tuple[cst.CSTNode, str, str]]:
+def _outcomes(context: Context) -> Iterator[tuple[ast.AST, str, str]]:
     worlds = context.worlds
     for test, true, false in _vendor_tests(context):
         if not (true and false):
@@ -130,11 +128,11 @@ def _where(worlds: Worlds, targets: Mask, origins: Origins) -> str:
     return "ROCm" if is_general else gpu_names(worlds, gpus)
 
 
-def _values(context: Context) -> Iterator[tuple[cst.CSTNode, str, str]]:
+def _values(context: Context) -> Iterator[tuple[ast.AST, str, str]]:
     worlds = context.worlds
     for node, (reach, value) in context.evaluation.values.items():
         is_read_here = any(origin.site.node is node for origin in value.origins)
-        is_flag = isinstance(context.parent(node), cst.Assign | cst.AnnAssign | cst.Return)
+        is_flag = isinstance(context.parent(node), ast.Assign | ast.AnnAssign | ast.Return)
         if not (is_read_here or is_flag) or not _is_certain(value.origins | value.guards):
             continue
         targets = context.targets(Event(node, reach=reach))

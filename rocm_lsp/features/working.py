@@ -1,11 +1,10 @@
 """Finds the uses of CUDA in a file that need no change on ROCm."""
 
+import ast
 import re
 from collections import Counter
 from collections.abc import Iterator
 from operator import itemgetter
-
-import libcst as cst
 
 from rocm_lsp.features.workspace import AnyAnalysis, python_of
 from rocm_lsp.knowledge.catalogue import catalogue
@@ -46,7 +45,7 @@ def working_uses(analysis: AnyAnalysis) -> Counter[Entry]:
     return uses
 
 
-def _entries(event: Event) -> Iterator[tuple[cst.CSTNode, Entry]]:
+def _entries(event: Event) -> Iterator[tuple[ast.AST, Entry]]:
     known = catalogue()
     if isinstance(event, Use) and not event.through_variable:
         yield event.node, event.entry

@@ -1,8 +1,7 @@
 """Python's uses of environment variables, as the shared rules take them."""
 
+import ast
 from collections.abc import Iterator
-
-import libcst as cst
 
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.shared.variables import Access, is_override
@@ -11,7 +10,7 @@ from rocm_lsp.rules.visibility import HIP_MASK, OUTER_MASK
 from rocm_lsp.semantics.domain.events import Call, Literal, Test, Variable
 from rocm_lsp.semantics.domain.values import HOLE, Const
 from rocm_lsp.semantics.domain.worlds import Mask, union
-from rocm_lsp.syntax.trees import dotted_name, walk
+from rocm_lsp.syntax.nodes import arguments_of, dotted_name, is_simple, names_in, text_in, walk
 
 
 def setters(context: Context, event: Variable) -> Mask:
@@ -48,12 +47,14 @@ def access(context: Context, event: Variable, worlds: Mask) -> Access:
     )
 
 
-def statement_of(context: Context, node: cst.CSTNode) -> cst.CSTNode:
-    """The simple statements on its line, or its part of a compound statement's header."""
-    for up in context.block.tree.ancestors(node):
-        if isinstance(up, cst.SimpleStatementLine | cst.SimpleStatementSuite):
-            return up
-        if isinstance(up, cst.BaseCompoundStatement):
+def statement_of(context: Context, node: ast.AST) -> ast.AST:
+    """The first of the simple statements on its line, or its part of a compound one's header."""
+    tree = context.block.tree
+    for up in tree.ancestors(node):
+        if is_simple(up):
+            siblings = tree.siblings(up) if up.col_offset else [up]
+            return next(each for each in siblings if (each.end_lineno or 0) >= up.lineno)
+        if isinstance(up, ast.stmt):
             break
         node = up
     return node
@@ -61,38 +62,38 @@ def statement_of(context: Context, node: cst.CSTNode) -> cst.CSTNode:
 
 def _source(context: Context, event: Variable) -> str:
     node = event.node
-    holder = context.enclosing(node, cst.Assign, cst.DictElement)
-    if isinstance(node, cst.Call) and node.args and not event.in_helper:
-        value = node.args[-1].value
-    elif isinstance(holder, cst.Assign | cst.DictElement) and not event.in_helper:
-        value = holder.value
-    else:
+    if event.in_helper or not (value := _given(context, node)):
         return ""
-    earlier = assigned_to(context, value.value) if isinstance(value, cst.Name) else []
+    earlier = assigned_to(context, value.id) if isinstance(value, ast.Name) else []
     reads = context.events_at(earlier[0] if len(earlier) == 1 else value, Variable)
     if len(reads) == 1 and reads[0].name != event.name:
         return f"${reads[0].name}"
     # In a loop over the names, `new[name] = old[name]` gives each a list of its own.
-    keys = _names_in(node.slice[0]) if isinstance(node, cst.Subscript) else set()
-    return "" if keys & _names_in(value) else context.uncommented(value)
+    keys = names_in(node.slice) if isinstance(node, ast.Subscript) else set()
+    return "" if keys & names_in(value) else context.uncommented(value)
 
 
-def _names_in(node: cst.CSTNode) -> set[str]:
-    return {each.value for each in walk(node) if isinstance(each, cst.Name)}
+def _given(context: Context, node: ast.AST) -> ast.expr | None:
+    if isinstance(node, ast.Call) and (arguments := arguments_of(node)):
+        return last.value if isinstance(last := arguments[-1], ast.keyword) else last
+    holder = context.enclosing(node, ast.Assign, ast.Dict)
+    if isinstance(holder, ast.Dict):
+        pairs = zip(holder.keys, holder.values, strict=True)
+        return next((value for key, value in pairs if node in walk(key or value, value)), None)
+    return holder.value if isinstance(holder, ast.Assign) else None
 
 
-def _is_optional(context: Context, arm: cst.CSTNode, is_inside: bool, worlds: Mask) -> bool:
+def _is_optional(context: Context, arm: ast.AST, is_inside: bool, worlds: Mask) -> bool:
     owner = context.parent(arm) if is_inside else arm
-    owner = context.parent(owner) if isinstance(owner, cst.Else) else owner
-    if not isinstance(owner, cst.If):
-        return isinstance(owner, cst.MatchCase | cst.ExceptHandler)
+    if not isinstance(owner, ast.If):
+        return isinstance(owner, ast.match_case | ast.ExceptHandler)
     if tests := context.events_at(owner.test, Test):
         if not any(test.true & test.false & worlds for test in tests):
             return False
     # Owners of supported cards leave the override unset, so a test of that holds for them.
     literals = (each for node in walk(owner.test) for each in context.events_at(node, Literal))
     asks_override = any(is_override(t) for each in literals for _, t, _ in each.value.strings())
-    return not asks_override and "__name__" not in _names_in(owner.test)
+    return not asks_override and "__name__" not in names_in(owner.test)
 
 
 def removed_by(call: Call) -> Iterator[str]:
@@ -104,13 +105,12 @@ def removed_by(call: Call) -> Iterator[str]:
 @per_block
 def deleted(context: Context) -> frozenset[str]:
     """The keys of `del environ["NAME"]`, for which there is no event."""
-    targets = (node.target for node in nodes(context) if isinstance(node, cst.Del))
-    strings = (each for target in targets for each in walk(target))
-    return frozenset(each.raw_value for each in strings if isinstance(each, cst.SimpleString))
+    statements = (node for node in nodes(context) if isinstance(node, ast.Delete))
+    return frozenset(map(text_in, walk(*statements)))
 
 
 def sets_own_environment(event: Variable) -> bool:
     """Rather than that of a child process."""
     node = event.node
-    owner = node.value if isinstance(node, cst.Subscript) else getattr(node, "func", None)
+    owner = node.value if isinstance(node, ast.Subscript) else getattr(node, "func", None)
     return "environ" in dotted_name(owner).split(".")

@@ -1,12 +1,12 @@
 """The code that runs on each side of a test. Reach cannot tell it: NVIDIA mostly takes both."""
 
-from collections.abc import Iterator
+import ast
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
+from itertools import dropwhile
 from typing import NamedTuple
-
-import libcst as cst
 
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.evidence import events_in, values_of
@@ -15,9 +15,8 @@ from rocm_lsp.semantics.domain.events import Binding, Call, Event
 from rocm_lsp.semantics.domain.values import Value
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.syntax.exits import ENDS, REQUIREMENTS, SKIPS
-from rocm_lsp.syntax.trees import dotted_name, walk
+from rocm_lsp.syntax.nodes import dotted_name, first_argument, is_simple, last_name, walk
 
-_HOLDERS = (cst.Call, cst.BaseSmallStatement)
 _SKIPS_IF = {"skipif": True, "skipIf": True, "skipUnless": False}
 
 
@@ -33,7 +32,7 @@ class Ending(Enum):
 @dataclass
 class Arm:
     context: Context
-    nodes: list[cst.CSTNode]
+    nodes: Sequence[ast.AST]
     ending: Ending = Ending.GOES_ON
     is_rest: bool = False
     """It has no code of its own, only what follows the statement."""
@@ -46,15 +45,15 @@ class Arm:
     def events(self) -> list[Event]:
         return list(events_in(self.context, *self.nodes))
 
-    def walk(self) -> Iterator[cst.CSTNode]:
-        return (node for root in self.nodes for node in walk(root))
+    def walk(self) -> Iterator[ast.AST]:
+        return walk(*self.nodes)
 
 
 class Branch(NamedTuple):
     """A test, seen from the worlds that take one of its arms."""
 
     context: Context
-    test: cst.CSTNode
+    test: ast.AST
     truth: bool
     taken: Arm
     other: Arm
@@ -64,9 +63,9 @@ class Branch(NamedTuple):
         """Those of both arms, or the ones that are given what a conditional expression chose."""
         events = [*self.taken.events, *self.other.events]
         node = self.context.parent(self.test)
-        if isinstance(node, cst.IfExp):
+        if isinstance(node, ast.IfExp):
             above = self.context.block.tree.ancestors(node)
-            holder = next((up for up in above if isinstance(up, _HOLDERS)), None)
+            holder = next((up for up in above if isinstance(up, ast.Call) or is_simple(up)), None)
             around = events_in(self.context, holder) if holder else ()
             events += (each for each in around if isinstance(each, Binding | Call))
         return events
@@ -78,30 +77,30 @@ class Branch(NamedTuple):
                 yield from (value.within(here) for value in values_of(event))
 
 
-def branch_on(context: Context, test: cst.CSTNode, truth: bool) -> Branch | None:
+def branch_on(context: Context, test: ast.AST, truth: bool) -> Branch | None:
     """Where an expression with this outcome leads, if it is a condition."""
     owner = context.parent(test)
-    if isinstance(owner, cst.If | cst.Assert) and owner.test is test:
+    if isinstance(owner, ast.If | ast.Assert) and owner.test is test:
         true, false = _of_statement(context, owner)
-    elif isinstance(owner, cst.IfExp) and owner.test is test:
+    elif isinstance(owner, ast.IfExp) and owner.test is test:
         true, false = Arm(context, [owner.body]), Arm(context, [owner.orelse])
-    elif isinstance(owner, cst.BooleanOperation) and owner.left is test:
-        rest, nothing = Arm(context, [owner.right]), Arm(context, [])
-        true, false = (rest, nothing) if isinstance(owner.operator, cst.And) else (nothing, rest)
-    elif isinstance(owner, cst.Arg) and (arms := _of_argument(context, owner)):
+    elif isinstance(owner, ast.BoolOp) and owner.values[-1] is not test:
+        later = list(dropwhile(lambda each: each is not test, owner.values))[1:]
+        rest, nothing = Arm(context, later), Arm(context, [])
+        true, false = (rest, nothing) if isinstance(owner.op, ast.And) else (nothing, rest)
+    elif arms := _of_argument(context, test):
         true, false = arms
     else:
         return None
     return Branch(context, test, truth, *((true, false) if truth else (false, true)))
 
 
-def _of_statement(context: Context, owner: cst.If | cst.Assert) -> tuple[Arm, Arm]:
-    if isinstance(owner, cst.Assert):
+def _of_statement(context: Context, owner: ast.If | ast.Assert) -> tuple[Arm, Arm]:
+    if isinstance(owner, ast.Assert):
         true = Arm(context, [])
         false = Arm(context, [owner.msg] if owner.msg else [], Ending.REFUSES)
     else:
-        orelse = owner.orelse.body.body if isinstance(owner.orelse, cst.Else) else [owner.orelse]
-        true, false = (_arm(context, [*filter(None, body)]) for body in (owner.body.body, orelse))
+        true, false = (_arm(context, body) for body in (owner.body, owner.orelse))
     # What follows an arm that does not go on belongs to the other.
     if true.ending is Ending.GOES_ON and false.ending is not Ending.GOES_ON:
         return _continued(true, owner), false
@@ -110,68 +109,63 @@ def _of_statement(context: Context, owner: cst.If | cst.Assert) -> tuple[Arm, Ar
     return true, false
 
 
-def _of_argument(context: Context, argument: cst.Arg) -> tuple[Arm, Arm] | None:
-    call = context.parent(argument)
-    if not isinstance(call, cst.Call) or call.args[0] is not argument:
+def _of_argument(context: Context, argument: ast.AST) -> tuple[Arm, Arm] | None:
+    call = context.call_taking(argument)
+    if call is None or first_argument(call) is not argument:
         return None
     if any(each.callee in REQUIREMENTS for each in _calls(context, call)):
         return Arm(context, []), Arm(context, [], Ending.REFUSES)
-    skips_if = _SKIPS_IF.get(dotted_name(call.func).rpartition(".")[2])
+    skips_if = _SKIPS_IF.get(last_name(call.func))
     if skips_if is None:
         return None
-    decorator = context.parent(call)
-    test = context.parent(decorator) if isinstance(decorator, cst.Decorator) else None
-    runs = Arm(context, [test.body] if isinstance(test, cst.FunctionDef) else [])
+    test = context.parent(call) if context.field(call) == "decorator_list" else None
+    runs = Arm(context, test.body if isinstance(test, ast.FunctionDef) else [])
     skipped = Arm(context, [], Ending.SKIPS)
     return (skipped, runs) if skips_if else (runs, skipped)
 
 
-def _continued(arm: Arm, owner: cst.CSTNode) -> Arm:
+def _continued(arm: Arm, owner: ast.stmt) -> Arm:
     whole = _arm(arm.context, [*arm.nodes, *_following(arm.context, owner)])
     whole.is_rest = not arm.nodes
     return whole
 
 
-def _following(context: Context, statement: cst.CSTNode) -> list[cst.CSTNode]:
-    up = context.parent(statement)
-    if isinstance(up, cst.If | cst.SimpleStatementLine):  # An `elif`, or the line of an `assert`.
-        return _following(context, up)
-    siblings: list[cst.CSTNode] = [*up.body] if isinstance(up, cst.IndentedBlock) else [statement]
-    return siblings[siblings.index(statement) + 1 :]
+def _following(context: Context, statement: ast.stmt) -> list[ast.stmt]:
+    for suite, own in context.block.tree.suites(statement):
+        return suite.statements[suite.statements.index(own) + 1 :]
+    return []
 
 
-def _arm(context: Context, statements: list[cst.CSTNode]) -> Arm:
+def _arm(context: Context, statements: Sequence[ast.AST]) -> Arm:
     arm = Arm(context, [])
     for statement in statements:
         if arm.ending is Ending.GOES_ON and not _is_idle(context, statement):
-            arm.nodes.append(statement)
+            arm.nodes = [*arm.nodes, statement]
             arm.ending = _ending(context, statement)
-    if arm.stops and any(isinstance(node, cst.Return) for node in arm.walk()):
+    if arm.stops and any(isinstance(node, ast.Return) for node in arm.walk()):
         arm.ending = Ending.LEAVES
     return arm
 
 
-def _is_idle(context: Context, statement: cst.CSTNode) -> bool:
+def _is_idle(context: Context, statement: ast.AST) -> bool:
     """Whether it only gives a plain value to a local name that nothing reads."""
     match statement:
-        case cst.SimpleStatementLine(body=[cst.Assign([cst.AssignTarget(cst.Name(name))], value)]):
+        case ast.Assign([ast.Name(name)], value):
             found = occurrences(context.block.tree, name)
             is_unread = all(each.binds and each.scope for each in found)
-            return is_unread and not any(isinstance(node, cst.Call) for node in walk(value))
+            return is_unread and not any(isinstance(node, ast.Call) for node in walk(value))
     return False
 
 
-def _ending(context: Context, last: cst.CSTNode) -> Ending:
+def _ending(context: Context, last: ast.AST) -> Ending:
     match last:
-        case cst.SimpleStatementLine():
-            return _ending(context, last.body[-1])
-        case cst.Return() | cst.Break() | cst.Continue():
+        case ast.Return() | ast.Break() | ast.Continue():
             return Ending.LEAVES
-        case cst.Raise(exc=cst.Call(func=raised)) if dotted_name(raised).endswith("SkipTest"):
+        case ast.Raise(exc=ast.Call(func=raised)) if dotted_name(raised).endswith("SkipTest"):
             return Ending.SKIPS
-        case cst.Raise():
+        case ast.Raise():
             return Ending.REFUSES
-        case cst.Expr(value=cst.Call() as call):
+        case ast.Expr(value=ast.Call() as call):
             callees = {each.callee for each in _calls(context, call)}
             if callees.intersection(SKIPS) or dotted_name(call.func).endswith(".skipTest"):
                 return Ending.SKIPS
@@ -180,5 +174,5 @@ def _ending(context: Context, last: cst.CSTNode) -> Ending:
     return Ending.GOES_ON
 
 
-def _calls(context: Context, node: cst.Call) -> list[Call]:
+def _calls(context: Context, node: ast.Call) -> list[Call]:
     return context.events_at(node, Call)

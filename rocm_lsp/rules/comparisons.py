@@ -1,11 +1,12 @@
 """Takes apart a comparison of something that the GPU reports."""
 
-import libcst as cst
+import ast
 
 from rocm_lsp.rules.context import came_from
 from rocm_lsp.semantics.domain.events import Comparison
 from rocm_lsp.semantics.domain.values import Const, Site, Value
 from rocm_lsp.semantics.domain.worlds import Mask, union
+from rocm_lsp.syntax.nodes import last_name
 
 PROPERTIES = "torch.cuda.get_device_properties()"
 
@@ -33,5 +34,5 @@ def where(result: Value, outcome: bool) -> Mask:
 
 def is_table(event: Comparison) -> bool:
     """Whether it is a look-up in a dictionary."""
-    is_get = isinstance(event.node, cst.Call) and getattr(event.node.func, "attr", None)
-    return isinstance(event.node, cst.Subscript) or bool(is_get and is_get.value == "get")
+    is_get = isinstance(event.node, ast.Call) and last_name(event.node.func) == "get"
+    return is_get or isinstance(event.node, ast.Subscript)

@@ -1,10 +1,9 @@
 """What a rule may ask about the block in which an event happened."""
 
+import ast
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import TypeVar
-
-import libcst as cst
 
 from rocm_lsp.semantics.domain.events import Call, Event, Failure
 from rocm_lsp.semantics.domain.frames import catches
@@ -21,7 +20,7 @@ E = TypeVar("E", bound=Event)
 _READ_HERE = "The value is read here."
 _WRITTEN_HERE = "The string is written here."
 
-N = TypeVar("N", bound=cst.CSTNode)
+N = TypeVar("N", bound=ast.AST)
 T = TypeVar("T")
 
 
@@ -78,12 +77,12 @@ class Context:
     def events(self, kind: type[E]) -> Iterator[E]:
         return (event for event in self.evaluation.events if isinstance(event, kind))
 
-    def events_at(self, node: cst.CSTNode | None, kind: type[E]) -> list[E]:
+    def events_at(self, node: ast.AST | None, kind: type[E]) -> list[E]:
         return [event for event in self._by_node.get(node, ()) if isinstance(event, kind)]
 
     @cached_property
-    def _by_node(self) -> dict[cst.CSTNode | None, list[Event]]:
-        by_node: dict[cst.CSTNode | None, list[Event]] = {}
+    def _by_node(self) -> dict[ast.AST | None, list[Event]]:
+        by_node: dict[ast.AST | None, list[Event]] = {}
         for event in self.evaluation.events:
             by_node.setdefault(event.node, []).append(event)
         return by_node
@@ -96,23 +95,36 @@ class Context:
         result: T = plans[key]
         return result
 
-    def parent(self, node: cst.CSTNode) -> cst.CSTNode | None:
+    def parent(self, node: ast.AST) -> ast.AST | None:
         return self.block.tree.parent(node)
 
-    def enclosing(self, node: cst.CSTNode, *kinds: type[N]) -> N | None:
+    def enclosing(self, node: ast.AST, *kinds: type[N]) -> N | None:
         return next((up for up in self.block.tree.ancestors(node) if isinstance(up, kinds)), None)
 
-    def code(self, node: cst.CSTNode) -> str:
+    def field(self, node: ast.AST) -> str:
+        return self.block.tree.field(node)
+
+    def call_taking(self, node: ast.AST) -> ast.Call | None:
+        """The call that the expression is an argument of."""
+        if isinstance(up := self.parent(node), ast.keyword | ast.Starred):
+            node = up
+        call = self.parent(node)
+        return call if isinstance(call, ast.Call) and call.func is not node else None
+
+    def keyword_of(self, argument: ast.AST) -> str:
+        return (up.arg or "") if isinstance(up := self.parent(argument), ast.keyword) else ""
+
+    def code(self, node: ast.AST) -> str:
         return self.block.tree.code(node)
 
-    def uncommented(self, node: cst.CSTNode) -> str:
+    def uncommented(self, node: ast.AST) -> str:
         """Its code, for searching: a comment must never change a finding."""
         return without_comments(self.code(node))
 
     def is_here(self, site: Site | None) -> bool:
         return site is not None and site.block is self.block
 
-    def literal_or(self, atom: Const, fallback: cst.CSTNode) -> cst.CSTNode | Site:
+    def literal_or(self, atom: Const, fallback: ast.AST) -> ast.AST | Site:
         """What to mark for a string: its own literal, if this file has it."""
         if atom.site is None or atom.site.module is not self.module:
             return fallback

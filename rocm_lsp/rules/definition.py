@@ -1,12 +1,11 @@
 """How a rule is written: one decorated function, whose docstring is its explanation."""
 
+import ast
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from inspect import cleandoc
 from typing import Any, TypeVar
-
-import libcst as cst
 
 from rocm_lsp.knowledge.entries import Entry, Verdict
 from rocm_lsp.rules.context import Context
@@ -24,7 +23,7 @@ class Report:
     message: str
     entry: Entry | None = None
     """The fact behind it, for its sources."""
-    node: cst.CSTNode | Site | None = None
+    node: ast.AST | Site | None = None
     """What to mark, if not the event's own node."""
     worlds: Mask = 0
     """Given so that the message can name the GPUs, platforms or releases, if only some are hit."""

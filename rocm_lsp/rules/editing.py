@@ -1,11 +1,10 @@
 """Builds small text edits in the style of the file."""
 
+import ast
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from typing import NamedTuple
-
-import libcst as cst
+from typing import TYPE_CHECKING, NamedTuple
 
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.fixes.import_order import ImportRun
@@ -17,14 +16,22 @@ from rocm_lsp.syntax.cells import CELL_BREAK
 from rocm_lsp.syntax.formatting import Formatting
 from rocm_lsp.syntax.magics import MAGIC_MARK
 from rocm_lsp.syntax.masking import mask, strings
-from rocm_lsp.syntax.trees import Tree, dotted_name
+from rocm_lsp.syntax.nodes import arguments_of, is_constant, is_simple
+from rocm_lsp.syntax.trees import Tree
 from rocm_lsp.text.edits import Edit, Span
+
+if TYPE_CHECKING:
+    from rocm_lsp.syntax.concrete import Concrete
 
 _PREAMBLE = re.compile(rf"""\s*(?:[rRuU]?"+\s*\Z|from __future__ |{CELL_BREAK}|{MAGIC_MARK})""")
 _FALLBACK = "None"
 _DEVICE = re.compile(r"cuda(?::\w+)?")
 _FIRST_INDENT = re.compile(r"(?m)^(?:def|class|if|try|for|with)\b.*:\s*\n([ \t]+)\S")
-_HOLDERS = (cst.Element, cst.DictElement, cst.Index, cst.Param, cst.AugAssign)
+_TAKES_ANY_EXPRESSION = (
+    *(ast.keyword, ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Return, ast.If, ast.While),
+    *(ast.Assert, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.arguments),
+)
+_CLOSES = re.compile(r"\s*(?:#[^\r\n]*\s*)*\)")
 _LINE_LENGTHS = (88, 100, 120)
 
 
@@ -46,27 +53,61 @@ class Editor:
             return self
         return self.context.shared(block, lambda: Editor(Context(self.context.module, block)))
 
-    def span(self, node: cst.CSTNode) -> Span:
+    def span(self, node: ast.AST) -> Span:
         return self.document.span(self.context.block, node)
 
-    def text(self, node: cst.CSTNode) -> str:
+    def text(self, node: ast.AST) -> str:
         start, end = self.span(node)
         return self.document.text[start:end]
 
-    def replace(self, node: cst.CSTNode, text: str) -> Edit:
+    def replace(self, node: ast.AST, text: str) -> Edit:
         return Edit(self.span(node), text)
 
-    def replace_loosely(self, node: cst.BaseExpression, text: str) -> Edit:
-        """Replace with an expression that binds loosely, in parentheses where it needs them."""
-        parent = self.context.parent(node)
-        free = (cst.Arg, cst.Assign, cst.AnnAssign, cst.Return, cst.If, cst.While, cst.Assert)
-        bare = node.lpar or isinstance(parent, (*free, *_HOLDERS))
-        return self.replace(node, text if bare else f"({text})")
+    def rename(self, node: ast.Attribute | ast.alias | ast.ImportFrom, name: str) -> Edit:
+        return Edit(self.document.name_span(self.context.block, node), name)
 
-    def string(self, text: str, near: cst.CSTNode | None = None) -> str:
+    def outer_span(self, node: ast.AST) -> Span:
+        """With the expression's own parentheses."""
+        span = self.span(node)
+        if not isinstance(node, ast.expr) or not _CLOSES.match(self.lines.text, span.end):
+            return span
+        return self._placed(self._concrete.with_parentheses(self.context.block.tree.span(node)))
+
+    def is_parenthesised(self, node: ast.AST) -> bool:
+        return self.outer_span(node) != self.span(node)
+
+    def pieces(self, string: ast.AST) -> list[tuple[Span, bool]]:
+        """The stretches of text between a string's quotes and, with True, its fields."""
+        pieces = self._concrete.pieces(self.context.block.tree.span(string))
+        return [(self._placed(span), is_field) for span, is_field in pieces]
+
+    def labels(self) -> list[Span]:
+        """The block's expressions that are written as `{value=}`."""
+        return list(map(self._placed, self._concrete.labels()))
+
+    @property
+    def _concrete(self) -> "Concrete":
+        if (concrete := self.context.block.tree.concrete) is None:
+            raise Unfixable
+        return concrete
+
+    def _placed(self, parsed: Span) -> Span:
+        block = self.context.block
+        return self.document.between(block, *map(block.tree.position, parsed))
+
+    def replace_loosely(self, node: ast.expr, text: str) -> Edit:
+        """Replace with an expression that binds loosely, in parentheses where it needs them."""
+        parent, field = self.context.parent(node), self.context.field(node)
+        is_free = isinstance(parent, _TAKES_ANY_EXPRESSION) or field in ("args", "slice")
+        if isinstance(parent, ast.Dict) and None in parent.keys:
+            is_free = False  # It may follow `**`.
+        return self.replace(node, text if is_free or self.is_parenthesised(node) else f"({text})")
+
+    def string(self, text: str, near: ast.AST | None = None) -> str:
         """A literal in the project's quotes. Before Python 3.12, an f-string's own are taken."""
-        around = self.context.block.tree.ancestors(near) if near else ()
-        taken = {up.quote for up in around if isinstance(up, cst.FormattedString)}
+        taken = set[str]()
+        if near and self.context.enclosing(near, ast.JoinedStr):
+            taken = self._concrete.quotes_around(self.context.block.tree.span(near))
         for quote in (self._quote(near), '"', "'"):
             if quote not in taken and quote not in text:
                 return f"{quote}{text}{quote}"
@@ -88,17 +129,17 @@ class Editor:
         """The file with its strings and comments masked."""
         return self.context.shared("code", lambda: mask(self.lines.text))
 
-    def prepend_argument(self, call: cst.Call, text: str) -> Edit:
-        if call.args:
-            return Edit.insert(self.span(call.args[0]).start, text + self._separator(call))
+    def prepend_argument(self, call: ast.Call, text: str) -> Edit:
+        if arguments := arguments_of(call):
+            return Edit.insert(self.outer_span(arguments[0]).start, text + self._separator(call))
         return Edit.insert(self.span(call).end - 1, text)
 
-    def append_argument(self, call: cst.Call, text: str) -> Edit:
-        if call.args:
-            return Edit.insert(self.span(call.args[-1]).end, self._separator(call) + text)
+    def append_argument(self, call: ast.Call, text: str) -> Edit:
+        if arguments := arguments_of(call):
+            return Edit.insert(self.outer_span(arguments[-1]).end, self._separator(call) + text)
         return Edit.insert(self.span(call).end - 1, text)
 
-    def indentation(self, node: cst.CSTNode) -> str:
+    def indentation(self, node: ast.AST) -> str:
         line = self.lines.line(self.lines.position(self.span(node).start)[0])
         return line[: len(line) - len(line.lstrip(" \t"))]
 
@@ -107,7 +148,7 @@ class Editor:
         found = self.context.shared("indent", lambda: _FIRST_INDENT.search(self.code))
         return found[1] if found else "    "
 
-    def whole_lines(self, node: cst.CSTNode) -> Span:
+    def whole_lines(self, node: ast.AST) -> Span:
         """From the start of the node's first line to the end of its last, less the line end."""
         first, last = (self.lines.position(offset)[0] for offset in self.span(node))
         return Span(self.lines.starts[first], self.lines.line_span(last).end)
@@ -127,20 +168,27 @@ class Editor:
 
         return re.sub(r"(?<![^\r\n])(?=[^\r\n])", deeper, text)
 
-    def own_line(self, statement: cst.CSTNode) -> bool:
-        line = self.context.parent(statement)
-        return isinstance(line, cst.SimpleStatementLine) and len(line.body) == 1
+    def own_line(self, statement: ast.AST) -> bool:
+        """Whether it is a simple statement with no other code on its lines."""
+        if not is_simple(statement):
+            return False
+        (start, end), code = self.span(statement), self.code
+        line_end = code.find("\n", end)
+        around = (
+            code[code.rfind("\n", 0, start) + 1 : start] + code[end : line_end % (len(code) + 1)]
+        )
+        return around.strip() in ("", ";")
 
-    def insert_before(self, statement: cst.CSTNode, *lines: str) -> Edit:
-        if isinstance(statement, cst.BaseSmallStatement) and not self.own_line(statement):
+    def insert_before(self, statement: ast.AST, *lines: str) -> Edit:
+        if is_simple(statement) and not self.own_line(statement):
             return Edit.insert(self.span(statement).start, "".join(f"{line}; " for line in lines))
-        if isinstance(statement, cst.FunctionDef | cst.ClassDef) and statement.decorators:
-            statement = statement.decorators[0]
+        if isinstance(statement, ast.FunctionDef | ast.ClassDef) and statement.decorator_list:
+            statement = statement.decorator_list[0]
         margin = self.indentation(statement)
         text = "".join(f"{margin}{line}{self.lines.newline}" for line in lines)
         return Edit.insert(self.whole_lines(statement).start, text)
 
-    def insert_after(self, statement: cst.CSTNode, *lines: str) -> Edit:
+    def insert_after(self, statement: ast.AST, *lines: str) -> Edit:
         if not self.own_line(statement):
             return Edit.insert(self.span(statement).end, "".join(f"; {line}" for line in lines))
         margin = self.indentation(statement)
@@ -165,8 +213,8 @@ class Editor:
             (e, each) for e in editors for each in e.context.events(Import) if not each.function
         ]
 
-    def _local_imports(self) -> dict[cst.CSTNode, list[Import]]:
-        by_function: dict[cst.CSTNode, list[Import]] = {}
+    def _local_imports(self) -> dict[ast.AST, list[Import]]:
+        by_function: dict[ast.AST, list[Import]] = {}
         for event in self.context.events(Import):
             if event.function:
                 by_function.setdefault(event.function, []).append(event)
@@ -174,12 +222,10 @@ class Editor:
 
     def has_run(self, importer: "Editor", source: Import, at: Event) -> bool:
         """Whether there is no way to the event but through the import."""
-        suite = importer.context.enclosing(
-            source.statement, cst.IndentedBlock, cst.SimpleStatementSuite
-        )
+        suite = importer.context.block.tree.suite(source.statement)
         if suite is None:
             return importer.context.block.parent is None
-        return suite in self.context.block.tree.ancestors(at.node)
+        return self.context.block.tree.is_in(at.node, suite)
 
     def module_name(self, module: str, at: Event) -> Imported | None:
         """A name for a top-level module at the event, importing it if need be."""
@@ -206,7 +252,7 @@ class Editor:
                 return Imported(module, (editor._import_beside(event.statement, module),))
         return Imported(module, (self.import_at_top(f"import {module}"),))
 
-    def _import_beside(self, statement: cst.CSTNode, module: str) -> Edit:
+    def _import_beside(self, statement: ast.AST, module: str) -> Edit:
         edit = self.insert_before(statement, f"import {module}")
         if module != "torch" or not self.own_line(statement):
             return edit
@@ -216,18 +262,19 @@ class Editor:
     def _follows(self, editor: "Editor", source: Import, at: Event) -> bool:
         """Whether the import has run by the time of the event, or the code assumes that it has."""
         tree = self.context.block.tree
-        branch = editor.context.enclosing(source.node, cst.If, cst.Else, cst.ExceptHandler)
-        suite = editor.context.enclosing(source.node, cst.IndentedBlock)
-        if branch is None or any(up is suite for up in tree.ancestors(at.node)):
+        suites = [suite for suite, _ in editor.context.block.tree.suites(source.node)]
+        branches = (ast.If, ast.ExceptHandler)
+        is_optional = any(isinstance(e.owner, branches) or e.field == "orelse" for e in suites)
+        if not is_optional or tree.is_in(at.node, suites[0]):
             return True
         return any(not found.binds for found in occurrences(tree, bound_name(source)[0]))
 
-    def _is_taken(self, name: str, module: str, scope: cst.CSTNode | None) -> bool:
+    def _is_taken(self, name: str, module: str, scope: ast.AST | None) -> bool:
         """Whether the scope gives the name to anything but the module."""
         key = ("taken", name, module, scope)
         return self.context.shared(key, lambda: self._has_other_binding(name, module, scope))
 
-    def _has_other_binding(self, name: str, module: str, scope: cst.CSTNode | None) -> bool:
+    def _has_other_binding(self, name: str, module: str, scope: ast.AST | None) -> bool:
         binders = (b for b in self.context.module.containing(name) if name in b.binds)
         for block in [self.context.block] if scope else (b for b in binders if not b.owner):
             if isinstance(tree := block.parse(), Tree):
@@ -253,7 +300,7 @@ class Editor:
         module = self.context.module
         return self.context.shared("formatting", lambda: module.project.formatting(module.path))
 
-    def _quote(self, near: cst.CSTNode | None) -> str:
+    def _quote(self, near: ast.AST | None) -> str:
         """The formatter's; else those of the nearest device name; else the file's usual."""
         devices, usual = self.context.shared("quotes", self._count_quotes)
         if self._formatting.quote or not (devices and near):
@@ -271,13 +318,14 @@ class Editor:
         devices = [start for start, end in short if _DEVICE.fullmatch(text, start + 1, end - 1)]
         return devices, "'" if singles * 2 > len(short) else '"'
 
-    def _separator(self, call: cst.Call) -> str:
+    def _separator(self, call: ast.Call) -> str:
         """A call with an argument a line keeps that layout."""
-        start = self.span(call.args[0]).start
-        row, column = self.lines.position(start)
+        spans = list(map(self.outer_span, arguments_of(call)))
+        row, column = self.lines.position(spans[0].start)
         margin = self.lines.line(row)[:column]
-        rows = {self.lines.position(self.span(arg).start)[0] for arg in call.args}
-        spread = len(rows) == len(call.args) and isinstance(call.args[-1].comma, cst.Comma)
+        rows = {self.lines.position(each.start)[0] for each in spans}
+        has_last_comma = "," in self.lines.text[spans[-1].end : self.span(call).end]
+        spread = len(rows) == len(spans) and has_last_comma
         # A trailing comment would end up beside the wrong argument.
         plain = "#" not in self.text(call)
         return f",{self.lines.newline}{margin}" if spread and plain and margin.isspace() else ", "
@@ -286,21 +334,21 @@ class Editor:
 def bound_name(event: Import) -> tuple[str, str]:
     """The name that an import binds, and what it then means."""
     alias = event.node
-    if not isinstance(alias, cst.ImportAlias):
+    if not isinstance(alias, ast.alias) or alias.name == "*":
         return "*", event.name
     if alias.asname:
-        return dotted_name(alias.asname.name), event.name
-    if isinstance(event.statement, cst.Import):
+        return alias.asname, event.name
+    if isinstance(event.statement, ast.Import):
         package = event.name.partition(".")[0]
         return package, package
-    return dotted_name(alias.name), event.name
+    return alias.name, event.name
 
 
 def _source(tree: Tree, binding: Occurrence) -> str:
     """The module that an `import` gives the name, `_FALLBACK` for `name = None`, or nothing."""
-    ancestors = list(tree.ancestors(binding.node))
-    alias = next((up for up in ancestors if isinstance(up, cst.ImportAlias)), None)
-    if alias and isinstance(tree.parent(alias), cst.Import):
-        return dotted_name(alias.name) if alias.asname else binding.node.value
-    statement = next((up for up in ancestors if isinstance(up, cst.Assign)), None)
-    return _FALLBACK if statement and dotted_name(statement.value) == _FALLBACK else ""
+    if isinstance(alias := binding.node, ast.alias) and isinstance(tree.parent(alias), ast.Import):
+        return alias.name if alias.asname else alias.name.partition(".")[0]
+    statement = next(
+        (up for up in tree.ancestors(binding.node) if isinstance(up, ast.Assign)), None
+    )
+    return _FALLBACK if statement and is_constant(statement.value, None) else ""

@@ -1,10 +1,9 @@
 """Questions that several rules ask of a block. Events and values answer them, never its text."""
 
+import ast
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
-
-import libcst as cst
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind
@@ -23,7 +22,7 @@ from rocm_lsp.semantics.domain.events import (
 from rocm_lsp.semantics.domain.facts import api, module_entry
 from rocm_lsp.semantics.domain.values import NO_ORIGINS, Imported, Origins, Ref, Site, Value
 from rocm_lsp.syntax.blocks import BlockKind
-from rocm_lsp.syntax.trees import dotted_name, walk
+from rocm_lsp.syntax.nodes import last_name, walk
 
 _AMDS_OWN = re.compile(r"(?<![a-z])hip|rocm|amd|migraphx|rsmi|/kfd|gcn", re.IGNORECASE)
 """Picks AMD's entries out of the catalogue."""
@@ -98,8 +97,8 @@ def others_in_file(
     """For the first of a file's calls that are one problem, the rest. None for any later one."""
 
     def spelling(each: Call) -> str:
-        is_own = isinstance(each.node, cst.Call) and not each.in_helper
-        return dotted_name(getattr(each.node, "func", None)).rpartition(".")[2] if is_own else ""
+        is_own = isinstance(each.node, ast.Call) and not each.in_helper
+        return last_name(getattr(each.node, "func", None)) if is_own else ""
 
     if not (word := spelling(call)):
         return []
@@ -117,15 +116,15 @@ def others_in_file(
     return [site for site in dict.fromkeys(alike) if site.node is not call.node]
 
 
-def events_in(context: Context, *nodes: cst.CSTNode) -> Iterator[Event]:
+def events_in(context: Context, *nodes: ast.AST) -> Iterator[Event]:
     """What happens in these statements or expressions."""
-    inside = {node for root in nodes for node in walk(root)}
+    inside = set(walk(*nodes))
     return (event for event in context.evaluation.events if event.node in inside)
 
 
-def condition_around(context: Context, node: cst.CSTNode) -> cst.CSTNode:
+def condition_around(context: Context, node: ast.AST) -> ast.AST:
     """The whole of the `and`, `or` and `not` that the expression is a part of."""
-    while isinstance(up := context.parent(node), cst.BooleanOperation | cst.UnaryOperation):
+    while isinstance(up := context.parent(node), ast.BoolOp | ast.UnaryOp):
         node = up
     return node
 

@@ -1,9 +1,8 @@
 """Tells when code concludes that the machine has no GPU. All guesses from names are here."""
 
+import ast
 import re
 from collections.abc import Iterator
-
-import libcst as cst
 
 from rocm_lsp.rules.arms import Arm, Branch, branch_on
 from rocm_lsp.rules.context import Context
@@ -11,7 +10,7 @@ from rocm_lsp.rules.evidence import uses_other_runtime
 from rocm_lsp.semantics.domain.events import Binding, Call, Event, Test
 from rocm_lsp.semantics.domain.values import Atom, Const, Seq, Value
 from rocm_lsp.semantics.domain.worlds import Mask
-from rocm_lsp.syntax.trees import dotted_name
+from rocm_lsp.syntax.nodes import dotted_name, text_in
 
 _SAYS_NO_GPU = re.compile(
     r"\bno\b[\w -]{0,20}\bgpus?\b"
@@ -58,17 +57,17 @@ def asks_for_gpu(name: str, amd_counts: bool = False) -> bool:
 
 def answers_gpu_question(context: Context, event: Event, amd_counts: bool = False) -> bool:
     """Whether the event is in a function, or in an assignment to a variable, with such a name."""
-    names = [event.function.name.value] if isinstance(event.function, cst.FunctionDef) else []
-    if assignment := context.enclosing(event.node, cst.Assign):
-        names.append(dotted_name(assignment.targets[0].target))
+    names = [event.function.name] if isinstance(event.function, ast.FunctionDef) else []
+    if assignment := context.enclosing(event.node, ast.Assign):
+        names.append(dotted_name(assignment.targets[0]))
     return any(asks_for_gpu(name, amd_counts) for name in names)
 
 
 def chooses_cpu(context: Context, probe: Event) -> bool:
     """Whether the probe stands in a test, in code that may end up on the CPU."""
-    branch = context.enclosing(probe.node, cst.If, cst.IfExp)
+    branch = context.enclosing(probe.node, ast.If, ast.IfExp)
     above = (probe.node, *context.block.tree.ancestors(probe.node))
-    if not isinstance(branch, cst.If | cst.IfExp) or branch.test not in above:
+    if not isinstance(branch, ast.If | ast.IfExp) or branch.test not in above:
         return False
     return not uses_other_runtime(context) and any(
         binding.function is probe.function and any(map(is_cpu, binding.value.atoms()))
@@ -84,10 +83,10 @@ def _means_none(name: str, value: Value, worlds: Mask, amd_counts: bool = False)
 
 
 def concludes_none(
-    context: Context, probe: Event, handler: cst.CSTNode, worlds: Mask, amd_counts: bool = False
+    context: Context, probe: Event, handler: ast.AST, worlds: Mask, amd_counts: bool = False
 ) -> bool:
     """Whether the worlds in which a probe failed end up with no GPU."""
-    if isinstance(handler, cst.ExceptHandler):
+    if isinstance(handler, ast.ExceptHandler):
         said = " ".join(_literals(Arm(context, [handler]))).lower()
         if _SAYS_NO_GPU.search(said) and not _ONE_VENDOR.search(said):
             return True
@@ -96,7 +95,7 @@ def concludes_none(
         after_probe |= event is probe
         if after_probe and isinstance(event, Binding) and event.reach & worlds:
             inside = handler in context.block.tree.ancestors(event.node)
-            if inside or isinstance(event.node, cst.Return):
+            if inside or isinstance(event.node, ast.Return):
                 if _means_none(event.name, event.value, event.reach & worlds, amd_counts):
                     return True
     names = context.evaluation.names.items()
@@ -127,13 +126,13 @@ def branch_taken(context: Context, test: Test, targets: Mask) -> Branch | None:
 def sends_to_cpu(context: Context, test: Test, targets: Mask) -> bool:
     """Whether the arm that the targets take is the CPU, or says that there is no GPU."""
     branch = branch_taken(context, test, targets)
-    if not branch or isinstance(test.owner, cst.BooleanOperation):
+    if not branch or isinstance(test.owner, ast.BoolOp):
         return False
     ours, here = branch.taken, targets & test.reach
     if _on_gpu(branch, here):
         return False
     first = Arm(context, ours.nodes[:1] if ours.is_rest else ours.nodes)
-    if not any(isinstance(node, cst.If | cst.IfExp) for node in first.walk()):
+    if not any(isinstance(node, ast.If | ast.IfExp) for node in first.walk()):
         if any(map(_is_cpu_or_no_gpu, _literals(first))):
             return True
     if not _on_gpu(branch, context.worlds.nvidia):
@@ -157,13 +156,9 @@ def _moves(branch: Branch, worlds: Mask) -> bool:
 
 
 def _literals(arm: Arm) -> Iterator[str]:
-    for node in arm.walk():
-        # Putting one tensor on the CPU is no verdict on the machine.
-        keyword = dotted_name(getattr(arm.context.parent(node), "keyword", None))
-        if isinstance(node, cst.SimpleString) and keyword != "device":
-            yield node.raw_value
-        elif isinstance(node, cst.FormattedStringText):
-            yield node.value
+    # Putting one tensor on the CPU is no verdict on the machine.
+    nodes = (each for each in arm.walk() if arm.context.keyword_of(each) != "device")
+    return filter(None, map(text_in, nodes))
 
 
 def _is_cpu_or_no_gpu(text: str) -> bool:

@@ -1,10 +1,9 @@
 """Follows the outcome of a test, through names and callers, to the places where it decides."""
 
+import ast
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
-
-import libcst as cst
 
 from rocm_lsp.rules.arms import Arm, Branch, branch_on
 from rocm_lsp.rules.context import Context
@@ -15,7 +14,6 @@ from rocm_lsp.semantics.domain.values import Const
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.project.usages import mentioning, quoting, references
 from rocm_lsp.syntax.blocks import Block, BlockKind
-from rocm_lsp.syntax.trees import dotted_name
 
 
 @dataclass
@@ -26,23 +24,23 @@ class Outcome:
     branches: list[Branch] = field(default_factory=list)
     escapes: bool = False
     """It is also stored, passed on or exported, and may decide more than can be seen."""
-    _seen: set[cst.CSTNode] = field(default_factory=set)
+    _seen: set[ast.AST] = field(default_factory=set)
 
-    def follow(self, context: Context, node: cst.CSTNode, truth: bool) -> None:
+    def follow(self, context: Context, node: ast.AST, truth: bool) -> None:
         """From an expression that the test makes true, or false, in these worlds."""
         if node in self._seen or self._is_moot(context, node, truth):
             return
         self._seen.add(node)
         match up := context.parent(node):
-            case cst.UnaryOperation(operator=cst.Not()):
+            case ast.UnaryOp(op=ast.Not()):
                 self.follow(context, up, not truth)
-            case cst.BooleanOperation():
+            case ast.BoolOp():
                 self.follow(context, up, truth)
-            case cst.Assign(targets=[cst.AssignTarget(cst.Name(name))]):
+            case ast.Assign(targets=[ast.Name(name)]):
                 self._follow_name(context, name, truth)
-            case cst.AnnAssign(target=cst.Name(name)):
+            case ast.AnnAssign(target=ast.Name(name)):
                 self._follow_name(context, name, truth)
-            case cst.Return():
+            case ast.Return():
                 self._follow_result(context, up, truth)
             case _ if branch := branch_on(context, node, truth):
                 self._decide(branch)
@@ -72,9 +70,9 @@ class Outcome:
             if reach & self.worlds or not reach:
                 self.follow(user, node, truth)
 
-    def _follow_result(self, context: Context, node: cst.CSTNode, truth: bool) -> None:
+    def _follow_result(self, context: Context, node: ast.AST, truth: bool) -> None:
         block = context.block
-        if context.enclosing(node, cst.FunctionDef) is not block.tree.statements[0]:
+        if context.enclosing(node, ast.FunctionDef) is not block.tree.statements[0]:
             self.escapes = True
             return
         uses = list(callers(context))
@@ -90,17 +88,17 @@ class Outcome:
                     self.follow(user, call.node, truth)
                 self.escapes |= not call
 
-    def _is_moot(self, context: Context, node: cst.CSTNode, truth: bool) -> bool:
+    def _is_moot(self, context: Context, node: ast.AST, truth: bool) -> bool:
         """Whether the worlds never get here, or the rest of the condition answers for them."""
         up = context.parent(node)
         events: list[Test | Binding] = [*context.events_at(node, Test)]
-        if isinstance(up, cst.Assign | cst.AnnAssign | cst.Return):
+        if isinstance(up, ast.Assign | ast.AnnAssign | ast.Return):
             events += (each for each in events_in(context, up) if isinstance(each, Binding))
         for event in events:
             atoms = event.value.atoms(here := context.targets(event) & self.worlds)
             if not here or all(isinstance(a, Const) and bool(a.value) != truth for a in atoms):
                 return True
-        return isinstance(node, cst.BooleanOperation) and _has_arm_for_amd(context, node)
+        return isinstance(node, ast.BoolOp) and _has_arm_for_amd(context, node)
 
 
 def outcome_of(context: Context, event: Comparison, truth: bool, worlds: Mask) -> Outcome:
@@ -134,20 +132,20 @@ def callers(context: Context) -> Iterator[tuple[Context, Event, Call | None]]:
     for module, block, event in references(context.module, context.block):
         user = context if block is context.block else Context(module, block, from_roots=True)
         up = user.parent(event.node)
-        node = up if isinstance(up, cst.Call) and up.func is event.node else event.node
+        node = up if isinstance(up, ast.Call) and up.func is event.node else event.node
         calls = (each for each in user.events_at(node, Call) if not each.in_helper)
         yield user, event, next(calls, None)
 
 
-def _has_arm_for_amd(context: Context, condition: cst.BooleanOperation) -> bool:
+def _has_arm_for_amd(context: Context, condition: ast.BoolOp) -> bool:
     """As in `is_hopper() or is_mi300()`, whose author has listed the AMD GPUs."""
-    is_either = isinstance(condition.operator, cst.Or)
+    is_either = isinstance(condition.op, ast.Or)
     return is_either and any(map(is_about_rocm, events_in(context, condition)))
 
 
 def _answer(arm: Arm) -> bool | None:
     """The yes or no that the arm returns, if that is all it does."""
     match arm.nodes:
-        case [cst.Return(value=value)] | [cst.SimpleStatementLine(body=[cst.Return(value=value)])]:
-            return {"True": True, "False": False}.get(dotted_name(value))
+        case [ast.Return(value=ast.Constant(bool(answer)))]:
+            return answer
     return None

@@ -1,5 +1,6 @@
 """Where a value goes in its block, which arms lead to a statement, and what else is asked."""
 
+import ast
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -7,14 +8,12 @@ from functools import wraps
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
-import libcst as cst
-
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.evidence import knows_rocm, uses
 from rocm_lsp.rules.shared.programs import WSL_MARKS
 from rocm_lsp.semantics.domain.events import Call, Command, Comparison, Import, Literal
 from rocm_lsp.syntax.exits import ENDS
-from rocm_lsp.syntax.trees import dotted_name, walk
+from rocm_lsp.syntax.nodes import dotted_name, walk
 
 T = TypeVar("T")
 
@@ -37,38 +36,34 @@ def per_block(compute: Callable[[Context], T]) -> Callable[[Context], T]:
 
 
 @per_block
-def nodes(context: Context) -> list[cst.CSTNode]:
-    return [node for statement in context.block.tree.statements for node in walk(statement)]
+def nodes(context: Context) -> list[ast.AST]:
+    return list(walk(*context.block.tree.statements))
 
 
 @per_block
-def _names(context: Context) -> dict[str, list[cst.CSTNode]]:
-    found = defaultdict[str, list[cst.CSTNode]](list)
+def _names(context: Context) -> dict[str, list[ast.AST]]:
+    found = defaultdict[str, list[ast.AST]](list)
     for node in nodes(context):
-        if isinstance(node, cst.Name | cst.Attribute):
+        if isinstance(node, ast.Name | ast.Attribute):
             found[dotted_name(node)].append(node)
     return dict(found)
 
 
-def assigned_to(context: Context, name: str) -> list[cst.BaseExpression]:
+def assigned_to(context: Context, name: str) -> list[ast.expr]:
     """The expressions that the block's plain assignments give to the name."""
-    targets = (context.parent(node) for node in _names(context).get(name, ()))
-    statements = (context.parent(each) for each in targets if isinstance(each, cst.AssignTarget))
-    return [each.value for each in statements if isinstance(each, cst.Assign)]
+    targets = (each for each in _names(context).get(name, ()) if context.field(each) == "targets")
+    statements = map(context.parent, targets)
+    return [each.value for each in statements if isinstance(each, ast.Assign)]
 
 
-def reads_of(context: Context, name: str) -> list[cst.CSTNode]:
+def reads_of(context: Context, name: str) -> list[ast.AST]:
     found = _names(context).get(name, [])[:_MOST_STEPS]
-    return [node for node in found if not _is_bound(context.parent(node), node)]
+    return [node for node in found if context.field(node) not in ("target", "targets")]
 
 
-def _is_bound(parent: cst.CSTNode | None, node: cst.CSTNode) -> bool:
-    return any(getattr(parent, field, None) is node for field in ("target", "keyword", "attr"))
-
-
-def carried_to(context: Context, *starts: cst.CSTNode) -> tuple[list[cst.CSTNode], list[str]]:
+def carried_to(context: Context, *starts: ast.AST) -> tuple[list[ast.AST], list[str]]:
     """The expressions and statements that a value may become part of, and the names on the way."""
-    reached, names, pending = list[cst.CSTNode](), list[str](), list(starts)
+    reached, names, pending = list[ast.AST](), list[str](), list(starts)
     for start in pending:
         for node in (start, *context.block.tree.ancestors(start)):
             reached.append(node)
@@ -76,52 +71,52 @@ def carried_to(context: Context, *starts: cst.CSTNode) -> tuple[list[cst.CSTNode
                 if name and name not in names and len(pending) < _MOST_STEPS:
                     names.append(name)
                     pending += reads_of(context, name)
-            if isinstance(node, cst.BaseSmallStatement | cst.BaseStatement):
+            if isinstance(node, ast.stmt):
                 break
     return reached, names
 
 
-def _bound_by(node: cst.CSTNode) -> Iterator[str]:
-    if isinstance(node, cst.Assign):
-        yield from (dotted_name(each.target) for each in node.targets)
-    elif isinstance(node, cst.AnnAssign | cst.AugAssign | cst.NamedExpr | cst.For | cst.CompFor):
+def _bound_by(node: ast.AST) -> Iterator[str]:
+    if isinstance(node, ast.Assign):
+        yield from map(dotted_name, node.targets)
+    elif isinstance(
+        node, ast.AnnAssign | ast.AugAssign | ast.NamedExpr | ast.For | ast.comprehension
+    ):
         yield dotted_name(node.target)
-    elif isinstance(node, cst.WithItem) and node.asname:
-        yield dotted_name(node.asname.name)
-    elif isinstance(node, cst.Call) and isinstance(node.func, cst.Attribute):
-        if node.func.attr.value in ("append", "extend", "insert", "add"):
+    elif isinstance(node, ast.withitem) and node.optional_vars:
+        yield dotted_name(node.optional_vars)
+    elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+        if node.func.attr in ("append", "extend", "insert", "add"):
             yield dotted_name(node.func.value)
 
 
-def arms_to(context: Context, node: cst.CSTNode) -> list[tuple[cst.CSTNode, bool]]:
-    """Outermost first: each suite that holds it, and with False each `if` that may leave before."""
-    arms: list[tuple[cst.CSTNode, bool]] = []
-    for up in context.block.tree.ancestors(node):
-        if isinstance(up, cst.BaseSuite):
-            arms += ((each, False) for each in reversed(_exits_before(context).get(node, ())))
-            arms.append((up, True))
-        node = up
+def arms_to(context: Context, node: ast.AST) -> list[tuple[ast.AST, bool]]:
+    """Outermost first: each suite that holds it, by its first statement, and with False each `if`
+    that may leave before."""
+    arms: list[tuple[ast.AST, bool]] = []
+    for suite, statement in context.block.tree.suites(node):
+        arms += ((each, False) for each in reversed(_exits_before(context).get(statement, ())))
+        arms.append((suite.statements[0], True))
     return arms[::-1]
 
 
 @per_block
-def _exits_before(context: Context) -> dict[cst.CSTNode, tuple[cst.If, ...]]:
-    found: dict[cst.CSTNode, tuple[cst.If, ...]] = {}
-    for suite in nodes(context):
-        exits: tuple[cst.If, ...] = ()
-        for statement in suite.body if isinstance(suite, cst.IndentedBlock) else ():
+def _exits_before(context: Context) -> dict[ast.AST, tuple[ast.If, ...]]:
+    found: dict[ast.AST, tuple[ast.If, ...]] = {}
+    statements = (each for each in nodes(context) if isinstance(each, ast.stmt))
+    for suite in set(filter(None, map(context.block.tree.suite, statements))):
+        exits: tuple[ast.If, ...] = ()
+        for statement in suite.statements:
             found[statement] = exits
-            if isinstance(statement, cst.If) and len(exits) < _MOST_STEPS:
-                exits += (statement,) * any(map(_leaves, statement.body.body))
+            if isinstance(statement, ast.If) and len(exits) < _MOST_STEPS:
+                exits += (statement,) * any(map(_leaves, statement.body))
     return found
 
 
-def _leaves(statement: cst.CSTNode) -> bool:
-    if isinstance(statement, cst.SimpleStatementLine):
-        return any(map(_leaves, statement.body))
-    if isinstance(statement, cst.Expr) and isinstance(statement.value, cst.Call):
+def _leaves(statement: ast.AST) -> bool:
+    if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
         return dotted_name(statement.value.func) in ENDS
-    return isinstance(statement, cst.Return | cst.Raise | cst.Continue | cst.Break)
+    return isinstance(statement, ast.Return | ast.Raise | ast.Continue | ast.Break)
 
 
 @per_block

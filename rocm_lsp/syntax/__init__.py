@@ -1,1 +1,1 @@
-"""Blocks and their libcst trees. Knows nothing of ROCm."""
+"""Blocks and their trees. Knows nothing of ROCm."""

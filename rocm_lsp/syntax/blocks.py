@@ -7,11 +7,10 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
 
-from rocm_lsp.syntax.flow import flow_of
+from rocm_lsp.syntax.flow import Flow
 from rocm_lsp.syntax.import_lines import ImportLine, import_lines
 from rocm_lsp.syntax.masking import comments, mask
 from rocm_lsp.syntax.slices import Slicer
-from rocm_lsp.syntax.slips.shapes import is_surely_valid
 from rocm_lsp.syntax.trees import Tree, Unparsed, parse
 from rocm_lsp.syntax.words import Words, words_of
 from rocm_lsp.text.edits import Edit, Span, apply_edits
@@ -102,8 +101,6 @@ class Block:
     @property
     def as_mended(self) -> "Block":
         """For searching the text that the tree of `mended` has."""
-        if self.parsed is None and is_surely_valid(self.text):
-            return self
         if isinstance(parsed := self.parse(), Tree) or not parsed.mended:
             return self
         text = parsed.mended_text
@@ -143,8 +140,7 @@ class Block:
         declared = " ".join(_GLOBALS.findall(self.code)) if "global " in self.code else ""
         on_class = (f".{name}" for name in _CLASS_STORE.findall(self.code))
         changed = _CHANGE.findall(self.code)
-        found = frozenset([*attributes, *on_class, *changed, *IDENTIFIER.findall(declared)])
-        return mended.stores if found and (mended := self.as_mended) is not self else found
+        return frozenset([*attributes, *on_class, *changed, *IDENTIFIER.findall(declared)])
 
     def stores_parameter(self, key: str) -> bool:
         return not self.parameters.isdisjoint(self.slicer.behind({key}) - {key, "self", "cls"})
@@ -164,9 +160,10 @@ class Block:
 
     @cached_property
     def slicer(self) -> Slicer:
-        flow = flow_of(self.text)
-        whole = self if flow else self.as_mended
-        return Slicer(whole.text, whole.code, flow or flow_of(whole.text), self._as_self)
+        whole, tree = self.as_mended, self.mended()
+        return Slicer(
+            whole.text, whole.code, Flow(whole.text, tree) if tree else None, self._as_self
+        )
 
     @cached_property
     def flags(self) -> frozenset[str]:

@@ -1,16 +1,19 @@
 """A file as a sequence of blocks, of which an edit replaces as few as it can."""
 
+import ast
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import libcst as cst
-
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.masking import has_unclosed_quotes
 from rocm_lsp.syntax.splitting import resplit_function, split
+from rocm_lsp.syntax.trees import Position
 from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex
+
+_DOTTED = re.compile(r"\w+(?:[ \t]*\.[ \t]*\w+)*")
 
 
 class Change(NamedTuple):
@@ -96,11 +99,22 @@ class Document:
     def row(self, block: Block) -> int:
         return self.lines.position(block.start)[0]
 
-    def span(self, block: Block, node: cst.CSTNode) -> Span:
-        """Where a node of the block stands now, without its own parentheses."""
+    def span(self, block: Block, node: ast.AST) -> Span:
+        """Where a node of the block stands now."""
+        return self.between(block, *block.tree.range(node))
+
+    def between(self, block: Block, *ends: Position) -> Span:
         first = self.row(block)
-        start, end = (self.lines.offset(first + row, at) for row, at in block.tree.range(node))
-        return Span(start, end)
+        return Span(*(self.lines.offset(first + row, column) for row, column in ends))
+
+    def name_span(self, block: Block, node: ast.Attribute | ast.alias | ast.ImportFrom) -> Span:
+        """Of an attribute without its owner, an import without its alias, or a `from`'s module."""
+        start, end = self.span(block, node)
+        if isinstance(node, ast.Attribute):
+            return Span(end - len(node.attr), end)
+        start += len("from") if isinstance(node, ast.ImportFrom) else 0
+        found = _DOTTED.search(self.text, start, end)
+        return Span(*found.span()) if found else Span(start, end)
 
 
 def common_prefix(old: str, new: str) -> int:

@@ -1,13 +1,13 @@
 """Which code goes into each name of a block, and under which tests: its definitions and uses."""
 
 import ast
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rocm_lsp.syntax.exits import MAY_STOP
-from rocm_lsp.syntax.limits import MOST_CHARACTERS
+from rocm_lsp.syntax.nodes import walk
+from rocm_lsp.syntax.trees import Tree
 from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex
 
@@ -17,9 +17,8 @@ EXIT = "raise"
 
 CHANGING_METHODS = ("append", "extend", "insert", "add", "update", "setdefault")
 
-_TryStar: type[ast.Try] = getattr(ast, "TryStar", ast.Try)
 _PICKS = (ast.Constant, ast.Name, ast.Attribute, ast.Lambda, ast.Tuple, ast.List, ast.Dict)
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 
 
 class Test(NamedTuple):
@@ -39,16 +38,16 @@ class Source(NamedTuple):
 class Flow:
     """An attribute goes by its own name, without its owner's."""
 
-    def __init__(self, text: str, statements: Sequence[ast.stmt], first_row: int) -> None:
+    def __init__(self, text: str, tree: Tree) -> None:
         self.sources: defaultdict[str, list[Source]] = defaultdict(list)
         self.statements: list[Source] = []
         """The simple ones, and the headers of the others."""
         self.calls: list[Source] = []
         """Those that are made for their effect, or on every path."""
         self.decorators: list[Source] = []
-        self._lines, self._first_row = LineIndex(text), first_row
-        self._is_ascii, self._has_walrus = text.isascii(), ":=" in text
-        self._has_yield = "yield" in text
+        self._starts = [0] * tree.first_row + LineIndex(text).starts
+        self._has_walrus, self._has_yield = ":=" in text, "yield" in text
+        statements = tree.statements
         if len(statements) == 1 and isinstance(own := statements[0], _DEFINITIONS):
             self.decorators = [self._source(each, ()) for each in own.decorator_list]
             if not isinstance(own, ast.ClassDef):
@@ -71,14 +70,14 @@ class Flow:
                 case ast.If() | ast.While():
                     test = Test(self._read(node.test, tests).span)
                     self._suite([*node.body, *node.orelse], (*tests, test))
-                case ast.For() | ast.AsyncFor():
+                case ast.For():
                     source = self._read(node.iter, tests, node.target)
                     self._suite([*node.body, *node.orelse], (*tests, Test(source.span)))
-                case ast.With() | ast.AsyncWith():
+                case ast.With():
                     for item in node.items:
                         self.calls.append(self._read(item.context_expr, tests, item.optional_vars))
                     self._suite(node.body, tests)
-                case ast.Try() | _TryStar():
+                case ast.Try():
                     attempt = Test(self._span(node.body[0], node.body[-1]), is_attempt=True)
                     self._suite(node.body[:1], tests)
                     self._suite([*node.body[1:], *node.orelse], (*tests, attempt))
@@ -122,7 +121,7 @@ class Flow:
                 for alias in node.names:
                     source = Source(self._span(alias), tests, is_pick=True)
                     self.sources[alias.asname or alias.name.partition(".")[0]].append(source)
-            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+            case ast.FunctionDef() | ast.ClassDef():
                 first = node.decorator_list[0] if node.decorator_list else node
                 self.statements.append(source := Source(self._span(first, node), tests, True))
                 self.sources[node.name].append(source)
@@ -131,50 +130,29 @@ class Flow:
         if source.callee and not source.tests:
             self.calls.append(source)
 
-    def _read(self, node: ast.AST, tests: tuple[Test, ...], *targets: ast.expr | None) -> Source:
+    def _read(
+        self, node: ast.stmt | ast.expr, tests: tuple[Test, ...], *targets: ast.expr | None
+    ) -> Source:
         self.statements.append(source := self._source(node, tests))
         for name in (name for target in targets for name in _names(target)):
             self.sources[name].append(source)
-        for part in ast.walk(node) if self._has_walrus or self._has_yield else ():
+        for part in walk(node) if self._has_walrus or self._has_yield else ():
             if isinstance(part, ast.NamedExpr):
                 self.sources[part.target.id].append(source)
             elif isinstance(part, ast.Yield | ast.YieldFrom):
                 self.sources[RESULT].append(source._replace(is_pick=True))
         return source
 
-    def _source(self, node: ast.AST, tests: tuple[Test, ...]) -> Source:
+    def _source(self, node: ast.stmt | ast.expr, tests: tuple[Test, ...]) -> Source:
         callee = self._span(node.func) if isinstance(node, ast.Call) else None
         return Source(self._span(node), tests, isinstance(node, _PICKS), callee)
 
-    def _span(self, first: ast.AST, last: ast.AST | None = None) -> Span:
-        start, end = vars(first), vars(last or first)
+    def _span(self, first: ast.stmt | ast.expr | ast.alias, last: ast.stmt | None = None) -> Span:
+        starts, end = self._starts, last or first
         return Span(
-            self._offset(start["lineno"], start["col_offset"]),
-            self._offset(end["end_lineno"], end["end_col_offset"]),
+            starts[first.lineno] + first.col_offset,
+            starts[end.end_lineno or 0] + (end.end_col_offset or 0),
         )
-
-    def _offset(self, line_number: int, byte: int) -> int:
-        row = line_number - self._first_row
-        if not self._is_ascii:
-            byte = len(self._lines.line(row).encode(errors="replace")[:byte].decode())
-        return self._lines.offset(row, byte)
-
-
-def flow_of(text: str) -> Flow | None:
-    """None for what the running Python cannot parse."""
-    is_indented = text.lstrip("\f")[:1] in (" ", "\t")
-    if len(text) > MOST_CHARACTERS:
-        return None
-    source = ("if 1:\n" * is_indented + text).encode(errors="replace").decode()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            body = ast.parse(source).body
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            return None
-    if is_indented and isinstance(body[0], ast.If):
-        body = body[0].body
-    return Flow(text, body, 1 + is_indented)
 
 
 def _names(target: ast.expr | None) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Refuses code that would crash or stall libcst, before the parser sees it."""
+"""Refuses code that would crash or stall a parser, before that sees it."""
 
 import re
 from dataclasses import dataclass

@@ -1,30 +1,31 @@
-"""The libcst tree of one block, with parents and positions computed on demand."""
+"""The tree of one block, with parents and concrete syntax worked out on demand."""
 
-import dataclasses
-import re
+from __future__ import annotations
+
+import ast
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
-import libcst as cst
-
+from rocm_lsp.syntax.grammar import parse_module
 from rocm_lsp.syntax.limits import refusal
-from rocm_lsp.syntax.positions import Positions
+from rocm_lsp.syntax.nodes import fields
 from rocm_lsp.syntax.slips.mending import mend
-from rocm_lsp.text.lines import LINE_END
+from rocm_lsp.text.edits import Span
+from rocm_lsp.text.lines import LINE_END, LineIndex
+
+if TYPE_CHECKING:
+    from rocm_lsp.syntax.concrete import Concrete
 
 # Code within the limits is walked recursively, by libcst and by us.
 sys.setrecursionlimit(max(sys.getrecursionlimit(), 15_000))
 
-# Each node checks its fields as it is made, which is half of a parse. We build no trees by hand.
-cst.CSTNode.__post_init__ = lambda _: None  # type: ignore[assignment, method-assign]
+_SYNTAX_ERROR = "it has a syntax error"
 
-# `isinstance` is slow for libcst's abstract classes.
-_NODE_TYPES = frozenset(
-    each for each in vars(cst).values() if isinstance(each, type) and issubclass(each, cst.CSTNode)
-)
-_LAYOUT_FIELD = re.compile(r"whitespace|lines|^[lr]par$|^(header|footer|comma|semicolon|dot)$")
+Position = tuple[int, int]
+"""A row, counted from the block's first, and a column."""
 
 
 @dataclass(frozen=True)
@@ -35,43 +36,99 @@ class Unparsed:
     past_limit: bool = False
     rows: tuple[int, ...] = (0,)
     """Where, counted from the block's first."""
-    mended: "Tree | None" = None
+    mended: Tree | None = None
     """The block without those rows."""
     mended_text: str = ""
 
 
+class Suite(NamedTuple):
+    """The statements under one header."""
+
+    owner: ast.AST
+    field: str
+
+    @property
+    def statements(self) -> list[ast.stmt]:
+        statements: list[ast.stmt] = getattr(self.owner, self.field)
+        return statements
+
+
 class Tree:
-    def __init__(self, module: cst.Module, indented: bool) -> None:
-        self._module = module
-        self._first_row = int(indented)
-        self.statements: list[cst.BaseStatement] = list(module.body)
-        if indented:
-            wrapper = cst.ensure_type(self.statements[0], cst.If)
-            self.statements[:1] = cst.ensure_type(wrapper.body, cst.IndentedBlock).body
+    def __init__(self, source: str, statements: list[ast.stmt], first_row: int) -> None:
+        """`first_row` is the block's in the source, from 1."""
+        self.statements, self.first_row = statements, first_row
+        self._lines = LineIndex(source)
 
     @cached_property
-    def _positions(self) -> Positions:
-        return Positions(self._module)
+    def _places(self) -> dict[ast.AST, tuple[ast.AST, str]]:
+        places, pending = {}, list[ast.AST](self.statements)
+        for node in pending:
+            for field, child in fields(node):
+                places[child] = node, field
+                pending.append(child)
+        return places
 
     @cached_property
-    def _parents(self) -> dict[cst.CSTNode, cst.CSTNode]:
-        nodes = (node for statement in self.statements for node in walk(statement))
-        return {child: node for node in nodes for child in children(node)}
+    def concrete(self) -> Concrete | None:
+        """Its spans are those of `span`. Only fixes need it."""
+        from rocm_lsp.syntax.concrete import Concrete
 
-    def range(self, node: cst.CSTNode) -> tuple[tuple[int, int], tuple[int, int]]:
-        """Start and end as row and column, with rows counted from the block's first."""
-        (first_row, start), (last_row, end) = self._positions.range(node)
-        return (first_row - self._first_row, start), (last_row - self._first_row, end)
+        return Concrete.of(self._lines.text)
 
-    def parent(self, node: cst.CSTNode) -> cst.CSTNode | None:
-        return self._parents.get(node)
+    def range(self, node: ast.AST) -> tuple[Position, Position]:
+        place = vars(node)
+        return (
+            (place["lineno"] - self.first_row, place["col_offset"]),
+            (place["end_lineno"] - self.first_row, place["end_col_offset"]),
+        )
 
-    def ancestors(self, node: cst.CSTNode) -> Iterator[cst.CSTNode]:
-        while parent := self._parents.get(node):
-            yield (node := parent)
+    def span(self, node: ast.AST) -> Span:
+        """In the text that was parsed."""
+        offset, ends = self._lines.offset, self.range(node)
+        return Span(*(offset(row + self.first_row - 1, column) for row, column in ends))
 
-    def code(self, node: cst.CSTNode) -> str:
-        return self._module.code_for_node(node)
+    def position(self, offset: int) -> Position:
+        row, column = self._lines.position(offset)
+        return row + 1 - self.first_row, column
+
+    def code(self, node: ast.AST) -> str:
+        start, end = self.span(node)
+        return self._lines.text[start:end]
+
+    def parent(self, node: ast.AST) -> ast.AST | None:
+        return place[0] if (place := self._places.get(node)) else None
+
+    def field(self, node: ast.AST) -> str:
+        """That of its parent which holds it."""
+        return place[1] if (place := self._places.get(node)) else ""
+
+    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        while place := self._places.get(node):
+            yield (node := place[0])
+
+    def within(self, node: ast.AST, *names: str) -> ast.AST | None:
+        """The node, or the nearest around it, that stands in a field with one of the names."""
+        around = (node, *self.ancestors(node))
+        return next((each for each in around if self.field(each) in names), None)
+
+    def suites(self, node: ast.AST) -> Iterator[tuple[Suite, ast.stmt]]:
+        """Innermost first, each with the statement that holds the node. `elif` opens none."""
+        while place := self._places.get(node):
+            if isinstance(node, ast.stmt) and not self.is_elif(node):
+                yield Suite(*place), node
+            node = place[0]
+
+    def suite(self, node: ast.AST) -> Suite | None:
+        return next((suite for suite, _ in self.suites(node)), None)
+
+    def is_in(self, node: ast.AST, suite: Suite | None) -> bool:
+        return any(each == suite for each, _ in self.suites(node))
+
+    def siblings(self, statement: ast.AST) -> list[ast.stmt]:
+        return suite.statements if (suite := self.suite(statement)) else self.statements
+
+    def is_elif(self, node: ast.AST) -> bool:
+        return type(node) is ast.If and self._lines.text.startswith("elif", self.span(node).start)
 
 
 def parse(text: str) -> Tree | Unparsed:
@@ -88,50 +145,15 @@ def parse(text: str) -> Tree | Unparsed:
 def _parse(text: str, indented: bool) -> Tree | Unparsed:
     if reason := refusal(text):
         return Unparsed(reason, past_limit=True)
-    # The parser takes UTF-8, which has no lone surrogates; one stand-in each keeps the columns.
-    source = ("if 1:\n" * indented + text + "\n").encode(errors="replace").decode()
+    source = "if 1:\n" * indented + text + "\n"
     try:
-        module = cst.parse_module(source)
-        if indented and (len(module.body) > 1 or cst.ensure_type(module.body[0], cst.If).orelse):
-            return Unparsed("it has a syntax error")
-        return Tree(module, indented)
-    except cst.ParserSyntaxError as error:
-        row = min(max(error.raw_line - 1 - indented, 0), text.rstrip().count("\n"))
-        return Unparsed("it has a syntax error", rows=(row,))
-    except (cst.CSTValidationError, cst.CSTLogicError, SyntaxError):
-        return Unparsed("it has a syntax error")
-
-
-def children(node: cst.CSTNode) -> Iterator[cst.CSTNode]:
-    """Like `node.children`, but without layout and many times faster."""
-    for name in _fields(type(node)):
-        child = getattr(node, name)
-        if type(child) in (tuple, list):
-            yield from child
-        elif type(child) in _NODE_TYPES:
-            yield child
-
-
-def walk(root: cst.CSTNode) -> Iterator[cst.CSTNode]:
-    """The node and all below it, in no promised order."""
-    pending = [root]
-    while pending:
-        yield (node := pending.pop())
-        pending.extend(children(node))
-
-
-def dotted_name(node: cst.CSTNode | None) -> str:
-    """`a.b.c` for that expression; what is no name at its start is left out, as in `.b.c`."""
-    if isinstance(node, cst.Attribute):
-        return f"{dotted_name(node.value)}.{node.attr.value}"
-    return node.value if isinstance(node, cst.Name) else ""
-
-
-def code_names(root: cst.CSTNode) -> set[str]:
-    return {node.value for node in walk(root) if isinstance(node, cst.Name)}
-
-
-@cache
-def _fields(kind: type[cst.CSTNode]) -> tuple[str, ...]:
-    names = (field.name for field in dataclasses.fields(kind))
-    return tuple(name for name in names if not _LAYOUT_FIELD.search(name))
+        statements = parse_module(source).body
+    except SyntaxError as error:
+        row = min(max((error.lineno or 0) - 1 - indented, 0), text.rstrip().count("\n"))
+        return Unparsed(_SYNTAX_ERROR, rows=(row,))
+    match statements:
+        case _ if not indented:
+            return Tree(source, statements, 1)
+        case [ast.If(body=body, orelse=[])]:
+            return Tree(source, body, 2)
+    return Unparsed(_SYNTAX_ERROR)

@@ -1,16 +1,14 @@
 import ast
 from pathlib import Path
 
-import libcst as cst
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from libcst.metadata import MetadataWrapper, PositionProvider
 
 import rocm_lsp
 from rocm_lsp.syntax.document import Document
-from rocm_lsp.syntax.positions import Positions
-from rocm_lsp.syntax.trees import Tree, Unparsed, parse, walk
+from rocm_lsp.syntax.nodes import text_in, walk
+from rocm_lsp.syntax.trees import Tree, Unparsed, parse
 
 AWKWARD = {
     "brackets at the margin": "x = [\n1,\n2,\n]\ny = f(a\n).b(\nc)\n",
@@ -105,17 +103,29 @@ def test_long_but_flat_code_is_parsed(text):
     assert isinstance(parse(text), Tree)
 
 
-def test_positions_are_libcsts_own():
-    for text in [*AWKWARD.values(), Path(__file__).read_text(encoding="utf-8")]:
-        module = cst.parse_module(text)
-        expected = MetadataWrapper(module, unsafe_skip_copy=True).resolve(PositionProvider)
-        positions = Positions(module)
-        for node in (node for statement in module.body for node in walk(statement)):
-            start, end = expected[node].start, expected[node].end
-            assert positions.range(node) == (
-                (start.line - 1, start.column),
-                (end.line - 1, end.column),
-            )
+NEWER = {
+    "type parameters": "class A[T]:\n  def f[\n    U: int = str,\n  ](self, é: U): return gpu\n",
+    "alias": "type A[T] = list[T]; x = gpu\n",
+    "same quotes": 'x = "é" f"a{d["é", gpu]!r:>3}\\n" f"{f"{y}"}"\n',
+    "field over lines": 'x = f"{\n  gpu  # why\n}"\n',
+    "template": 'x = t"a{gpu}"\n',
+    "handlers": "try: a\nexcept A, B: gpu\n",
+    "groups": "try: a\nexcept* A: gpu\n",
+    "stars": "def f(*a: *T): return b[*gpu]\n",
+}
+
+
+@pytest.mark.parametrize("text", NEWER.values(), ids=NEWER)
+def test_newer_syntax_keeps_its_names_in_place(text):
+    tree = parse(text)
+    names = [node for node in walk(*tree.statements) if isinstance(node, ast.Name)]
+    assert "gpu" in [name.id for name in names]
+    assert [tree.code(name) for name in names] == [name.id for name in names]
+
+
+def test_a_newer_f_string_keeps_its_text():
+    [statement] = parse('x = "a" f"{{b}}\\t{d["k"]}c"\n').statements
+    assert "".join(map(text_in, statement.value.values)) == "a{b}\tc"
 
 
 SNIPPETS = [

@@ -1,6 +1,6 @@
 """Finds what keeps the target away from a piece of code, for its hover."""
 
-import libcst as cst
+import ast
 
 from rocm_lsp.features.prose import code_span
 from rocm_lsp.rules.context import Context
@@ -9,7 +9,7 @@ from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.cells import row_in_cell
 
 
-def guard_note(context: Context, event: Event, node: cst.CSTNode) -> str:
+def guard_note(context: Context, event: Event, node: ast.AST) -> str:
     """One Markdown sentence, or nothing if the code is not guarded."""
     amd = context.worlds.amd
     if context.targets(event):
@@ -18,7 +18,9 @@ def guard_note(context: Context, event: Event, node: cst.CSTNode) -> str:
         around = (node, *context.block.tree.ancestors(node))
         for failure in context.events(Failure):
             if failure.node in around and failure.reach & amd and failure.handler:
-                if context.parent(failure.handler):
+                if failure.handler in context.block.tree.statements or context.parent(
+                    failure.handler
+                ):
                     line = _line(context, failure.handler)
                     return f"The handler on line {line} catches the failure."
         return ""
@@ -42,6 +44,6 @@ def guard_note(context: Context, event: Event, node: cst.CSTNode) -> str:
     return "ROCm does not get here."
 
 
-def _line(context: Context, node: cst.CSTNode) -> int:
+def _line(context: Context, node: ast.AST) -> int:
     document = context.module.document
     return row_in_cell(document.lines, document.span(context.block, node).start) + 1

@@ -1,11 +1,10 @@
 """Explains what the thing under the cursor does on ROCm, and says nothing of anything else."""
 
+import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
-
-import libcst as cst
 
 from rocm_lsp.features.analysis import Analysis
 from rocm_lsp.features.config.settings import Settings
@@ -23,7 +22,7 @@ from rocm_lsp.semantics.domain import facts
 from rocm_lsp.semantics.domain.events import Import, Literal, Use
 from rocm_lsp.semantics.project.installed import find_environment
 from rocm_lsp.syntax.formats import Format
-from rocm_lsp.syntax.trees import dotted_name, walk
+from rocm_lsp.syntax.nodes import walk
 from rocm_lsp.text.edits import Span
 
 _WORD = re.compile(r"[\w+-]+")
@@ -131,9 +130,10 @@ def _named_by(
     analysis: Analysis, context: Context, event: Use | Import | Literal, offset: int
 ) -> Iterator[tuple[Span, Entry]]:
     node = event.statement if isinstance(event, Import) else event.node
-    if isinstance(event, Use) and isinstance(node, cst.Attribute):
-        node = node.attr
-    span = context.module.document.span(context.block, node)
+    document = context.module.document
+    span = document.span(context.block, node)
+    if isinstance(event, Use) and isinstance(node, ast.Attribute):
+        span = document.name_span(context.block, node)
     if not span.start <= offset < span.end:
         return
     if isinstance(event, Use):
@@ -147,22 +147,24 @@ def _named_by(
 def _inferred(analysis: Analysis, context: Context, offset: int) -> _Subject | None:
     if not analysis.blocks:
         return None
-    for node in (node for statement in context.block.tree.statements for node in walk(statement)):
-        if isinstance(node, cst.Attribute):
-            span = context.module.document.span(context.block, node.attr)
+    for node in walk(*context.block.tree.statements):
+        if isinstance(node, ast.Attribute):
+            span = context.module.document.name_span(context.block, node)
             if span.start <= offset < span.end and (entry := method_entry(analysis, node, offset)):
                 return _Subject(span, entry, "")
     return None
 
 
 def _in_import(context: Context, event: Import, offset: int) -> Iterator[tuple[Span, Entry]]:
-    module = event.statement.module if isinstance(event.statement, cst.ImportFrom) else None
-    for node, name in ((event.node, event.name), (module, dotted_name(module))):
-        entry = facts.api(name) or facts.module_entry(name)
-        if node and entry:
-            span = context.module.document.span(context.block, node)
-            if span.start <= offset < span.end:
-                yield span, entry
+    document, block, statement = context.module.document, context.block, event.statement
+    named = [(document.span(block, event.node), event.name)]
+    if isinstance(statement, ast.ImportFrom) and statement.module:
+        named.append((document.name_span(block, statement), statement.module))
+    for span, name in named:
+        if span.start <= offset < span.end and (
+            entry := facts.api(name) or facts.module_entry(name)
+        ):
+            yield span, entry
 
 
 def _in_string(text: str, event: Literal, span: Span, offset: int) -> Iterator[tuple[Span, Entry]]:

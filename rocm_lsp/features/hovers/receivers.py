@@ -1,8 +1,7 @@
 """Asks jedi for the class of a method's receiver, when a hover depends on it."""
 
+import ast
 from functools import cache
-
-import libcst as cst
 
 from rocm_lsp.features.analysis import Analysis
 from rocm_lsp.knowledge.catalogue import catalogue
@@ -16,9 +15,9 @@ def is_foreign(analysis: Analysis, offset: int) -> bool:
     return bool(found) and not any(each.qualified_name.startswith("torch.") for each in found)
 
 
-def method_entry(analysis: Analysis, node: cst.Attribute, offset: int) -> Entry | None:
+def method_entry(analysis: Analysis, node: ast.Attribute, offset: int) -> Entry | None:
     """The entry for a method of a stream, an event or the like whose origin we did not see."""
-    if node.attr.value not in _catalogued_methods():
+    if node.attr not in _catalogued_methods():
         return None
     for definition in analysis.project.infer(analysis.path, offset):
         *modules, owner, name = ["", *definition.qualified_name.split(".")]

@@ -1,11 +1,10 @@
 """ROC701: the compute capability, which on ROCm is the gfx version."""
 
+import ast
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
-
-import libcst as cst
 
 from rocm_lsp.knowledge.entries import Kind, Verdict
 from rocm_lsp.rules.abilities import (
@@ -43,6 +42,7 @@ from rocm_lsp.semantics.domain.values import Const, Site, Value, just
 from rocm_lsp.semantics.domain.versions import ORDERINGS
 from rocm_lsp.semantics.domain.worlds import Mask, Worlds
 from rocm_lsp.semantics.project import usages
+from rocm_lsp.syntax.nodes import is_simple
 
 _CAPABILITY = ("torch.cuda.get_device_capability", f"{PROPERTIES}.major", f"{PROPERTIES}.minor")
 _LEAST_MAJOR = 9
@@ -177,7 +177,7 @@ def _judge(gate: Gate) -> Report | None:
     if is_table(event):
         message = f"An AMD GPU gets an NVIDIA entry, the default or an error. {_SPLIT_BY_VENDOR}"
         is_harmless = _prunes_configs(context) or (
-            isinstance(event.node, cst.Call) and not gate.passing
+            isinstance(event.node, ast.Call) and not gate.passing
         )
         verdict = Verdict.ADVICE if is_harmless else None
         return Report(
@@ -216,23 +216,24 @@ def _prunes_configs(context: Context) -> bool:
 
 def _only_tunes(branch: Branch) -> bool:
     """Whether both arms only write down counts and sizes."""
-    if isinstance(branch.context.parent(branch.test), cst.IfExp):
+    if isinstance(branch.context.parent(branch.test), ast.IfExp):
         values = [*branch.taken.nodes, *branch.other.nodes]
     else:
         statements = list(_statements(branch))
-        values = [s.value for s in statements if isinstance(s, cst.Assign | cst.Return) and s.value]
+        values = [s.value for s in statements if isinstance(s, ast.Assign | ast.Return) and s.value]
         if len(values) < len(statements):
             return False
     return bool(values) and all(map(_is_size, values))
 
 
-def _is_size(node: cst.CSTNode) -> bool:
+def _is_size(node: ast.AST) -> bool:
     """Or a group of them, or a choice between them. A 0 or a 1 may be a switch."""
-    if isinstance(node, cst.Tuple | cst.Dict):
-        return bool(node.elements) and all(_is_size(each.value) for each in node.elements)
-    if isinstance(node, cst.IfExp):
-        return _is_size(node.body) and _is_size(node.orelse)
-    return isinstance(node, cst.Integer) and node.value not in ("0", "1")
+    match node:
+        case ast.Tuple(elts=items) | ast.Dict(values=items):
+            return bool(items) and all(map(_is_size, items))
+        case ast.IfExp():
+            return _is_size(node.body) and _is_size(node.orelse)
+    return isinstance(node, ast.Constant) and type(node.value) is int and node.value > 1
 
 
 def _first_harm(gate: Gate, outcome: Outcome) -> Report | None:
@@ -279,7 +280,7 @@ def _is_settled(branch: Branch, passing: Mask) -> bool:
     tests = (each for each in branch.taken.events if isinstance(each, Test))
     if any(test.reach & passing and is_about_rocm(test) for test in tests):
         return True
-    if branch.other.ending is not Ending.SKIPS or context.enclosing(branch.test, cst.FunctionDef):
+    if branch.other.ending is not Ending.SKIPS or context.enclosing(branch.test, ast.FunctionDef):
         return False
     last = Context(context.module, context.module.document.blocks[-1])
     context.module.depend_on_rows()
@@ -291,8 +292,8 @@ def _is_probe(outcome: Outcome) -> bool:
 
     def tries(branch: Branch) -> bool:
         imports = (each for each in branch.taken.events if isinstance(each, Import))
-        tried = [each for each in imports if branch.context.enclosing(each.node, cst.Try)]
-        only_tries = [type(node) for node in branch.taken.nodes] == [cst.Try]
+        tried = [each for each in imports if branch.context.enclosing(each.node, ast.Try)]
+        only_tries = [type(node) for node in branch.taken.nodes] == [ast.Try]
         return any(only_tries or is_absent(each.entry) for each in tried)
 
     return bool(outcome.branches) and not outcome.escapes and all(map(tries, outcome.branches))
@@ -309,13 +310,13 @@ def _chooses_rightly(branch: Branch, passing: Mask) -> bool:
     if any(each.using(events) & passing for each in (BFLOAT16, FP8, TF32, FLASH_ATTENTION)):
         return True
     calls = [each for each in events if isinstance(each, Call)]
-    only_says = all(isinstance(node, cst.Expr) for node in _statements(branch))
+    only_says = all(isinstance(node, ast.Expr) for node in _statements(branch))
     return bool(calls) and only_says and not branch.other.stops and all(map(shows_text, calls))
 
 
-def _statements(branch: Branch) -> Iterator[cst.CSTNode]:
+def _statements(branch: Branch) -> Iterator[ast.AST]:
     nodes = (*branch.taken.walk(), *branch.other.walk())
-    return (node for node in nodes if isinstance(node, cst.BaseSmallStatement))
+    return filter(is_simple, nodes)
 
 
 def _by_threshold(gate: Gate, branches: list[Branch]) -> Report:
@@ -350,7 +351,7 @@ def _arm_taken(branch: Branch) -> str:
     return f"Such a GPU takes the {'`if`' if branch.truth else '`else`'} arm"
 
 
-def _site(branch: Branch, node: cst.CSTNode) -> Site:
+def _site(branch: Branch, node: ast.AST) -> Site:
     return Site(branch.context.module, branch.context.block, node)
 
 
@@ -420,7 +421,7 @@ def _advice_on(worlds: Worlds, ability: Ability, passing: Mask, failing: Mask) -
 
 def _knows_gfx(context: Context, event: Comparison) -> bool:
     """Whether the code around was written with AMD's numbers in mind."""
-    if isinstance(event.function, cst.FunctionDef) and names_amd(event.function.name.value):
+    if isinstance(event.function, ast.FunctionDef) and names_amd(event.function.name):
         return True
     sides = (sides_of(other, *_CAPABILITY) for other in context.events(Comparison))
     return any(causes and _is_amds_own(bound) for causes, _, bound in sides)

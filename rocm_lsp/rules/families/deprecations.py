@@ -1,8 +1,7 @@
 """ROC5xx: names that PyTorch is retiring, on every vendor."""
 
+import ast
 from collections.abc import Iterator
-
-import libcst as cst
 
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.context import Context
@@ -10,7 +9,8 @@ from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.fixes.migration import migrate
 from rocm_lsp.rules.fixes.replacement import is_amp
 from rocm_lsp.semantics.domain.events import Call, Use
-from rocm_lsp.syntax.trees import walk
+from rocm_lsp.syntax.nodes import is_simple, walk
+from rocm_lsp.syntax.trees import Suite
 
 
 def _report(context: Context, use: Use) -> Iterator[Report]:
@@ -21,16 +21,16 @@ def _report(context: Context, use: Use) -> Iterator[Report]:
 
 def _is_fallback(context: Context, use: Use) -> bool:
     """Whether it stands in for its replacement: in a handler, after `or`, or as a default."""
-    statement = context.enclosing(use.node, cst.SimpleStatementLine) or use.node
+    statement = next(filter(is_simple, context.block.tree.ancestors(use.node)), use.node)
     for call in (call for node in walk(statement) for call in context.events_at(node, Call)):
         if call.callee == "getattr" and len(call.arguments) == 3 and not call.in_helper:
             if call.attribute() == use.entry.replacement:
                 return True
-    handler = context.enclosing(use.node, cst.ExceptHandler)
+    handler = context.enclosing(use.node, ast.ExceptHandler)
     attempt = context.parent(handler) if handler else None
-    return isinstance(attempt, cst.Try) and any(
+    return isinstance(attempt, ast.Try) and any(
         other.name == use.entry.replacement
-        and attempt.body in context.block.tree.ancestors(other.node)
+        and context.block.tree.is_in(other.node, Suite(attempt, "body"))
         for other in context.events(Use)
     )
 

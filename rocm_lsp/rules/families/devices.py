@@ -1,10 +1,9 @@
 """ROC3xx: AMD spellings that PyTorch does not have."""
 
+import ast
 import re
 from collections.abc import Iterator
 from functools import partial
-
-import libcst as cst
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
@@ -19,7 +18,7 @@ from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.semantics.domain.values import Const
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.python.operators import DEVICE_TYPE
-from rocm_lsp.syntax.trees import dotted_name
+from rocm_lsp.syntax.nodes import dotted_name
 
 _DEVICE_FIRST = re.compile(
     r"\.to|torch\.(?:device|set_default_device|Generator|(?:amp\.)?(?:autocast|GradScaler))"
@@ -110,9 +109,9 @@ def _misspelt(
 
 def _is_meant_to_fail(context: Context, call: Call) -> bool:
     """As in a test of how a bad name is refused."""
-    items = (each for each in context.block.tree.ancestors(call.node) if isinstance(each, cst.With))
-    managers = (item.item for each in items for item in each.items)
-    names = (dotted_name(each.func) for each in managers if isinstance(each, cst.Call))
+    items = (each for each in context.block.tree.ancestors(call.node) if isinstance(each, ast.With))
+    managers = (item.context_expr for each in items for item in each.items)
+    names = (dotted_name(each.func) for each in managers if isinstance(each, ast.Call))
     return bool(call.caught) and any("raises" in name.lower() for name in names)
 
 

@@ -1,10 +1,9 @@
 """ROC756: errors that are recognised by their wording."""
 
+import ast
 import re
 from collections.abc import Iterator
 from functools import partial
-
-import libcst as cst
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict, release_name
@@ -41,7 +40,7 @@ def nvidia_error_text(context: Context, event: Comparison) -> Iterator[Report]:
         if atom.sample or not (found := _error_text(text)):
             continue
         entry, is_nvidias = found
-        if (is_nvidias and context.is_amd_arm(event)) or context.enclosing(event.node, cst.Assert):
+        if (is_nvidias and context.is_amd_arm(event)) or context.enclosing(event.node, ast.Assert):
             continue
         missing = failing_worlds(entry, context.worlds)
         worlds = mask & context.targets(event)

@@ -1,12 +1,12 @@
 """ROC80x: building and loading native code."""
 
+import ast
 from collections.abc import Iterator
 from functools import partial
 
-import libcst as cst
-
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
+from rocm_lsp.rules.arms import branch_on
 from rocm_lsp.rules.context import Context, came_from, written_at
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.evidence import blocks_with, is_about_rocm, uses
@@ -44,7 +44,7 @@ from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.semantics.domain.values import Const, Map, Value
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.shell.programs import tool
-from rocm_lsp.syntax.trees import dotted_name, walk
+from rocm_lsp.syntax.nodes import last_name, text_in, walk
 
 _EXTENSION = "torch.utils.cpp_extension."
 _CUDA_HOME = f"{_EXTENSION}CUDA_HOME"
@@ -74,8 +74,8 @@ def cuda_home(context: Context, event: Test | Failure | Variable) -> Iterator[Re
     if isinstance(event, Variable):
         entry = catalogue().get(Kind.VARIABLE, event.name)
         if entry and entry.name == "CUDA_HOME" and not event.value and context.targets(event):
-            required = isinstance(event.node, cst.Subscript) and not context.enclosing(
-                event.node, cst.Try
+            required = isinstance(event.node, ast.Subscript) and not context.enclosing(
+                event.node, ast.Try
             )
             if not asks_for_amd(context):
                 verdict = Verdict.BREAKS if required else Verdict.ADVICE
@@ -127,12 +127,11 @@ def _builds_for_rocm(context: Context) -> bool:
 
 def _complains(context: Context, test: Test, targets: Mask) -> bool:
     """Whether the arm that the targets take has a message."""
-    if not isinstance(owner := test.owner, cst.If | cst.IfExp | cst.Assert):
+    if not isinstance(owner := test.owner, ast.If | ast.IfExp | ast.Assert):
         return False
-    arms = (None, owner.msg) if isinstance(owner, cst.Assert) else (owner.body, owner.orelse)
-    arm = arms[0 if test.true & targets else 1]
-    texts = (cst.SimpleString, cst.FormattedStringText)
-    return any(isinstance(node, texts) and " " in node.value for node in (walk(arm) if arm else ()))
+    branch = branch_on(context, owner.test, bool(test.true & targets))
+    arm = branch.taken.walk() if branch and not branch.taken.is_rest else ()
+    return any(" " in text_in(node) for node in arm)
 
 
 @rule("ROC802", "nvcc-flag", Verdict.BREAKS, Call)
@@ -257,7 +256,7 @@ def _words(context: Context, event: Literal, text: str) -> list[str]:
 
 
 @per_block
-def _command_lines(context: Context) -> set[cst.CSTNode]:
+def _command_lines(context: Context) -> set[ast.AST]:
     atoms = (atom for each in context.events(Command) for _, _, atom in each.value.strings())
     return {atom.site.node for atom in atoms if atom.site}
 
@@ -285,31 +284,29 @@ def _purpose(context: Context, event: Literal, entry: Entry) -> Purpose:
         for other in blocks_with(context, name):
             if other.block is not context.block and (reads := reads_of(other, name)):
                 reached, is_used = reached + carried_to(other, *reads)[0], True
-    calls = [dotted_name(n.func).rpartition(".")[2] for n in reached if isinstance(n, cst.Call)]
+    calls = [last_name(n.func) for n in reached if isinstance(n, ast.Call)]
     if _is_candidate(context, event.node):
         return Purpose.CANDIDATE
     if any(name in _PROBES for name in calls):
         return Purpose.TESTED
     if entry.name.startswith(("/dev", "/proc")):
-        is_used = "open" in calls and not context.enclosing(event.node, cst.Try)
+        is_used = "open" in calls and not context.enclosing(event.node, ast.Try)
     is_weak = is_fallback or not is_used or "getenv" in calls or "get" in calls
     return Purpose.MENTIONED if is_weak else Purpose.NEEDED
 
 
-def _is_candidate(context: Context, node: cst.CSTNode) -> bool:
-    if isinstance(context.parent(node), cst.BooleanOperation | cst.Param):
+def _is_candidate(context: Context, node: ast.AST) -> bool:
+    if isinstance(context.parent(node), ast.BoolOp | ast.arguments):
         return True
-    holder = context.enclosing(node, cst.Call, cst.Assign, cst.AugAssign)
-    if isinstance(holder, cst.Call):
-        keyword = dotted_name(getattr(context.parent(node), "keyword", None))
-        function = dotted_name(holder.func).rpartition(".")[2]
+    holder = context.enclosing(node, ast.Call, ast.Assign, ast.AugAssign)
+    if isinstance(holder, ast.Call):
+        keyword = context.keyword_of(node)
+        function = last_name(holder.func)
         return keyword == "default" or function in ("get", "getenv", "setdefault", "putenv")
     target = (
-        holder.targets[0].target
-        if isinstance(holder, cst.Assign)
-        else getattr(holder, "target", None)
+        holder.targets[0] if isinstance(holder, ast.Assign) else getattr(holder, "target", None)
     )
-    if not isinstance(target, cst.Subscript):
+    if not isinstance(target, ast.Subscript):
         return False
-    keys = (each.raw_value for each in walk(target.slice[0]) if isinstance(each, cst.SimpleString))
+    keys = map(text_in, walk(target.slice))
     return any(map(str.isupper, keys))  # An environment variable.

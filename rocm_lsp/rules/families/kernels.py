@@ -1,19 +1,18 @@
 """ROC85x: Triton kernels."""
 
+import ast
 import re
 from collections.abc import Iterator
-
-import libcst as cst
 
 from rocm_lsp.knowledge.entries import Verdict, release_name
 from rocm_lsp.rules.context import Context, written_at
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.evidence import blocks_with, file_imports, others_in_file
-from rocm_lsp.semantics.domain.events import Call
+from rocm_lsp.semantics.domain.events import Argument, Call
 from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.semantics.domain.values import Const, Value
 from rocm_lsp.semantics.domain.worlds import Mask, union
-from rocm_lsp.syntax.trees import walk
+from rocm_lsp.syntax.nodes import walk
 
 _PTX = re.compile(
     r"\b[a-z][a-z0-9]*(?:\.[\w:]+)*\.(?:[bfsu](?:8|16|32|64)|bf16|pred)(?:x2)?\b|%[a-z]{3}"
@@ -29,7 +28,7 @@ def _is_config(call: Call) -> bool:
 
 
 def _is_launch(context: Context, call: Call) -> bool:
-    is_indexed = isinstance(call.node, cst.Call) and isinstance(call.node.func, cst.Subscript)
+    is_indexed = isinstance(call.node, ast.Call) and isinstance(call.node.func, ast.Subscript)
     return is_indexed and not call.in_helper and file_imports(context, "triton")
 
 
@@ -41,8 +40,14 @@ def _is_parameter(context: Context, name: str) -> bool:
         for root in user.block.tree.statements
         for node in walk(root)
     )
-    kernels = (node for node in nodes if isinstance(node, cst.FunctionDef) and node.decorators)
-    return any(each.name.value == name for kernel in kernels for each in kernel.params.params)
+    kernels = (node for node in nodes if isinstance(node, ast.FunctionDef) and node.decorator_list)
+    return any(each.arg == name for kernel in kernels for each in kernel.args.args)
+
+
+def _as_written(context: Context, argument: Argument) -> ast.AST:
+    """With its keyword."""
+    up = context.parent(argument.node)
+    return up if isinstance(up, ast.keyword | ast.Starred) else argument.node
 
 
 def _integers(value: Value, worlds: Mask) -> Iterator[tuple[Mask, int]]:
@@ -75,7 +80,7 @@ def triton_ptx(context: Context, call: Call) -> Iterator[Report]:
         yield Report(
             message,
             api("triton.language.inline_asm_elementwise"),
-            call.node.func if isinstance(call.node, cst.Call) else None,
+            call.node.func if isinstance(call.node, ast.Call) else None,
             causes=[(site, "This is PTX too.") for site in others],
             once=context.block if call.in_helper else None,
         )
@@ -108,7 +113,7 @@ def triton_launch_option(context: Context, call: Call) -> Iterator[Report]:
     advice = "Pass it only where `torch.version.hip` is `None`."
     for option in options:
         targets, name = context.targets(call) & option.value.covered, option.keyword
-        node = call.node if call.in_helper else context.parent(option.node)
+        node = call.node if call.in_helper else _as_written(context, option)
         if name == "num_ctas":
             clustered = union(mask for mask, count in _integers(option.value, targets) if count > 1)
             single = union(mask for gpu, mask in context.worlds.by_gpu.items() if not gpu.clusters)
@@ -184,7 +189,7 @@ def triton_num_warps(context: Context, call: Call) -> Iterator[Report]:
                 "16 where the device's `warp_size` is 64."
             )
             verdict = Verdict.ADVICE if _is_config(call) else None
-            node = call.node if call.in_helper else context.parent(warps.node)
+            node = call.node if call.in_helper else _as_written(context, warps)
             yield Report(
                 message,
                 api("triton.Config"),

@@ -1,10 +1,9 @@
 """ROC4xx: programs and libraries that ask the driver about its GPUs."""
 
+import ast
 import re
 from collections.abc import Iterator
 from functools import partial
-
-import libcst as cst
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
@@ -53,7 +52,7 @@ from rocm_lsp.semantics.domain.values import Atom, Const, Seq
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.shell.programs import is_query, tool
 from rocm_lsp.syntax.blocks import Block, BlockKind
-from rocm_lsp.syntax.trees import dotted_name
+from rocm_lsp.syntax.nodes import dotted_name
 
 _NVML_QUERY = re.compile(r"\.(nvml[A-Z][a-z]+Get(?!HandleBy)\w+?)(?:_v\d)?$")
 _FOR_NVIDIA = re.compile(r"nvidia|nvml|nvlink|(?<![a-z])(?:nv|smi)(?![a-z])")
@@ -99,7 +98,7 @@ def _counts_by_torch(context: Context) -> list[int]:
     return [_order(context)[use] for use in counts if context.targets(use)]
 
 
-def _command_node(context: Context, event: Event) -> cst.CSTNode:
+def _command_node(context: Context, event: Event) -> ast.AST:
     """The call, unless its command line is written out somewhere else in the block."""
     for value in event.operands():
         for _, text, atom in value.all_strings(event.reach & context.worlds.amd):
@@ -154,15 +153,15 @@ def _asked(event: Failure | Command | Call) -> Entry | None:
 def _unchecked(context: Context, command: Command, worlds: Mask) -> Sequel | None:
     """What becomes of a command that fails without raising. None if it is a test."""
     call = command.node
-    if isinstance(context.parent(call), cst.Expr):
+    if isinstance(context.parent(call), ast.Expr):
         return Sequel.IGNORED
     if answers_gpu_question(context, command) or chooses_cpu(context, command):
         return Sequel.READ
-    if attempt := context.enclosing(call, cst.Try):
+    if attempt := context.enclosing(call, ast.Try):
         handlers = attempt.handlers
         is_read = any(concludes_none(context, command, each, worlds) for each in handlers)
     else:
-        gives_status = isinstance(call, cst.Call) and dotted_name(call.func).endswith(_GIVES_STATUS)
+        gives_status = isinstance(call, ast.Call) and dotted_name(call.func).endswith(_GIVES_STATUS)
         reached = carried_to(context, call)[0]
         is_read = not gives_status and not any(
             dotted_name(node).endswith((".returncode", ".check_returncode")) for node in reached
@@ -247,13 +246,13 @@ def nvidia_probe_as_gpu_test(context: Context, event: Failure | Test | Binding) 
 def _in_place_of_count(context: Context, probe: Event, targets: Mask) -> Sequel | None:
     """What the target is left with, where the probe is there to count the GPUs."""
     function = probe.function
-    name = function.name.value if isinstance(function, cst.FunctionDef) else ""
+    name = function.name if isinstance(function, ast.FunctionDef) else ""
     counts = _counts(context)
     reached, names = carried_to(context, *counts or [probe.node])
     is_counted = counts or any(_is_kept_length(context, node) for node in reached)
     if not is_counted or _FOR_NVIDIA.search(name.lower()) or _knowing_rocm(context):
         return None
-    is_returned = any(isinstance(node, cst.Return) for node in reached)
+    is_returned = any(isinstance(node, ast.Return) for node in reached)
     kept = [
         binding.value.atoms(binding.reach & targets)
         for binding in context.events(Binding)
@@ -261,7 +260,7 @@ def _in_place_of_count(context: Context, probe: Event, targets: Mask) -> Sequel 
         and _order(context)[binding] > _order(context)[probe]
         and (
             is_returned
-            if isinstance(binding.node, cst.Return)
+            if isinstance(binding.node, ast.Return)
             else dotted_name(binding.node) in names
         )
     ]
@@ -270,13 +269,14 @@ def _in_place_of_count(context: Context, probe: Event, targets: Mask) -> Sequel 
     return Sequel.UNCOUNTED if counts and isinstance(probe, Failure) else None
 
 
-def _is_kept_length(context: Context, node: cst.CSTNode) -> bool:
-    is_length = isinstance(node, cst.Call) and dotted_name(node.func) == "len"
-    return is_length and isinstance(context.parent(node), cst.Return | cst.Assign | cst.Arg)
+def _is_kept_length(context: Context, node: ast.AST) -> bool:
+    is_length = isinstance(node, ast.Call) and dotted_name(node.func) == "len"
+    is_kept = isinstance(context.parent(node), ast.Return | ast.Assign)
+    return is_length and (is_kept or context.call_taking(node) is not None)
 
 
 @per_block
-def _counts(context: Context) -> list[cst.CSTNode]:
+def _counts(context: Context) -> list[ast.AST]:
     return [each.node for each in context.evaluation.events if _counts_gpus(each)]
 
 
@@ -284,7 +284,7 @@ def _counts_gpus(event: Event) -> bool:
     if isinstance(event, Command):
         return lists_gpus(event.words) and tool(event.words[0]) is not None
     call = event.node if isinstance(event, Call) else None
-    return isinstance(call, cst.Call) and "nvmlDeviceGetCount" in dotted_name(call.func)
+    return isinstance(call, ast.Call) and "nvmlDeviceGetCount" in dotted_name(call.func)
 
 
 def _is_one_gpu(atom: Atom) -> bool:
@@ -330,7 +330,7 @@ def _under_wsl(context: Context, event: Failure | Command | Call, worlds: Mask) 
         return _unchecked(context, event, worlds)
     stops = any(exit.function is event.function for exit in context.events(Exit))
     counts = any(asks_for_gpu(binding.name) for binding in context.events(Binding))
-    is_relied_on = (stops or counts) and not context.enclosing(event.node, cst.Try)
+    is_relied_on = (stops or counts) and not context.enclosing(event.node, ast.Try)
     return Sequel.NO_GPU if is_relied_on else None
 
 

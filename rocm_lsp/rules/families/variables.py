@@ -1,11 +1,10 @@
 """ROC65x: environment variables that ROCm reads otherwise, or not at all."""
 
+import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
-
-import libcst as cst
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Kind, Verdict
@@ -29,6 +28,7 @@ from rocm_lsp.rules.visibility import CUDA_MASK
 from rocm_lsp.semantics.domain.events import Literal, Variable
 from rocm_lsp.semantics.domain.worlds import union
 from rocm_lsp.syntax.blocks import BlockKind
+from rocm_lsp.syntax.trees import Suite
 
 
 @rule("ROC651", "cuda-visible-devices-alone", Verdict.ADVICE, Variable)
@@ -49,7 +49,7 @@ def cuda_visible_devices_alone(context: Context, event: Variable) -> Iterator[Re
         return
     if event.value:
         yield from _without_twin("ROC651", context, event, OVERRIDES_LAUNCHER)
-    elif not context.enclosing(event.node, cst.FormattedString, cst.Assert):
+    elif not context.enclosing(event.node, ast.JoinedStr, ast.Assert):
         unsafe = "a stray `HIP_VISIBLE_DEVICES` then counts on NVIDIA too"
         yield from _without_twin("ROC651", context, event, unsafe)
 
@@ -92,10 +92,10 @@ def _alike(context: Context, event: Variable) -> Iterator[Access]:
 class _Places:
     """Where a block names a variable."""
 
-    statements: set[cst.CSTNode] = field(default_factory=set)
-    accessing: set[cst.CSTNode] = field(default_factory=set)
+    statements: set[ast.AST] = field(default_factory=set)
+    accessing: set[ast.AST] = field(default_factory=set)
     """The statements that read or set it."""
-    suites: set[cst.CSTNode] = field(default_factory=set)
+    suites: set[Suite] = field(default_factory=set)
 
 
 @per_block
@@ -112,24 +112,24 @@ def _places(context: Context) -> dict[str, _Places]:
             places = found.setdefault(name, _Places())
             places.statements.add(statement := statement_of(context, event.node))
             places.accessing.update([statement] * isinstance(event, Variable))
-            places.suites.update(context.block.tree.ancestors(statement))
+            places.suites.update(each for each, _ in context.block.tree.suites(statement))
     return found
 
 
 def _is_handled(context: Context, event: Variable, twin: str) -> bool:
     """Whether the twin stands beside it, or the file deals with that in its own way."""
     statement = statement_of(context, event.node)
-    suite = context.parent(statement)
+    suite = context.block.tree.suite(statement)
     beside = _places(context).get(twin, _Places())
     if statement in beside.statements:
         return True
-    if isinstance(suite, cst.IndentedBlock) and suite in beside.suites:
+    if isinstance(statement, ast.stmt) and suite in beside.suites:
         return True
     for other in blocks_with(context, twin):
         its, ours = (_places(other).get(name, _Places()) for name in (twin, event.name))
         at_import = other.block.kind is BlockKind.STATEMENT and not other.block.parent
         # A line that only mirrors one variable into the other says nothing about the other lines.
-        mirrors = set() if suite is None and at_import else ours.accessing
+        mirrors = set() if context.parent(statement) is None and at_import else ours.accessing
         if its.statements - mirrors or twin in deleted(other):
             return True
     return False

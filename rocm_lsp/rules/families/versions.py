@@ -1,10 +1,9 @@
 """ROC2xx: the fields of `torch.version`."""
 
+import ast
 import re
 from collections.abc import Iterator
 from functools import partial
-
-import libcst as cst
 
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.abilities import BFLOAT16, COLLECTIVES, MIXED_PRECISION, withheld
@@ -20,7 +19,7 @@ from rocm_lsp.semantics.domain.events import Binding, Event, Failure, Literal, T
 from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.semantics.domain.values import Const, Seq, Site, Value
 from rocm_lsp.semantics.python.operators import CUDA_SUFFIX
-from rocm_lsp.syntax.trees import dotted_name
+from rocm_lsp.syntax.nodes import dotted_name, is_constant
 from rocm_lsp.text.edits import Edit
 
 CUDA, HIP, ROCM = (f"torch.version.{field}" for field in ("cuda", "hip", "rocm"))
@@ -107,7 +106,7 @@ def cuda_version_as_gpu_test(context: Context, event: Test | Binding) -> Iterato
     if here_or_in_callers(context, uses_other_runtime):
         return
     site = causes[0][0]
-    is_operand = isinstance(event, Binding) or isinstance(event.owner, cst.BooleanOperation)
+    is_operand = isinstance(event, Binding) or isinstance(event.owner, ast.BoolOp)
     node = site.node if is_operand and context.is_here(site) else event.node
     name, fact = (
         (CUDA, "is `None`") if came_from(facts, CUDA) else ("torch.__version__", "has no `+cu`")
@@ -152,16 +151,13 @@ def _ask_is_available(context: Context, site: Site) -> list[Fix]:
         return []
     node, text = use.node, f"{torch.name}.cuda.is_available()"
     parent = context.parent(node)
-    if (
-        isinstance(parent, cst.Comparison)
-        and dotted_name(parent.comparisons[0].comparator) == "None"
-    ):
-        negated = isinstance(parent.comparisons[0].operator, cst.Is | cst.Equal)
+    if isinstance(parent, ast.Compare) and is_constant(parent.comparators[0], None):
+        negated = isinstance(parent.ops[0], ast.Is | ast.Eq)
         node, text = parent, f"not {text}" if negated else text
-    elif getattr(parent, "test", None) is not node and not isinstance(parent, cst.UnaryOperation):
+    elif getattr(parent, "test", None) is not node and not isinstance(parent, ast.UnaryOp):
         return []
-    if isinstance(both := context.parent(node), cst.BooleanOperation):
-        if text in (editor.text(both.left), editor.text(both.right)):
+    if isinstance(both := context.parent(node), ast.BoolOp):
+        if len(both.values) == 2 and text in map(editor.text, both.values):
             node = both  # It is asked already.
     if sum(use.name == CUDA for use in context.events(Use)) > 1:
         return []  # The arm goes on to use the version, which ROCm does not have.
@@ -216,7 +212,7 @@ def _cut_hash(context: Context, site: Site) -> list[Fix]:
     edit = Edit.insert(editor.span(use.node).end, f".split({editor.string('-', use.node)})[0]")
     if not context.reach(use) & ~context.worlds.amd:
         return [Fix("Cut the hash off the HIP version", (edit,))]
-    if isinstance(context.parent(use.node), cst.Arg | cst.Attribute):
+    if context.call_taking(use.node) or isinstance(context.parent(use.node), ast.Attribute):
         return [Fix("Cut the hash off the HIP version", (edit,), "the field is `None` off ROCm")]
     return []
 
@@ -257,12 +253,12 @@ def _is_version(value: Value) -> bool:
     return any(isinstance(a, Seq) or (isinstance(a, Const) and a.sample) for a in value.atoms())
 
 
-def _read_rocm(editor: Editor, node: cst.Attribute) -> str:
+def _read_rocm(editor: Editor, node: ast.Attribute) -> str:
     return f"getattr({editor.text(node.value)}, {editor.string('rocm', node)}, None)"
 
 
 def _prefer_rocm(context: Context, site: Site) -> list[Fix]:
-    if not context.is_here(site) or not isinstance(node := site.node, cst.Attribute):
+    if not context.is_here(site) or not isinstance(node := site.node, ast.Attribute):
         return []
     editor = Editor(context)
     edit = editor.replace_loosely(node, f"{_read_rocm(editor, node)} or {editor.text(node)}")
@@ -284,7 +280,7 @@ def rocm_version_too_new(context: Context, failure: Failure) -> Iterator[Report]
     """
     missing = failure.cause is not None and failure.cause.name == ROCM
     # A bare name was imported, and is reported there.
-    if missing and context.fatal(failure) and not isinstance(failure.node, cst.Name):
+    if missing and context.fatal(failure) and not isinstance(failure.node, ast.Name):
         message = (
             f"`torch.version.rocm` raises {failure.exception} before torch 2.10. "
             "Read it with `getattr`, or set `min-torch`."
@@ -304,18 +300,18 @@ def _is_none_on(failure: Failure, worlds: int) -> bool:
     )
 
 
-def _read_safely(context: Context, node: cst.CSTNode) -> list[Fix]:
+def _read_safely(context: Context, node: ast.AST) -> list[Fix]:
     parent = context.parent(node)
-    if not isinstance(node, cst.Attribute) or isinstance(parent, cst.Attribute | cst.Subscript):
+    if not isinstance(node, ast.Attribute) or isinstance(parent, ast.Attribute | ast.Subscript):
         return []  # None would only fail in a less clear way.
     editor = Editor(context)
-    call = context.parent(parent) if isinstance(parent, cst.Arg) else None
+    call = context.call_taking(node)
     harmless = (
         getattr(parent, "test", None) is node
-        or isinstance(parent, cst.FormattedStringExpression | cst.UnaryOperation)
-        or (isinstance(parent, cst.BooleanOperation) and parent.left is node)
-        or (isinstance(parent, cst.Comparison) and "None" in editor.text(parent))
-        or (isinstance(call, cst.Call) and dotted_name(call.func) == "print")
+        or isinstance(parent, ast.FormattedValue | ast.UnaryOp)
+        or (isinstance(parent, ast.BoolOp) and parent.values[0] is node)
+        or (isinstance(parent, ast.Compare) and "None" in editor.text(parent))
+        or (isinstance(call, ast.Call) and dotted_name(call.func) == "print")
     )
     unsafe = handled(context, node, ready_for("AttributeError"))
     unsafe = unsafe if harmless else "the value is `None` before torch 2.10"

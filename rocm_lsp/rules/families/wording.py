@@ -1,9 +1,8 @@
 """ROC6xx: messages that tell an AMD user about the wrong vendor."""
 
+import ast
 import re
 from collections.abc import Iterator
-
-import libcst as cst
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
@@ -11,7 +10,7 @@ from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.evidence import is_about_rocm
-from rocm_lsp.rules.fixes.rewording import is_about_cuda_itself, joined_text, reword, rewordings
+from rocm_lsp.rules.fixes.rewording import is_about_cuda_itself, reword, rewordings, spoken_text
 from rocm_lsp.rules.fixes.scopes import occurrences
 from rocm_lsp.semantics.domain.events import Call, Comparison, Failure, Literal, Test, Use
 from rocm_lsp.semantics.domain.facts import api, module_entry
@@ -20,7 +19,7 @@ from rocm_lsp.semantics.domain.values import Value
 from rocm_lsp.semantics.index.purposes import SHOWS_TEXT
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.syntax.blocks import BlockKind
-from rocm_lsp.syntax.trees import dotted_name
+from rocm_lsp.syntax.nodes import last_name
 
 _MATCHES_TEXT = re.compile(r"^re\.|Regexp?$|\.(?:assert(?:Not)?In|filterwarnings|raises|warns)$")
 _ABOUT_ONE_VENDOR = re.compile(
@@ -48,7 +47,7 @@ def cuda_wording(context: Context, event: Literal) -> Iterator[Report]:
     """
     if not any("cuda" in text.lower() for _, text, _ in event.value.strings()):
         return
-    text = joined_text(event.node, context.code)
+    text = spoken_text(event.node)
     if not rewordings(text) or not _is_message(context, event.node):
         return
     reach, worlds = context.reach(event), context.worlds
@@ -64,23 +63,20 @@ def cuda_wording(context: Context, event: Literal) -> Iterator[Report]:
     yield Report(message, api("torch.cuda"), fixes=lambda: [reword(Editor(context), event.node)])
 
 
-def _is_message(context: Context, node: cst.CSTNode, follow: bool = True) -> bool:
+def _is_message(context: Context, node: ast.AST, follow: bool = True) -> bool:
     """Whether the value is only shown. With `follow`, also by way of a local variable."""
     match parent := context.parent(node):
-        case cst.Assert():
+        case ast.Assert():
             return node is parent.msg
-        case cst.Arg():
-            call = context.parent(parent)
-            if isinstance(call, cst.Call) and dotted_name(parent.keyword) in ("", "msg", "message"):
-                is_raised = isinstance(context.parent(call), cst.Raise)
-                return is_raised or bool(
-                    SHOWS_TEXT.fullmatch(dotted_name(call.func).rpartition(".")[2])
-                )
-        case cst.Attribute(attr=cst.Name("format")) | cst.BinaryOperation() | cst.Call():
+        case _ if call := context.call_taking(node):
+            if context.keyword_of(node) in ("", "msg", "message"):
+                is_raised = isinstance(context.parent(call), ast.Raise)
+                return is_raised or bool(SHOWS_TEXT.fullmatch(last_name(call.func)))
+        case ast.Attribute(attr="format") | ast.BinOp() | ast.Call():
             return _is_message(context, parent, follow)
-        case cst.IfExp() if node is not parent.test:
+        case ast.IfExp() if node is not parent.test:
             return _is_message(context, parent, follow)
-        case cst.Assign(targets=[cst.AssignTarget(target=cst.Name(name))]) if follow:
+        case ast.Assign(targets=[ast.Name(name)]) if follow:
             found = occurrences(context.block.tree, name)
             reads = [each.node for each in found if not each.binds]
             is_local = all(each.scope for each in found)

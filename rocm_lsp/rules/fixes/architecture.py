@@ -1,8 +1,7 @@
 """Cuts the feature suffixes off `gcnArchName`, for the code that cannot do with them."""
 
+import ast
 import re
-
-import libcst as cst
 
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.editing import Editor
@@ -10,6 +9,7 @@ from rocm_lsp.rules.fixes.scopes import reads_or_itself
 from rocm_lsp.rules.model import Fix
 from rocm_lsp.semantics.domain.events import Comparison
 from rocm_lsp.semantics.domain.values import Const, Site, Value
+from rocm_lsp.syntax.nodes import dotted_name, is_string
 from rocm_lsp.text.edits import Edit
 
 
@@ -28,33 +28,32 @@ def cut_features(context: Context, site: Site) -> list[Fix]:
     return [Fix("Cut the feature suffixes off", tuple(edits))] if places else []
 
 
-def _may_be_absent(read: cst.CSTNode) -> bool:
+def _may_be_absent(read: ast.AST) -> bool:
     """As with `getattr(properties, "gcnArchName", None)`."""
-    defaults = read.args[2:] if isinstance(read, cst.Call) else []
-    return any(not isinstance(each.value, cst.SimpleString) for each in defaults)
+    defaults = read.args[2:] if isinstance(read, ast.Call) else []
+    return any(not is_string(each) for each in defaults)
 
 
-def _is_used_up(context: Context, node: cst.CSTNode) -> bool:
+def _is_used_up(context: Context, node: ast.AST) -> bool:
     """Whether the name gets no further than a test, a look-up or a number."""
     match parent := context.parent(node):
-        case cst.Comparison() | cst.ComparisonTarget() | cst.Index() | cst.Match():
+        case ast.Compare() | ast.Match():
             return True
-        case cst.Subscript() | cst.Attribute() | cst.Call():
+        case ast.Subscript() if parent.slice is node:
+            return True
+        case ast.Call(func=function) if function is not node:
+            is_key = isinstance(function, ast.Attribute) and function.attr == "get"
+            return (is_key and parent.args[:1] == [node]) or dotted_name(function) == "int"
+        case ast.Subscript() | ast.Attribute() | ast.Call():
             return _is_used_up(context, parent) or _is_test_method(parent)
-        case cst.Arg():
-            call = context.parent(parent)
-            function = call.func if isinstance(call, cst.Call) else None
-            if isinstance(function, cst.Attribute) and function.attr.value == "get":
-                return isinstance(call, cst.Call) and call.args[0] is parent
-            return isinstance(function, cst.Name) and function.value == "int"
     return False
 
 
-def _is_test_method(node: cst.CSTNode) -> bool:
-    return isinstance(node, cst.Attribute) and node.attr.value in ("startswith", "endswith")
+def _is_test_method(node: ast.AST) -> bool:
+    return isinstance(node, ast.Attribute) and node.attr in ("startswith", "endswith")
 
 
-def _operands(context: Context, site: Site) -> list[cst.CSTNode]:
+def _operands(context: Context, site: Site) -> list[ast.AST]:
     """The variables that hold the whole name, where they are compared."""
 
     def is_whole_name(value: Value) -> bool:
@@ -62,11 +61,11 @@ def _operands(context: Context, site: Site) -> list[cst.CSTNode]:
         is_text = all(not isinstance(a, Const) or isinstance(a.value, str) for a in value.atoms())
         return is_it and is_text and any(":" in text for _, text, _ in value.strings())
 
-    found: dict[cst.CSTNode, None] = {}
+    found: dict[ast.AST, None] = {}
     for event in context.events(Comparison):
-        if isinstance(test := event.node, cst.Comparison) and len(test.comparisons) == 1:
-            sides = [(test.left, event.left), (test.comparisons[0].comparator, event.right)]
+        if isinstance(test := event.node, ast.Compare) and len(test.ops) == 1:
+            sides = [(test.left, event.left), (test.comparators[0], event.right)]
             for node, value in sides if event.operator in ("==", "!=") else sides[:1]:
-                if isinstance(node, cst.Name | cst.Attribute) and is_whole_name(value):
+                if isinstance(node, ast.Name | ast.Attribute) and is_whole_name(value):
                     found[node] = None
     return list(found)

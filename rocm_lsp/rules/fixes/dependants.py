@@ -1,8 +1,7 @@
 """Sorts the code that needs an import by what can be done for it when the import fails."""
 
+import ast
 from itertools import pairwise
-
-import libcst as cst
 
 from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.fixes.imports import in_scope, is_exported
@@ -11,11 +10,12 @@ from rocm_lsp.rules.model import Unfixable
 from rocm_lsp.rules.safety.names import borrowed
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.syntax.blocks import Block, BlockKind
-from rocm_lsp.syntax.trees import Tree, dotted_name
+from rocm_lsp.syntax.nodes import dotted_name, last_name
+from rocm_lsp.syntax.trees import Suite, Tree
 
-Place = tuple[Editor, cst.CSTNode]
+Place = tuple[Editor, ast.AST]
 
-_BRANCHES = (cst.If, cst.IfExp, cst.Match, cst.Try)
+_BRANCHES = (ast.If, ast.IfExp, ast.Match, ast.Try)
 
 
 def is_script_body(block: Block) -> bool:
@@ -55,7 +55,7 @@ def _always_needs(block: Block, names: set[str]) -> bool:
     )
 
 
-def _is_in_branch(tree: Tree, node: cst.CSTNode) -> bool:
+def _is_in_branch(tree: Tree, node: ast.AST) -> bool:
     return any(
         isinstance(parent, _BRANCHES) and child is not getattr(parent, "test", None)
         for child, parent in pairwise([node, *tree.ancestors(node)])
@@ -66,7 +66,7 @@ class Dependants:
     """Raises `Unfixable` if the module cannot load without the names, or would fail obscurely."""
 
     def __init__(self, imports: list[Place], names: set[str]) -> None:
-        self.annotations: dict[cst.CSTNode, Editor] = {}
+        self.annotations: dict[ast.AST, Editor] = {}
         self.users: list[Place] = []
         """The first statement on each path that needs the names, once the module has loaded."""
         self._editor = imports[0][0]
@@ -82,7 +82,9 @@ class Dependants:
         for editor, (node, binds, _) in in_scope(self._editor, name):
             if not self._imports.isdisjoint(editor.context.block.tree.ancestors(node)):
                 continue
-            annotation = None if binds else _annotation(editor, node)
+            annotation = (
+                None if binds else editor.context.block.tree.within(node, "annotation", "returns")
+            )
             if _is_for_type_checkers(editor, node) or (annotation and is_lazy):
                 continue
             if not binds and _runs_later(editor, node):
@@ -94,37 +96,32 @@ class Dependants:
         return needing
 
     def _keep_first(self, needing: list[Place]) -> None:
-        checked: set[cst.CSTNode | None] = set()
+        checked: set[Suite | None] = set()
         for editor, statement in sorted(needing, key=lambda place: place[0].span(place[1])):
-            if checked.isdisjoint(editor.context.block.tree.ancestors(statement)):
-                checked.add(editor.context.parent(statement))
+            tree = editor.context.block.tree
+            if checked.isdisjoint(suite for suite, _ in tree.suites(statement)):
+                checked.add(tree.suite(statement))
                 self.users.append((editor, statement))
 
 
-def _statement(editor: Editor, node: cst.CSTNode) -> cst.CSTNode:
+def _statement(editor: Editor, node: ast.AST) -> ast.AST:
     """The innermost statement around the node that another can stand before."""
-    chain = [node, *editor.context.block.tree.ancestors(node)]
-    inside = (child for child, parent in pairwise(chain) if isinstance(parent, cst.BaseSuite))
-    return next(inside, chain[-1])
+    tree = editor.context.block.tree
+    return next((statement for _, statement in tree.suites(node)), tree.statements[0])
 
 
-def _runs_later(editor: Editor, node: cst.CSTNode) -> bool:
+def _runs_later(editor: Editor, node: ast.AST) -> bool:
     """Whether it runs when a function is called, or when the file is run as a script."""
     block = editor.context.block
     if block.kind is BlockKind.FUNCTION or is_script_body(block):
-        return any(isinstance(up, cst.BaseSuite) for up in block.tree.ancestors(node))
+        return block.tree.suite(node) is not None
     return False
 
 
-def _annotation(editor: Editor, node: cst.CSTNode) -> cst.BaseExpression | None:
-    found = editor.context.enclosing(node, cst.Annotation)
-    return found.annotation if found else None
-
-
-def _can_be_quoted(editor: Editor, annotation: cst.CSTNode) -> bool:
+def _can_be_quoted(editor: Editor, annotation: ast.AST) -> bool:
     """Not if a decorator sees it, and so might not understand it as a string."""
-    function = editor.context.enclosing(annotation, cst.FunctionDef)
-    names = (dotted_name(each.decorator) for each in (function.decorators if function else ()))
+    function = editor.context.enclosing(annotation, ast.FunctionDef)
+    names = map(dotted_name, function.decorator_list if function else ())
     is_read = any(name not in ("staticmethod", "classmethod", "property") for name in names)
     return not is_read and len(editor.text(annotation).splitlines()) == 1
 
@@ -134,10 +131,8 @@ def _has_lazy_annotations(editor: Editor) -> bool:
     return any(b.code.startswith("from __future__") and b.mentions("annotations") for b in blocks)
 
 
-def _is_for_type_checkers(editor: Editor, node: cst.CSTNode) -> bool:
+def _is_for_type_checkers(editor: Editor, node: ast.AST) -> bool:
     return any(
-        isinstance(parent, cst.If)
-        and child is parent.body
-        and dotted_name(parent.test).endswith("TYPE_CHECKING")
-        for child, parent in pairwise(editor.context.block.tree.ancestors(node))
+        isinstance(owner, ast.If) and field == "body" and last_name(owner.test) == "TYPE_CHECKING"
+        for (owner, field), _ in editor.context.block.tree.suites(node)
     )

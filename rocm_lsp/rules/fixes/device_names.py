@@ -1,9 +1,8 @@
 """Writes PyTorch's name for a device or a backend in place of AMD's."""
 
+import ast
 import re
 from collections.abc import Iterator
-
-import libcst as cst
 
 from rocm_lsp.knowledge.entries import Entry
 from rocm_lsp.rules.context import Context
@@ -17,7 +16,7 @@ from rocm_lsp.semantics.domain.values import Const
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.index.search import IndexedFile
 from rocm_lsp.semantics.index.usages import Phrase, Role, Usage
-from rocm_lsp.syntax.trees import dotted_name, walk
+from rocm_lsp.syntax.nodes import last_name, walk
 from rocm_lsp.text.edits import Edit, Span
 
 REFUSALS = ("RuntimeError", "NotImplementedError", "ValueError", "AssertionError")
@@ -34,7 +33,10 @@ def respell(
     unsafe = handled(context, call.node, ready_for(*REFUSALS)) if off_target else ""
     if call.callee == "torch.device" and not call.in_helper:
         unsafe = _compared(context, call.node) or unsafe
-    is_direct = argument.node in (atom.site.node, context.parent(atom.site.node))
+    is_direct = argument.node is atom.site.node or (
+        isinstance(argument.node, ast.IfExp | ast.BinOp | ast.BoolOp)
+        and argument.node is context.parent(atom.site.node)
+    )
     if call.in_helper or not is_direct:
         if off_target or not _is_only_use(context, entry.name):
             unsafe = unsafe or "the string may have other uses"
@@ -42,14 +44,14 @@ def respell(
     return [Fix(f'Replace "{entry.name}" with "{entry.replacement}"', (edit,), unsafe)]
 
 
-def _edit(editor: Editor, string: cst.CSTNode, entry: Entry) -> Edit:
+def _edit(editor: Editor, string: ast.AST, entry: Entry) -> Edit:
     text, start = editor.text(string), editor.span(string).start
     if not (found := re.search(rf"""(?<=["':]){entry.name}(?=["':,])""", text, re.IGNORECASE)):
         raise Unfixable
     new = text[: found.start()] + entry.replacement + text[found.end() :]
-    if isinstance(choice := editor.context.parent(string), cst.IfExp):
+    if isinstance(choice := editor.context.parent(string), ast.IfExp):
         other = choice.orelse if choice.body is string else choice.body
-        has_effect = any(isinstance(node, cst.NamedExpr) for node in walk(choice.test))
+        has_effect = any(isinstance(node, ast.NamedExpr) for node in walk(choice.test))
         if editor.text(other) == new and not has_effect and "#" not in editor.text(choice):
             return editor.replace(choice, new)
     return Edit(Span(start + found.start(), start + found.end()), entry.replacement)
@@ -63,13 +65,13 @@ def _strings(file: IndexedFile, name: str) -> Iterator[Phrase]:
     return (each for each in file.phrases(name) if re.match(rf"{name}\b(?! )", each.text))
 
 
-def _compared(context: Context, device: cst.CSTNode) -> str:
+def _compared(context: Context, device: ast.AST) -> str:
     """A device that is only held against others is a vendor test, which NVIDIA would then pass."""
     tree = context.block.tree
     if any(_is_operand(context, each) for each in reads_or_itself(tree, device)):
         raise Unfixable
-    holder = context.enclosing(device, cst.Assign)
-    name = dotted_name(holder.targets[0].target).rpartition(".")[2] if holder else ""
+    holder = context.enclosing(device, ast.Assign)
+    name = last_name(holder.targets[0]) if holder else ""
     if name and local_reads(tree, device) is None:
         for usage in context.module.project.index.search([name], _comparisons, name):
             if usage.path == context.module.path or usage.is_imported:
@@ -77,12 +79,12 @@ def _compared(context: Context, device: cst.CSTNode) -> str:
     return ""
 
 
-def _is_operand(context: Context, node: cst.CSTNode) -> bool:
+def _is_operand(context: Context, node: ast.AST) -> bool:
     parent = context.parent(node)
-    if isinstance(parent, cst.Element | cst.Tuple | cst.List | cst.Set | cst.Attribute):
+    if isinstance(parent, ast.Tuple | ast.List | ast.Set | ast.Attribute):
         return _is_operand(context, parent)
-    is_key = isinstance(parent, cst.DictElement) and parent.key is node
-    return is_key or isinstance(parent, cst.Comparison | cst.ComparisonTarget)
+    is_key = context.field(node) == "keys"
+    return is_key or isinstance(parent, ast.Compare)
 
 
 def _comparisons(file: IndexedFile, name: str) -> Iterator[Usage]:
@@ -92,11 +94,11 @@ def _comparisons(file: IndexedFile, name: str) -> Iterator[Usage]:
 def ask_for_vendor(context: Context, event: Comparison, atom: Const, entry: Entry) -> list[Fix]:
     """`"cuda"` alone would send NVIDIA down the arm for AMD."""
     test, editor = event.node, Editor(context)
-    if not isinstance(test, cst.Comparison) or event.operator not in ("==", "!="):
+    if not isinstance(test, ast.Compare) or event.operator not in ("==", "!="):
         return []
-    if not atom.site or atom.site.node not in (test.left, test.comparisons[0].comparator):
+    if not atom.site or atom.site.node not in (test.left, test.comparators[0]):
         return []
-    if len(test.comparisons) > 1 or not (torch := editor.module_name("torch", event)):
+    if len(test.ops) > 1 or not (torch := editor.module_name("torch", event)):
         return []
     (start, _), edit = editor.span(test), _edit(editor, atom.site.node, entry)
     old = editor.text(test)
@@ -109,13 +111,13 @@ def ask_for_vendor(context: Context, event: Comparison, atom: Const, entry: Entr
 
 def use_cuda_module(context: Context, failure: Failure, entry: Entry) -> list[Fix]:
     node, parent = failure.node, context.parent(failure.node)
-    if not isinstance(node, cst.Attribute) or not isinstance(parent, cst.Attribute):
+    if not isinstance(node, ast.Attribute) or not isinstance(parent, ast.Attribute):
         return []
     off_target = context.reach(failure) & ~context.worlds.amd
     unsafe = handled(context, node, ready_for(failure.exception)) if off_target else ""
-    if parent.attr.value == "is_available":
+    if parent.attr == "is_available":
         if unsafe:
             raise Unfixable  # It serves as a vendor test, which NVIDIA would then pass.
         unsafe = "it is true on NVIDIA too"
-    edit = Editor(context).replace(node.attr, entry.replacement.rpartition(".")[2])
+    edit = Editor(context).rename(node, entry.replacement.rpartition(".")[2])
     return [Fix(f"Replace with `{entry.replacement}`", (edit,), unsafe)]

@@ -1,18 +1,18 @@
 """Asks whether `torch.distributed` is there before it is used."""
 
-import libcst as cst
+import ast
 
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.model import Fix
 
 
-def ask_if_available(context: Context, node: cst.CSTNode) -> list[Fix]:
+def ask_if_available(context: Context, node: ast.AST) -> list[Fix]:
     call = context.parent(node)
     if (
-        not isinstance(node, cst.Attribute)
-        or node.attr.value != "is_initialized"
-        or not isinstance(call, cst.Call)
+        not isinstance(node, ast.Attribute)
+        or node.attr != "is_initialized"
+        or not isinstance(call, ast.Call)
     ):
         return []
     editor = Editor(context)

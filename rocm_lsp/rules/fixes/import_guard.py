@@ -1,10 +1,9 @@
 """Guards an NVIDIA-only import, so that the module loads and its users get a clear error."""
 
+import ast
 import re
 import textwrap
 from collections.abc import Iterator
-
-import libcst as cst
 
 from rocm_lsp.knowledge.entries import Entry, Verdict
 from rocm_lsp.rules.context import Context
@@ -17,7 +16,8 @@ from rocm_lsp.semantics.domain.events import Failure, Import
 from rocm_lsp.semantics.domain.facts import module_entry
 from rocm_lsp.semantics.project.usages import is_test
 from rocm_lsp.syntax.blocks import BlockKind
-from rocm_lsp.syntax.trees import Tree, dotted_name, walk
+from rocm_lsp.syntax.nodes import walk
+from rocm_lsp.syntax.trees import Tree
 from rocm_lsp.text.edits import Edit, Span
 
 _NARROWEST = 40
@@ -50,7 +50,7 @@ def is_all_for(context: Context, failure: Failure) -> bool:
 
 def _stays_fatal(context: Context, failure: Failure) -> bool:
     """Whether the code imports the package only once it has decided that it needs it."""
-    is_retry = context.enclosing(failure.node, cst.ExceptHandler) is not None
+    is_retry = context.enclosing(failure.node, ast.ExceptHandler) is not None
     return failure.function is not None or is_retry or is_script_body(context.block)
 
 
@@ -86,19 +86,17 @@ def _explained(editor: Editor, statement: ImportStatement, entry: Entry) -> Fix:
     return Fix(title, (edit,), _UNSAFE, editor_only=True)
 
 
-def _aliases(editor: Editor, statement: cst.CSTNode, entry: Entry) -> list[Import]:
+def _aliases(editor: Editor, statement: ast.AST, entry: Entry) -> list[Import]:
     events = (event for event in editor.context.events(Import) if event.statement is statement)
     return list({e.node: e for e in events if module_entry(e.name) is entry}.values())
 
 
-def _is_mixed(editor: Editor, statement: cst.CSTNode, entry: Entry) -> bool:
+def _is_mixed(editor: Editor, statement: ast.AST, entry: Entry) -> bool:
     """Whether it imports the package and something else, which must not be guarded with it."""
     if not isinstance(statement, ImportStatement):
         return False
     if not editor.own_line(statement):
         raise Unfixable
-    if isinstance(statement.names, cst.ImportStar):
-        return False
     return 0 < len(_aliases(editor, statement, entry)) < len(statement.names)
 
 
@@ -110,7 +108,7 @@ def _wrapped(run: list[Place], entry: Entry, header: str, *footer: str) -> Edit:
     before, body = [], editor.indented(span)
     if _is_mixed(editor, first, entry) and isinstance(first, ImportStatement):
         ours = [event.node for event in _aliases(editor, first, entry)]
-        start = f"from {dotted_name(first.module)} " if isinstance(first, cst.ImportFrom) else ""
+        start = f"from {first.module} " if isinstance(first, ast.ImportFrom) else ""
         before = [lines_without(editor, first, ours)]
         body = f"{margin}{editor.indent_unit}{start}import {', '.join(map(editor.text, ours))}"
     after = (margin + line.replace("\t", editor.indent_unit) for line in footer)
@@ -212,7 +210,7 @@ class _FlagGuard:
             nodes = [n for s in tree.statements for n in walk(s)] if isinstance(tree, Tree) else []
             if not any(isinstance(node, ImportStatement) for node in nodes):
                 break
-            if any(isinstance(node, cst.Call) for node in nodes):
+            if any(isinstance(node, ast.Call) for node in nodes):
                 break
             imports.append(block)
         for block in reversed(imports):

@@ -1,34 +1,31 @@
 """Who uses what an import binds, and how to move names out of the statement."""
 
+import ast
 import re
 from collections.abc import Collection, Iterator, Sequence
-
-import libcst as cst
 
 from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.fixes.import_order import ImportRun
 from rocm_lsp.rules.fixes.scopes import Occurrence, occurrences
 from rocm_lsp.rules.model import Unfixable
-from rocm_lsp.syntax.trees import Tree, dotted_name
+from rocm_lsp.syntax.trees import Tree
 from rocm_lsp.text.edits import Edit, Span, apply_edits
 
-ImportStatement = cst.Import | cst.ImportFrom
-Homes = dict[cst.CSTNode, str | None]
+ImportStatement = ast.Import | ast.ImportFrom
+Homes = dict[ast.AST, str | None]
 """For some names of an import, what to import instead, or None for nothing."""
 
 _COMMA = re.compile(r"(?:[ \t]*,[ \t]*)?")
 
 
 def in_scope(
-    editor: Editor, name: str, scope: cst.CSTNode | None = None
+    editor: Editor, name: str, scope: ast.AST | None = None
 ) -> list[tuple[Editor, Occurrence]]:
     """The occurrences of a global, or of a variable of a function in the editor's block."""
     return editor.context.shared(("in scope", name, scope), lambda: [*_find(editor, name, scope)])
 
 
-def _find(
-    editor: Editor, name: str, scope: cst.CSTNode | None
-) -> Iterator[tuple[Editor, Occurrence]]:
+def _find(editor: Editor, name: str, scope: ast.AST | None) -> Iterator[tuple[Editor, Occurrence]]:
     for block in [editor.context.block] if scope else editor.context.module.containing(name):
         if not block.mentions(name):
             continue
@@ -42,8 +39,8 @@ def _find(
 
 
 def _is_member(editor: Editor, found: Occurrence) -> bool:
-    body = editor.context.enclosing(found.node, cst.IndentedBlock)
-    return body is None or not editor.context.enclosing(body, cst.FunctionDef)
+    suites = editor.context.block.tree.suites(found.node)
+    return not any(isinstance(suite.owner, ast.FunctionDef) for suite, _ in suites)
 
 
 def is_exported(editor: Editor, name: str) -> bool:
@@ -72,13 +69,13 @@ def is_in_quoted_annotation(editor: Editor, name: str) -> bool:
     return re.search(quoted, editor.lines.text) is not None
 
 
-def aliases_of(statement: ImportStatement) -> Sequence[cst.ImportAlias]:
-    if isinstance(statement.names, cst.ImportStar):
+def aliases_of(statement: ImportStatement) -> Sequence[ast.alias]:
+    if statement.names[0].name == "*":
         raise Unfixable
     return statement.names
 
 
-def lines_without(editor: Editor, statement: ImportStatement, gone: Collection[cst.CSTNode]) -> str:
+def lines_without(editor: Editor, statement: ImportStatement, gone: Collection[ast.AST]) -> str:
     """The statement's whole lines, less some of its names. Comments stay."""
     dropped = {offset for span in _removals(editor, statement, gone) for offset in range(*span)}
     kept = (offset for offset in range(*editor.whole_lines(statement)) if offset not in dropped)
@@ -86,10 +83,10 @@ def lines_without(editor: Editor, statement: ImportStatement, gone: Collection[c
 
 
 def _removals(
-    editor: Editor, statement: ImportStatement, gone: Collection[cst.CSTNode]
+    editor: Editor, statement: ImportStatement, gone: Collection[ast.AST]
 ) -> Iterator[Span]:
     text, aliases = editor.lines.text, aliases_of(statement)
-    is_bracketed = isinstance(statement, cst.ImportFrom) and statement.lpar
+    is_bracketed = editor.text(statement).endswith(")")
     last_kept = max(index for index, alias in enumerate(aliases) if alias not in gone)
     for index, alias in enumerate(aliases):
         if alias not in gone:
@@ -123,8 +120,8 @@ def change_imports(
     has_own_layout = "#" in written or "(" in written or not editor.own_line(statement)
     if has_one_home and len(distinct) == len(aliases) and has_own_layout and not extra:
         return _in_place(editor, statement, homes)
-    suite = editor.context.enclosing(statement, cst.IndentedBlock)
-    is_probe = is_whole and not (moved or extra) and suite and len(suite.body) == 1
+    suite = editor.context.block.tree.suite(statement)
+    is_probe = is_whole and not (moved or extra) and suite and len(suite.statements) == 1
     if is_probe or not editor.own_line(statement):
         raise Unfixable
     run = ImportRun(editor.lines, editor.code, lines, editor.line_length)
@@ -133,9 +130,9 @@ def change_imports(
     elif homes:
         run.replace_own([lines_without(editor, statement, homes)])
     for home, alias in moved:
-        as_name = f" as {dotted_name(alias.asname.name)}" if alias.asname else ""
+        as_name = f" as {alias.asname}" if alias.asname else ""
         module, _, name = (
-            ("", "", home) if isinstance(statement, cst.Import) else home.rpartition(".")
+            ("", "", home) if isinstance(statement, ast.Import) else home.rpartition(".")
         )
         run.add(module, name + as_name)
     for home in extra:
@@ -144,14 +141,15 @@ def change_imports(
 
 
 def _in_place(editor: Editor, statement: ImportStatement, homes: Homes) -> Edit:
-    names = {alias.name: homes[alias] or "" for alias in aliases_of(statement)}
-    if isinstance(statement, cst.ImportFrom) and statement.module:
+    names: dict[ast.alias | ast.ImportFrom, str]
+    names = {alias: homes[alias] or "" for alias in aliases_of(statement)}
+    if isinstance(statement, ast.ImportFrom) and statement.module:
         module = next(iter(names.values())).rpartition(".")[0]
         names = {node: home.rpartition(".")[2] for node, home in names.items()}
-        names[statement.module] = module
+        names[statement] = module
     start, end = editor.span(statement)
     if editor.own_line(statement):
         start = editor.whole_lines(statement).start
-    edits = (editor.replace(*each) for each in names.items())
+    edits = (editor.rename(*each) for each in names.items())
     within = (Edit(Span(span.start - start, span.end - start), text) for span, text in edits)
     return Edit(Span(start, end), apply_edits(editor.lines.text[start:end], within))

@@ -1,10 +1,9 @@
 """Moves a deprecated name to its replacement, together with the import that it came from."""
 
+import ast
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
-
-import libcst as cst
 
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.context import Context
@@ -32,7 +31,7 @@ from rocm_lsp.rules.model import Fix, Unfixable
 from rocm_lsp.rules.safety.names import borrowed
 from rocm_lsp.semantics.domain.events import Import, Use
 from rocm_lsp.semantics.domain.facts import api
-from rocm_lsp.syntax.trees import dotted_name
+from rocm_lsp.syntax.nodes import dotted_name
 from rocm_lsp.text.edits import Edit
 
 MOST_SHARING = 20
@@ -94,12 +93,11 @@ def _alone(editor: Editor, use: Use, short: bool) -> Plan:
     return plan
 
 
-def _is_own(editor: Editor, name: str, scope: cst.CSTNode | None) -> bool:
+def _is_own(editor: Editor, name: str, scope: ast.AST | None) -> bool:
     """Not if it has a stand-in, or if another module of the project decides what it means."""
     bindings = [(user, found.node) for user, found in in_scope(editor, name, scope) if found.binds]
     return len(bindings) < 2 and all(
-        user.context.events_at(user.context.enclosing(node, cst.ImportAlias), Import)
-        for user, node in bindings
+        user.context.events_at(node, Import) for user, node in bindings
     )
 
 
@@ -112,7 +110,8 @@ def _import_for(editor: Editor, use: Use, names: list[str]) -> Edit:
             oldest = worlds.oldest(importer.context.reach(event))
             if not (is_guarded and too_new(use.entry.replacement, oldest)):
                 return change_imports(importer, event.statement, {}, names)
-    statement = editor.context.enclosing(use.node, cst.With, cst.SimpleStatementLine)
+    around = editor.context.block.tree.ancestors(use.node)
+    statement = next((up for up in around if isinstance(up, ast.With) or editor.own_line(up)), None)
     if not use.function or statement is None:
         raise Unfixable
     module = names[0].rpartition(".")[0]
@@ -187,7 +186,7 @@ def _move(editor: Editor, source: Import, short: bool) -> _Move:
     if home is None and is_in_quoted_annotation(editor, name):
         raise Unfixable
     for user, use in uses:
-        if home is None and isinstance(use.node, cst.Attribute) and is_sibling(use):
+        if home is None and isinstance(use.node, ast.Attribute) and is_sibling(use):
             raise Unfixable  # The module is still needed for the new name.
         if home is None or meaning == "torch":
             plan.respell(user, use)
@@ -223,7 +222,7 @@ def _uses_through(editor: Editor, source: Import) -> Iterator[tuple[Editor, Use]
     for user, found in in_scope(editor, name, source.function):
         if not found.binds:
             yield user, _use_at(user.context, _whole_name(user.context, found.node))
-        elif user.context.enclosing(found.node, cst.ImportAlias) is not source.node:
+        elif found.node is not source.node:
             raise Unfixable
 
 
@@ -235,13 +234,13 @@ def _uses_under(editor: Editor, module: str) -> Iterator[tuple[Editor, Use]]:
             yield user, _use_at(user.context, node)
 
 
-def _whole_name(context: Context, node: cst.CSTNode) -> cst.CSTNode:
-    while isinstance(parent := context.parent(node), cst.Attribute):
+def _whole_name(context: Context, node: ast.AST) -> ast.AST:
+    while isinstance(parent := context.parent(node), ast.Attribute):
         node = parent
     return node
 
 
-def _use_at(context: Context, node: cst.CSTNode) -> Use:
+def _use_at(context: Context, node: ast.AST) -> Use:
     uses = context.events_at(node, Use)
     if len({use.name for use in uses}) != 1:
         raise Unfixable

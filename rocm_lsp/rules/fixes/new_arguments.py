@@ -1,16 +1,16 @@
 """For each deprecated call, the edits that give its replacement the same meaning."""
 
+import ast
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import groupby
-
-import libcst as cst
 
 from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.model import Unfixable
 from rocm_lsp.rules.safety.regions import cache_is_switched_off, hands_nothing_on
 from rocm_lsp.semantics.domain.events import Use
-from rocm_lsp.syntax.trees import dotted_name
+from rocm_lsp.syntax.nodes import arguments_of, is_constant
 from rocm_lsp.text.edits import Edit, Span
 
 _AUTOCAST_PARAMETERS = ("enabled", "dtype", "cache_enabled")
@@ -58,8 +58,8 @@ class OldCall:
     @property
     def equals(self) -> str:
         """As the call's other keywords have it."""
-        signs = (arg.equal for arg in (self.use.call.args if self.use.call else ()))
-        spaced = (isinstance(s, cst.AssignEqual) and not s.whitespace_before.empty for s in signs)
+        written = map(self.editor.text, self.use.call.keywords if self.use.call else ())
+        spaced = (re.match(r"\w+\s+=", each) for each in written)
         return " = " if any(spaced) else "="
 
     @property
@@ -72,41 +72,43 @@ def new_arguments(old: OldCall) -> list[Edit]:
     if name in _PURE_RENAMES:
         return []
     rewrite = _REWRITES.get(name)
-    if call and rewrite and not any(map(_borrows_parentheses, call.args)):
+    if (
+        call
+        and rewrite
+        and not any(_borrows_parentheses(old.editor, call, each) for each in call.args)
+    ):
         return rewrite(old, call)
-    decorates = isinstance(old.editor.context.parent(old.use.node), cst.Decorator)
+    decorates = old.editor.context.field(old.use.node) == "decorator_list"
     if decorates and rewrite is _device_type_last:
         return [Edit.insert(old.editor.span(old.use.node).end, f"(device_type={old.device})")]
     raise Unfixable
 
 
-def _borrows_parentheses(arg: cst.Arg) -> bool:
+def _borrows_parentheses(editor: Editor, call: ast.Call, argument: ast.expr) -> bool:
     """Such an argument cannot take a keyword, or have company."""
-    return isinstance(arg.value, cst.GeneratorExp | cst.NamedExpr) and not arg.value.lpar
+    if isinstance(argument, ast.NamedExpr):
+        return not editor.is_parenthesised(argument)
+    return editor.span(argument).end == editor.span(call).end
 
 
-def _device_first(old: OldCall, call: cst.Call) -> list[Edit]:
+def _device_first(old: OldCall, call: ast.Call) -> list[Edit]:
     return [old.editor.prepend_argument(call, old.device)]
 
 
-def _device_type_last(old: OldCall, call: cst.Call) -> list[Edit]:
+def _device_type_last(old: OldCall, call: ast.Call) -> list[Edit]:
     return [old.editor.append_argument(call, f"device_type{old.equals}{old.device}")]
 
 
-def _autocast(old: OldCall, call: cst.Call) -> list[Edit]:
+def _autocast(old: OldCall, call: ast.Call) -> list[Edit]:
     editor = old.editor
-    stars = {arg.star for arg in call.args}
-    positional = [arg for arg in call.args if not arg.keyword and not arg.star]
-    if "*" in stars or len(positional) > len(_AUTOCAST_PARAMETERS):
+    is_unpacked = any(isinstance(each, ast.Starred) for each in call.args)
+    if is_unpacked or len(call.args) > len(_AUTOCAST_PARAMETERS):
         raise Unfixable
-    named = dict(zip(_AUTOCAST_PARAMETERS, positional, strict=False))
-    given = {*named, *(dotted_name(arg.keyword) for arg in call.args)}
+    named = dict(zip(_AUTOCAST_PARAMETERS, call.args, strict=False))
+    given = named | {each.arg or "**": each.value for each in call.keywords}
     # Even a region that is switched off hands its dtype and cache on to those inside it.
     pinned = []
-    switch = named.get("enabled") or next(
-        (arg for arg in call.args if dotted_name(arg.keyword) == "enabled"), None
-    )
-    is_off = switch is not None and dotted_name(switch.value) == "False"
+    is_off = is_constant(given.get("enabled"), False)
     if not old.short and not (is_off and hands_nothing_on(editor.context, call)):
         if "dtype" not in given:
             pinned.append(
@@ -115,51 +117,56 @@ def _autocast(old: OldCall, call: cst.Call) -> list[Edit]:
             )
         if "cache_enabled" not in given and cache_is_switched_off(editor.context):
             pinned.append(f"cache_enabled{old.equals}True")
-    if pinned and "**" in stars:
+    if pinned and "**" in given:
         raise Unfixable
-    if not call.args:
+    if not given:
         return [editor.append_argument(call, ", ".join([old.device, *pinned]))]
     insertions = [
         editor.prepend_argument(call, old.device),
-        *(Edit.insert(editor.span(arg).start, name + old.equals) for name, arg in named.items()),
+        *(
+            Edit.insert(editor.outer_span(arg).start, name + old.equals)
+            for name, arg in named.items()
+        ),
         *(editor.append_argument(call, text) for text in pinned),
     ]
     together = groupby(insertions, lambda edit: edit.span)
     return [Edit(span, "".join(edit.text for edit in edits)) for span, edits in together]
 
 
-def _sdp_kernel(old: OldCall, call: cst.Call) -> list[Edit]:
-    flags = dict.fromkeys(_SDP_BACKENDS, "True")
-    for position, arg in zip(_SDP_BACKENDS, call.args, strict=False):
-        flags[dotted_name(arg.keyword) or position] = "" if arg.star else dotted_name(arg.value)
-    is_literal = set(flags.values()) <= {"True", "False"} and len(flags) == len(_SDP_BACKENDS)
-    if not is_literal or call.func.rpar or "#" in old.editor.text(call):
+def _sdp_kernel(old: OldCall, call: ast.Call) -> list[Edit]:
+    given = dict(zip(_SDP_BACKENDS, call.args, strict=False))
+    given |= {each.arg or "**": each.value for each in call.keywords}
+    editor = old.editor
+    is_literal = all(is_constant(each, True) or is_constant(each, False) for each in given.values())
+    if not is_literal or not given.keys() <= _SDP_BACKENDS.keys() or "#" in editor.text(call):
         raise Unfixable
-    editor, enabled = old.editor, [name for name, on in flags.items() if on == "True"]
+    if editor.is_parenthesised(call.func):
+        raise Unfixable
+    enabled = [name for name in _SDP_BACKENDS if not is_constant(given.get(name), False)]
     backends = old.spell("torch.nn.attention.SDPBackend") if enabled else ""
     allowed = [f"{backends}.{_SDP_BACKENDS[name]}" for name in enabled]
     span, lines = editor.span(call), editor.whole_lines(call)
     text = f"([{', '.join(allowed)}])"
     around = (lines.end - lines.start) - (span.end - span.start)
     length = around + len(old.spell(old.use.entry.replacement) + text)
-    if length > editor.line_length and not editor.context.enclosing(call, cst.FormattedString):
+    if length > editor.line_length and not editor.context.enclosing(call, ast.JoinedStr):
         unit, start = editor.indent_unit, editor.lines.newline + editor.indentation(call)
         rows = ["(", f"{unit}[", *(f"{unit * 2}{each}," for each in allowed), f"{unit}]", ")"]
         text = start.join(rows)
     return [Edit(Span(editor.span(call.func).end, span.end), text)]
 
 
-def _tensor(old: OldCall, call: cst.Call) -> list[Edit]:
+def _tensor(old: OldCall, call: ast.Call) -> list[Edit]:
     """Only a list is surely data: a number or a variable may be a size."""
-    match call.args:
-        case [cst.Arg(value=cst.List() | cst.ListComp(), keyword=None, star="")]:
+    match arguments_of(call):
+        case [ast.List() | ast.ListComp()]:
             dtype = _DTYPES[old.use.name.rpartition(".")[2].removesuffix("Tensor")]
             options = f"dtype={old.spell(f'torch.{dtype}')}, device={old.device}"
             return [old.editor.append_argument(call, options)]
     raise Unfixable
 
 
-_REWRITES: dict[str, Callable[[OldCall, cst.Call], list[Edit]]] = {
+_REWRITES: dict[str, Callable[[OldCall, ast.Call], list[Edit]]] = {
     "autocast": _autocast,
     "GradScaler": _device_first,
     "custom_fwd": _device_type_last,

@@ -1,9 +1,8 @@
 """Leaves nvcc's flags out of a list on ROCm, each with its value."""
 
+import ast
 import re
 from collections.abc import Iterator, Sequence
-
-import libcst as cst
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind
@@ -14,6 +13,7 @@ from rocm_lsp.rules.fixes.scopes import scope_at
 from rocm_lsp.rules.model import Fix, Unfixable
 from rocm_lsp.semantics.domain.events import Event
 from rocm_lsp.semantics.domain.values import Const
+from rocm_lsp.syntax.nodes import text_in
 from rocm_lsp.text.edits import Edit, Span
 
 _TAKES_VALUE = re.compile(
@@ -33,24 +33,24 @@ def omit_on_rocm(context: Context, atom: Const) -> list[Fix]:
     if not atom.site or atom.site.module is not context.module:
         return []
     editor = Editor(context).of(atom.site.block)
-    element = editor.context.parent(atom.site.node)
-    holder = editor.context.parent(element) if element else None
-    if not isinstance(holder, cst.List):
+    element = atom.site.node
+    holder = editor.context.parent(element)
+    if not isinstance(holder, ast.List):
         return []
-    runs = editor.context.shared((holder, "flags"), lambda: list(_runs(editor, holder.elements)))
+    runs = editor.context.shared((holder, "flags"), lambda: list(_runs(editor, holder.elts)))
     run = next((run for run in runs if element in run), None)
     if run is None:
         return []
     choice = f"[] if {_torch(editor, holder)}.version.hip else "
     title = f"Leave the flag{'s' * (len(run) > 1)} out on ROCm"
-    if len(run) == len(holder.elements):
+    if len(run) == len(holder.elts):
         return [Fix(title, (editor.replace_loosely(holder, choice + editor.text(holder)),))]
     return [Fix(title, (_spliced(editor, run, choice),))]
 
 
-def _runs(editor: Editor, elements: Sequence[cst.BaseElement]) -> Iterator[list[cst.BaseElement]]:
+def _runs(editor: Editor, elements: Sequence[ast.expr]) -> Iterator[list[ast.expr]]:
     """Flags for nvcc alone that stand together."""
-    run: list[cst.BaseElement] = []
+    run: list[ast.expr] = []
     remaining = iter(elements)
     for element in remaining:
         text = _start_of(element)
@@ -60,7 +60,7 @@ def _runs(editor: Editor, elements: Sequence[cst.BaseElement]) -> Iterator[list[
         is_whole = len(option) > bool(_TAKES_VALUE.fullmatch(text))
         line = editor.lines.text[slice(*editor.whole_lines(element))]
         is_wanted = text.startswith(_FOR_THE_HOST) or re.search(r"#.*(?:rocm:|ROC8)", line)
-        is_plain = all(isinstance(each, cst.Element) for each in option)
+        is_plain = not any(isinstance(each, ast.Starred) for each in option)
         if flag_entry(text) and is_whole and is_plain and not is_wanted:
             run += option
         elif run:
@@ -69,17 +69,15 @@ def _runs(editor: Editor, elements: Sequence[cst.BaseElement]) -> Iterator[list[
     yield from filter(None, [run])
 
 
-def _start_of(element: cst.BaseElement) -> str:
-    match element.value:
-        case cst.SimpleString(raw_value=text):
-            return text
-        case cst.FormattedString(parts=[cst.FormattedStringText(value=text), *rest]):
-            return text + "…" * bool(rest)
-    return ""
+def _start_of(element: ast.expr) -> str:
+    match element:
+        case ast.JoinedStr(values=[first, *rest]):
+            return text_in(first) + "…" * bool(rest)
+    return text_in(element)
 
 
-def _spliced(editor: Editor, run: list[cst.BaseElement], choice: str) -> Edit:
-    span = Span(editor.span(run[0]).start, editor.span(run[-1]).end)
+def _spliced(editor: Editor, run: list[ast.expr], choice: str) -> Edit:
+    span = Span(editor.outer_span(run[0]).start, editor.outer_span(run[-1]).end)
     flags = editor.lines.text[span.start : span.end]
     rows = [row.strip() for row in flags.splitlines()]
     if len(rows) == 1:
@@ -102,14 +100,14 @@ def _spliced(editor: Editor, run: list[cst.BaseElement], choice: str) -> Edit:
     return Edit(span, editor.lines.newline.join(lines))
 
 
-def _torch(editor: Editor, node: cst.CSTNode) -> str:
+def _torch(editor: Editor, node: ast.AST) -> str:
     """Only an import that is sure to have run: a build may start where there is no torch."""
-    at = Event(node, function=editor.context.enclosing(node, cst.FunctionDef))
+    at = Event(node, function=editor.context.enclosing(node, ast.FunctionDef))
     for importer, event in editor.visible_imports("torch", at):
         name, meaning = bound_name(event)
         if meaning == "torch" and editor.has_run(importer, event, at):
             if scope_at(editor.context.block.tree, name, node) is event.function:
                 bindings = (e for e in in_scope(editor, name, event.function) if e[1].binds)
-                if all(user.context.enclosing(found.node, cst.Import) for user, found in bindings):
+                if all(user.context.enclosing(found.node, ast.Import) for user, found in bindings):
                     return name
     raise Unfixable

@@ -1,8 +1,7 @@
 """Changes a list of ONNX Runtime's providers, and keeps its layout."""
 
+import ast
 from typing import NamedTuple
-
-import libcst as cst
 
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.editing import Editor
@@ -17,18 +16,19 @@ class _Item(NamedTuple):
     """A name that is written in a list."""
 
     editor: Editor
-    literal: cst.SimpleString
-    holder: cst.List
+    literal: ast.AST
+    holder: ast.List
     position: int
 
     def quoted(self, name: str) -> str:
-        return f"{self.literal.quote}{name}{self.literal.quote}"
+        quote = self.editor.text(self.literal)[-1]
+        return f"{quote}{name}{quote}"
 
     @property
     def has_own_line(self) -> bool:
         start, end = self.editor.whole_lines(self.literal)
         code = self.editor.lines.text[start:end].partition("#")[0]
-        return code.strip().removesuffix(",") == self.literal.value
+        return code.strip().removesuffix(",") == self.editor.text(self.literal)
 
 
 def add_provider(context: Context, after: Const, name: str) -> list[Fix]:
@@ -37,7 +37,7 @@ def add_provider(context: Context, after: Const, name: str) -> list[Fix]:
     editor, new = item.editor, item.quoted(name)
     end = editor.span(item.literal).end
     if item.has_own_line:
-        has_comma = isinstance(item.holder.elements[item.position].comma, cst.Comma)
+        has_comma = "," in editor.code[end : editor.span(item.holder).end]
         line = f"{editor.lines.newline}{editor.indentation(item.literal)}{new}{',' * has_comma}"
         rest = Span(end, editor.whole_lines(item.literal).end)
         edit = Edit.insert(rest.end, line)
@@ -51,7 +51,7 @@ def add_provider(context: Context, after: Const, name: str) -> list[Fix]:
 def drop_provider(context: Context, removed: Const, replacement: str) -> list[Fix]:
     if not (item := _find(context, removed)):
         return []
-    editor, elements = item.editor, item.holder.elements
+    editor, elements = item.editor, item.holder.elts
     if replacement:
         edit = editor.replace(item.literal, item.quoted(replacement))
         return [Fix(f"Use `{replacement}`", (edit,), _WARNS)]
@@ -59,9 +59,9 @@ def drop_provider(context: Context, removed: Const, replacement: str) -> list[Fi
     if item.has_own_line:
         start, end = editor.whole_lines(item.literal).start, editor.next_line(end)
     elif item.position + 1 < len(elements):
-        end = editor.span(elements[item.position + 1]).start
+        end = editor.outer_span(elements[item.position + 1]).start
     elif item.position:
-        start = editor.span(elements[item.position - 1].value).end
+        start = editor.outer_span(elements[item.position - 1]).end
     else:
         return []
     unsafe = "ROCm builds of ONNX Runtime that still have that provider stop using it"
@@ -72,14 +72,15 @@ def _find(context: Context, name: Const) -> _Item | None:
     if name.site is None or name.site.module is not context.module:
         return None
     editor, literal = Editor(context).of(name.site.block), name.site.node
-    element = editor.context.parent(literal)
-    holder = editor.context.parent(element) if element else None
+    holder = editor.context.parent(literal)
     # A tuple may be a provider with its options, which MIGraphX would not understand.
-    if not isinstance(holder, cst.List) or not isinstance(literal, cst.SimpleString):
+    if not isinstance(holder, ast.List) or editor.text(literal)[1:-1] != name.value:
         return None
     # Some other use of the list may pair it with options.
     blocks = context.module.containing("provider_options")
-    if literal.lpar or any("provider_options" in block.uncommented for block in blocks):
+    if editor.is_parenthesised(literal) or any(
+        "provider_options" in block.uncommented for block in blocks
+    ):
         return None
-    position = next(index for index, each in enumerate(holder.elements) if each is element)
+    position = next(index for index, each in enumerate(holder.elts) if each is literal)
     return _Item(editor, literal, holder, position)

@@ -1,11 +1,10 @@
 """Rewrites one use of a deprecated name, and says when that is unsafe."""
 
+import ast
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-
-import libcst as cst
 
 from rocm_lsp.knowledge.entries import Entry, Release, Verdict, release_name
 from rocm_lsp.rules.context import Context
@@ -18,7 +17,8 @@ from rocm_lsp.rules.safety.names import patched, type_tested
 from rocm_lsp.semantics.domain.events import Call, Use
 from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.semantics.domain.frames import catches
-from rocm_lsp.syntax.trees import Tree, dotted_name
+from rocm_lsp.syntax.nodes import dotted_name
+from rocm_lsp.syntax.trees import Tree
 from rocm_lsp.text.edits import Edit
 
 AMP_MODULE = re.compile(r"torch\.(?:cuda|cpu)\.amp")
@@ -39,7 +39,7 @@ def too_new(name: str, oldest: Release) -> str:
     return ""
 
 
-def root_of(node: cst.CSTNode) -> str:
+def root_of(node: ast.AST) -> str:
     return dotted_name(node).partition(".")[0]
 
 
@@ -54,7 +54,7 @@ class Plan:
     uses: list[tuple[Editor, Use]] = field(default_factory=list)
 
     @cached_property
-    def first_finding(self) -> cst.CSTNode | None:
+    def first_finding(self) -> ast.AST | None:
         reported = [(e.span(use.node), use.node) for e, use in self.uses if e.context.reach(use)]
         return min(reported, key=lambda each: each[0])[1] if reported else None
 
@@ -69,8 +69,8 @@ class Plan:
         new = use.entry.replacement
         if "#" in editor.text(use.node):
             raise Unfixable
-        if isinstance(use.node, cst.Attribute) and is_sibling(use):
-            self.edits.append(editor.replace(use.node.attr, new.rpartition(".")[2]))
+        if isinstance(use.node, ast.Attribute) and is_sibling(use):
+            self.edits.append(editor.rename(use.node, new.rpartition(".")[2]))
         else:
             self.edits.append(editor.replace(use.node, self._spelling(editor, use, new)))
 
@@ -111,7 +111,7 @@ class Plan:
 
 def _noticed(context: Context, use: Use) -> str:
     """Why the project may tell the new name from the old. Raises `Unfixable` if it means to."""
-    old, new, parent = use.name, use.entry.replacement, context.parent(use.call or use.node)
+    old, new, field = use.name, use.entry.replacement, context.field(use.call or use.node)
     if old.endswith("Tensor"):
         # On a CPU build the old form raises the one, and the new form the other.
         def is_ready(names: Iterable[str]) -> bool:
@@ -120,9 +120,9 @@ def _noticed(context: Context, use: Use) -> str:
         reason = warning_expected(context, use.node, "UserWarning")
         return handled(context, use.node, is_ready) or reason or patched(context, old, "")
     reason = warning_expected(context, use.node, "FutureWarning", "DeprecationWarning")
-    if not use.call and not isinstance(parent, cst.Decorator):
+    if not use.call and field != "decorator_list":
         reason = reason or "it is passed on, and its `__name__` changes"
-    is_kept = not isinstance(parent, cst.Decorator | cst.WithItem)
+    is_kept = field not in ("decorator_list", "context_expr")
     if is_kept and old.endswith((".autocast", ".GradScaler")):
         reason = reason or type_tested(context, old, new)
     return reason or patched(context, old, new)
@@ -137,7 +137,7 @@ def is_sibling(use: Use) -> bool:
 
 
 def is_annotation(context: Context, use: Use) -> bool:
-    return context.enclosing(use.node, cst.Annotation) is not None
+    return context.block.tree.within(use.node, "annotation", "returns") is not None
 
 
 def may_change(editor: Editor, use: Use) -> bool:
@@ -174,5 +174,5 @@ def calls_and_annotations(
 
 
 def _is_instance_test(context: Context, use: Use) -> bool:
-    call = None if use.call else context.enclosing(use.node, cst.Call)
+    call = None if use.call else context.enclosing(use.node, ast.Call)
     return call is not None and dotted_name(call.func) in ("isinstance", "issubclass")

@@ -1,16 +1,14 @@
 """Says "GPU" for "CUDA" in a string, across its f-string fields and joined literals."""
 
+import ast
 import re
-from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-import libcst as cst
-
 from rocm_lsp.rules.editing import Editor
-from rocm_lsp.rules.model import Fix
+from rocm_lsp.rules.model import Fix, Unfixable
 from rocm_lsp.rules.safety.messages import matched
 from rocm_lsp.semantics.domain.values import HOLE
-from rocm_lsp.semantics.python.expressions import string_parts
+from rocm_lsp.syntax.nodes import text_in
 from rocm_lsp.text.edits import Edit, Span
 
 _START = r"(?<![\w./`'\"=:$-])"
@@ -50,12 +48,15 @@ _SENTENCE_START = re.compile(r"(?:^|[.!?:\]*=>-] )\W*$")
 
 class Rewording(NamedTuple):
     span: Span
-    """In the text that `joined_text` gives."""
+    """In the text that was searched."""
     words: str
 
 
-def joined_text(string: cst.CSTNode, source: Callable[[cst.CSTNode], str]) -> str:
-    return "".join(_inside(piece, source(piece))[1] for piece in _pieces(string))
+def spoken_text(string: ast.AST) -> str:
+    """With a hole for each field."""
+    parts = string.values if isinstance(string, ast.JoinedStr) else [string]
+    texts = (HOLE if isinstance(each, ast.FormattedValue) else text_in(each) for each in parts)
+    return re.sub(r"[\n\r\t]", "  ", "".join(texts))
 
 
 def rewordings(text: str) -> list[Rewording]:
@@ -79,14 +80,13 @@ def is_about_cuda_itself(text: str) -> bool:
     return any(re.search(r"(?i:a|no) GPU", each.words) for each in rewordings(text))
 
 
-def reword(editor: Editor, string: cst.CSTNode) -> Fix:
-    offsets: list[int] = []
-    for piece in _pieces(string):
-        start, text = _inside(piece, editor.text(piece))
-        start += editor.span(piece).start
+def reword(editor: Editor, string: ast.AST) -> Fix:
+    offsets, message = list[int](), ""
+    for (start, end), is_field in editor.pieces(string):
+        text = HOLE if is_field else _with_plain_spacing(editor.lines.text[start:end])
         offsets += range(start, start + len(text))
-    edits: list[Edit] = []
-    message, changed = joined_text(string, editor.text), []
+        message += text
+    edits, changed = list[Edit](), list[str]()
     for (start, end), words in rewordings(message):
         whole = re.compile(r"\w*").match(message, end - 1)
         changed += re.findall(r"\w+", message[start : whole.end() if whole else end])
@@ -95,22 +95,12 @@ def reword(editor: Editor, string: cst.CSTNode) -> Fix:
         for first, last in zip([start, *breaks], [*breaks, end], strict=True):
             span = Span(offsets[first], offsets[last - 1] + 1)
             edits.append(Edit(span, words if first == start else ""))
+    if not edits:
+        raise Unfixable
     first, last = (editor.lines.position(offset)[0] for offset in editor.span(string))
     unsafe = matched(editor.context, message, changed, range(first, last + 1))
     return Fix('Say "GPU" instead of "CUDA"', tuple(edits), unsafe)
 
 
-def _pieces(string: cst.CSTNode) -> Iterator[cst.CSTNode]:
-    for part in string_parts(string):
-        yield from part.parts if isinstance(part, cst.FormattedString) else [part]
-
-
-def _inside(piece: cst.CSTNode, source: str) -> tuple[int, str]:
-    """Where a piece's text starts in its source, and that text with spacing escapes blanked."""
-    if isinstance(piece, cst.FormattedStringExpression):
-        return 0, HOLE
-    start = end = 0
-    if isinstance(piece, cst.SimpleString):
-        start, end = len(piece.prefix + piece.quote), len(piece.quote)
-    text = source[start : len(source) - end]
-    return start, re.sub(r"\\(.)", lambda escape: "  " if escape[1] in "nrt" else escape[0], text)
+def _with_plain_spacing(written: str) -> str:
+    return re.sub(r"\\(.)", lambda escape: "  " if escape[1] in "nrt" else escape[0], written)

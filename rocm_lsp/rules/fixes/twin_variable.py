@@ -1,8 +1,7 @@
 """Treats AMD's environment variable as the code treats NVIDIA's."""
 
+import ast
 from collections.abc import Iterator
-
-import libcst as cst
 
 from rocm_lsp.knowledge.entries import Entry
 from rocm_lsp.rules.context import Context
@@ -12,7 +11,7 @@ from rocm_lsp.rules.safety.places import place
 from rocm_lsp.semantics.domain.events import Variable
 from rocm_lsp.semantics.index.search import IndexedFile
 from rocm_lsp.semantics.index.usages import Phrase, Purpose
-from rocm_lsp.syntax.trees import dotted_name
+from rocm_lsp.syntax.nodes import dotted_name
 from rocm_lsp.text.edits import Edit
 
 
@@ -23,26 +22,23 @@ def mirror(context: Context, event: Variable, entry: Entry, unsafe: str) -> list
         return []
     twin = text.replace(event.name, entry.replacement, 1)
     title = f"Set `{entry.replacement}` too"
-    if isinstance(parent, cst.AssignTarget):
+    if isinstance(parent, ast.Assign) and node is not parent.value:
         edit = Edit.insert(editor.span(node).end, f" = {twin}")
-        statement, (start, end) = context.parent(parent), editor.whole_lines(node)
-        if (
-            statement
-            and editor.own_line(statement)
-            and end - start + len(edit.text) > editor.line_length
-        ):
-            edit = editor.insert_after(statement, f"{twin} = {text}")
-    elif isinstance(parent, cst.DictElement) and isinstance(
-        parent.value, cst.Name | cst.SimpleString
-    ):
-        edit = Edit.insert(editor.span(node).start, f"{twin}: {editor.text(parent.value)}, ")
-    elif isinstance(node, cst.Call) and isinstance(node.func, cst.Attribute | cst.Name):
-        function, key = editor.text(node.func), editor.text(node.args[0].value)
+        start, end = editor.whole_lines(node)
+        if editor.own_line(parent) and end - start + len(edit.text) > editor.line_length:
+            edit = editor.insert_after(parent, f"{twin} = {text}")
+    elif isinstance(parent, ast.Dict) and node in parent.keys:
+        value = next(v for k, v in zip(parent.keys, parent.values, strict=True) if k is node)
+        if not isinstance(value, ast.Name | ast.Constant):
+            return []
+        edit = Edit.insert(editor.outer_span(node).start, f"{twin}: {editor.text(value)}, ")
+    elif isinstance(node, ast.Call) and dotted_name(node.func) and node.args:
+        function, key = editor.text(node.func), editor.text(node.args[0])
         twin_key = key.replace(event.name, entry.replacement)
         if event.value is None and "\n" not in text:
             title = f"Read `{entry.replacement}` first"
             edit = editor.replace(node, f"{function}({twin_key}, {text})")
-        elif dotted_name(node.func).endswith(".setdefault") and isinstance(parent, cst.Expr):
+        elif dotted_name(node.func).endswith(".setdefault") and isinstance(parent, ast.Expr):
             environ = function.removesuffix(".setdefault")
             edit = editor.insert_after(parent, f"{function}({twin_key}, {environ}[{key}])")
         else:

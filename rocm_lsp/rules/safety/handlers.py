@@ -1,10 +1,9 @@
 """Finds code that counts on an error or a warning: a probe, a fallback or a test."""
 
+import ast
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-
-import libcst as cst
 
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.model import Unfixable
@@ -37,17 +36,17 @@ def ready_for(*exceptions: str) -> IsReady:
     return lambda handled: any(catches(handled, each) for each in exceptions)
 
 
-def handler_here(context: Context, node: cst.CSTNode, is_ready: IsReady) -> Usage | None:
+def handler_here(context: Context, node: ast.AST, is_ready: IsReady) -> Usage | None:
     return next((each for each in _on_its_row(context, node) if is_ready(each.handled)), None)
 
 
-def handled(context: Context, node: cst.CSTNode, is_ready: IsReady) -> str:
+def handled(context: Context, node: ast.AST, is_ready: IsReady) -> str:
     """Why a fix must not take the node's error away. Raises `Unfixable` for a probe or a test."""
     found = _handler(context, node, is_ready, _MOST_CALLERS)
     return f"{place(context, found)} is ready for the error that this raises" if found else ""
 
 
-def warning_expected(context: Context, node: cst.CSTNode, *categories: str) -> str:
+def warning_expected(context: Context, node: ast.AST, *categories: str) -> str:
     """As `handled`, for a warning."""
 
     def is_ready(names: Iterable[str]) -> bool:
@@ -69,7 +68,7 @@ def _ready(file: IndexedFile, word: str) -> set[frozenset[str]]:
     return {usage.handled for usage in file.usages_beside(word)}
 
 
-def _handler(context: Context, node: cst.CSTNode, is_ready: IsReady, most: int) -> Usage | None:
+def _handler(context: Context, node: ast.AST, is_ready: IsReady, most: int) -> Usage | None:
     """Around a call or an import that leads to the node."""
     if handler_here(context, node, is_ready):
         raise Unfixable
@@ -85,7 +84,7 @@ def _handler(context: Context, node: cst.CSTNode, is_ready: IsReady, most: int) 
     return None
 
 
-def _on_its_row(context: Context, node: cst.CSTNode) -> list[Usage]:
+def _on_its_row(context: Context, node: ast.AST) -> list[Usage]:
     module, first = context.module, context.module.document.row(context.block)
     (row, _), _ = context.block.tree.range(node)
     return module.project.index.file(module.path).usages_at(first, first + row)

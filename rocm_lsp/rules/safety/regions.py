@@ -1,17 +1,17 @@
 """Whether the settings that the old `autocast` always chose can matter to anyone."""
 
+import ast
 import builtins
 import re
-from collections.abc import Collection, Iterator
-
-import libcst as cst
+from collections.abc import Collection, Iterator, Sequence
 
 from rocm_lsp.rules.context import Context
 from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.values import Function
 from rocm_lsp.semantics.index.search import IndexedFile
 from rocm_lsp.semantics.index.usages import Role, Usage
-from rocm_lsp.syntax.trees import Tree, dotted_name, walk
+from rocm_lsp.syntax.nodes import dotted_name, walk
+from rocm_lsp.syntax.trees import Tree
 
 _DEEPEST = 5
 _SETS_CACHE = re.compile(r"(?:\b|set_autocast_)cache_enabled\b(?! *= *True\b)")
@@ -52,55 +52,54 @@ def _cache_settings(file: IndexedFile) -> Iterator[Usage | bool]:
             yield usage
 
 
-def hands_nothing_on(context: Context, region: cst.Call) -> bool:
+def hands_nothing_on(context: Context, region: ast.Call) -> bool:
     """Whether all that runs within the region is in sight, and opens no region of its own."""
-    use = context.parent(region)
-    owner = context.parent(use) if isinstance(use, cst.WithItem | cst.Decorator) else None
-    if isinstance(owner, cst.With):
-        later = owner.items[[item.item for item in owner.items].index(region) + 1 :]
-        return all(_only_computes(context, part, _DEEPEST) for part in (*later, owner.body))
-    return isinstance(owner, cst.FunctionDef) and _only_computes(context, owner.body, _DEEPEST)
+    owner = context.parent(region)
+    if isinstance(owner, ast.withitem) and isinstance(statement := context.parent(owner), ast.With):
+        later = statement.items[statement.items.index(owner) + 1 :]
+        return _only_computes(context, [*later, *statement.body], _DEEPEST)
+    is_decorator = context.field(region) == "decorator_list" and isinstance(owner, ast.FunctionDef)
+    return is_decorator and _only_computes(context, getattr(owner, "body", []), _DEEPEST)
 
 
 def _only_computes(
-    context: Context, code: cst.CSTNode, depth: int, lambdas: Collection[str] = ()
+    context: Context, code: Sequence[ast.AST], depth: int, lambdas: Collection[str] = ()
 ) -> bool:
     """`lambdas` are the parameters that were given code which has been looked at."""
-    for node in walk(code):
-        if isinstance(node, cst.Yield | cst.Await):
+    for node in walk(*code):
+        if isinstance(node, ast.Yield | ast.YieldFrom | ast.Await):
             return False
-        if isinstance(node, cst.Call) and dotted_name(node.func) not in lambdas:
+        if isinstance(node, ast.Call) and dotted_name(node.func) not in lambdas:
             calls = [call for call in context.events_at(node, Call) if not call.in_helper]
             if not all(_is_plain(context, call, node, depth) for call in calls):
                 return False
     return True
 
 
-def _is_plain(context: Context, call: Call, node: cst.Call, depth: int) -> bool:
+def _is_plain(context: Context, call: Call, node: ast.Call, depth: int) -> bool:
     if call.target:
         return depth > 0 and _is_plain_helper(context, call.target, node, depth - 1)
     name, written = call.callee, dotted_name(node.func)
     if written.rpartition(".")[0] == "self":
         return _is_torchs_layer(context, name)
     if name.startswith("."):
-        return isinstance(node.func, cst.Attribute) and bool(_PLAIN_METHOD.fullmatch(name[1:]))
+        return isinstance(node.func, ast.Attribute) and bool(_PLAIN_METHOD.fullmatch(name[1:]))
     return bool(_COMPUTES.fullmatch(name)) or (hasattr(builtins, name) and name not in _CALLS_BACK)
 
 
-def _is_plain_helper(context: Context, helper: Function, call: cst.Call, depth: int) -> bool:
+def _is_plain_helper(context: Context, helper: Function, call: ast.Call, depth: int) -> bool:
     block, tree = helper.block, helper.block.parse()
     if not isinstance(tree, Tree) or not isinstance(
-        function := tree.statements[0], cst.FunctionDef
+        function := tree.statements[0], ast.FunctionDef
     ):
         return False
     # An override or a decorator may be any code of the project.
-    if (block.owner or function.decorators) and _some_region_inherits(context):
+    if (block.owner or function.decorator_list) and _some_region_inherits(context):
         return False
-    names = [each.name.value for each in function.params.params if each.name.value != "self"]
-    given = {
-        dotted_name(arg.keyword) or name: arg for name, arg in zip(names, call.args, strict=False)
-    }
-    lambdas = [name for name, arg in given.items() if isinstance(arg.value, cst.Lambda)]
+    names = [each.arg for each in function.args.args if each.arg != "self"]
+    given = dict(zip(names, call.args, strict=False))
+    given |= {each.arg: each.value for each in call.keywords if each.arg}
+    lambdas = [name for name, value in given.items() if isinstance(value, ast.Lambda)]
     inner = Context(helper.module, block)
     return context.shared(
         ("plain", block, depth, *lambdas),
@@ -116,10 +115,10 @@ def _is_torchs_layer(context: Context, attribute: str) -> bool:
             return False
         inner = Context(context.module, block)
         for node in walk(tree.statements[0]):
-            if isinstance(node, cst.Assign):
-                if any(dotted_name(each.target) == f"self{attribute}" for each in node.targets):
+            if isinstance(node, ast.Assign):
+                if any(dotted_name(each) == f"self{attribute}" for each in node.targets):
                     value = node.value
-                    arms = [value.body, value.orelse] if isinstance(value, cst.IfExp) else [value]
+                    arms = [value.body, value.orelse] if isinstance(value, ast.IfExp) else [value]
                     made += [[call.callee for call in inner.events_at(arm, Call)] for arm in arms]
     return bool(made) and all(names and all(map(_LAYER.fullmatch, names)) for names in made)
 

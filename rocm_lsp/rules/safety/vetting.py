@@ -4,14 +4,12 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-import libcst as cst
-
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.fixes.layout import laid_out
 from rocm_lsp.rules.model import Fix, Unfixable
 from rocm_lsp.syntax.blocks import Block
-from rocm_lsp.syntax.trees import Tree, walk
+from rocm_lsp.syntax.trees import Tree
 from rocm_lsp.text.edits import Span
 from rocm_lsp.text.shrinking import shrunk
 
@@ -45,9 +43,5 @@ def _changes_label(editor: Editor, span: Span) -> bool:
 
 
 def _labels(editor: Editor, block: Block) -> list[Span]:
-    """The fields that are written as `{value=}`."""
-    if not _MAY_SHOW_ITSELF.search(block.text) or not isinstance(tree := block.parse(), Tree):
-        return []
-    nodes = (node for statement in tree.statements for node in walk(statement))
-    fields = (n for n in nodes if isinstance(n, cst.FormattedStringExpression) and n.equal)
-    return [editor.document.span(block, field.expression) for field in fields]
+    may_have_any = _MAY_SHOW_ITSELF.search(block.text) and isinstance(block.parse(), Tree)
+    return editor.of(block).labels() if may_have_any else []

@@ -1,9 +1,8 @@
 """What the evaluator saw a block do. Rules, hovers and hints read these and nothing else."""
 
+import ast
 from dataclasses import dataclass, field
 from pathlib import Path
-
-import libcst as cst
 
 from rocm_lsp.knowledge.entries import Entry
 from rocm_lsp.semantics.domain.values import (
@@ -19,14 +18,14 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.domain.worlds import Mask
 
-Handler = cst.ExceptHandler | cst.ExceptStarHandler | cst.With
+Handler = ast.ExceptHandler | ast.With
 
 
 @dataclass(slots=True, eq=False)
 class Event:
-    node: cst.CSTNode
+    node: ast.AST
     reach: Mask = field(default=0, kw_only=True)
-    function: cst.FunctionDef | cst.Lambda | None = field(default=None, kw_only=True)
+    function: ast.FunctionDef | ast.Lambda | None = field(default=None, kw_only=True)
     """None if it runs at import."""
     in_helper: bool = field(default=False, kw_only=True)
     """It happened in a helper, to a value that the call at `node` passed."""
@@ -48,7 +47,7 @@ class Use(Event):
 
     name: str
     entry: Entry
-    call: cst.Call | None = None
+    call: ast.Call | None = None
     through_variable: bool = False
 
 
@@ -56,14 +55,14 @@ class Use(Event):
 class Import(Event):
     """One name of an import from outside the project; `node` is its alias or the star."""
 
-    statement: cst.Import | cst.ImportFrom
+    statement: ast.Import | ast.ImportFrom
     name: str
     entry: Entry | None
 
 
 @dataclass(slots=True, eq=False)
 class Argument:
-    node: cst.CSTNode
+    node: ast.AST
     value: Value
     keyword: str = ""
     starred: bool = False
@@ -134,7 +133,7 @@ class Test(Event):
     true: Mask
     false: Mask
     origins: Origins
-    owner: cst.CSTNode
+    owner: ast.AST
 
 
 @dataclass(slots=True, eq=False)

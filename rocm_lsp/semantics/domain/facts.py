@@ -4,8 +4,6 @@ import ast
 from dataclasses import fields
 from functools import cache
 
-import libcst as cst
-
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Gpu, Kind, Verdict
 from rocm_lsp.semantics.domain.events import Use
@@ -77,7 +75,7 @@ def failing_worlds(entry: Entry, worlds: Worlds) -> Mask:
     return failing & worlds.before(entry.fixed_in) if entry.fixed_in else failing
 
 
-def read(frame: Frame, node: cst.CSTNode, ref: Ref, call: cst.Call | None) -> Value:
+def read(frame: Frame, node: ast.AST, ref: Ref, call: ast.Call | None) -> Value:
     """The value of an outside name. One about to be called stays a name."""
     name = ref.name
     if name.endswith("TYPE_CHECKING"):
@@ -90,7 +88,7 @@ def read(frame: Frame, node: cst.CSTNode, ref: Ref, call: cst.Call | None) -> Va
     return (None if call else known_value(frame, node, name)) or just(Ref(name, True))
 
 
-def require(frame: Frame, node: cst.CSTNode, entry: Entry, called: bool) -> None:
+def require(frame: Frame, node: ast.AST, entry: Entry, called: bool) -> None:
     """Fail in the worlds where the API is missing."""
     if entry.since:
         frame.origin(entry.name, Axis.RELEASE, node)
@@ -102,7 +100,7 @@ def require(frame: Frame, node: cst.CSTNode, entry: Entry, called: bool) -> None
         frame.fail(node, entry.raises, failing, entry)
 
 
-def known_value(frame: Frame, node: cst.CSTNode, name: str) -> Value | None:
+def known_value(frame: Frame, node: ast.AST, name: str) -> Value | None:
     entry = api(name)
     if entry and entry.value:
         value, axis = _entry_value(entry.name, frame.worlds)
@@ -119,14 +117,14 @@ def known_value(frame: Frame, node: cst.CSTNode, name: str) -> Value | None:
     return None
 
 
-def presence(frame: Frame, node: cst.CSTNode, entry: Entry, absent: object) -> Value:
+def presence(frame: Frame, node: ast.AST, entry: Entry, absent: object) -> Value:
     """The answer to whether something is there that the target lacks."""
     # A module with a ROCm build may well be installed.
     return on_target(frame, node, entry.name, absent, entry.verdict is not Verdict.BREAKS)
 
 
 def on_target(
-    frame: Frame, node: cst.CSTNode, fact: str, value: object, assumed: bool = False
+    frame: Frame, node: ast.AST, fact: str, value: object, assumed: bool = False
 ) -> Value:
     """A value that is known on the AMD machines, and on no other."""
     amd = frame.worlds.amd
@@ -134,7 +132,7 @@ def on_target(
     return Value(((amd, Const(value)), (~amd, _UNRESOLVED)), origins)
 
 
-def existence(frame: Frame, node: cst.CSTNode, name: str) -> Value | None:
+def existence(frame: Frame, node: ast.AST, name: str) -> Value | None:
     """`hasattr` for an outside name, if the catalogue knows."""
     if (entry := api(name)) is None:
         return None

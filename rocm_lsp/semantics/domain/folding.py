@@ -1,9 +1,8 @@
 """Runs pure operations for real, on every combination of known operands."""
 
+import ast
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
-
-import libcst as cst
 
 from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.values import (
@@ -74,7 +73,7 @@ def _objects(value: Value, worlds: Mask, depth: int) -> Iterator[tuple[Mask, obj
 
 def compute(
     frame: Frame,
-    node: cst.CSTNode,
+    node: ast.AST,
     operation: Callable[..., object],
     operands: Sequence[Value],
     *,

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+import ast
 import builtins
 from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
-
-import libcst as cst
 
 from rocm_lsp.knowledge.entries import Entry
 from rocm_lsp.semantics.domain.events import Event, Failure, Handler, ModuleImport, Reference
@@ -33,7 +32,7 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask, Worlds
 from rocm_lsp.syntax.blocks import Block
-from rocm_lsp.syntax.trees import walk
+from rocm_lsp.syntax.nodes import walk
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project.advisor import Advisor
@@ -54,7 +53,7 @@ Names = dict[str, Value]
 """By name, or by `name.attribute`."""
 Lookup = Callable[[str], Value | None]
 
-CALLERS_HANDLER = cst.ExceptHandler(cst.SimpleStatementSuite([cst.Pass()]))
+CALLERS_HANDLER = ast.ExceptHandler(None, None, [])
 _NONE = frozenset[str]()
 _BASES = {
     "InvalidVersion": ValueError,
@@ -94,7 +93,7 @@ class Evaluation:
     worlds: Worlds
     depth: int
     events: list[Event] = field(default_factory=list)
-    values: dict[cst.CSTNode, tuple[Mask, Value]] = field(default_factory=dict)
+    values: dict[ast.AST, tuple[Mask, Value]] = field(default_factory=dict)
     """The expressions whose value depends on the machine, and who reaches them."""
     names: Names = field(default_factory=dict)
     """What the block leaves in its scope, or a function in attributes and globals."""
@@ -140,9 +139,9 @@ class Frame:
     """Finds the names that this frame does not hold."""
     globals: Lookup
     names: Names = field(default_factory=dict)
-    function: cst.FunctionDef | cst.Lambda | None = None
+    function: ast.FunctionDef | ast.Lambda | None = None
     caller: Frame | None = None
-    call: cst.CSTNode | None = None
+    call: ast.AST | None = None
     home: Frame | None = None
     """For a closure, the frame that made it."""
     callee: Function | Closure | None = None
@@ -164,9 +163,9 @@ class Frame:
     swallowed: frozenset[str] = frozenset()
     """What the last function that was called takes, if it is a context manager."""
     yields: list[tuple[Mask, Value]] | None = None
-    idle: cst.Call | None = None
+    idle: ast.Call | None = None
     """The call at hand, if it is a statement whose result is dropped."""
-    chosen: cst.CSTNode | None = None
+    chosen: ast.AST | None = None
     """The call at hand, if it counts whatever it holds: a decorator, or what the machine chose."""
     has_forked: bool = False
     follows_guards: bool = False
@@ -198,10 +197,10 @@ class Frame:
             frame = frame.caller
         return frame
 
-    def site(self, node: cst.CSTNode) -> Site:
+    def site(self, node: ast.AST) -> Site:
         return Site(self.module, self.block, node)
 
-    def origin(self, name: str, axis: Axis, node: cst.CSTNode, assumed: bool = False) -> Origins:
+    def origin(self, name: str, axis: Axis, node: ast.AST, assumed: bool = False) -> Origins:
         origin = Origin(name, axis, self.site(node), assumed, bool(self.reach & self.worlds.amd))
         self.evaluation.touched.append(origin)
         return frozenset([origin])
@@ -233,7 +232,7 @@ class Frame:
         reference.reach, reference.function = self.reach, self.root.function
         self.evaluation.references.setdefault(name, []).append(reference)
 
-    def retract(self, node: cst.CSTNode, value: Value) -> None:
+    def retract(self, node: ast.AST, value: Value) -> None:
         """Naming a function in this expression is no use of it, since what follows is seen."""
         for atom in callees_in(value):
             if found := self.evaluation.references.get(atom.block.name):
@@ -244,7 +243,7 @@ class Frame:
     def holds(self, name: str) -> bool:
         return name in self.holders or (self.home is not None and self.home.holds(name))
 
-    def let_out(self, node: cst.CSTNode, value: Value) -> None:
+    def let_out(self, node: ast.AST, value: Value) -> None:
         """Whoever gets the value may call the functions in it."""
         for atom in callees_in(value):
             self.refer(atom.block.name, Reference(node, atom, self.caught()))
@@ -266,7 +265,7 @@ class Frame:
 
     def fail(
         self,
-        node: cst.CSTNode,
+        node: ast.AST,
         exception: str,
         worlds: Mask,
         cause: Entry | None = None,

@@ -1,10 +1,9 @@
 """What to assume about a vendor test that cannot be followed. A guess can only silence a rule."""
 
+import ast
 import re
 import sys
 from functools import lru_cache
-
-import libcst as cst
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Kind, Verdict
@@ -34,7 +33,7 @@ _NOT_WORTH_READING = frozenset(["", "torch", "triton", "jax", "numpy", *sys.stdl
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
-def by_name(frame: Frame, node: cst.CSTNode, name: str, called: bool) -> Value | None:
+def by_name(frame: Frame, node: ast.AST, name: str, called: bool) -> Value | None:
     """For a flag or a helper whose definition is out of sight or tells nothing."""
     answer = _reading(name, called)
     if isinstance(answer, bool):
@@ -96,7 +95,7 @@ def is_other_vendor(name: str) -> bool:
     return _OTHER_VENDOR.search(name.lower()) is not None
 
 
-def assume(frame: Frame, node: cst.CSTNode, name: str, on_amd: object) -> Value:
+def assume(frame: Frame, node: ast.AST, name: str, on_amd: object) -> Value:
     return on_target(frame, node, f"guess {name}", on_amd, assumed=True)
 
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import IntFlag
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
-
-import libcst as cst
 
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
 from rocm_lsp.syntax.blocks import Block
@@ -37,7 +36,7 @@ class Axis(IntFlag):
 class Site(NamedTuple):
     module: Module
     block: Block
-    node: cst.CSTNode
+    node: ast.AST
 
 
 class Origin(NamedTuple):
@@ -158,7 +157,7 @@ class Member:
 
 @dataclass(slots=True, eq=False)
 class Closure:
-    node: cst.FunctionDef | cst.Lambda
+    node: ast.FunctionDef | ast.Lambda
     frame: Frame
     reach: Mask
     uses: list[tuple[Mask, frozenset[str]]] = field(default_factory=list)

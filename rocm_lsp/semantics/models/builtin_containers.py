@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import libcst as cst
+import ast
 
 from rocm_lsp.semantics.domain.events import Argument, Call
 from rocm_lsp.semantics.domain.folding import OPAQUE, compute
@@ -76,7 +76,7 @@ def _next(frame: Frame, call: Call) -> Value | None:
     if not call.arguments:
         return None
     source = call.arguments[0]
-    is_fresh = isinstance(source.node, cst.Call | cst.GeneratorExp)
+    is_fresh = isinstance(source.node, ast.Call | ast.GeneratorExp)
     first = containers.elements(frame, source.value) if is_fresh else None
     return first[0] if first else unknown(source.value.doubt)
 

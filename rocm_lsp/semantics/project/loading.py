@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
-
-import libcst as cst
 
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.semantics.domain.events import Failure, Test
@@ -178,5 +177,5 @@ def _is_certain(block: Block, evaluation: Evaluation, failure: Failure) -> bool:
     tests = (event for event in evaluation.events if isinstance(event, Test))
     decided = {test.owner for test in tests if not test.true & test.false & failure.reach}
     around = block.tree.ancestors(failure.node)
-    branching = (cst.If, cst.For, cst.While, cst.Match, cst.ExceptHandler)
+    branching = (ast.If, ast.For, ast.While, ast.Match, ast.ExceptHandler)
     return all(node in decided for node in around if isinstance(node, branching))

@@ -308,7 +308,9 @@ class Module:
         """The methods that may assign `.attribute`, or the functions that may change a global."""
         self._ask_for_binders(key)
         blocks = scope.children if scope else self._with_text(key)
-        return [block for block in blocks if key in block.stores]
+        for block in (found := [block for block in blocks if key in block.stores]):
+            self.depend_on(block)
+        return [block for block in found if key in block.as_mended.stores]
 
     def entry(self, block: Block) -> Mask:
         """The worlds in which the block's definition or statement is reached."""

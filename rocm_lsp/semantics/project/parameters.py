@@ -27,7 +27,7 @@ from rocm_lsp.semantics.project.relevance import exposure, meets
 from rocm_lsp.semantics.python import invocation, objects
 from rocm_lsp.semantics.python.conditions import KERNEL_SWITCH
 from rocm_lsp.syntax.blocks import Block, BlockKind
-from rocm_lsp.syntax.trees import code_names
+from rocm_lsp.syntax.nodes import names_in
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project.modules import Module
@@ -175,7 +175,7 @@ def _forwarded(caller: Block, callee: Block, name: str, calls: list[Reference]) 
                 nodes = [getattr(call.node, "func", call.node)]
             elif not nodes:
                 nodes = [each.node for each in marked if each.starred or landed]
-            names.update(*map(code_names, nodes))
+            names.update(*map(names_in, nodes))
     return caller.slicer.behind(names, through_calls=False) & caller.parameters
 
 

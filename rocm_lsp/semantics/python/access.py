@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import ast
 import builtins
 import re
 from collections.abc import Callable
 
-import libcst as cst
 from packaging.version import Version
 
 from rocm_lsp.semantics.domain import facts, guesses
@@ -15,7 +15,6 @@ from rocm_lsp.semantics.domain.folding import OPAQUE, compute
 from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.queries import AS_WRITTEN
 from rocm_lsp.semantics.domain.values import (
-    NONE,
     UNKNOWN,
     Atom,
     Axis,
@@ -36,10 +35,9 @@ from rocm_lsp.semantics.domain.values import (
 from rocm_lsp.semantics.python import expressions, invocation, objects
 from rocm_lsp.semantics.python.operators import DEVICE_TYPE
 from rocm_lsp.syntax.magics import MAGIC_MARK
-from rocm_lsp.syntax.trees import dotted_name
+from rocm_lsp.syntax.nodes import dotted_name
 from rocm_lsp.syntax.words import CLASS_NAME
 
-_KEYWORDS = {"None": NONE, "True": just(Const(True)), "False": just(Const(False))}
 _NEED_NO_IMPORT = frozenset([*dir(builtins), "exit", "quit", "torch", "os", "sys", "subprocess"])
 """A module that nothing binds is most likely one whose import is half-typed just now."""
 _DEVICE_NAME = re.compile(r"(?:^|[._])dev(?:ice)?$")
@@ -65,11 +63,9 @@ def each(frame: Frame, value: Value, action: Callable[[Atom], Value]) -> Value:
 
 
 def name(
-    frame: Frame, node: cst.Name, call: cst.Call | None = None, is_owner: bool = False
+    frame: Frame, node: ast.Name, call: ast.Call | None = None, is_owner: bool = False
 ) -> Value:
-    text = node.value
-    if text in _KEYWORDS:
-        return _KEYWORDS[text]
+    text = node.id
     if text == MAGIC_MARK:
         frame.emit(Magic(node))
         return unknown(Axis.VENDOR)  # What a command prints may tell the machines apart.
@@ -86,21 +82,21 @@ def name(
     return _loaded(frame, node, text, value, call)
 
 
-def attribute(frame: Frame, node: cst.Attribute, call: cst.Call | None = None) -> Value:
-    if not isinstance(node.value, cst.Name):
+def attribute(frame: Frame, node: ast.Attribute, call: ast.Call | None = None) -> Value:
+    if not isinstance(node.value, ast.Name):
         return attribute_of(frame, node, expressions.evaluate(frame, node.value), call)
-    owner = name(frame, node.value, is_owner=not frame.holds(node.value.value))
+    owner = name(frame, node.value, is_owner=not frame.holds(node.value.id))
     expressions.record(frame, node.value, owner)
     return attribute_of(frame, node, owner, call)
 
 
-def attribute_of(frame: Frame, node: cst.Attribute, owner: Value, call: cst.Call | None) -> Value:
-    label = node.attr.value
+def attribute_of(frame: Frame, node: ast.Attribute, owner: Value, call: ast.Call | None) -> Value:
+    label = node.attr
     if label.startswith(_ABOUT_A_FUNCTION):
         frame.retract(node.value, owner)
     if label == "type" and not call and _DEVICE_NAME.search(dotted_name(node.value)):
         owner = just(Ref("torch.device()"))
-    stored = frame.names.get(dotted_name(node)) if isinstance(node.value, cst.Name) else None
+    stored = frame.names.get(dotted_name(node)) if isinstance(node.value, ast.Name) else None
     if stored is None:
         value = member(frame, node, owner, label, call)
         is_open = label == "is_cuda" and not call and value.only() == Unknown()
@@ -110,15 +106,15 @@ def attribute_of(frame: Frame, node: cst.Attribute, owner: Value, call: cst.Call
     return _loaded(frame, node, label, stored, call)
 
 
-def _names_platform(frame: Frame, node: cst.CSTNode) -> bool:
+def _names_platform(frame: Frame, node: ast.AST) -> bool:
     """A tensor's `is_cuda` is true on ROCm, but a platform's tells the vendors apart."""
-    written = dotted_name(node.func if isinstance(node, cst.Call) else node)
+    written = dotted_name(node.func if isinstance(node, ast.Call) else node)
     meant = (frame.lookup(written) or UNKNOWN).only()
     return "platform" in (meant.name if isinstance(meant, Ref | Imported) else written).lower()
 
 
 def member(
-    frame: Frame, node: cst.CSTNode, owner: Value, label: str, call: cst.Call | None = None
+    frame: Frame, node: ast.AST, owner: Value, label: str, call: ast.Call | None = None
 ) -> Value:
     def of(atom: Atom) -> Value:
         found = None
@@ -160,9 +156,7 @@ def member(
     return each(frame, owner, of)
 
 
-def _loaded(
-    frame: Frame, node: cst.CSTNode, label: str, value: Value, call: cst.Call | None
-) -> Value:
+def _loaded(frame: Frame, node: ast.AST, label: str, value: Value, call: ast.Call | None) -> Value:
     """Finish reading a stored value: follow imports, and look outside names up."""
     if value.origins or value.guards:
         frame.evaluation.touched += value.origins | value.guards
@@ -197,7 +191,7 @@ def resolved(frame: Frame, atom: Imported) -> Value:
     return frame.module.project.exported(atom.path, atom.name, frame.evaluation.depth)
 
 
-def _outside(frame: Frame, node: cst.CSTNode, ref: Ref, call: cst.Call | None) -> Value:
+def _outside(frame: Frame, node: ast.AST, ref: Ref, call: ast.Call | None) -> Value:
     qualified = ref.name
     if guesses.may_be_vendor_test(qualified, call is not None) and not facts.api(qualified):
         if (definition := frame.module.project.installed(qualified)) is not UNKNOWN:
@@ -210,7 +204,7 @@ def _outside(frame: Frame, node: cst.CSTNode, ref: Ref, call: cst.Call | None) -
     return guesses.by_name(frame, node, qualified, called=False) or value
 
 
-def _of_constant(frame: Frame, node: cst.CSTNode, owner: Value, label: str) -> Value:
+def _of_constant(frame: Frame, node: ast.AST, owner: Value, label: str) -> Value:
     def get(value: object) -> object:
         if value is None or (isinstance(value, Version) and label in _VERSION_PARTS):
             return getattr(value, label if value else "absent")
@@ -219,7 +213,7 @@ def _of_constant(frame: Frame, node: cst.CSTNode, owner: Value, label: str) -> V
     return compute(frame, node, get, [owner])
 
 
-def _of_class(frame: Frame, node: cst.CSTNode, owner: Instance | Class, label: str) -> Value | None:
+def _of_class(frame: Frame, node: ast.AST, owner: Instance | Class, label: str) -> Value | None:
     if isinstance(owner, Instance) and (given := dict(owner.fields).get(label)):
         return given
     of = owner.of if isinstance(owner, Instance) else owner

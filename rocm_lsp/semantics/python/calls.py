@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable
 from dataclasses import replace
-
-import libcst as cst
 
 from rocm_lsp.semantics.domain import facts, guesses
 from rocm_lsp.semantics.domain.events import Argument, Call, Reference
@@ -45,7 +44,7 @@ from rocm_lsp.semantics.python import (
     tensors,
 )
 from rocm_lsp.syntax.exits import PARSER_METHODS, TEST_METHOD
-from rocm_lsp.syntax.trees import dotted_name
+from rocm_lsp.syntax.nodes import dotted_name
 
 Model = Callable[[Frame, Call], Value | None]
 """What a library's function does. Gives None if it has nothing to say about the call."""
@@ -58,16 +57,16 @@ _PATH_PROBES = ("exists", "is_file", "is_dir", "is_char_device")
 _TORCH_VERSION = Ref("torch.version")
 
 
-def call(frame: Frame, node: cst.Call) -> Value:
+def call(frame: Frame, node: ast.Call) -> Value:
     target = node.func
-    if not isinstance(target, cst.Attribute):
-        if isinstance(target, cst.Name):
+    if not isinstance(target, ast.Attribute):
+        if isinstance(target, ast.Name):
             callee = access.name(frame, target, node)
-        elif isinstance(target, cst.Subscript):
-            is_named = isinstance(target.value, cst.Name) and frame.holds(target.value.value)
+        elif isinstance(target, ast.Subscript):
+            is_named = isinstance(target.value, ast.Name) and frame.holds(target.value.id)
             table = (
                 access.name(frame, target.value, is_owner=True)
-                if isinstance(target.value, cst.Name) and is_named
+                if isinstance(target.value, ast.Name) and is_named
                 else expressions.evaluate(frame, target.value)
             )
             key = expressions.subscript_key(frame, target)
@@ -84,7 +83,7 @@ def call(frame: Frame, node: cst.Call) -> Value:
         return invoke(frame, event, callee)
 
     receiver = expressions.evaluate(frame, target.value)
-    method = target.attr.value
+    method = target.attr
     if method in ("warmup", "run") and _is_kernel(receiver):
         return _launch(frame, node, target.value, receiver)
     event = Call(node, f".{method}", _arguments(frame, node))
@@ -125,7 +124,7 @@ def _is_kernel(value: Value) -> bool:
     return isinstance(value.only(), Function)
 
 
-def _launch(frame: Frame, node: cst.Call, named: cst.CSTNode, kernel: Value) -> Value:
+def _launch(frame: Frame, node: ast.Call, named: ast.AST, kernel: Value) -> Value:
     """Triton compiles the body, so only its constant parameters follow from the call."""
     function, event = kernel.only(), Call(node, ".", _arguments(frame, node))
     assert isinstance(function, Function)
@@ -201,20 +200,28 @@ def _outside(frame: Frame, event: Call) -> Value:
     return guess or unknown(doubt_of(event.arguments))
 
 
-def _arguments(frame: Frame, node: cst.Call) -> list[Argument]:
+def _arguments(frame: Frame, node: ast.Call) -> list[Argument]:
     arguments = []
-    for arg in node.args:
-        value = expressions.evaluate(frame, arg.value)
-        keyword = arg.keyword.value if arg.keyword else ""
-        if keyword == "env":
-            environment.write_all(frame, arg.value, value)
-        atom = value.only(frame.reach & frame.worlds.real) if arg.star else None
-        is_whole = isinstance(atom, Seq | Map) and atom.exact
-        if arg.star == "*" and isinstance(atom, Seq) and is_whole:
-            arguments += [Argument(arg.value, item.derived(value)) for item in atom.items]
-        elif not (arg.star == "**" and is_whole):
-            arguments.append(Argument(arg.value, value, keyword, starred=bool(arg.star)))
-        if arg.star == "**":
-            options = containers.keywords(value).items()
-            arguments += (Argument(arg.value, option, name) for name, option in options)
+    for given in node.args:
+        if type(given) is not ast.Starred:
+            arguments.append(Argument(given, expressions.evaluate(frame, given)))
+            continue
+        value = expressions.evaluate(frame, given.value)
+        if isinstance(atom := value.only(frame.reach & frame.worlds.real), Seq) and atom.exact:
+            arguments += [Argument(given.value, item.derived(value)) for item in atom.items]
+        else:
+            arguments.append(Argument(given.value, value, starred=True))
+    for option in node.keywords:
+        value = expressions.evaluate(frame, option.value)
+        if option.arg == "env":
+            environment.write_all(frame, option.value, value)
+        if option.arg:
+            arguments.append(Argument(option.value, value, option.arg))
+            continue
+        if not (
+            isinstance(atom := value.only(frame.reach & frame.worlds.real), Map) and atom.exact
+        ):
+            arguments.append(Argument(option.value, value, starred=True))
+        unpacked = containers.keywords(value).items()
+        arguments += (Argument(option.value, each, name) for name, each in unpacked)
     return arguments

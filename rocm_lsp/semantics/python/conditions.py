@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable
 from dataclasses import dataclass, field
-
-import libcst as cst
 
 from rocm_lsp.semantics.domain.events import Comparison, Test
 from rocm_lsp.semantics.domain.frames import Frame, Names, State
@@ -30,7 +29,7 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, Mask, Worlds, union
 from rocm_lsp.semantics.python import expressions, operators, options
-from rocm_lsp.syntax.trees import dotted_name
+from rocm_lsp.syntax.nodes import dotted_name
 
 KERNEL_SWITCH = Ref("triton.language.constexpr()")
 """A kernel's constant parameter. One that is tested is often set by vendor at the launch."""
@@ -115,32 +114,32 @@ def judge(frame: Frame, value: Value, literal: bool = False) -> Decision:
     return Decision(value, here & (true | both), here & (false | both), origins)
 
 
-def decide(frame: Frame, node: cst.BaseExpression) -> Decision:
-    if isinstance(node, cst.BooleanOperation):
+def decide(frame: Frame, node: ast.expr) -> Decision:
+    if isinstance(node, ast.BoolOp):
         return _connective(frame, node)
-    if isinstance(node, cst.UnaryOperation) and isinstance(node.operator, cst.Not):
-        inner = decide(frame, node.expression)
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+        inner = decide(frame, node.operand)
         value = negation(inner.value)
         option = inner.option and inner.option.negated()
         return Decision(
             value, inner.false, inner.true, inner.origins, inner.if_false, inner.if_true, option
         )
-    if isinstance(node, cst.Comparison) and len(node.comparisons) == 1:
+    if isinstance(node, ast.Compare) and len(node.ops) == 1:
         return _comparison(frame, node)
     value = expressions.evaluate(frame, node)
     option = options.switch(node, value)
-    literal = dotted_name(node) in ("True", "False")
+    literal = type(node) is ast.Constant and isinstance(node.value, bool)
     decision = judge(frame, options.recall(option, value), literal)
     decision.option = option
     _narrow(frame, decision, node, value, truthiness)
     return decision
 
 
-def fork(frame: Frame, test: cst.BaseExpression, owner: cst.CSTNode) -> Fork:
+def fork(frame: Frame, test: ast.expr, owner: ast.AST) -> Fork:
     return fork_on(frame, decide(frame, test), test, owner)
 
 
-def fork_on(frame: Frame, decision: Decision, test: cst.CSTNode, owner: cst.CSTNode) -> Fork:
+def fork_on(frame: Frame, decision: Decision, test: ast.AST, owner: ast.AST) -> Fork:
     true, false = decision.true & frame.reach, decision.false & frame.reach
     lost = frame.reach & ~(true | false)
     frame.lost |= lost
@@ -161,7 +160,7 @@ def fork_on(frame: Frame, decision: Decision, test: cst.CSTNode, owner: cst.CSTN
     )
 
 
-def conditional(frame: Frame, node: cst.IfExp) -> Value:
+def conditional(frame: Frame, node: ast.IfExp) -> Value:
     paths = fork(frame, node.test, node)
     states, values = [], []
     for state, arm in ((paths.true, node.body), (paths.false, node.orelse)):
@@ -182,23 +181,26 @@ def negation(value: Value) -> Value:
     return flipped.derived(value)
 
 
-def _connective(frame: Frame, node: cst.BooleanOperation) -> Decision:
-    is_and = isinstance(node.operator, cst.And)
+def _connective(frame: Frame, node: ast.BoolOp, first: int = 0) -> Decision:
+    """Of the operands from `first` on."""
+    if first == len(node.values) - 1:
+        return decide(frame, node.values[first])
+    is_and, operand = isinstance(node.op, ast.And), node.values[first]
     events = frame.evaluation.events
     first_event = len(events)
-    left = decide(frame, node.left)
+    left = decide(frame, operand)
     last_event = len(events)
     here = frame.reach
     going_on, learnt = (left.true, left.if_true) if is_and else (left.false, left.if_false)
     stopped = left.false if is_and else left.true
     lost = here & ~(going_on | stopped)
     if not frame.caller and left.origins:
-        frame.emit(Test(node.left, left.value, left.true, left.false, left.origins, node))
+        frame.emit(Test(operand, left.value, left.true, left.false, left.origins, node))
 
     hidden = {name: frame.names[name] for name in learnt}
     frame.names |= learnt
     frame.reach = going_on
-    right = decide(frame, node.right)
+    right = _connective(frame, node, first + 1)
     frame.names |= hidden
     frame.reach = (here & ~going_on) | frame.reach
 
@@ -228,11 +230,10 @@ def _connective(frame: Frame, node: cst.BooleanOperation) -> Decision:
     return Decision(value, stopped | same, other, origins, {}, learnt | right.if_false, option)
 
 
-def _comparison(frame: Frame, node: cst.Comparison) -> Decision:
-    target = node.comparisons[0]
+def _comparison(frame: Frame, node: ast.Compare) -> Decision:
     left = expressions.evaluate(frame, node.left)
-    right = expressions.evaluate(frame, target.comparator)
-    symbol = operators.COMPARISONS[type(target.operator)]
+    right = expressions.evaluate(frame, node.comparators[0])
+    symbol = operators.COMPARISONS[type(node.ops[0])]
     option = options.match(node.left, left, symbol, right)
     value = options.recall(option, operators.compare(frame, node, left, symbol, right))
     expressions.record(frame, node, value)
@@ -245,12 +246,12 @@ def _comparison(frame: Frame, node: cst.Comparison) -> Decision:
 def _narrow(
     frame: Frame,
     decision: Decision,
-    node: cst.BaseExpression,
+    node: ast.expr,
     value: Value,
     holds: Callable[[Atom], bool | None],
 ) -> None:
-    name = dotted_name(node.target if isinstance(node, cst.NamedExpr) else node)
-    if not name or name.startswith(".") or name.count(".") > 1 or name in ("True", "False"):
+    name = dotted_name(node.target if isinstance(node, ast.NamedExpr) else node)
+    if not name or name.startswith(".") or name.count(".") > 1:
         return
     verdicts = [holds(atom) if isinstance(atom, Const) else None for _, atom in value.alternatives]
     if all(verdict is None for verdict in verdicts):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import libcst as cst
+import ast
 
 from rocm_lsp.semantics.domain.events import Argument
 from rocm_lsp.semantics.domain.facts import result_of
@@ -31,53 +31,51 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, EVERYWHERE, Mask, union
 from rocm_lsp.semantics.python import conditions, expressions, operators, statements
-from rocm_lsp.syntax.trees import dotted_name
+from rocm_lsp.syntax.nodes import Comprehension, last_name, text_in
 
 MOST_UNROLLED = 32
 
-_KINDS: dict[type[cst.CSTNode], type] = {cst.Tuple: tuple, cst.List: list, cst.Set: set}
+_KINDS: dict[type[ast.AST], type] = {ast.Tuple: tuple, ast.List: list, ast.Set: set}
 
 
-def display(frame: Frame, node: cst.Tuple | cst.List | cst.Set) -> Value:
+def display(frame: Frame, node: ast.Tuple | ast.List | ast.Set) -> Value:
     kind = _KINDS[type(node)]
     built = None
     items: list[Value] = []
-    for element in node.elements:
-        value = expressions.evaluate(frame, element.value)
-        if isinstance(element, cst.StarredElement):
+    for element in node.elts:
+        if isinstance(element, ast.Starred):
+            value = expressions.evaluate(frame, element.value)
             before = sequence(kind, items)
             built = operators.concatenate(built, before) if built else before
             built, items = operators.concatenate(built, value), []
         else:
-            items.append(value)
+            items.append(expressions.evaluate(frame, element))
     rest = sequence(kind, items)
     return operators.concatenate(built, rest) if built else rest
 
 
-def dictionary(frame: Frame, node: cst.Dict) -> Value:
+def dictionary(frame: Frame, node: ast.Dict) -> Value:
     pairs: list[tuple[Value, Value]] = []
     exact = True
-    by_vendor = any(map(_is_amds_entry, node.elements))
-    for element in node.elements:
-        if isinstance(element, cst.DictElement):
-            key, here = expressions.evaluate(frame, element.key), frame.reach
+    by_vendor = any(map(_is_amds_key, node.keys))
+    for written, item in zip(node.keys, node.values, strict=True):
+        if written:
+            key, here = expressions.evaluate(frame, written), frame.reach
             # In a table of functions by vendor, each serves its own vendor only.
-            if by_vendor and isinstance(element.value, cst.Name):
+            if by_vendor and isinstance(item, ast.Name):
                 amd = frame.worlds.amd
-                frame.reach &= amd | ANY_BRANCH if _is_amds_entry(element) else ~amd
-            pairs.append((key, expressions.evaluate(frame, element.value)))
+                frame.reach &= amd | ANY_BRANCH if _is_amds_key(written) else ~amd
+            pairs.append((key, expressions.evaluate(frame, item)))
             frame.reach = here
         else:
-            other = expressions.evaluate(frame, element.value).only()
+            other = expressions.evaluate(frame, item).only()
             pairs += other.pairs if isinstance(other, Map) else ()
             exact &= isinstance(other, Map) and other.exact
     return just(Map(tuple(pairs[:MOST_ITEMS]), exact and len(pairs) <= MOST_ITEMS))
 
 
-def _is_amds_entry(element: cst.BaseDictElement) -> bool:
-    key = element.key if isinstance(element, cst.DictElement) else None
-    name = key.raw_value if isinstance(key, cst.SimpleString) else dotted_name(key)
-    return name.rpartition(".")[2].lower() in ("rocm", "hip", "amd")
+def _is_amds_key(key: ast.expr | None) -> bool:
+    return (text_in(key) or last_name(key)).lower() in ("rocm", "hip", "amd")
 
 
 def elements(frame: Frame, iterable: Value) -> list[Value] | None:
@@ -152,15 +150,15 @@ def note_stored(frame: Frame, values: list[Value]) -> None:
                 atom.stored = (atom.stored or 0) | frame.reach
 
 
-def comprehension(frame: Frame, node: cst.BaseSimpleComp | cst.DictComp) -> Value:
+def comprehension(frame: Frame, node: Comprehension) -> Value:
     outer = frame.leave()
     frame.enter(outer)
     items: list[Value] = []
     filters: set[Origin] = set()
-    exact = _generate(frame, node, node.for_in, items, filters)
+    exact = _generate(frame, node, node.generators, items, filters)
     frame.enter(outer)
     built = sequence(list, items, exact)
-    if isinstance(node, cst.DictComp):
+    if isinstance(node, ast.DictComp):
         built = just(Map(tuple(zip(items[::2], items[1::2], strict=True))[:MOST_ITEMS], exact))
     if exact or not axes(filters) & Axis.VENDOR:
         return built
@@ -170,11 +168,12 @@ def comprehension(frame: Frame, node: cst.BaseSimpleComp | cst.DictComp) -> Valu
 
 def _generate(
     frame: Frame,
-    node: cst.BaseSimpleComp | cst.DictComp,
-    clause: cst.CompFor,
+    node: Comprehension,
+    clauses: list[ast.comprehension],
     items: list[Value],
     filters: set[Origin],
 ) -> bool:
+    clause, *inner = clauses
     iterable = expressions.evaluate(frame, clause.iter)
     here, was_precise = frame.reach & ~with_no_items(iterable), frame.precise
     groups = [(here, iterable)]
@@ -191,13 +190,13 @@ def _generate(
             frame.reach = worlds
             statements.assign(frame, clause.target, element)
             for condition in clause.ifs:
-                paths = conditions.fork(frame, condition.test, condition)
+                paths = conditions.fork(frame, condition, clause)
                 frame.enter(paths.true)
                 filters |= paths.origins
                 exact &= not (paths.false.reach | paths.lost) & frame.worlds.real
-            if clause.inner_for_in:
-                exact &= _generate(frame, node, clause.inner_for_in, items, filters)
-            elif isinstance(node, cst.DictComp):
+            if inner:
+                exact &= _generate(frame, node, inner, items, filters)
+            elif isinstance(node, ast.DictComp):
                 items += [expressions.evaluate(frame, each) for each in (node.key, node.value)]
             else:
                 value = expressions.evaluate(frame, node.elt)
@@ -297,7 +296,7 @@ def _text_of(key: Value) -> object:
 
 
 def map_method(
-    frame: Frame, node: cst.Call, table: Map, method: str, arguments: list[Argument]
+    frame: Frame, node: ast.Call, table: Map, method: str, arguments: list[Argument]
 ) -> Value:
     if method in ("get", "pop", "setdefault") and arguments:
         default = arguments[1].value if len(arguments) > 1 else NONE

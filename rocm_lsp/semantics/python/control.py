@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import libcst as cst
+import ast
+from collections.abc import Iterator
 
 from rocm_lsp.semantics.domain.frames import CALLERS_HANDLER, Catcher, Frame, State
 from rocm_lsp.semantics.domain.guesses import is_unread
@@ -10,12 +11,14 @@ from rocm_lsp.semantics.domain.values import (
     UNKNOWN,
     Axis,
     Closure,
+    Const,
     Function,
     Instance,
     Ref,
     Seq,
     Value,
     axes,
+    just,
     sequence,
 )
 from rocm_lsp.semantics.python import (
@@ -28,13 +31,13 @@ from rocm_lsp.semantics.python import (
     options,
     statements,
 )
-from rocm_lsp.syntax.trees import dotted_name, walk
+from rocm_lsp.syntax.nodes import dotted_name, is_simple, last_name, walk
 
 _LONGEST_PROBE = 10
 _SWALLOWING = ("suppress", "raises", "assertRaises", "assertRaisesRegex")
 
 
-def if_statement(frame: Frame, node: cst.If) -> None:
+def if_statement(frame: Frame, node: ast.If) -> None:
     paths, body, orelse = conditions.fork(frame, node.test, node), node.body, node.orelse
     touched = frame.evaluation.touched
     first_touch, ends = len(touched), []
@@ -50,33 +53,40 @@ def if_statement(frame: Frame, node: cst.If) -> None:
     # A test that cannot be followed may be an early exit for the target.
     lost = paths.lost
     if lost and not all(end.reach for end in ends):
-        returns = any(isinstance(node, cst.Return) for node in walk(body))
+        returns = any(isinstance(node, ast.Return) for node in walk(*body))
         lost = 0 if returns or orelse else conditions.newest_of(frame, lost)
     frame.merge(ends, paths.origins, lost)
 
 
-def _note_skipped_store(frame: Frame, arm: cst.CSTNode) -> None:
+def _note_skipped_store(frame: Frame, arm: list[ast.stmt]) -> None:
     """A decorator that would have registered its function in this arm."""
     if frame.caller and not frame.reach:
         for name, value in frame.names.items():
             if isinstance(atom := value.only(), Closure) and atom.stored is None:
-                targets = (each for each in walk(arm) if isinstance(each, cst.Assign | cst.Arg))
-                if any(dotted_name(each.value) == name for each in targets):
+                if any(dotted_name(each) == name for each in _handed_on(arm)):
                     atom.stored = 0
 
 
-def match_statement(frame: Frame, node: cst.Match) -> None:
+def _handed_on(arm: list[ast.stmt]) -> Iterator[ast.expr]:
+    for node in walk(*arm):
+        if isinstance(node, ast.Assign | ast.keyword):
+            yield node.value
+        elif isinstance(node, ast.Call):
+            yield from node.args
+
+
+def match_statement(frame: Frame, node: ast.Match) -> None:
     subject = expressions.evaluate(frame, node.subject)
     ends, lost = [], 0
     origins = subject.origins | subject.guards
     for case in node.cases:
-        if isinstance(case.pattern, cst.MatchAs) and not case.pattern.pattern:
+        if isinstance(case.pattern, ast.MatchAs) and not case.pattern.pattern:
             decision = conditions.Decision(UNKNOWN, frame.reach, 0)
         else:
             decision = conditions.judge(frame, _matches(frame, subject, case.pattern))
         for part in walk(case.pattern):
-            if isinstance(part, cst.MatchAs | cst.MatchStar) and part.name:
-                frame.bind(part.name.value, UNKNOWN)
+            if isinstance(part, ast.MatchAs | ast.MatchStar) and part.name:
+                frame.bind(part.name, UNKNOWN)
         paths = conditions.fork_on(frame, decision, case.pattern, case)
         frame.enter(paths.true)
         unmatched = [paths.false]
@@ -91,32 +101,32 @@ def match_statement(frame: Frame, node: cst.Match) -> None:
     frame.merge([*ends, frame.leave()], origins, lost if all(end.reach for end in ends) else 0)
 
 
-def _matches(frame: Frame, subject: Value, pattern: cst.MatchPattern) -> Value:
-    choices = (
-        [e.pattern for e in pattern.patterns] if isinstance(pattern, cst.MatchOr) else [pattern]
-    )
+def _matches(frame: Frame, subject: Value, pattern: ast.pattern) -> Value:
+    choices = pattern.patterns if isinstance(pattern, ast.MatchOr) else [pattern]
     values = [_pattern_value(frame, option, subject) for option in choices]
     return operators.compare(frame, pattern, subject, "in", sequence(list, values))
 
 
-def _pattern_value(frame: Frame, pattern: cst.MatchPattern, subject: Value) -> Value:
+def _pattern_value(frame: Frame, pattern: ast.pattern, subject: Value) -> Value:
     """What the subject must equal. A wildcard stands for the part that it would take."""
-    if isinstance(pattern, cst.MatchValue | cst.MatchSingleton):
+    if isinstance(pattern, ast.MatchSingleton):
+        return just(Const(pattern.value))
+    if isinstance(pattern, ast.MatchValue):
         return expressions.evaluate(frame, pattern.value)
-    if isinstance(pattern, cst.MatchAs) and not pattern.pattern:
+    if isinstance(pattern, ast.MatchAs) and not pattern.pattern:
         return Value(subject.alternatives)
-    if not isinstance(pattern, cst.MatchList | cst.MatchTuple):
+    if not isinstance(pattern, ast.MatchSequence):
         return UNKNOWN
     items = []
     for index, element in enumerate(pattern.patterns):
-        if isinstance(element, cst.MatchStar):
+        if isinstance(element, ast.MatchStar):
             return UNKNOWN
-        items.append(_pattern_value(frame, element.value, containers.part(subject, index)))
+        items.append(_pattern_value(frame, element, containers.part(subject, index)))
     is_tuple = any(isinstance(atom, Seq) and atom.kind is tuple for atom in subject.atoms())
     return sequence(tuple if is_tuple else list, items)
 
 
-def for_loop(frame: Frame, node: cst.For) -> None:
+def for_loop(frame: Frame, node: ast.For) -> None:
     iterable = expressions.evaluate(frame, node.iter)
     known = containers.elements(frame, iterable)
     frame.has_forked |= not known
@@ -130,7 +140,7 @@ def for_loop(frame: Frame, node: cst.For) -> None:
     _after_loop(frame, node, skipped, outer)
 
 
-def while_loop(frame: Frame, node: cst.While) -> None:
+def while_loop(frame: Frame, node: ast.While) -> None:
     paths = conditions.fork(frame, node.test, node)
     outer = frame.breaks, frame.continues
     frame.breaks = []
@@ -141,7 +151,7 @@ def while_loop(frame: Frame, node: cst.While) -> None:
     _after_loop(frame, node, [paths.false, State(paths.lost, paths.false.names)], outer)
 
 
-def _round(frame: Frame, node: cst.For | cst.While) -> None:
+def _round(frame: Frame, node: ast.For | ast.While) -> None:
     frame.continues = []
     statements.execute(frame, node.body)
     if frame.continues:
@@ -150,7 +160,7 @@ def _round(frame: Frame, node: cst.For | cst.While) -> None:
 
 def _after_loop(
     frame: Frame,
-    node: cst.For | cst.While,
+    node: ast.For | ast.While,
     skipped: list[State],
     outer: tuple[list[State], list[State]],
 ) -> None:
@@ -163,7 +173,7 @@ def _after_loop(
         frame.merge([frame.leave(), *breaks])
 
 
-def try_statement(frame: Frame, node: cst.Try | cst.TryStar) -> None:
+def try_statement(frame: Frame, node: ast.Try) -> None:
     entered = frame.reach
     catchers = [
         Catcher(frame, handler, _handled(frame, [handler.type] if handler.type else []))
@@ -179,53 +189,48 @@ def try_statement(frame: Frame, node: cst.Try | cst.TryStar) -> None:
             frame.enter(after)
     if node.finalbody:
         going_on, frame.reach = frame.reach, entered
-        statements.execute(frame, node.finalbody.body)
+        statements.execute(frame, node.finalbody)
         frame.reach &= going_on
 
 
-def with_statement(frame: Frame, node: cst.With) -> None:
+def with_statement(frame: Frame, node: ast.With) -> None:
     catchers = []
     for item in node.items:
         frame.swallowed = frozenset()
-        value = expressions.evaluate(frame, item.item)
+        value = expressions.evaluate(frame, item.context_expr)
         if frame.swallowed:
             catchers.append(Catcher(frame, node, frame.swallowed))
         if isinstance(held := value.only(), Instance) and (
             enter := objects.method(held.of, "__enter__")
         ):
             bound = Function(enter.module, enter.block, held)
-            value = invocation.follow(frame, item.item, bound, [], "")
-        if item.asname:
-            statements.assign(frame, item.asname.name, value)
-        call = item.item
-        if isinstance(call, cst.Call) and dotted_name(call.func).rpartition(".")[2] in _SWALLOWING:
-            catchers.append(Catcher(frame, node, _handled(frame, [a.value for a in call.args])))
+            value = invocation.follow(frame, item.context_expr, bound, [], "")
+        if item.optional_vars:
+            statements.assign(frame, item.optional_vars, value)
+        call = item.context_expr
+        if isinstance(call, ast.Call) and last_name(call.func) in _SWALLOWING:
+            catchers.append(Catcher(frame, node, _handled(frame, call.args)))
         elif _has_import(node.body) and not _is_standard(frame, call):
             # Whatever a project or a package wraps around imports is there to make them optional.
             catchers.append(Catcher(frame, node, frozenset(["ImportError"])))
     if catchers:
-        _protected(frame, node.body, catchers, None)
+        _protected(frame, node.body, catchers, [])
     else:
         statements.execute(frame, node.body)
 
 
-def _is_standard(frame: Frame, manager: cst.BaseExpression) -> bool:
-    name = dotted_name(manager.func if isinstance(manager, cst.Call) else manager)
+def _is_standard(frame: Frame, manager: ast.expr) -> bool:
+    name = dotted_name(manager.func if isinstance(manager, ast.Call) else manager)
     root = (frame.lookup(name.partition(".")[0]) or UNKNOWN).only()
     return isinstance(root, Ref) and not is_unread(root.name)
 
 
-def _has_import(suite: cst.BaseSuite) -> bool:
-    lines = suite.body if isinstance(suite, cst.IndentedBlock) else [suite]
-    return any(
-        isinstance(line, cst.SimpleStatementLine | cst.SimpleStatementSuite)
-        and isinstance(line.body[0], cst.Import | cst.ImportFrom)
-        for line in lines
-    )
+def _has_import(suite: list[ast.stmt]) -> bool:
+    return any(isinstance(each, ast.Import | ast.ImportFrom) for each in suite)
 
 
 def _protected(
-    frame: Frame, body: cst.BaseSuite, catchers: list[Catcher], orelse: cst.Else | None
+    frame: Frame, body: list[ast.stmt], catchers: list[Catcher], orelse: list[ast.stmt]
 ) -> None:
     evaluation = frame.evaluation
     before = State(frame.reach, dict(frame.names))
@@ -242,15 +247,15 @@ def _protected(
     by_chance = before.reach & ~conditions.undecidable(frame.worlds, probed)
     for catcher in catchers:
         frame.merge([State(by_chance, before.names), *catcher.entries])
-        if not isinstance(catcher.node, cst.With):
+        if not isinstance(catcher.node, ast.With):
             if catcher.node.name:
-                statements.assign(frame, catcher.node.name.name, UNKNOWN)
+                frame.bind(catcher.node.name, UNKNOWN)
             _run_handler(frame, catcher.node.body)
         ends.append(frame.leave())
     frame.merge(ends, touched)
 
 
-def _run_handler(frame: Frame, body: cst.BaseSuite) -> None:
+def _run_handler(frame: Frame, body: list[ast.stmt]) -> None:
     """A fallback that fails is a fault, though a decorator may go on to log it."""
     evaluation, around = frame.evaluation, frame.evaluation.catchers
     if not frame.caller and not frame.home:
@@ -259,22 +264,19 @@ def _run_handler(frame: Frame, body: cst.BaseSuite) -> None:
     evaluation.catchers = around
 
 
-def _is_short(body: cst.BaseSuite) -> bool:
-    return sum(isinstance(node, cst.BaseSmallStatement) for node in walk(body)) <= _LONGEST_PROBE
+def _is_short(body: list[ast.stmt]) -> bool:
+    return sum(map(is_simple, walk(*body))) <= _LONGEST_PROBE
 
 
-def _only_passes_it_on(handler: cst.ExceptHandler | cst.ExceptStarHandler) -> bool:
+def _only_passes_it_on(handler: ast.ExceptHandler) -> bool:
     """Whether the handler ends by raising what it caught, and so guards nothing."""
-    last: cst.CSTNode = handler.body.body[-1]
-    if isinstance(last, cst.SimpleStatementLine):
-        last = last.body[-1]
-    caught_as = dotted_name(handler.name.name) if handler.name else None
-    if not isinstance(last, cst.Raise) or (last.exc and dotted_name(last.exc) != caught_as):
+    last = handler.body[-1]
+    if not isinstance(last, ast.Raise) or (last.exc and dotted_name(last.exc) != handler.name):
         return False
-    return not any(isinstance(part, cst.If) for part in handler.body.body)
+    return not any(isinstance(part, ast.If) for part in handler.body)
 
 
-def _handled(frame: Frame, types: list[cst.BaseExpression]) -> frozenset[str]:
+def _handled(frame: Frame, types: list[ast.expr]) -> frozenset[str]:
     """The names of the exceptions. One that cannot be told may be any."""
     names = set() if types else {"BaseException"}
     for node in types:

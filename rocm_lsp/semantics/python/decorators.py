@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 from dataclasses import replace
 from typing import NamedTuple
-
-import libcst as cst
 
 from rocm_lsp.semantics.domain import guesses
 from rocm_lsp.semantics.domain.events import Argument, Call
@@ -25,10 +24,10 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, EVERYWHERE, Mask, union
 from rocm_lsp.semantics.python import calls, conditions, expressions, invocation
-from rocm_lsp.syntax.trees import dotted_name
+from rocm_lsp.syntax.nodes import Definition, dotted_name, first_argument
 
 _SKIPS_IF = {"skipif": True, "skipIf": True, "skipUnless": False}
-_STAND_IN = cst.Lambda(cst.Parameters(), cst.Ellipsis())
+_STAND_IN = ast.Lambda(ast.arguments([], [], None, [], [], None, []), ast.Constant(...))
 _TRANSPARENT = ("property", "staticmethod", "classmethod", "wraps")
 
 
@@ -39,15 +38,15 @@ class Admission(NamedTuple):
     """What a wrapper calls the function with."""
 
 
-def admit(frame: Frame, node: cst.FunctionDef | cst.ClassDef) -> Admission:
+def admit(frame: Frame, node: ast.FunctionDef | ast.ClassDef) -> Admission:
     """Narrow the frame to the worlds that get past the decorators."""
     allowed, admission = EVERYWHERE, Admission()
-    for decorator in (each.decorator for each in node.decorators):
-        call = decorator if isinstance(decorator, cst.Call) else None
+    for decorator in node.decorator_list:
+        call = decorator if isinstance(decorator, ast.Call) else None
         name = dotted_name(call.func if call else decorator)
         skips_if = _SKIPS_IF.get(name.rpartition(".")[2])
-        if call and call.args and skips_if is not None:
-            decision = conditions.decide(frame, call.args[0].value)
+        if call and skips_if is not None and (condition := first_argument(call)):
+            decision = conditions.decide(frame, condition)
             allowed &= decision.false if skips_if else decision.true
             continue
         first_event = len(frame.evaluation.events)
@@ -60,7 +59,7 @@ def admit(frame: Frame, node: cst.FunctionDef | cst.ClassDef) -> Admission:
             made = (e for e in frame.evaluation.events[first_event:] if isinstance(e, Call))
             given = next((each.arguments for each in made if each.node is call), [])
             allowed &= _past_predicates(frame, given)
-            if isinstance(node, cst.FunctionDef):
+            if isinstance(node, ast.FunctionDef):
                 past, wrapped = _through_wrapper(frame, decorator, value)
                 allowed &= past
                 admission = Admission(admission.caught | wrapped.caught, wrapped.arguments)
@@ -86,7 +85,7 @@ def _past_predicates(frame: Frame, arguments: list[Argument]) -> Mask:
     return allowed
 
 
-def _through_wrapper(frame: Frame, node: cst.CSTNode, decorator: Value) -> tuple[Mask, Admission]:
+def _through_wrapper(frame: Frame, node: ast.AST, decorator: Value) -> tuple[Mask, Admission]:
     """Decorate a stand-in, call the result, and see who gets to the stand-in."""
     if not any(_makes_difference(frame, atom, may_register=True) for atom in decorator.atoms()):
         return EVERYWHERE, Admission()
@@ -113,18 +112,18 @@ def _through_wrapper(frame: Frame, node: cst.CSTNode, decorator: Value) -> tuple
     return returned | ANY_BRANCH, Admission()
 
 
-def applied(frame: Frame, node: invocation.Definition, function: Function) -> Value | None:
+def applied(frame: Frame, node: Definition, function: Function) -> Value | None:
     """What the name stands for, if a decorator of the project makes a difference to its callers."""
     value = bare = just(replace(function, receiver=None, is_bare=True))
-    for each in reversed(node.decorators) if isinstance(node, cst.FunctionDef) else ():
-        called = each.decorator.func if isinstance(each.decorator, cst.Call) else each.decorator
+    for each in reversed(node.decorator_list) if isinstance(node, ast.FunctionDef) else ():
+        called = each.func if isinstance(each, ast.Call) else each
         name = dotted_name(called)
         found = frame.lookup(name.partition(".")[0]) if name not in _TRANSPARENT else None
         if not (found and any(isinstance(a, Function | Imported | Closure) for a in found.atoms())):
             continue
-        decorator = expressions.evaluate(frame, each.decorator)
+        decorator = expressions.evaluate(frame, each)
         if any(_makes_difference(frame, atom) for atom in decorator.atoms()):
-            event = Call(each.decorator, ".", [Argument(each.decorator, value)])
+            event = Call(each, ".", [Argument(each, value)])
             wrapped = calls.invoke(frame, event, decorator, False)
             if all(isinstance(atom, Closure | Function) for atom in wrapped.atoms()):
                 value = wrapped
@@ -149,7 +148,7 @@ def _makes_difference(frame: Frame, decorator: Atom, *, may_register: bool = Fal
 
 
 def call_wrapped(
-    frame: Frame, node: cst.CSTNode, wrapped: Value, function: Function, arguments: list[Argument]
+    frame: Frame, node: ast.AST, wrapped: Value, function: Function, arguments: list[Argument]
 ) -> tuple[Mask, Value]:
     if isinstance(function.receiver, Instance):
         arguments = [Argument(node, just(function.receiver)), *arguments]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import libcst as cst
+import ast
 
 from rocm_lsp.semantics.domain import facts
 from rocm_lsp.semantics.domain.events import Use
@@ -33,7 +33,8 @@ from rocm_lsp.semantics.python import (
     statements,
 )
 from rocm_lsp.syntax.blocks import BlockKind
-from rocm_lsp.syntax.trees import Tree, children
+from rocm_lsp.syntax.nodes import fields, first_parameter, has_decorator, parameters_of
+from rocm_lsp.syntax.trees import Tree
 
 
 def run_block(frame: Frame, tree: Tree, given: Names) -> None:
@@ -41,13 +42,13 @@ def run_block(frame: Frame, tree: Tree, given: Names) -> None:
     evaluation, block = frame.evaluation, frame.block
     frame.follows_guards = evaluation.depth == THOROUGH
     for statement in tree.statements:
-        if block.kind is BlockKind.FUNCTION and isinstance(statement, cst.FunctionDef):
+        if block.kind is BlockKind.FUNCTION and isinstance(statement, ast.FunctionDef):
             _function_block(frame, statement, given)
-        elif block.kind is BlockKind.CLASS and isinstance(statement, cst.ClassDef):
+        elif block.kind is BlockKind.CLASS and isinstance(statement, ast.ClassDef):
             evaluation.result = sequence(tuple, _class_header(frame, statement))
             statements.execute(frame, statement.body)
         else:
-            statements.execute(frame, statement)
+            statements.execute(frame, [statement])
             evaluation.names = frame.names
     for name in frame.mutated:
         if held := frame.lookup(name):
@@ -69,57 +70,55 @@ def bind_child(frame: Frame, index: str) -> None:
         frame.bind(child.name, frame.module.definition(child))
 
 
-def local_function(frame: Frame, node: cst.FunctionDef) -> None:
+def local_function(frame: Frame, node: ast.FunctionDef) -> None:
     here = frame.reach
     value = expressions.closure(frame, node, _signature(frame, node))
     decorators.admit(frame, node)
     frame.reach = here
-    frame.bind(node.name.value, value)
+    frame.bind(node.name, value)
 
 
-def local_class(frame: Frame, node: cst.ClassDef) -> None:
+def local_class(frame: Frame, node: ast.ClassDef) -> None:
     outer = frame.leave()
     frame.enter(outer)
     _class_header(frame, node)
     if not frame.caller:
         statements.execute(frame, node.body)
     frame.enter(outer)
-    frame.bind(node.name.value, UNKNOWN)
+    frame.bind(node.name, UNKNOWN)
 
 
-def mention(frame: Frame, node: cst.CSTNode, reach: Mask = ANY_BRANCH) -> str:
+def mention(frame: Frame, node: ast.AST, reach: Mask = ANY_BRANCH) -> str:
     """Note the catalogued names in an annotation or a target, which is not read for a value."""
     name = ""
-    if isinstance(node, cst.Name):
-        found = frame.lookup(node.value) or just(Ref(node.value))
+    if isinstance(node, ast.Name):
+        found = frame.lookup(node.id) or just(Ref(node.id))
         name = next((atom.name for atom in found.atoms() if isinstance(atom, Ref)), "")
-    elif isinstance(node, cst.Attribute):
-        if isinstance(node.value, cst.Name | cst.Attribute) or reach == ANY_BRANCH:
+    elif isinstance(node, ast.Attribute):
+        if isinstance(node.value, ast.Name | ast.Attribute) or reach == ANY_BRANCH:
             owner = mention(frame, node.value, reach)
-            name = owner and f"{owner}.{node.attr.value}"
+            name = owner and f"{owner}.{node.attr}"
         else:
             expressions.evaluate(frame, node.value)
     elif not frame.caller:
-        for child in children(node):
+        for _, child in fields(node):
             mention(frame, child, reach)
     if name and (entry := facts.api(name)):
         frame.emit(Use(node, name, entry), reach)
     return name
 
 
-def _function_block(outer: Frame, node: cst.FunctionDef, given: Names) -> None:
+def _function_block(outer: Frame, node: ast.FunctionDef, given: Names) -> None:
     evaluation, module, block = outer.evaluation, outer.module, outer.block
     names = _signature(outer, node)
     admission = decorators.admit(outer, node)
     wrapped = invocation.bind(Function(module, block), node, [*admission.arguments])
     names |= {name: value for name, value in wrapped.items() if varies(value)}
-    first = next(iter([*node.params.posonly_params, *node.params.params]), None)
+    first = first_parameter(node)
     receiver = None
-    if block.owner and first and not invocation.has_decorator(node, "staticmethod"):
-        owner, receiver = Class(module, block.owner), first.name.value
-        names[receiver] = just(
-            owner if invocation.has_decorator(node, "classmethod") else Instance(owner)
-        )
+    if block.owner and first and not has_decorator(node, "staticmethod"):
+        owner, receiver = Class(module, block.owner), first.arg
+        names[receiver] = just(owner if has_decorator(node, "classmethod") else Instance(owner))
     evaluation.parameters = dict(names)
     lookup = module.globals(evaluation.depth)
     frame = Frame(evaluation, module, block, outer.reach, lookup, lookup, names | given, node)
@@ -149,7 +148,7 @@ def _closure(closure: Closure) -> None:
     if closure.uses:
         reach &= union(mask for mask, _ in closure.uses) | ANY_BRANCH
         caught = frozenset.intersection(*(names for _, names in closure.uses))
-    names = {parameter.name.value: UNKNOWN for parameter in invocation.all_parameters(node.params)}
+    names = {parameter.arg: UNKNOWN for parameter, _ in parameters_of(node)}
     names |= closure.parameters
     frame = Frame(
         outer.evaluation, outer.module, outer.block, reach, outer.lookup, outer.globals, names, node
@@ -161,26 +160,26 @@ def _closure(closure: Closure) -> None:
     frame.evaluation.catchers.clear()
 
 
-def _signature(frame: Frame, node: cst.FunctionDef) -> Names:
+def _signature(frame: Frame, node: ast.FunctionDef) -> Names:
     """Evaluate what runs at `def`, and give what the parameters may be."""
     names = {}
-    for parameter in invocation.all_parameters(node.params):
-        default = expressions.evaluate(frame, parameter.default) if parameter.default else UNKNOWN
+    for parameter, written in parameters_of(node):
+        default = expressions.evaluate(frame, written) if written else UNKNOWN
         options = [(EVERYWHERE, UNKNOWN), (EVERYWHERE, default)]
-        names[parameter.name.value] = join(options) if is_notable(default) else UNKNOWN
-        if parameter.annotation and (kind := mention(frame, parameter.annotation.annotation)):
-            if names[parameter.name.value] is UNKNOWN:
-                names[parameter.name.value] = _instance_of(kind)
-        elif parameter.annotation and names[parameter.name.value] is UNKNOWN and not frame.caller:
-            names[parameter.name.value] = _annotated_object(frame, parameter.annotation.annotation)
+        names[parameter.arg] = join(options) if is_notable(default) else UNKNOWN
+        if parameter.annotation and (kind := mention(frame, parameter.annotation)):
+            if names[parameter.arg] is UNKNOWN:
+                names[parameter.arg] = _instance_of(kind)
+        elif parameter.annotation and names[parameter.arg] is UNKNOWN and not frame.caller:
+            names[parameter.arg] = _annotated_object(frame, parameter.annotation)
     if node.returns:
-        mention(frame, node.returns.annotation)
+        mention(frame, node.returns)
     return names
 
 
-def _annotated_object(frame: Frame, annotation: cst.BaseExpression) -> Value:
+def _annotated_object(frame: Frame, annotation: ast.expr) -> Value:
     """An instance of the project's class, if those hold something of the machine's."""
-    named = frame.lookup(annotation.value) if isinstance(annotation, cst.Name) else None
+    named = frame.lookup(annotation.id) if isinstance(annotation, ast.Name) else None
     if not named or not isinstance(atom := named.only(), Class | Imported):
         return UNKNOWN
     query = Query(Need.DATA, invocation.query_of(frame).depth)
@@ -197,7 +196,7 @@ def _instance_of(kind: str) -> Value:
     return just(named) if isinstance(named, Ref) else UNKNOWN
 
 
-def _class_header(frame: Frame, node: cst.ClassDef) -> list[Value]:
-    bases = [expressions.evaluate(frame, base.value) for base in node.bases]
+def _class_header(frame: Frame, node: ast.ClassDef) -> list[Value]:
+    bases = [expressions.evaluate(frame, base) for base in node.bases]
     decorators.admit(frame, node)
     return bases

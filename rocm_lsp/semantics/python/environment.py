@@ -1,8 +1,7 @@
 """Reads and writes of environment variables."""
 
+import ast
 import re
-
-import libcst as cst
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Kind
@@ -19,7 +18,7 @@ def is_environ(value: Value) -> bool:
     return value.only() == _ENVIRON
 
 
-def read(frame: Frame, node: cst.CSTNode, key: Value) -> Value:
+def read(frame: Frame, node: ast.AST, key: Value) -> Value:
     doubt = key.doubt
     for mask, name, _ in key.strings():
         if catalogue().get(Kind.VARIABLE, name):
@@ -33,13 +32,13 @@ def read(frame: Frame, node: cst.CSTNode, key: Value) -> Value:
     return unknown(doubt)
 
 
-def write(frame: Frame, node: cst.CSTNode, key: Value, value: Value) -> None:
+def write(frame: Frame, node: ast.AST, key: Value, value: Value) -> None:
     for mask, name, _ in key.strings():
         if catalogue().get(Kind.VARIABLE, name):
             frame.emit(Variable(node, name, value), mask)
 
 
-def write_all(frame: Frame, node: cst.CSTNode, table: Value) -> None:
+def write_all(frame: Frame, node: ast.AST, table: Value) -> None:
     for atom in table.atoms(frame.reach):
         for key, value in atom.pairs if isinstance(atom, Map) else ():
             site = next((text.site for _, _, text in key.strings()), None)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import libcst as cst
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
@@ -26,17 +25,16 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.syntax.exits import IMPORT_OR_SKIP
 from rocm_lsp.syntax.import_lines import ImportLine
-from rocm_lsp.syntax.trees import dotted_name
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project.modules import Module
 
 
-def import_statement(frame: Frame, node: cst.Import) -> None:
+def import_statement(frame: Frame, node: ast.Import) -> None:
     for alias in node.names:
-        module = dotted_name(alias.name)
+        module = alias.name
         bound = module if alias.asname else module.partition(".")[0]
-        name = dotted_name(alias.asname.name) if alias.asname else bound
+        name = alias.asname or bound
         if found := frame.module.find(module):
             _inside(frame, node, found)
             path = frame.module.find(bound)
@@ -46,28 +44,27 @@ def import_statement(frame: Frame, node: cst.Import) -> None:
             frame.bind(name, just(Ref(bound)))
 
 
-def from_statement(frame: Frame, node: cst.ImportFrom) -> None:
-    module, level = dotted_name(node.module), len(node.relative)
+def from_statement(frame: Frame, node: ast.ImportFrom) -> None:
+    module, level = node.module or "", node.level
     path = frame.module.find(module, level)
     if path:
-        is_star = isinstance(node.names, cst.ImportStar)
-        _inside(frame, node, path, (STARS,) if is_star else _labels(node))
-    if isinstance(node.names, cst.ImportStar):
+        _inside(frame, node, path, tuple(alias.name for alias in node.names))
+    if node.names[0].name == STARS:
         if not (path or level):
-            _outside(frame, node, node.names, module)
+            _outside(frame, node, node.names[0], module)
         earlier = frame.names.get(STARS, sequence(list, ())).leaves(depth=1)
         source = just(Imported(path) if path else Ref(module))
         frame.names[STARS] = sequence(list, [*(star for _, star in [*earlier][1:]), source])
         return
     for alias in node.names:
-        label = dotted_name(alias.name)
+        label = alias.name
         qualified = f"{module}.{label}".lstrip(".")
         value = _taken(frame.module, module, level, label)
         if isinstance(atom := value.only(), Imported) and not path:
             _inside(frame, node, atom.path)
         elif not (path or level):
             _outside(frame, node, alias, qualified)
-        frame.bind(dotted_name(alias.asname.name) if alias.asname else label, value)
+        frame.bind(alias.asname or label, value)
 
 
 def bound_by(importer: Module, line: ImportLine, name: str) -> Value | None:
@@ -83,14 +80,9 @@ def _taken(importer: Module, module: str, level: int, label: str) -> Value:
     return just(Imported(submodule) if submodule else Ref("." * level + qualified))
 
 
-def _labels(node: cst.ImportFrom) -> tuple[str, ...]:
-    assert not isinstance(node.names, cst.ImportStar)
-    return tuple(dotted_name(alias.name) for alias in node.names)
-
-
-def _inside(frame: Frame, node: cst.CSTNode, path: Path, names: tuple[str, ...] = ()) -> None:
+def _inside(frame: Frame, node: ast.AST, path: Path, names: tuple[str, ...] = ()) -> None:
     """The failure of a plain import at the top is its module's affair: see `loading`."""
-    caught, is_by_name = frame.caught(), isinstance(node, cst.Call)
+    caught, is_by_name = frame.caught(), isinstance(node, ast.Call)
     if not frame.caller or is_by_name:
         event = ModuleImport(node, path, names, caught, is_by_name)
         event.reach, event.function = frame.reach, frame.root.function
@@ -104,7 +96,7 @@ def _inside(frame: Frame, node: cst.CSTNode, path: Path, names: tuple[str, ...] 
 
 
 def _outside(
-    frame: Frame, statement: cst.Import | cst.ImportFrom, alias: cst.CSTNode, name: str
+    frame: Frame, statement: ast.Import | ast.ImportFrom, alias: ast.AST, name: str
 ) -> None:
     entry, catchers = facts.api(name), frame.evaluation.catchers
     frame.emit(Import(alias, statement, name, entry or facts.module_entry(name)))
@@ -121,7 +113,7 @@ def _outside(
         frame.fail(alias, "ImportError", facts.failing_worlds(entry, frame.worlds), entry)
 
 
-def _load(frame: Frame, node: cst.CSTNode, name: str) -> None:
+def _load(frame: Frame, node: ast.AST, name: str) -> None:
     entry = facts.module_entry(name)
     if entry and facts.is_absent(entry):
         frame.origin(entry.name, Axis.VENDOR, node, assumed=entry.verdict is not Verdict.BREAKS)
@@ -149,12 +141,12 @@ def find_spec(frame: Frame, call: Call) -> Value:
     return join((mask, answer(name)) for mask, name in _names(frame, call))
 
 
-def is_loaded(frame: Frame, node: cst.CSTNode, name: Value) -> Value:
+def is_loaded(frame: Frame, node: ast.AST, name: Value) -> Value:
     """`name in sys.modules`."""
     return join((mask, _presence(frame, node, text, False)) for mask, text, _ in name.strings())
 
 
-def _presence(frame: Frame, node: cst.CSTNode, module: str, absent: object) -> Value:
+def _presence(frame: Frame, node: ast.AST, module: str, absent: object) -> Value:
     entry = facts.module_entry(module)
     if entry and facts.is_absent(entry):
         return facts.presence(frame, node, entry, absent)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
+import ast
 import re
-
-import libcst as cst
 
 from rocm_lsp.semantics.domain import guesses
 from rocm_lsp.semantics.domain.events import Argument
@@ -42,7 +41,7 @@ from rocm_lsp.semantics.domain.values import (
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, union
 from rocm_lsp.semantics.python import calls, decorators, expressions, objects, statements, summaries
 from rocm_lsp.syntax.blocks import Block
-from rocm_lsp.syntax.trees import dotted_name
+from rocm_lsp.syntax.nodes import Definition, has_decorator, parameters_of
 from rocm_lsp.syntax.words import IMPLICIT
 
 MOST_DEPTH = 100
@@ -51,7 +50,6 @@ MOST_STEPS_IN_CALL = 1_500
 MOST_ROUNDS = 8
 """Of a recursion."""
 
-Definition = cst.FunctionDef | cst.Lambda
 
 _WARPS_OPTION = "num_warps"
 _ASKS_AFTER_TORCH = re.compile(r"torch|[<>=]*\d+\.\d+[\w.]*")
@@ -59,7 +57,7 @@ _ASKS_AFTER_TORCH = re.compile(r"torch|[<>=]*\d+\.\d+[\w.]*")
 
 def follow(
     frame: Frame,
-    node: cst.CSTNode,
+    node: ast.AST,
     function: Function | Closure,
     arguments: list[Argument],
     label: str,
@@ -84,7 +82,7 @@ def follow(
 
 def _outcome(
     frame: Frame,
-    node: cst.CSTNode,
+    node: ast.AST,
     function: Function | Closure,
     arguments: list[Argument],
     label: str,
@@ -252,7 +250,7 @@ def _may_size_launch(frame: Frame, function: Function) -> bool:
 
 def enter(
     frame: Frame,
-    node: cst.CSTNode,
+    node: ast.AST,
     function: Function | Closure,
     arguments: list[Argument],
     query: Query | None = None,
@@ -341,27 +339,17 @@ def result_of(frame: Frame, definition: Definition, lost: int = 0) -> Value:
 
 def run_body(frame: Frame, definition: Definition) -> None:
     value = NONE
-    if isinstance(definition, cst.Lambda):
+    if isinstance(definition, ast.Lambda):
         value = expressions.evaluate(frame, definition.body)
     else:
         statements.execute(frame, definition.body)
     frame.returns.append((frame.leave(), value))
 
 
-def definition_in(block: Block) -> cst.FunctionDef | None:
+def definition_in(block: Block) -> ast.FunctionDef | None:
     tree = block.mended()
     first = tree.statements[0] if tree and tree.statements else None
-    return first if isinstance(first, cst.FunctionDef) else None
-
-
-def all_parameters(parameters: cst.Parameters) -> list[cst.Param]:
-    starred = (p for p in (parameters.star_arg, parameters.star_kwarg) if isinstance(p, cst.Param))
-    return [*parameters.posonly_params, *parameters.params, *parameters.kwonly_params, *starred]
-
-
-def has_decorator(definition: Definition, *names: str) -> bool:
-    decorators = definition.decorators if isinstance(definition, cst.FunctionDef) else ()
-    return any(dotted_name(d.decorator).rpartition(".")[2] in names for d in decorators)
+    return first if isinstance(first, ast.FunctionDef) else None
 
 
 def parameters(
@@ -369,11 +357,11 @@ def parameters(
 ) -> Names:
     given = bind(function, definition, arguments)
     is_complete = not any(argument.starred for argument in arguments)
-    for parameter in all_parameters(definition.params):
-        if (name := parameter.name.value) not in given:
+    for parameter, written in parameters_of(definition):
+        if (name := parameter.arg) not in given:
             given[name] = UNKNOWN
-            if parameter.default and (is_complete or isinstance(function, Closure)):
-                default = expressions.evaluate(frame, parameter.default)
+            if written and (is_complete or isinstance(function, Closure)):
+                default = expressions.evaluate(frame, written)
                 options = [(EVERYWHERE, UNKNOWN)] * (not is_complete)
                 given[name] = join([*options, (EVERYWHERE, default)])
     return given
@@ -381,7 +369,7 @@ def parameters(
 
 def bind(function: Function | Closure, definition: Definition, arguments: list[Argument]) -> Names:
     """The parameters that the call is seen to give."""
-    params = definition.params
+    params = definition.args
     positional = [just(receiver)] if (receiver := _receiver(function, definition)) else []
     for argument in arguments:
         if argument.starred:
@@ -389,16 +377,16 @@ def bind(function: Function | Closure, definition: Definition, arguments: list[A
         if not argument.keyword:
             positional.append(argument.value)
     is_complete = not any(argument.starred for argument in arguments)
-    ordered = [each.name.value for each in (*params.posonly_params, *params.params)]
-    named = {each.name.value for each in (*params.params, *params.kwonly_params)}
+    ordered = [each.arg for each in (*params.posonlyargs, *params.args)]
+    named = {each.arg for each in (*params.args, *params.kwonlyargs)}
     given = dict(zip(ordered, positional, strict=False))
     given |= {a.keyword: a.value for a in arguments if a.keyword in named}
-    if isinstance(params.star_arg, cst.Param):
-        given[params.star_arg.name.value] = sequence(tuple, positional[len(ordered) :], is_complete)
-    if params.star_kwarg:
+    if params.vararg:
+        given[params.vararg.arg] = sequence(tuple, positional[len(ordered) :], is_complete)
+    if params.kwarg:
         rest = (a for a in arguments if a.keyword and a.keyword not in named)
         pairs = tuple((just(Const(a.keyword)), a.value) for a in rest)
-        given[params.star_kwarg.name.value] = just(Map(pairs, is_complete))
+        given[params.kwarg.arg] = just(Map(pairs, is_complete))
     return given
 
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import takewhile
-
-import libcst as cst
 
 from rocm_lsp.semantics.domain.events import Argument, Call
 from rocm_lsp.semantics.domain.frames import THOROUGH, Frame, Names
@@ -28,14 +27,14 @@ from rocm_lsp.semantics.domain.values import (
     unknown,
 )
 from rocm_lsp.semantics.python import calls, invocation
-from rocm_lsp.syntax.trees import dotted_name
+from rocm_lsp.syntax.nodes import dotted_name, first_parameter
 
 _FIELD = re.compile(r"\s*(\w+) *:(?!.*\b(?:ClassVar|KW_ONLY)\b)")
 _HANDS_SELF_ON = re.compile(r"\breturn self$", re.MULTILINE)
 _PROPERTY = re.compile(r"@[\w.]*property\b")
 
 
-def instance(frame: Frame, node: cst.CSTNode, of: Class, arguments: list[Argument]) -> Value:
+def instance(frame: Frame, node: ast.AST, of: Class, arguments: list[Argument]) -> Value:
     """It keeps what its arguments bring. All else is known of the class."""
     made, constructor = Instance(of), method(of, "__init__")
     block = constructor.block if constructor else None
@@ -63,7 +62,7 @@ def method(of: Class, name: str) -> Function | None:
 
 
 def _constructed(
-    frame: Frame, node: cst.CSTNode, constructor: Function, arguments: list[Argument], passes: bool
+    frame: Frame, node: ast.AST, constructor: Function, arguments: list[Argument], passes: bool
 ) -> Instance:
     made = constructor.receiver
     assert isinstance(made, Instance)
@@ -132,7 +131,7 @@ def with_attributes(frame: Frame, name: str, value: Value, names: Names | None =
 
 
 def write_back(
-    caller: Frame, callee: Frame, node: cst.CSTNode, given: Names, arguments: list[Argument]
+    caller: Frame, callee: Frame, node: ast.AST, given: Names, arguments: list[Argument]
 ) -> None:
     """Show the caller what a function did to the objects that it was passed."""
     if not (callee.mutated or (callee.shared and callee.home)):
@@ -154,23 +153,23 @@ def write_back(
             caller.evaluation.changes_argument = True
         if index == 0 and isinstance(receiver, Instance) and before.only() == receiver:
             caller.received, holder = after, _receiver_of(caller, node)
-        if isinstance(holder, cst.Name) and after is not before:
-            held, changed = (caller.lookup(holder.value) or UNKNOWN).only(), after.only()
+        if isinstance(holder, ast.Name) and after is not before:
+            held, changed = (caller.lookup(holder.id) or UNKNOWN).only(), after.only()
             if isinstance(held, Instance) and isinstance(changed, Instance):
                 after = just(replace(held, fields=changed.fields))  # It may have been `super()`.
-            caller.mutate(holder.value, after)
+            caller.mutate(holder.id, after)
 
 
-def _receiver_of(frame: Frame, call: cst.CSTNode) -> cst.CSTNode | None:
-    if not (isinstance(call, cst.Call) and isinstance(call.func, cst.Attribute)):
+def _receiver_of(frame: Frame, call: ast.AST) -> ast.AST | None:
+    if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute)):
         return None
     owner = call.func.value
-    if isinstance(owner, cst.Call) and dotted_name(owner.func) == "super" and frame.function:
-        return next((each.name for each in frame.function.params.params), None)
+    if isinstance(owner, ast.Call) and dotted_name(owner.func) == "super" and frame.function:
+        return (first := first_parameter(frame.function)) and ast.Name(first.arg)
     return owner
 
 
-def forget_stores(frame: Frame, node: cst.CSTNode, function: Function) -> None:
+def forget_stores(frame: Frame, node: ast.AST, function: Function) -> None:
     """What a method assigns is no longer what the caller had put there."""
     module, block = function.module, function.block
     stores = module.stores_of(block) if frame.mutated and block is not frame.block else ()
@@ -247,8 +246,8 @@ def parent(frame: Frame) -> Value | None:
     """`super()`."""
     owner = frame.block.owner
     base = next(frame.module.bases(owner), None) if owner else None
-    first = next(iter(frame.function.params.params), None) if frame.function else None
-    held = first and frame.names.get(first.name.value)
-    own = with_attributes(frame, first.name.value, held).only() if first and held else None
+    first = first_parameter(frame.function) if frame.function else None
+    held = first and frame.names.get(first.arg)
+    own = with_attributes(frame, first.arg, held).only() if first and held else None
     fields = own.fields if isinstance(own, Instance) else ()
     return just(Instance(base, fields)) if base else None

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import ast
 import operator
 import re
 from collections.abc import Callable
 from typing import Any
-
-import libcst as cst
 
 from rocm_lsp.semantics.domain import guesses
 from rocm_lsp.semantics.domain.events import Comparison
@@ -43,24 +42,24 @@ from rocm_lsp.semantics.python import environment, imports
 DEVICE_TYPE = "torch.device().type"
 CUDA_SUFFIX = "+cu in torch.__version__"
 
-COMPARISONS: dict[type[cst.BaseCompOp], str] = {
-    cst.Equal: "==",
-    cst.NotEqual: "!=",
-    cst.LessThan: "<",
-    cst.LessThanEqual: "<=",
-    cst.GreaterThan: ">",
-    cst.GreaterThanEqual: ">=",
-    cst.In: "in",
-    cst.NotIn: "not in",
-    cst.Is: "is",
-    cst.IsNot: "is not",
+COMPARISONS: dict[type[ast.cmpop], str] = {
+    ast.Eq: "==",
+    ast.NotEq: "!=",
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.GtE: ">=",
+    ast.In: "in",
+    ast.NotIn: "not in",
+    ast.Is: "is",
+    ast.IsNot: "is not",
 }
 _LOADED_MODULES = Ref("sys.modules")
 _NEGATIONS = {"!=": "==", "not in": "in", "is not": "is"}
 _WIDE_FIELD = re.compile(r"\d{3}|\*|:[^}]*\{")
 
 
-def compare(frame: Frame, node: cst.CSTNode, left: Value, symbol: str, right: Value) -> Value:
+def compare(frame: Frame, node: ast.AST, left: Value, symbol: str, right: Value) -> Value:
     plain = _NEGATIONS.get(symbol, symbol)
     if plain == "in" and environment.is_environ(right):
         return environment.read(frame, node, left)
@@ -118,9 +117,7 @@ def _asks_for_cuda_suffix(part: Value, whole: Value) -> bool:
     return is_suffix and any(origin.name == "torch.__version__" for origin in whole.origins)
 
 
-def guess_equality(
-    frame: Frame, node: cst.CSTNode, left: Value, right: Value, result: Value
-) -> Value:
+def guess_equality(frame: Frame, node: ast.AST, left: Value, right: Value, result: Value) -> Value:
     """Fill in what is unknown about a match against a vendor's name."""
     amd = frame.worlds.amd & frame.reach
     if not any(isinstance(atom, Unknown) for atom in result.atoms(amd)):
@@ -187,8 +184,8 @@ def _identity(left: Value, right: Value) -> Value:
     return choice(results).derived(left)
 
 
-def arithmetic(frame: Frame, node: cst.CSTNode, left: Value, name: str, right: Value) -> Value:
-    """`name` is the operator's class in libcst, less any `Assign`."""
+def arithmetic(frame: Frame, node: ast.AST, left: Value, name: str, right: Value) -> Value:
+    """`name` is that of the operator's class."""
     if name in ("Add", "BitOr") and any(isinstance(a, Seq) for a in left.atoms() + right.atoms()):
         return concatenate(left, right)
     if (
@@ -197,7 +194,7 @@ def arithmetic(frame: Frame, node: cst.CSTNode, left: Value, name: str, right: V
         and isinstance(other := right.only(), Map)
     ):
         return just(Map((*one.pairs, *other.pairs)[:MOST_ITEMS], one.exact and other.exact))
-    if name == "Modulo" and next(left.strings(), None):
+    if name == "Mod" and next(left.strings(), None):
         return interpolate(frame, node, left, right)
     operation = _ARITHMETIC.get(name)
     if operation is None or (left is UNKNOWN and right is UNKNOWN):
@@ -224,11 +221,11 @@ def text_of(value: object) -> str:
     return HOLE if value is OPAQUE else str(value)
 
 
-def template(frame: Frame, node: cst.CSTNode, pieces: list[Value]) -> Value:
+def template(frame: Frame, node: ast.AST, pieces: list[Value]) -> Value:
     return compute(frame, node, lambda *all: "".join(map(text_of, all)), pieces, takes_opaque=True)
 
 
-def interpolate(frame: Frame, node: cst.CSTNode, form: Value, arguments: Value) -> Value:
+def interpolate(frame: Frame, node: ast.AST, form: Value, arguments: Value) -> Value:
     def apply(text: Any, values: Any) -> object:
         if not isinstance(text, str):
             return OPAQUE
@@ -272,17 +269,17 @@ def _numeric(operation: Callable[[Any, Any], object]) -> Callable[[Any, Any], ob
 
 _ARITHMETIC: dict[str, Callable[[Any, Any], object]] = {
     "Add": _add,
-    "Divide": _divide,
-    "Subtract": _numeric(operator.sub),
-    "Multiply": _numeric(operator.mul),
-    "FloorDivide": _numeric(operator.floordiv),
-    "Modulo": _numeric(operator.mod),
+    "Div": _divide,
+    "Sub": _numeric(operator.sub),
+    "Mult": _numeric(operator.mul),
+    "FloorDiv": _numeric(operator.floordiv),
+    "Mod": _numeric(operator.mod),
     "BitAnd": _numeric(operator.and_),
     "BitOr": _numeric(operator.or_),
 }
 
 
-def item(frame: Frame, node: cst.CSTNode, container: Value, key: Value) -> Value:
+def item(frame: Frame, node: ast.AST, container: Value, key: Value) -> Value:
     """`container[key]`, where a slice is a constant."""
     if environment.is_environ(container):
         return environment.read(frame, node, key)
@@ -336,7 +333,7 @@ class Slice:
         self.bounds = slice(lower, upper)
 
 
-def entry(frame: Frame, node: cst.CSTNode, table: Map, key: Value, default: Value | None) -> Value:
+def entry(frame: Frame, node: ast.AST, table: Map, key: Value, default: Value | None) -> Value:
     """A look-up in a dictionary, which compares the key with each of its own."""
     keys = sequence(list, (own for own, _ in table.pairs), table.exact)
     if axes(key.origins) & Axis.VENDOR:

@@ -5,10 +5,9 @@ After `if is_rocm and fmt == "engine": raise`, an AMD machine never has `fmt == 
 
 from __future__ import annotations
 
+import ast
 from dataclasses import replace
 from typing import NamedTuple
-
-import libcst as cst
 
 from rocm_lsp.semantics.domain.frames import Frame, State
 from rocm_lsp.semantics.domain.values import (
@@ -24,7 +23,7 @@ from rocm_lsp.semantics.domain.values import (
     choice,
 )
 from rocm_lsp.semantics.domain.worlds import Mask, union
-from rocm_lsp.syntax.trees import dotted_name
+from rocm_lsp.syntax.nodes import dotted_name
 
 _TRUE, _FALSE = frozenset([True]), frozenset([False])
 _MATCHES = {"==": True, "in": True, "!=": False, "not in": False}
@@ -43,11 +42,11 @@ class Option(NamedTuple):
         return Option(self.name, self.value, self.if_false, self.if_true)
 
 
-def switch(node: cst.CSTNode, value: Value) -> Option | None:
+def switch(node: ast.AST, value: Value) -> Option | None:
     return _option(node, value, _TRUE, _FALSE)
 
 
-def match(node: cst.CSTNode, value: Value, symbol: str, other: Value) -> Option | None:
+def match(node: ast.AST, value: Value, symbol: str, other: Value) -> Option | None:
     atom = other.only()
     if symbol not in _MATCHES or isinstance(atom, Seq) != symbol.endswith("in"):
         return None
@@ -60,9 +59,9 @@ def match(node: cst.CSTNode, value: Value, symbol: str, other: Value) -> Option 
 
 
 def _option(
-    node: cst.CSTNode, value: Value, if_true: frozenset[object], if_false: frozenset[object]
+    node: ast.AST, value: Value, if_true: frozenset[object], if_false: frozenset[object]
 ) -> Option | None:
-    is_plain = isinstance(node.value if isinstance(node, cst.Attribute) else node, cst.Name)
+    is_plain = isinstance(node.value if isinstance(node, ast.Attribute) else node, ast.Name)
     if is_plain and any(isinstance(atom, Unknown) for _, atom in value.alternatives):
         return Option(dotted_name(node), value, if_true, if_false)
     return None

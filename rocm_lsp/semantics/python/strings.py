@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
+import ast
 from typing import Any
-
-import libcst as cst
 
 from rocm_lsp.semantics.domain.events import Call, Comparison
 from rocm_lsp.semantics.domain.folding import OPAQUE, compute
@@ -72,7 +71,7 @@ def method(frame: Frame, call: Call, receiver: Value, name: str) -> Value | None
     return None
 
 
-def _placed(words: Value, text: Value, call: cst.CSTNode) -> Value:
+def _placed(words: Value, text: Value, call: ast.AST) -> Value:
     """The words of `"a b".split()` are written where that literal is."""
     whole, parts = text.only(), words.only()
     if not (isinstance(whole, Const) and whole.site and isinstance(parts, Seq)):

@@ -1,13 +1,10 @@
 """Judges one statement apart from its neighbours."""
 
-import ast
 import re
-import warnings
 from collections.abc import Callable
 from functools import lru_cache
 
-import libcst as cst
-
+from rocm_lsp.syntax.grammar import parse_module, parse_standard
 from rocm_lsp.syntax.limits import refusal
 from rocm_lsp.syntax.masking import mask
 
@@ -50,17 +47,11 @@ def header_for(keyword: str) -> str:
 
 def shape_of(statement: str) -> str | None:
     """The least code that fits the same places in a suite. None if it does not parse."""
-    # libcst knows syntax that is newer than the Python which runs us.
-    return quick_shape_of(statement) or _shape(statement, cst.parse_module)
+    return _shape(statement, parse_module)
 
 
 def quick_shape_of(statement: str) -> str | None:
-    return _shape(statement, ast.parse)
-
-
-def is_surely_valid(block: str) -> bool:
-    """Many times quicker than a parse by libcst."""
-    return _parses("if _:\n" * block.startswith((" ", "\t")) + block, ast.parse)
+    return _shape(statement, parse_standard)
 
 
 def unclosed(code: str) -> int:
@@ -89,12 +80,8 @@ def _shape(statement: str, parser: Parser) -> str | None:
 def _parses(source: str, parser: Parser) -> bool:
     if source.endswith("\\") or refusal(source):
         return False
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            parser(source.encode(errors="replace").decode() + "\n")
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            return False
-        except (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError):
-            return False
+    try:
+        parser(source + "\n")
+    except SyntaxError:
+        return False
     return True
