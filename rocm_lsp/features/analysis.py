@@ -118,7 +118,7 @@ class Analysis:
         self.errors += checked.errors
         for rule, event, report in checked.reports:
             marked = report.node or event.node
-            place = marked if isinstance(marked, Site) else Site(module, block, marked)
+            place = marked if isinstance(marked, Site) else Site.of(module, block, marked)
             span = module.document.span(place.block, place.node)
             related = [
                 _related(site, note)

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from rocm_lsp.semantics.domain.events import Call, Event, Failure
 from rocm_lsp.semantics.domain.frames import catches
-from rocm_lsp.semantics.domain.values import Const, Site, Value
+from rocm_lsp.semantics.domain.values import Const, Origin, Site, Value
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
 from rocm_lsp.semantics.project.gates import past_marks
 from rocm_lsp.semantics.project.modules import Module
@@ -136,9 +136,7 @@ def came_from(value: Value, *names: str) -> list[tuple[Site, str]]:
     origins = [each for each in value.all_origins() if each.name in names and each.on_target]
     if len(origins) < 2:
         return [(origin.site, _READ_HERE) for origin in origins]
-    origins.sort(
-        key=lambda o: (o.site.module.path, o.site.block.start, o.site.block.tree.range(o.site.node))
-    )
+    origins.sort(key=lambda o: (o.site.module.path, o.site.block.start, o.site.place[1:]))
     return [(origin.site, _READ_HERE) for origin in origins]
 
 
@@ -147,8 +145,9 @@ def written_at(atom: Const) -> list[tuple[Site, str]]:
 
 
 def is_helpers_own(event: Event, causes: Iterable[tuple[Site, str]]) -> bool:
-    """The string at fault is in the helper, so the caller only passed some other argument."""
-    inner = event.inner
-    return inner is not None and any(
-        note == _WRITTEN_HERE and site.block is inner.block for site, note in causes
-    )
+    """The string at fault is in a helper, so the caller only passed some other argument."""
+    if not event.in_helper:
+        return False
+    strings = {atom.site for value in event.operands() for _, _, atom in value.all_strings()}
+    is_data = all(isinstance(each, Site | Origin) for each in event.passed)
+    return is_data and any(site in strings and site not in event.passed for site, _ in causes)

@@ -106,7 +106,7 @@ def others_in_file(
         Context(each.module, each.block, from_roots=True) for each in blocks_with(context, word)
     )
     alike = (
-        Site(user.module, user.block, each.node)
+        Site.of(user.module, user.block, each.node)
         for user in users
         for each in user.events(Call)
         if each.callee == call.callee and spelling(each) == word and is_alike(user, each)

@@ -1,5 +1,6 @@
 """The unit of parsing and of evaluation: a top-level statement, a definition or a class member."""
 
+import ast
 import re
 from collections.abc import Iterator
 from copy import copy
@@ -112,6 +113,12 @@ class Block:
         tree = self.mended()
         assert tree
         return tree
+
+    @property
+    def definition(self) -> ast.FunctionDef | None:
+        tree = self.mended()
+        first = tree.statements[0] if tree and tree.statements else None
+        return first if isinstance(first, ast.FunctionDef) else None
 
     @cached_property
     def uncommented(self) -> str:

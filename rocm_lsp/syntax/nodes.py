@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterator
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 Definition = ast.FunctionDef | ast.Lambda
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -10,6 +10,9 @@ Display = ast.List | ast.Tuple | ast.Set
 Compound = (
     ast.FunctionDef | ast.ClassDef | ast.If | ast.For | ast.While | ast.With | ast.Try | ast.Match
 )
+
+Place = tuple[type, int, int, int | None, int | None]
+"""A node's kind, and its rows and columns as it was parsed."""
 
 _SHARED = ("ctx", "op", "ops")
 """One object stands for each of these in all trees."""
@@ -33,6 +36,10 @@ def walk(*roots: ast.AST) -> Iterator[ast.AST]:
         yield (node := pending.pop())
         if type(node) is not ast.Name and type(node) is not ast.Constant:
             pending += [child for _, child in fields(node)]
+
+
+def place_of(node: Any) -> Place:
+    return type(node), node.lineno, node.col_offset, node.end_lineno, node.end_col_offset
 
 
 def dotted_name(node: ast.AST | None) -> str:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rocm_lsp.syntax.grammar import parse_module
 from rocm_lsp.syntax.limits import refusal
-from rocm_lsp.syntax.nodes import fields
+from rocm_lsp.syntax.nodes import Place, fields, place_of
 from rocm_lsp.syntax.slips.mending import mend
 from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LINE_END, LineIndex
@@ -74,6 +74,15 @@ class Tree:
         from rocm_lsp.syntax.concrete import Concrete
 
         return Concrete.of(self._lines.text)
+
+    @cached_property
+    def _nodes(self) -> dict[Place, ast.AST]:
+        # Before Python 3.12, the parts of an f-string all claim its place.
+        nodes = (*self.statements, *self._places)
+        return {place_of(node): node for node in reversed(nodes) if hasattr(node, "lineno")}
+
+    def node_at(self, place: Place) -> ast.AST:
+        return self._nodes[place]
 
     def range(self, node: ast.AST) -> tuple[Position, Position]:
         place = vars(node)

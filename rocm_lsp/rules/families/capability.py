@@ -352,7 +352,7 @@ def _arm_taken(branch: Branch) -> str:
 
 
 def _site(branch: Branch, node: ast.AST) -> Site:
-    return Site(branch.context.module, branch.context.block, node)
+    return Site.of(branch.context.module, branch.context.block, node)
 
 
 def _threshold(

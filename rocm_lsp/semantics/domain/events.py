@@ -9,6 +9,7 @@ from rocm_lsp.semantics.domain.values import (
     Class,
     Const,
     Function,
+    Given,
     Imported,
     Instance,
     Origins,
@@ -27,10 +28,14 @@ class Event:
     reach: Mask = field(default=0, kw_only=True)
     function: ast.FunctionDef | ast.Lambda | None = field(default=None, kw_only=True)
     """None if it runs at import."""
-    in_helper: bool = field(default=False, kw_only=True)
-    """It happened in a helper, to a value that the call at `node` passed."""
     inner: Site | None = field(default=None, kw_only=True)
-    """Where in the helper."""
+    """Where it happened, if that is in a helper, to something that the call at `node` passed."""
+    passed: frozenset[object] = field(default=frozenset(), kw_only=True)
+    """The traces of that."""
+
+    @property
+    def in_helper(self) -> bool:
+        return self.inner is not None
 
     def operands(self) -> list[Value]:
         return []
@@ -66,6 +71,10 @@ class Argument:
     value: Value
     keyword: str = ""
     starred: bool = False
+
+    @property
+    def given(self) -> Given:
+        return Given(self.value, self.keyword, self.starred)
 
 
 @dataclass(slots=True, eq=False)

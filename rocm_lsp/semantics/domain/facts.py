@@ -9,7 +9,17 @@ from rocm_lsp.knowledge.entries import Entry, Gpu, Kind, Verdict
 from rocm_lsp.semantics.domain.events import Use
 from rocm_lsp.semantics.domain.folding import lift
 from rocm_lsp.semantics.domain.frames import Frame
-from rocm_lsp.semantics.domain.values import Atom, Axis, Const, Ref, Unknown, Value, choice, just
+from rocm_lsp.semantics.domain.values import (
+    Atom,
+    Axes,
+    Axis,
+    Const,
+    Ref,
+    Unknown,
+    Value,
+    choice,
+    just,
+)
 from rocm_lsp.semantics.domain.versions import TorchVersion
 from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, Mask, World, Worlds
 
@@ -147,7 +157,7 @@ def existence(frame: Frame, node: ast.AST, name: str) -> Value | None:
 
 
 @cache
-def _entry_value(name: str, worlds: Worlds) -> tuple[Value, Axis]:
+def _entry_value(name: str, worlds: Worlds) -> tuple[Value, Axes]:
     values = catalogue().names(Kind.API)[name].value
     assert values
     written: dict[str | None, Mask] = {None: ANY_BRANCH}

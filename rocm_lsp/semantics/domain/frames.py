@@ -15,9 +15,11 @@ from rocm_lsp.semantics.domain.values import (
     NO_ORIGINS,
     UNKNOWN,
     Atom,
+    Axes,
     Axis,
     Class,
     Closure,
+    Const,
     Function,
     Instance,
     Origin,
@@ -32,14 +34,14 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask, Worlds
 from rocm_lsp.syntax.blocks import Block
-from rocm_lsp.syntax.nodes import walk
+from rocm_lsp.syntax.nodes import place_of, walk
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project.advisor import Advisor
     from rocm_lsp.semantics.project.modules import Module
 
 MOST_STEPS = 30_000
-"""After this many expressions in a block, helpers and loops are no longer followed."""
+"""After this many expressions in a definition, its loops are no longer unrolled."""
 
 NO_STORES, ALL_STORES = 0, 2
 """Depths. An evaluation reads what other functions assign at the next depth, and so in no cycle."""
@@ -55,6 +57,7 @@ Lookup = Callable[[str], Value | None]
 
 CALLERS_HANDLER = ast.ExceptHandler(None, None, [])
 _NONE = frozenset[str]()
+_DEFINED = (Function, Class)
 _BASES = {
     "InvalidVersion": ValueError,
     "PackageNotFoundError": ModuleNotFoundError,
@@ -88,7 +91,7 @@ class Catcher:
 
 @dataclass(eq=False)
 class Evaluation:
-    """One block's evaluation, shared by the frames of all the helpers that it calls."""
+    """Of a block, or of a function for one kind of call."""
 
     worlds: Worlds
     depth: int
@@ -112,24 +115,24 @@ class Evaluation:
     raised: list[Raise] = field(default_factory=list)
     """What no handler here takes."""
     hands_out: bool = False
-    changes_argument: bool = False
     swallows: frozenset[str] = frozenset()
     error: str = ""
     """The traceback of a fault in the evaluator, which cut the block short."""
-    most_steps: int = MOST_STEPS
+    sizes_launch: bool = False
+    """It is of a helper whose plain numbers may become a kernel's `num_warps`."""
+    is_shared: bool = False
+    """It is over and remembered, so nothing may change it."""
     steps: int = 0
-    last_step: int = 0
-    """That which the call at hand may take."""
     touched: list[Origin] = field(default_factory=list)
     catchers: list[Catcher] = field(default_factory=list)
     closures: list[Closure] = field(default_factory=list)
 
     @property
     def exhausted(self) -> bool:
-        return self.steps > self.most_steps
+        return self.steps > MOST_STEPS
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Frame:
     evaluation: Evaluation
     module: Module
@@ -140,13 +143,13 @@ class Frame:
     globals: Lookup
     names: Names = field(default_factory=dict)
     function: ast.FunctionDef | ast.Lambda | None = None
-    caller: Frame | None = None
-    call: ast.AST | None = None
+    is_helper: bool = False
+    """It is evaluated for a summary, which tells only what concerns a caller."""
     home: Frame | None = None
     """For a closure, the frame that made it."""
     callee: Function | Closure | None = None
-    passed: frozenset[object] = frozenset()
-    """The origins and literals in the arguments that the block gave to this helper."""
+    passed: dict[object, object] = field(default_factory=dict)
+    """The traces of a helper's arguments, and of what it read from them, with their sources."""
     precise: bool = False
     """Whether a known condition closes an arm even though no machine decides it."""
     shared: set[str] = field(default_factory=set)
@@ -170,8 +173,6 @@ class Frame:
     has_forked: bool = False
     follows_guards: bool = False
     """Whether any call that feeds a test is followed, and not only one that brings data."""
-    is_summary: bool = False
-    """It is the function whose summary is being worked out."""
     wants_objects: bool = False
     """Whether the caller reads an attribute that may carry data."""
     returns: list[tuple[State, Value]] = field(default_factory=list)
@@ -179,7 +180,7 @@ class Frame:
     continues: list[State] = field(default_factory=list)
     lost: Mask = 0
     """Worlds that met a test which could not be followed."""
-    doubt: Axis = Axis.NONE
+    doubt: Axes = Axis.NONE
 
     @property
     def worlds(self) -> Worlds:
@@ -189,24 +190,20 @@ class Frame:
     def advisor(self) -> Advisor:
         return self.module.project.advisor
 
-    @property
-    def root(self) -> Frame:
-        """The block's own frame, for which this one runs."""
-        frame = self
-        while frame.caller:
-            frame = frame.caller
-        return frame
-
     def site(self, node: ast.AST) -> Site:
-        return Site(self.module, self.block, node)
+        return Site(self.module, self.block, place_of(node))
 
-    def origin(self, name: str, axis: Axis, node: ast.AST, assumed: bool = False) -> Origins:
+    def origin(self, name: str, axis: Axes, node: ast.AST, assumed: bool = False) -> Origins:
         origin = Origin(name, axis, self.site(node), assumed, bool(self.reach & self.worlds.amd))
         self.evaluation.touched.append(origin)
         return frozenset([origin])
 
     def lookup(self, name: str) -> Value | None:
         return self.names.get(name) or self.enclosing(name)
+
+    def captured(self, name: str) -> Value | None:
+        """What a closure that was made here finds before it gets to the globals."""
+        return self.names.get(name) or (self.home.captured(name) if self.home else None)
 
     def bind(self, name: str, value: Value) -> None:
         if name in self.names:
@@ -222,15 +219,12 @@ class Frame:
         self.changed_in[name] = self.changed_in.get(name, 0) | self.reach
         self.mutated.add(name.partition(".")[0])
 
-    def refer(self, name: str, reference: Reference) -> None:
+    def refer(self, name: str, reference: Reference, worlds: Mask = EVERYWHERE) -> None:
         """A helper's own uses are its own affair, but not those of what it was passed."""
         target = reference.target
-        if self.caller and not (
-            isinstance(target, Function | Class) and target.block in self.passed
-        ):
-            return
-        reference.reach, reference.function = self.reach, self.root.function
-        self.evaluation.references.setdefault(name, []).append(reference)
+        if not self.is_helper or (isinstance(target, _DEFINED) and target.block in self.passed):
+            reference.reach, reference.function = self.reach & worlds, self.function
+            self.evaluation.references.setdefault(name, []).append(reference)
 
     def retract(self, node: ast.AST, value: Value) -> None:
         """Naming a function in this expression is no use of it, since what follows is seen."""
@@ -250,17 +244,15 @@ class Frame:
 
     def emit(self, event: Event, worlds: Mask = EVERYWHERE) -> None:
         """Record an event. A helper answers for itself, but for what it was passed."""
-        event.reach = self.reach & worlds
-        frame = self
-        if self.caller:
-            if not self.passed or self.passed.isdisjoint(traces(event.operands())):
+        if self.is_helper:
+            if not self.passed:
+                return
+            found = event.passed or traces(event.operands())
+            if not (passed := frozenset(self.passed[e] for e in found if e in self.passed)):
                 return
             event = copy(event)
-            event.inner = self.site(event.node)
-            while frame.caller and frame.call:
-                event.node, frame = frame.call, frame.caller
-            event.in_helper = True
-        event.function = frame.function
+            event.inner, event.passed = event.inner or self.site(event.node), passed
+        event.reach, event.function = self.reach & worlds, self.function
         self.evaluation.events.append(event)
 
     def fail(
@@ -279,14 +271,16 @@ class Frame:
             if catcher:
                 self.reach &= ~worlds
 
+    def catcher_of(self, exception: str) -> Catcher | None:
+        around = reversed(self.evaluation.catchers)
+        return next((each for each in around if catches(each.exceptions, exception)), None)
+
     def throw(self, exception: str, worlds: Mask) -> Catcher | None:
-        for catcher in reversed(self.evaluation.catchers):
-            if catches(catcher.exceptions, exception):
-                catcher.entries.append(State(worlds, dict(catcher.frame.names)))
-                self.evaluation.raised += [Raise(exception, worlds)] * catcher.passes_on
-                return catcher
-        self.evaluation.raised.append(Raise(exception, worlds))
-        return None
+        if catcher := self.catcher_of(exception):
+            catcher.entries.append(State(worlds, dict(catcher.frame.names)))
+        if catcher is None or catcher.passes_on:
+            self.evaluation.raised.append(Raise(exception, worlds))
+        return catcher
 
     def caught(self) -> frozenset[str]:
         catchers = self.evaluation.catchers
@@ -354,7 +348,7 @@ def callees_in(value: Value) -> list[Function | Class]:
     found: list[Function | Class] = []
     for _, leaf in value.leaves() if value is not UNKNOWN else ():
         for _, atom in leaf.alternatives:
-            if isinstance(atom, Function | Class):
+            if isinstance(atom, _DEFINED):
                 found.append(atom)
             elif isinstance(atom, Partial):
                 found += (each for held in atom.values for each in callees_in(held))
@@ -370,18 +364,19 @@ def traces(values: Iterable[Value], depth: int = 4) -> frozenset[object]:
     """The origins, string literals and definitions that went into the values."""
     found: set[object] = set()
     for value in values:
-        for _, leaf in value.leaves():
+        for _, leaf in value.leaves() if value is not UNKNOWN else ():
             found |= leaf.origins
-            found.update(atom.site for _, _, atom in leaf.strings() if atom.site)
             for _, atom in leaf.alternatives:
-                if isinstance(atom, Function | Class):
+                if type(atom) is Const:
+                    found.update([atom.site] if atom.site else ())
+                elif isinstance(atom, _DEFINED):
                     found.add(atom.block)
                 elif is_record(atom):
                     found.add(atom)
                 elif isinstance(atom, Closure):
-                    found |= atom.frame.passed
+                    found.update((atom, *atom.frame.passed.values()))
                 elif isinstance(atom, Partial) and depth:
                     found |= traces(atom.values, depth - 1)
-                elif isinstance(atom, Instance | Unknown) and atom.fields and depth:
+                elif isinstance(atom, (Instance, Unknown)) and atom.fields and depth:
                     found |= traces((each for _, each in atom.fields), depth - 1)
     return frozenset(found)

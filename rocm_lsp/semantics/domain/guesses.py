@@ -9,7 +9,7 @@ from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Kind, Verdict
 from rocm_lsp.semantics.domain.facts import is_absent, module_entry, on_target
 from rocm_lsp.semantics.domain.frames import Frame
-from rocm_lsp.semantics.domain.values import Axis, Value, unknown
+from rocm_lsp.semantics.domain.values import Axes, Axis, Value, unknown
 
 NVIDIA_PRODUCT = re.compile(
     r"(?<![a-z0-9])(?:nvidia|geforce|tesla|quadro|titan|[rg]tx|jetson|tegra|dgx|volta|turing|ampere"
@@ -100,7 +100,7 @@ def assume(frame: Frame, node: ast.AST, name: str, on_amd: object) -> Value:
 
 
 @lru_cache(8192)
-def _reading(dotted: str, called: bool) -> bool | Axis:
+def _reading(dotted: str, called: bool) -> bool | Axes:
     owner, _, name = dotted.rpartition(".")
     words = _WORD_BREAK.sub("_", name).lower().strip("_")
     if _TORCH_RELEASE.search(words):

@@ -1,14 +1,15 @@
 """Which values hold something of the machine's, or of the catalogue's."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from rocm_lsp.knowledge.catalogue import catalogue
-from rocm_lsp.knowledge.entries import Kind
+from rocm_lsp.knowledge.entries import Kind, Verdict
 from rocm_lsp.knowledge.words import has_gpu_word
 from rocm_lsp.semantics.domain.values import (
     UNKNOWN,
     Atom,
+    Axes,
     Axis,
     Callee,
     Const,
@@ -20,6 +21,8 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, union
 
+NARROW_TYPES = ("torch.float8_", "torch.float4_")
+
 _LONGEST_TEXT = 4_000
 _LABEL = re.compile(r"nvidia/[A-Za-z][\w.-]*|_?[a-z]+(?:_[a-z0-9]+){2,}|_?[A-Z]\w*[a-z]\w*")
 """The name of a model on a hub, of a function or of a class."""
@@ -27,7 +30,7 @@ _SENTENCE = re.compile(r"\A\W?[A-Z][a-z]+(?: \S+){5}")
 _PLAIN_DEVICE = re.compile(r"cuda(?::.{0,3})?")
 
 
-def is_notable(value: Value, varying: Axis = Axis.VENDOR | Axis.RELEASE) -> bool:
+def is_notable(value: Value, varying: Axes = Axis.VENDOR | Axis.RELEASE) -> bool:
     if value is UNKNOWN:
         return False
     return any(axes(leaf.origins) & varying or _is_catalogued(leaf) for _, leaf in value.leaves())
@@ -79,12 +82,29 @@ def _is_catalogued(value: Value) -> bool:
     for _, atom in value.alternatives:
         if isinstance(atom, Unknown) and atom.fields:
             return True
-        if isinstance(atom, Ref) and has_gpu_word(atom.name):
+        if isinstance(atom, Ref) and may_be_at_fault(atom.name):
             return True
         if isinstance(atom, Const) and isinstance(text := atom.value, str):
             if len(text) < _LONGEST_TEXT and _may_be_judged(text):
                 return True
     return False
+
+
+@lru_cache(8192)
+def may_be_at_fault(name: str) -> bool:
+    """Whether there is more to say of an outside name, or one below it, than that it works."""
+    return name in _on_the_way_to_facts() or name.startswith(NARROW_TYPES)
+
+
+@cache
+def _on_the_way_to_facts() -> frozenset[str]:
+    names = (
+        name
+        for name, entry in catalogue().names(Kind.API).items()
+        if entry.verdict not in (Verdict.WORKS, Verdict.UNVERIFIED) or entry.raises or entry.value
+    )
+    ways = (name[: end.start()] for name in names for end in re.finditer(r"[.(\[]|$", name))
+    return frozenset(filter(has_gpu_word, ways))
 
 
 @lru_cache(8192)

@@ -5,45 +5,57 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from enum import IntFlag
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
 from rocm_lsp.syntax.blocks import Block
+from rocm_lsp.syntax.nodes import Place, place_of
 
 if TYPE_CHECKING:
-    from rocm_lsp.semantics.domain.events import Argument
     from rocm_lsp.semantics.domain.frames import Frame
     from rocm_lsp.semantics.project.modules import Module
 
 MOST_ALTERNATIVES = 96
 MOST_ITEMS = 256
 _MOST_DEPTH = 3
+_MOST_COMPARED = 4_096
+"""Parts of a value. A larger one equals only itself."""
 HOLE = "\ufffc"
 """Stands in a string for a part that is not known."""
 
 
-class Axis(IntFlag):
-    """What a value varies with."""
+class Axis:
+    """What a value varies with. An `IntFlag` would be ten times as slow."""
 
-    NONE = 0
-    VENDOR = 1
-    RELEASE = 2
+    NONE, VENDOR, RELEASE = 0, 1, 2
+
+
+Axes = int
 
 
 class Site(NamedTuple):
+    """Where an expression or a statement stands in its block. It keeps no tree alive."""
+
     module: Module
     block: Block
-    node: ast.AST
+    place: Place
+
+    @staticmethod
+    def of(module: Module, block: Block, node: ast.AST) -> Site:
+        return Site(module, block, place_of(node))
+
+    @property
+    def node(self) -> ast.AST:
+        return self.block.tree.node_at(self.place)
 
 
 class Origin(NamedTuple):
     """A fact about the machine that went into a value, and the expression that read it."""
 
     name: str
-    axis: Axis
+    axis: Axes
     site: Site
     assumed: bool = False
     """Good enough to keep quiet on, but not to show to the user as a fact."""
@@ -53,7 +65,7 @@ class Origin(NamedTuple):
 
 @dataclass(slots=True, unsafe_hash=True)
 class Unknown:
-    doubt: Axis = Axis.NONE
+    doubt: Axes = Axis.NONE
     """Set if it depends on the machine in a way that could not be followed."""
     fields: tuple[tuple[str, Value], ...] = ()
     """The attributes that are known all the same: those that a record was built with."""
@@ -90,7 +102,7 @@ class _Container:
             yield from part.leaves(depth=_MOST_DEPTH - 1)
 
 
-@dataclass(eq=False)
+@dataclass(unsafe_hash=True)
 class Seq(_Container):
     kind: type
     items: tuple[Value, ...]
@@ -98,7 +110,7 @@ class Seq(_Container):
     """Otherwise the items are some of those that it may hold, in no known order."""
 
 
-@dataclass(eq=False)
+@dataclass(unsafe_hash=True)
 class Map(_Container):
     pairs: tuple[tuple[Value, Value], ...]
     exact: bool = True
@@ -136,10 +148,18 @@ class Function:
         return Function(self.module, self.block, receiver, self.is_bare)
 
 
-@dataclass(slots=True, eq=False)
+class Given(NamedTuple):
+    """An argument, wherever it was written."""
+
+    value: Value
+    keyword: str = ""
+    starred: bool = False
+
+
+@dataclass(slots=True, unsafe_hash=True)
 class Partial:
     function: Value
-    arguments: list[Argument]
+    arguments: tuple[Given, ...]
 
     @property
     def values(self) -> list[Value]:
@@ -164,10 +184,15 @@ class Closure:
     """Who reaches each use, and the exceptions caught around it."""
     parameters: dict[str, Value] = field(default_factory=dict)
     """What its signature says that they may be."""
-    calls: list[tuple[Mask, list[Argument]]] = field(default_factory=list)
+    calls: list[tuple[Mask, list[Given]]] = field(default_factory=list)
     """Those that the block itself makes, or a helper for it."""
     stored: Mask | None = None
     """The worlds in which it is put in a container, if there is code that would."""
+
+    @property
+    def is_live(self) -> bool:
+        """Whether its variables may still change, and its uses are still noted."""
+        return not self.frame.evaluation.is_shared
 
 
 @dataclass(slots=True, unsafe_hash=True)
@@ -189,37 +214,80 @@ Origins = frozenset[Origin]
 NO_ORIGINS: Origins = frozenset()
 
 
-@dataclass(slots=True, eq=False)
 class Value:
-    """Each atom with the worlds in which the value may be it. Most have one, for all worlds."""
+    """Each atom with the worlds in which the value may be it. It is never changed."""
 
-    alternatives: tuple[tuple[Mask, Atom], ...]
-    origins: Origins = NO_ORIGINS
-    """The facts that it was computed from."""
-    guards: Origins = NO_ORIGINS
-    """The facts that chose between its alternatives."""
+    __slots__ = ("_hash", "_size", "alternatives", "guards", "origins")
+
+    def __init__(
+        self,
+        alternatives: tuple[tuple[Mask, Atom], ...],
+        origins: Origins = NO_ORIGINS,
+        guards: Origins = NO_ORIGINS,
+    ) -> None:
+        self.alternatives = alternatives
+        """Most values have one, for all worlds."""
+        self.origins = origins
+        """The facts that it was computed from."""
+        self.guards = guards
+        """The facts that chose between its alternatives."""
+        self._hash = self._size = 0
+
+    def __hash__(self) -> int:
+        self._hash = self._hash or hash((self.alternatives, self.origins, self.guards))
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, Value)
+            and hash(self) == hash(other)
+            and self.size <= _MOST_COMPARED
+            and (self.alternatives, self.origins, self.guards)
+            == (other.alternatives, other.origins, other.guards)
+        )
+
+    def __repr__(self) -> str:
+        return f"Value({self.atoms()})"
+
+    @property
+    def size(self) -> int:
+        held = (each.size for _, atom in self.alternatives for each in held_by(atom))
+        self._size = self._size or 1 + sum(held)
+        return self._size
 
     def atoms(self, worlds: Mask = EVERYWHERE) -> list[Atom]:
         return [atom for mask, atom in self.alternatives if mask & worlds]
 
     def only(self, worlds: Mask = EVERYWHERE) -> Atom | None:
-        atoms = self.atoms(worlds)
-        return atoms[0] if len(atoms) == 1 else None
+        found = None
+        for mask, atom in self.alternatives:
+            if mask & worlds:
+                if found is not None:
+                    return None
+                found = atom
+        return found
+
+    def may_be(self, *kinds: type[Atom]) -> bool:
+        for _, atom in self.alternatives:  # noqa: SIM110 (a generator costs more than all this)
+            if type(atom) in kinds:
+                return True
+        return False
 
     def strings(self, worlds: Mask = EVERYWHERE) -> Iterator[tuple[Mask, str, Const]]:
         for mask, atom in self.alternatives:
-            if mask & worlds and isinstance(atom, Const) and isinstance(atom.value, str):
+            if type(atom) is Const and isinstance(atom.value, str) and mask & worlds:
                 yield mask & worlds, atom.value, atom
 
     def leaves(
         self, worlds: Mask = EVERYWHERE, depth: int = _MOST_DEPTH
-    ) -> Iterator[tuple[Mask, Value]]:
+    ) -> list[tuple[Mask, Value]]:
         """The value and all that its containers hold, with the worlds in which they do."""
-        yield worlds, self
+        found = [(worlds, self)]
         for mask, atom in self.alternatives:
-            if depth and mask & worlds:
+            if isinstance(atom, _Container) and depth and mask & worlds:
                 for part in parts(atom):
-                    yield from part.leaves(mask & worlds, depth - 1)
+                    found += part.leaves(mask & worlds, depth - 1)
+        return found
 
     def all_strings(self, worlds: Mask = EVERYWHERE) -> Iterator[tuple[Mask, str, Const]]:
         yield from self.strings(worlds)
@@ -239,9 +307,14 @@ class Value:
         return Value(kept, self.origins, self.guards)
 
     def derived(self, *sources: Value) -> Value:
-        origins = self.origins.union(*(source.origins for source in sources))
-        guards = self.guards.union(*(source.guards for source in sources))
-        return Value(self.alternatives, origins, guards)
+        origins, guards = self.origins, self.guards
+        for source in sources:
+            if source.origins:
+                origins |= source.origins
+            if source.guards:
+                guards |= source.guards
+        is_same = origins is self.origins and guards is self.guards
+        return self if is_same else Value(self.alternatives, origins, guards)
 
     def guarded(self, guards: Origins) -> Value:
         return Value(self.alternatives, self.origins, self.guards | guards) if guards else self
@@ -260,9 +333,9 @@ class Value:
         return any(isinstance(atom.value, bool | str | None) for atom in atoms)
 
     @property
-    def doubt(self) -> Axis:
+    def doubt(self) -> Axes:
         """How a result that cannot be computed from this value depends on the machine."""
-        doubt = axes(self.origins)
+        doubt = axes(self.origins) if self.origins else 0
         for _, atom in self.alternatives:
             if isinstance(atom, Unknown) and atom.doubt:
                 doubt |= atom.doubt
@@ -277,14 +350,7 @@ UNKNOWN = just(Unknown())
 NONE = just(Const(None))
 
 
-def same_value(one: Value | None, other: Value | None) -> bool:
-    if one is None or other is None:
-        return one is other
-    mine, theirs = ((v.alternatives, v.origins, v.guards) for v in (one, other))
-    return mine == theirs
-
-
-def unknown(doubt: Axis) -> Value:
+def unknown(doubt: Axes) -> Value:
     return just(Unknown(doubt)) if doubt else UNKNOWN
 
 
@@ -304,7 +370,16 @@ def parts(atom: Atom | _Container) -> Iterable[Value]:
     return atom.items if isinstance(atom, Seq) else ()
 
 
-def axes(origins: Iterable[Origin]) -> Axis:
+def held_by(atom: Atom) -> Iterable[Value]:
+    """Its parts, its attributes or its arguments."""
+    if isinstance(atom, (Unknown, Instance)):
+        return [value for _, value in atom.fields]
+    if isinstance(atom, Function) and atom.receiver:
+        return held_by(atom.receiver)
+    return atom.values if isinstance(atom, Partial) else parts(atom)
+
+
+def axes(origins: Iterable[Origin]) -> Axes:
     found = Axis.NONE
     for origin in origins:
         found |= origin.axis
@@ -318,9 +393,8 @@ def choice(alternatives: Iterable[tuple[Mask, Atom]]) -> Value:
             merged[atom] = merged.get(atom, 0) | mask
     if len(merged) > MOST_ALTERNATIVES:
         return unknown(Axis.VENDOR)
-    sequences = [atom for atom in merged if isinstance(atom, Seq)]
     # A list that grows under many conditions would double each time; keep what it may hold.
-    if len(sequences) > 24:
+    if len(merged) > 24 and len(sequences := [a for a in merged if isinstance(a, Seq)]) > 24:
         worlds: dict[Value, Mask] = {}
         covered = 0
         for atom in sequences:
@@ -329,7 +403,7 @@ def choice(alternatives: Iterable[tuple[Mask, Atom]]) -> Value:
                 worlds[item] = worlds.get(item, 0) | mask
         items = tuple(item.within(mask) for item, mask in worlds.items())[:MOST_ITEMS]
         merged[Seq(sequences[0].kind, items, exact=False)] = covered
-    return Value(tuple((mask, atom) for atom, mask in merged.items()))
+    return Value(tuple(zip(merged.values(), merged, strict=True)))
 
 
 def join(values: Iterable[tuple[Mask, Value]]) -> Value:

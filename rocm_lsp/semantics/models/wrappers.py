@@ -15,7 +15,7 @@ def _partial(frame: Frame, call: Call) -> Value | None:
     function, *rest = call.arguments
     if not any(isinstance(atom, Callee) for atom in function.value.atoms()):
         return None
-    return just(Partial(function.value, rest))
+    return just(Partial(function.value, tuple(each.given for each in rest)))
 
 
 def _unchanged(_: Frame, call: Call) -> Value | None:

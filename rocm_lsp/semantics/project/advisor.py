@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from rocm_lsp.semantics.domain.frames import NO_STORES, Frame
 from rocm_lsp.semantics.domain.queries import ANY, STOP, Query
-from rocm_lsp.semantics.domain.values import Axis, Function, Instance, Value, axes
+from rocm_lsp.semantics.domain.values import Axes, Axis, Function, Instance, Value, axes
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.project import loading, relevance
 from rocm_lsp.semantics.python import objects
@@ -38,7 +38,7 @@ class Advisor:
     def may_matter(self, frame: Frame, function: Function, query: Query) -> bool:
         """Whether the caller may get something out of the function's result."""
         found = relevance.of_result(function.module, function.block, query)
-        if found and frame.caller:
+        if found and frame.is_helper:
             return True
         attributes = frame.block.words.attributes - IMPLICIT
         is_met = relevance.meets(self._project, [found], attributes, query)
@@ -48,11 +48,11 @@ class Advisor:
         is_own = relevance.may_stop(function.module, function.block)
         return is_own or any(_override_carries(function, query) for query in (STOP, ANY))
 
-    def doubt_of_store(self, method: Function, key: str) -> Axis:
+    def doubt_of_store(self, method: Function, key: str) -> Axes:
         """How what the method assigns to `.attribute` may depend on the machine."""
         module, block = method.module, method.block
 
-        def compute() -> Axis:
+        def compute() -> Axes:
             if not relevance.of_store(module, block, key[1:], Query(depth=NO_STORES)).direct:
                 return Axis.NONE
             stored = module.evaluate(block, NO_STORES).names.get(key)

@@ -11,7 +11,7 @@ from rocm_lsp.semantics.project.relevance import is_relevant, may_stop, member_n
 from rocm_lsp.semantics.python import objects
 from rocm_lsp.semantics.python.conditions import refused
 from rocm_lsp.semantics.python.decorators import is_vendors_mark
-from rocm_lsp.semantics.python.summaries import summary_of
+from rocm_lsp.semantics.python.summaries import general
 from rocm_lsp.syntax.blocks import Block
 
 SET_UP = ("__init__", "__post_init__", "setUpClass", "setUp", "setup_class", "setup_method")
@@ -67,7 +67,7 @@ def _past_set_up(of: Class) -> Mask:
     worlds, reach = of.module.project.worlds, EVERYWHERE
     for set_up in filter(None, (objects.method(of, name) for name in SET_UP)):
         if may_stop(set_up.module, set_up.block):
-            going_on = summary_of(set_up.unbound(), STOP).going_on
+            going_on = general(set_up.unbound(), STOP).going_on
             # One that raises on every machine is a stub that subclasses replace.
             reach &= going_on if going_on & worlds.nvidia else EVERYWHERE
     return reach
@@ -78,5 +78,5 @@ def _available(of: Class) -> Mask:
     reach = EVERYWHERE
     for name in sorted(filter(_AVAILABILITY.fullmatch, member_names(of))):
         if (test := objects.method(of, name)) and is_relevant(test.module, test.block):
-            reach &= ~refused(of.module.project.worlds, summary_of(test.unbound(), STOP).result)
+            reach &= ~refused(of.module.project.worlds, general(test.unbound(), STOP).result)
     return reach

@@ -167,7 +167,7 @@ def _of_statement(module: Module, block: Block) -> Load:
             if not (failure.handler or failure.function) and _is_certain(
                 block, evaluation, failure
             ):
-                site = Site(module, block, failure.node)
+                site = Site.of(module, block, failure.node)
                 return load.then(Load(blocker=Blocker(site, failure.cause, failure.reach)))
     return load
 

@@ -33,7 +33,6 @@ from rocm_lsp.semantics.domain.values import (
     Value,
     join,
     just,
-    same_value,
 )
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask, union
 from rocm_lsp.semantics.project import parameters, relevance
@@ -97,6 +96,7 @@ class Module:
         reworded: set[str] = set()
         for block, before in edited:
             self._has_gpu_word.pop(block, None)
+            self._memo.forget((block, "version"))
             self._memo.changed(block)
             if changed := block.stores ^ before.stores:
                 self._names.clear()
@@ -121,6 +121,7 @@ class Module:
     def _forget(self, block: Block) -> None:
         self._memo.forget(block)
         self._memo.forget((block, "exists"))
+        self._memo.forget((block, "version"))
         self._binders.pop(block, None)
         self._has_gpu_word.pop(block, None)
 
@@ -140,6 +141,10 @@ class Module:
     def depend_on(self, block: Block) -> None:
         """On its text."""
         self._memo.read(block)
+
+    def depend_on_version(self, block: Block) -> None:
+        """The result is of no use once the block has been edited."""
+        self._memo.read((block, "version"))
 
     def depend_on_existence(self, block: Block) -> None:
         self._memo.read((block, "exists"))
@@ -289,10 +294,14 @@ class Module:
 
         depth = min(depth, ALL_STORES)
 
+        found: dict[str, Value | None] = {}
+
         def lookup(name: str) -> Value | None:
-            but = reader if reader and name in reader.stores else None
-            key = (self, "global", name, depth, but)
-            return self._memo.get(key, lambda: self._global(name, depth, but), _CYCLE, same_value)
+            if name not in found:
+                but = reader if reader and name in reader.stores else None
+                key = (self, "global", name, depth, but)
+                found[name] = self._memo.get(key, lambda: self._global(name, depth, but), _CYCLE)
+            return found[name]
 
         return lookup
 
@@ -302,7 +311,7 @@ class Module:
         """An attribute of a class or its instances, with what methods store."""
         but = reader if reader and f".{name}" in reader.stores else None
         key = (of, "member", name, query, but)
-        return self._memo.get(key, lambda: self._member(of, name, query, but), None, same_value)
+        return self._memo.get(key, lambda: self._member(of, name, query, but), None)
 
     def storing(self, key: str, scope: Scope) -> list[Block]:
         """The methods that may assign `.attribute`, or the functions that may change a global."""
@@ -373,7 +382,7 @@ class Module:
             self._memo.read((block, "exists"))
             return self._last_bound(name, scope, block)
 
-        return self._memo.get((block, "above", name), compute, _UNDER_WAY, same_value)
+        return self._memo.get((block, "above", name), compute, _UNDER_WAY)
 
     def _star_imports(self) -> list[Block]:
         blocks = self._bound_by(STARS, None)
@@ -428,7 +437,7 @@ class Module:
         values = [each for each in (value, *stores) if each]
         # A `None` only holds the place of what the machine is later asked for.
         filled = union(each.covered for each in values if each.origins)
-        options = [(~filled if same_value(each, NONE) else EVERYWHERE, each) for each in values]
+        options = [(~filled if each == NONE else EVERYWHERE, each) for each in values]
         return join(options) if options else None
 
     def _stores_relevant(self, block: Block, key: str, query: Query) -> bool:

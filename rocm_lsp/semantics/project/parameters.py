@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rocm_lsp.knowledge.entries import Verdict
@@ -19,12 +18,11 @@ from rocm_lsp.semantics.domain.values import (
     Instance,
     Value,
     join,
-    same_value,
 )
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.project import usages
 from rocm_lsp.semantics.project.relevance import exposure, meets
-from rocm_lsp.semantics.python import invocation, objects
+from rocm_lsp.semantics.python import arguments, objects
 from rocm_lsp.semantics.python.conditions import KERNEL_SWITCH
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.nodes import names_in
@@ -92,7 +90,7 @@ def _passed(module: Module, block: Block, name: str) -> Value | None:
 
     key = (block, "passed", name)
     is_affordable = module.project.can_afford(key)
-    return module.project.memo.get(key, compute, None, same_value) if is_affordable else None
+    return module.project.memo.get(key, compute, None) if is_affordable else None
 
 
 def _may_be_given(of: Class, method: Block) -> bool:
@@ -160,21 +158,25 @@ def _calls(
 
 def _forwarded(caller: Block, callee: Block, name: str, calls: list[Reference]) -> frozenset[str]:
     """The caller's own parameters that the argument is made from."""
-    definition = invocation.definition_in(callee)
+    definition = callee.definition
     if caller.kind is not BlockKind.FUNCTION or definition is None:
         return frozenset()
     names = set[str]()
     for call in calls:
         if isinstance(call.target, Function | Class) and call.arguments is not None:
-            # Each gets a value of its own, by which to tell where it lands.
-            marked = [replace(each, value=Value(())) for each in call.arguments]
-            target = _callee(call.target, callee)
-            landed = invocation.bind(target, definition, marked).get(name)
-            nodes = [each.node for each in marked if each.value is landed]
-            if not nodes and landed and landed.only() == target.receiver:
+            given = [each.given for each in call.arguments]
+            position = arguments.positions(_callee(call.target, callee), definition, given).get(
+                name
+            )
+            if position is None:
+                is_gathered = name in (
+                    each and each.arg for each in (definition.args.vararg, definition.args.kwarg)
+                )
+                nodes = [each.node for each in call.arguments if each.starred or is_gathered]
+            elif position == arguments.RECEIVER:
                 nodes = [getattr(call.node, "func", call.node)]
-            elif not nodes:
-                nodes = [each.node for each in marked if each.starred or landed]
+            else:
+                nodes = [call.arguments[position].node]
             names.update(*map(names_in, nodes))
     return caller.slicer.behind(names, through_calls=False) & caller.parameters
 
@@ -186,7 +188,7 @@ def _callee(target: Function | Class, block: Block) -> Function:
 
 
 def _given(module: Module, block: Block, name: str, own: Value, call: Reference) -> Value | None:
-    definition, target = invocation.definition_in(block), call.target
+    definition, target = block.definition, call.target
     if (
         call.arguments is None
         or definition is None
@@ -196,7 +198,7 @@ def _given(module: Module, block: Block, name: str, own: Value, call: Reference)
         return None
     if not isinstance(target, Function):
         target = Function(module, block, Instance(Class(module, block.owner or block)))
-    value = invocation.bind(target, definition, call.arguments).get(name)
+    value = arguments.bind(target, definition, [each.given for each in call.arguments]).get(name)
     return value if value and _tells(module, block, own, value) else None
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from stat import S_ISREG
 from typing import Any
 
-from rocm_lsp.semantics.domain.frames import ALL_STORES, NO_STORES
-from rocm_lsp.semantics.domain.values import UNKNOWN, Imported, Value, join, just, same_value
+from rocm_lsp.semantics.domain.frames import ALL_STORES, NO_STORES, Frame
+from rocm_lsp.semantics.domain.values import UNKNOWN, Imported, Value, join, just
 from rocm_lsp.semantics.domain.worlds import Worlds
 from rocm_lsp.semantics.index.search import ProjectIndex
 from rocm_lsp.semantics.project.advisor import Advisor
@@ -21,7 +21,6 @@ from rocm_lsp.semantics.project.installed import find_environment, search_path
 from rocm_lsp.semantics.project.memo import Memo
 from rocm_lsp.semantics.project.mentions import Mentions
 from rocm_lsp.semantics.project.modules import Module
-from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.formatting import FORMATTER_FILES, Formatting, read_formatting
 from rocm_lsp.syntax.import_lines import ImportLine
 
@@ -55,7 +54,7 @@ class Project:
     ) -> None:
         self.root, self.worlds, self.interpreter = root, worlds, interpreter
         self.memo = Memo()
-        self.summarising: list[Block] = []
+        self.summarising: list[Frame] = []
         self.carriers = Carriers(self.memo)
         self.budget = Budget()
         self.advisor = Advisor(self)
@@ -258,7 +257,7 @@ class Project:
         """What `from module import name` gives, with re-exports followed."""
         depth = min(depth, ALL_STORES)
         key = (path, "export", name, depth)
-        return self.memo.get(key, lambda: self._exported(path, name, depth), UNKNOWN, same_value)
+        return self.memo.get(key, lambda: self._exported(path, name, depth), UNKNOWN)
 
     @cached_property
     def _search_path(self) -> list[Path]:

@@ -17,7 +17,7 @@ from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.semantics.domain.frames import NO_STORES
 from rocm_lsp.semantics.domain.guesses import is_unread, may_be_vendor_test
 from rocm_lsp.semantics.domain.queries import ANY, STOP, Need, Query
-from rocm_lsp.semantics.domain.taint import is_data, varies
+from rocm_lsp.semantics.domain.taint import is_data, may_be_at_fault, varies
 from rocm_lsp.semantics.domain.values import (
     Atom,
     Class,
@@ -298,9 +298,13 @@ def of_global(module: Module, name: str, query: Query) -> tuple[Exposure, tuple[
     return module.project.memo.get((module, "exposure", name, query), compute, nothing)
 
 
-def _of_outside(name: str, query: Query, *, is_sure: bool = True) -> Exposure:
+def _of_outside(
+    name: str, query: Query, *, is_sure: bool = True, is_value: bool = False
+) -> Exposure:
     if query.need is Need.STOP or not (is_sure or api(name)):
         return _NOTHING
+    if query.need is Need.DATA and is_value:
+        return Exposure(may_be_at_fault(name))
     return Exposure(
         has_gpu_word(name) or (query.need is Need.ANY and may_be_vendor_test(name, False))
     )
@@ -434,7 +438,7 @@ def _of_atom(project: Project, atom: Atom, query: Query) -> Exposure:
             is_given = any(map(is_data, home.names.values()))
             return Exposure(is_given or has_notable_word(home.block.tree.code(atom.node)))
         return Exposure(bool(home.passed) or is_relevant(home.module, home.block, query))
-    return _of_outside(atom.name, query) if isinstance(atom, Ref) else _NOTHING
+    return _of_outside(atom.name, query, is_value=True) if isinstance(atom, Ref) else _NOTHING
 
 
 def _of_function(module: Module, block: Block, query: Query) -> Exposure:
@@ -442,10 +446,10 @@ def _of_function(module: Module, block: Block, query: Query) -> Exposure:
         function = Function(module, block).unbound()
         if query.need is Need.STOP:
             is_asked = may_stop(module, block)
-            return Exposure(is_asked and summaries.summary_of(function, STOP).may_stop)
+            return Exposure(is_asked and summaries.general(function, STOP).may_stop)
         if not (found := of_result(module, block, query)).direct:
             return found
-        summary = summaries.summary_of(function, query)
+        summary = summaries.general(function, query)
         if summary.hands_out:
             return _DIRECT
         return exposure(module.project, summary.result, query)

@@ -77,7 +77,7 @@ def name(
     ):
         frame.let_out(node, value)
     # What a block stores in its own `self`, the class's other methods know already.
-    if text in frame.mutated and not is_owner and (frame.caller or text != "self"):
+    if text in frame.mutated and not is_owner and (frame.is_helper or text != "self"):
         value = objects.with_attributes(frame, text, value)
     return _loaded(frame, node, text, value, call)
 
@@ -125,7 +125,7 @@ def member(
                 frame, node, Ref(f"{atom.name}.{label}".removeprefix("builtins.")), call
             )
             if frame.passed and atom in frame.passed:
-                frame.passed |= value.origins
+                frame.passed |= dict.fromkeys(value.origins, frame.passed[atom])
             return value
         if isinstance(atom, Const):
             if label == "value" and isinstance(atom.value, Member | str):
@@ -141,7 +141,7 @@ def member(
             return just(atom.of)
         elif isinstance(atom, Instance | Class):
             found = _of_class(frame, node, atom, label)
-        if not (found or frame.caller):
+        if not (found or frame.is_helper):
             is_own = isinstance(atom, Instance) and atom.of.block is frame.block.owner
             called: list[Argument] | None = (
                 [Argument(node, UNKNOWN, starred=True)] if call else None
@@ -179,7 +179,7 @@ def _loaded(frame: Frame, node: ast.AST, label: str, value: Value, call: ast.Cal
             frame.refer(atom.name, Reference(node, atom, frame.caught()))
         elif isinstance(atom, Function | Class) and not call:
             frame.refer(atom.block.name, Reference(node, atom, frame.caught()))
-        elif isinstance(atom, Closure) and atom.frame.evaluation is frame.evaluation:
+        elif isinstance(atom, Closure) and atom.is_live:
             atom.uses.append((frame.reach, frame.caught() if call else frozenset()))
         return just(atom)
 
@@ -218,7 +218,7 @@ def _of_class(frame: Frame, node: ast.AST, owner: Instance | Class, label: str) 
         return given
     of = owner.of if isinstance(owner, Instance) else owner
     query = invocation.query_for(frame, label) or AS_WRITTEN
-    found = of.module.member(of.block, label, query, frame.block if frame.caller else None)
+    found = of.module.member(of.block, label, query, frame.block if frame.is_helper else None)
     function = found and found.only()
     if not isinstance(function, Function):
         return objects.enum_member(of, label, found) if found and owner is of else found

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
-from dataclasses import replace
 
 from rocm_lsp.semantics.domain import facts, guesses
 from rocm_lsp.semantics.domain.events import Argument, Call, Reference
@@ -14,6 +13,7 @@ from rocm_lsp.semantics.domain.values import (
     NONE,
     UNKNOWN,
     Atom,
+    Axes,
     Axis,
     Class,
     Closure,
@@ -78,7 +78,7 @@ def call(frame: Frame, node: ast.Call) -> Value:
         else:
             callee = expressions.evaluate(frame, target)
         event = Call(node, f".{dotted_name(target)}", _arguments(frame, node))
-        if frame.caller and callee is UNKNOWN and dotted_name(target) in frame.names:
+        if frame.is_helper and callee is UNKNOWN and dotted_name(target) in frame.names:
             frame.evaluation.hands_out |= any(is_data(each.value) for each in event.arguments)
         return invoke(frame, event, callee)
 
@@ -141,7 +141,7 @@ def invoke(frame: Frame, event: Call, callee: Value, is_written: bool = True) ->
 
     def call_one(atom: Atom) -> Value:
         if isinstance(atom, Partial):
-            earlier = (replace(each, node=node) for each in atom.arguments)
+            earlier = (Argument(node, *each) for each in atom.arguments)
             joined = sorted([*earlier, *arguments], key=lambda each: bool(each.keyword))
             return invoke(frame, Call(node, event.callee, joined), atom.function, is_written)
         if isinstance(atom, Imported) and atom.name:
@@ -173,7 +173,7 @@ def invoke(frame: Frame, event: Call, callee: Value, is_written: bool = True) ->
     return access.each(frame, callee, call_one)
 
 
-def doubt_of(arguments: list[Argument]) -> Axis:
+def doubt_of(arguments: list[Argument]) -> Axes:
     """How the result of a call that cannot be followed may depend on the machine."""
     doubt = Axis.NONE
     for argument in arguments:

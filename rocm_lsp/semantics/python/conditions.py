@@ -12,6 +12,7 @@ from rocm_lsp.semantics.domain.values import (
     HOLE,
     NO_ORIGINS,
     Atom,
+    Axes,
     Axis,
     Callee,
     Const,
@@ -65,7 +66,7 @@ def truthiness(atom: Atom) -> bool | None:
     return True if isinstance(atom, Callee) else None
 
 
-def undecidable(worlds: Worlds, doubt: Axis) -> Mask:
+def undecidable(worlds: Worlds, doubt: Axes) -> Mask:
     """The worlds that must stay silent behind a test with this doubt."""
     vendor = worlds.amd if doubt & Axis.VENDOR else 0
     return vendor | (worlds.dated if doubt & Axis.RELEASE else 0)
@@ -144,12 +145,12 @@ def fork_on(frame: Frame, decision: Decision, test: ast.AST, owner: ast.AST) -> 
     lost = frame.reach & ~(true | false)
     frame.lost |= lost
     frame.has_forked |= bool(lost or true & false & frame.worlds.real)
-    if frame.caller and not lost:
+    if frame.is_helper and not lost:
         # A helper is followed for its result only, so arms that nothing runs can be skipped.
         true, false = (0 if arm == ANY_BRANCH else arm for arm in (true, false))
         if not true | false:
             true = false = frame.reach
-    elif not frame.caller and (decision.origins or lost):
+    elif not frame.is_helper and (decision.origins or lost):
         frame.emit(Test(test, decision.value, true, false, decision.origins, owner))
     return Fork(
         State(true, frame.names | decision.if_true),
@@ -164,7 +165,7 @@ def conditional(frame: Frame, node: ast.IfExp) -> Value:
     paths = fork(frame, node.test, node)
     states, values = [], []
     for state, arm in ((paths.true, node.body), (paths.false, node.orelse)):
-        if state.reach or not frame.caller:
+        if state.reach or not frame.is_helper:
             frame.enter(state)
             value = expressions.evaluate(frame, arm)
             values.append((frame.reach, value))
@@ -194,7 +195,7 @@ def _connective(frame: Frame, node: ast.BoolOp, first: int = 0) -> Decision:
     going_on, learnt = (left.true, left.if_true) if is_and else (left.false, left.if_false)
     stopped = left.false if is_and else left.true
     lost = here & ~(going_on | stopped)
-    if not frame.caller and left.origins:
+    if not frame.is_helper and left.origins:
         frame.emit(Test(operand, left.value, left.true, left.false, left.origins, node))
 
     hidden = {name: frame.names[name] for name in learnt}

@@ -84,7 +84,7 @@ def elements(frame: Frame, iterable: Value) -> list[Value] | None:
     if not isinstance(atom, Seq | Map) or not atom.exact or frame.evaluation.exhausted:
         return None
     items = list(atom.items) if isinstance(atom, Seq) else [key for key, _ in atom.pairs]
-    worthwhile = frame.caller or len(items) <= 8 or is_notable(iterable)
+    worthwhile = frame.is_helper or len(items) <= 8 or is_notable(iterable)
     if not items or len(items) > MOST_UNROLLED or not worthwhile:
         return None
     return [item.derived(iterable) for item in items]
@@ -144,9 +144,9 @@ def popped(container: Value, arguments: list[Argument]) -> Value:
 
 
 def note_stored(frame: Frame, values: list[Value]) -> None:
-    for _, leaf in (each for value in values if frame.caller for each in value.leaves()):
+    for _, leaf in (each for value in values if frame.is_helper for each in value.leaves()):
         for _, atom in leaf.alternatives:
-            if isinstance(atom, Closure) and atom.frame.evaluation is frame.evaluation:
+            if isinstance(atom, Closure) and atom.is_live:
                 atom.stored = (atom.stored or 0) | frame.reach
 
 

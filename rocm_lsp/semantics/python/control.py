@@ -60,7 +60,7 @@ def if_statement(frame: Frame, node: ast.If) -> None:
 
 def _note_skipped_store(frame: Frame, arm: list[ast.stmt]) -> None:
     """A decorator that would have registered its function in this arm."""
-    if frame.caller and not frame.reach:
+    if frame.is_helper and not frame.reach:
         for name, value in frame.names.items():
             if isinstance(atom := value.only(), Closure) and atom.stored is None:
                 if any(dotted_name(each) == name for each in _handed_on(arm)):
@@ -182,7 +182,7 @@ def try_statement(frame: Frame, node: ast.Try) -> None:
     ]
     _protected(frame, node.body, catchers, node.orelse)
     for handler in node.handlers:
-        if _only_passes_it_on(handler) and not frame.caller:
+        if _only_passes_it_on(handler) and not frame.is_helper:
             after = frame.leave()
             frame.reach = entered
             statements.execute(frame, handler.body)
@@ -258,7 +258,7 @@ def _protected(
 def _run_handler(frame: Frame, body: list[ast.stmt]) -> None:
     """A fallback that fails is a fault, though a decorator may go on to log it."""
     evaluation, around = frame.evaluation, frame.evaluation.catchers
-    if not frame.caller and not frame.home:
+    if not frame.is_helper and not frame.home:
         evaluation.catchers = [each for each in around if each.node is not CALLERS_HANDLER]
     statements.execute(frame, body)
     evaluation.catchers = around

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from rocm_lsp.semantics.domain.values import (
     Axis,
     Closure,
     Function,
+    Given,
     Imported,
     Instance,
     Value,
@@ -34,7 +36,7 @@ _TRANSPARENT = ("property", "staticmethod", "classmethod", "wraps")
 class Admission(NamedTuple):
     caught: frozenset[str] = frozenset()
     """The exceptions that a wrapper takes."""
-    arguments: tuple[Argument, ...] = ()
+    arguments: tuple[Given, ...] = ()
     """What a wrapper calls the function with."""
 
 
@@ -50,12 +52,12 @@ def admit(frame: Frame, node: ast.FunctionDef | ast.ClassDef) -> Admission:
             allowed &= decision.false if skips_if else decision.true
             continue
         first_event = len(frame.evaluation.events)
-        if frame.evaluation.depth == THOROUGH and not frame.caller:
+        if frame.evaluation.depth == THOROUGH and not frame.is_helper:
             frame.chosen = decorator
         value = expressions.evaluate(frame, decorator)
         if is_vendors_mark(value) or guesses.is_requirement(name):
             allowed &= ~frame.worlds.amd
-        elif not frame.caller:
+        elif not frame.is_helper:
             made = (e for e in frame.evaluation.events[first_event:] if isinstance(e, Call))
             given = next((each.arguments for each in made if each.node is call), [])
             allowed &= _past_predicates(frame, given)
@@ -148,9 +150,9 @@ def _makes_difference(frame: Frame, decorator: Atom, *, may_register: bool = Fal
 
 
 def call_wrapped(
-    frame: Frame, node: ast.AST, wrapped: Value, function: Function, arguments: list[Argument]
-) -> tuple[Mask, Value]:
+    frame: Frame, node: ast.AST, wrapped: Value, function: Function, given: Iterable[Given]
+) -> Value:
+    arguments = [Argument(node, *each) for each in given]
     if isinstance(function.receiver, Instance):
-        arguments = [Argument(node, just(function.receiver)), *arguments]
-    result = calls.invoke(frame, Call(node, ".", arguments), wrapped, False)
-    return frame.reach, result
+        arguments.insert(0, Argument(node, just(function.receiver)))
+    return calls.invoke(frame, Call(node, ".", arguments), wrapped, False)

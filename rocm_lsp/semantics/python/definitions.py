@@ -25,12 +25,14 @@ from rocm_lsp.semantics.domain.values import (
 from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, EVERYWHERE, Mask, union
 from rocm_lsp.semantics.python import (
     access,
+    arguments,
     conditions,
     decorators,
     expressions,
     invocation,
     objects,
     statements,
+    summaries,
 )
 from rocm_lsp.syntax.blocks import BlockKind
 from rocm_lsp.syntax.nodes import fields, first_parameter, has_decorator, parameters_of
@@ -60,6 +62,7 @@ def run_block(frame: Frame, tree: Tree, given: Names) -> None:
         _closure(closure)
     evaluation.closures.clear()
     evaluation.touched.clear()
+    evaluation.is_shared = True
 
 
 def bind_child(frame: Frame, index: str) -> None:
@@ -82,7 +85,7 @@ def local_class(frame: Frame, node: ast.ClassDef) -> None:
     outer = frame.leave()
     frame.enter(outer)
     _class_header(frame, node)
-    if not frame.caller:
+    if not frame.is_helper:
         statements.execute(frame, node.body)
     frame.enter(outer)
     frame.bind(node.name, UNKNOWN)
@@ -100,7 +103,7 @@ def mention(frame: Frame, node: ast.AST, reach: Mask = ANY_BRANCH) -> str:
             name = owner and f"{owner}.{node.attr}"
         else:
             expressions.evaluate(frame, node.value)
-    elif not frame.caller:
+    elif not frame.is_helper:
         for _, child in fields(node):
             mention(frame, child, reach)
     if name and (entry := facts.api(name)):
@@ -112,7 +115,7 @@ def _function_block(outer: Frame, node: ast.FunctionDef, given: Names) -> None:
     evaluation, module, block = outer.evaluation, outer.module, outer.block
     names = _signature(outer, node)
     admission = decorators.admit(outer, node)
-    wrapped = invocation.bind(Function(module, block), node, [*admission.arguments])
+    wrapped = arguments.bind(Function(module, block), node, admission.arguments)
     names |= {name: value for name, value in wrapped.items() if varies(value)}
     first = first_parameter(node)
     receiver = None
@@ -126,7 +129,7 @@ def _function_block(outer: Frame, node: ast.FunctionDef, given: Names) -> None:
     frame.follows_guards = evaluation.depth == THOROUGH
     if admission.caught:
         evaluation.catchers.append(Catcher(frame, CALLERS_HANDLER, admission.caught))
-    invocation.run_body(frame, node)
+    summaries.run_body(frame, node)
     evaluation.catchers.clear()
     evaluation.result = join((state.reach, value) for state, value in frame.returns)
     final = Frame(evaluation, module, block, 0, lookup, lookup, function=node, shared=frame.shared)
@@ -156,7 +159,7 @@ def _closure(closure: Closure) -> None:
     frame.home, frame.follows_guards = outer, outer.follows_guards
     if caught:
         frame.evaluation.catchers.append(Catcher(frame, CALLERS_HANDLER, caught))
-    invocation.run_body(frame, node)
+    summaries.run_body(frame, node)
     frame.evaluation.catchers.clear()
 
 
@@ -170,7 +173,7 @@ def _signature(frame: Frame, node: ast.FunctionDef) -> Names:
         if parameter.annotation and (kind := mention(frame, parameter.annotation)):
             if names[parameter.arg] is UNKNOWN:
                 names[parameter.arg] = _instance_of(kind)
-        elif parameter.annotation and names[parameter.arg] is UNKNOWN and not frame.caller:
+        elif parameter.annotation and names[parameter.arg] is UNKNOWN and not frame.is_helper:
             names[parameter.arg] = _annotated_object(frame, parameter.annotation)
     if node.returns:
         mention(frame, node.returns)

@@ -25,7 +25,7 @@ def evaluate(frame: Frame, node: ast.AST) -> Value:
 
 
 def record(frame: Frame, node: ast.AST, value: Value) -> None:
-    if not frame.caller and (value.origins or value.guards):
+    if not frame.is_helper and (value.origins or value.guards):
         values = frame.evaluation.values
         # In an unrolled loop an expression has several values, and none is the one to show.
         values[node] = (0, UNKNOWN) if node in values else (frame.reach, value)
@@ -42,7 +42,7 @@ def _constant(frame: Frame, node: ast.Constant) -> Value:
     if isinstance(value, str | bytes):
         text = value if isinstance(value, str) else value.decode("latin-1")
         string = just(Const(text, site=frame.site(node)))
-        if not frame.caller and is_gpu_text(text):
+        if not frame.is_helper and is_gpu_text(text):
             frame.emit(Literal(node, string))
         return string
     if value is None:
@@ -78,7 +78,9 @@ def _formatted(frame: Frame, node: ast.JoinedStr) -> Value:
             for m, a in value.alternatives
         )
         value = Value(tuple(sited), value.origins, value.guards)
-    if not frame.caller and (value.origins or any(is_gpu_text(t) for _, t, _ in value.strings())):
+    if not frame.is_helper and (
+        value.origins or any(is_gpu_text(t) for _, t, _ in value.strings())
+    ):
         frame.emit(Literal(node, value))
     return value
 
@@ -137,7 +139,7 @@ def _named(frame: Frame, node: ast.NamedExpr) -> Value:
 
 def closure(frame: Frame, node: ast.FunctionDef | ast.Lambda, parameters: Names) -> Value:
     function = Closure(node, frame, frame.reach, parameters=parameters)
-    if not frame.caller:
+    if not frame.is_helper:
         frame.evaluation.closures.append(function)
     return just(function)
 

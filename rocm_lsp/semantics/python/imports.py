@@ -83,9 +83,9 @@ def _taken(importer: Module, module: str, level: int, label: str) -> Value:
 def _inside(frame: Frame, node: ast.AST, path: Path, names: tuple[str, ...] = ()) -> None:
     """The failure of a plain import at the top is its module's affair: see `loading`."""
     caught, is_by_name = frame.caught(), isinstance(node, ast.Call)
-    if not frame.caller or is_by_name:
+    if not frame.is_helper or is_by_name:
         event = ModuleImport(node, path, names, caught, is_by_name)
-        event.reach, event.function = frame.reach, frame.root.function
+        event.reach, event.function = frame.reach, frame.function
         frame.evaluation.imports.append(event)
     if not caught:
         return

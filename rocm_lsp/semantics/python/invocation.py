@@ -1,9 +1,10 @@
-"""Calls a function of the project: by its summary or, if the arguments matter, with them."""
+"""Decides which summary a call of a project's function needs, if any."""
 
 from __future__ import annotations
 
 import ast
 import re
+from dataclasses import replace
 
 from rocm_lsp.semantics.domain import guesses
 from rocm_lsp.semantics.domain.events import Argument
@@ -11,46 +12,37 @@ from rocm_lsp.semantics.domain.frames import (
     ALL_STORES,
     THOROUGH,
     Frame,
-    Names,
     callees_in,
     catches,
-    traces,
+    is_record,
 )
 from rocm_lsp.semantics.domain.queries import STOP, Need, Query
+from rocm_lsp.semantics.domain.summaries import NOTHING_KNOWN, Request, Summary
 from rocm_lsp.semantics.domain.taint import is_data, is_notable, tells_apart
 from rocm_lsp.semantics.domain.values import (
-    NONE,
     UNKNOWN,
     Atom,
     Class,
     Closure,
     Const,
     Function,
+    Given,
     Imported,
     Instance,
-    Map,
     Partial,
+    Ref,
     Unknown,
     Value,
-    axes,
-    join,
     just,
-    sequence,
     unknown,
 )
-from rocm_lsp.semantics.domain.worlds import EVERYWHERE, union
-from rocm_lsp.semantics.python import calls, decorators, expressions, objects, statements, summaries
+from rocm_lsp.semantics.python import calls, objects, summaries
 from rocm_lsp.syntax.blocks import Block
-from rocm_lsp.syntax.nodes import Definition, has_decorator, parameters_of
+from rocm_lsp.syntax.nodes import parameters_of
 from rocm_lsp.syntax.words import IMPLICIT
 
-MOST_DEPTH = 100
-MOST_STEPS_IN_CALL = 1_500
-"""Past this, what one call goes on to call is followed only by its summary."""
-MOST_ROUNDS = 8
-"""Of a recursion."""
-
-
+_PLAIN = (bool, int, str, type(None))
+_LONGEST_CONSTANT = 40
 _WARPS_OPTION = "num_warps"
 _ASKS_AFTER_TORCH = re.compile(r"torch|[<>=]*\d+\.\d+[\w.]*")
 
@@ -64,8 +56,8 @@ def follow(
     result_used: bool = True,
 ) -> Value:
     if isinstance(function, Closure):
-        if function.frame.evaluation is frame.evaluation:
-            function.calls.append((frame.reach, arguments))
+        if function.is_live:
+            function.calls.append((frame.reach, [each.given for each in arguments]))
     else:
         objects.forget_stores(frame, node, function)
     result = _outcome(frame, node, function, arguments, label, result_used)
@@ -90,11 +82,13 @@ def _outcome(
 ) -> Value | None:
     """None if nothing about the call can depend on the machine."""
     if isinstance(function, Closure):
-        is_idle = not result_used and not function.frame.caller and not frame.caller
+        is_idle = not result_used and not function.frame.is_helper and not frame.is_helper
         if is_idle and not any(is_worth_passing(frame, each.value) for each in arguments):
             if frame.evaluation.depth != THOROUGH:
                 return None
-        return enter(frame, node, function, arguments) if _has_room(frame, function) else None
+        need = Need.ANY if frame.follows_guards else Need.DATA
+        own = query_of(frame)._replace(need=need, with_objects=frame.wants_objects)
+        return _with_arguments(frame, node, function, arguments, own)
     # With nothing to go by but the machine, it is most likely a test of that.
     is_test = all(each.value.is_flag for each in arguments) and (
         function.receiver is None or function.module.is_seed(function.block)
@@ -106,7 +100,7 @@ def _outcome(
     keeps = is_needed or (frame.follows_guards and function.module.stores_of(function.block))
     given = (each.value for each in arguments if keeps or not _is_answer(each.value))
     passed = [value for value in given if is_worth_passing(frame, value, function.block, query)]
-    is_shared = all(map(summaries.is_plain, passed)) and not objects.reads_fields(function)
+    is_shared = all(map(_is_plain, passed)) and not objects.reads_fields(function)
     # To name an expression is not to hide it.
     is_chosen = node is frame.chosen or (
         query is not None and function.module.is_thin(function.block)
@@ -115,29 +109,49 @@ def _outcome(
         return None
     is_thorough = may_stop or (node is frame.chosen and frame.evaluation.depth == THOROUGH)
     asked = STOP if is_thorough else query or Query(Need.DATA, query_of(frame).depth)
-    if is_shared and not _may_size_launch(frame, function):
-        is_asked = may_stop or is_chosen or (passed and not function.module.project.budget.is_spent)
-        if not (is_asked or (query and frame.advisor.may_matter(frame, function, query))):
+    sizes_launch = _may_size_launch(frame, function)
+    if not is_shared or sizes_launch:
+        return _with_arguments(frame, node, function, arguments, asked, sizes_launch=sizes_launch)
+    if not (may_stop or is_chosen or passed):
+        if not (query and frame.advisor.may_matter(frame, function, query)):
             return None
-        summary = _summary(frame, function, arguments, asked, with_arguments=bool(passed))
-        if not (summary.holds_closure or (passed and summary.changes_argument)):
-            frame.swallowed = summary.swallows
-            return summaries.apply(frame, summary)
-    if _has_room(frame, function):
-        function.module.depend_on(function.block)
-        return enter(frame, node, function, arguments, asked)
-    return None
+    summary = _general(frame, function, arguments, asked, with_arguments=bool(passed))
+    if summary.holds_closure:
+        return _with_arguments(frame, node, function, arguments, asked)
+    return summaries.apply(frame, node, function, arguments, summary)
+
+
+def _with_arguments(
+    frame: Frame,
+    node: ast.AST,
+    function: Function | Closure,
+    arguments: list[Argument],
+    query: Query,
+    *,
+    sizes_launch: bool = False,
+) -> Value:
+    for argument in arguments:
+        frame.retract(argument.node, argument.value)
+    given, depth = tuple(each.given for each in arguments), frame.evaluation.depth
+    request = Request(
+        function, query, depth, given, frame.caught(), frame.reach, True, sizes_launch
+    )
+    summary = summaries.summary_of(request)
+    frame.evaluation.hands_out |= summary.hands_out
+    return summaries.apply(frame, node, function, arguments, summary)
 
 
 def query_for(frame: Frame, label: str, *, is_test: bool = False) -> Query | None:
     """What a call's result or an attribute can be good for here. None if for nothing."""
     block, depth = frame.block, min(frame.evaluation.depth, ALL_STORES)
-    is_summary = frame.caller and not frame.passed and not frame.home
+    is_summary = frame.is_helper and not frame.passed and not frame.home
     if is_summary and label and label not in block.slicer.outcome_names:
         return None
     if not is_test and frame.follows_guards:
         is_test = (
-            bool(frame.caller) or not (label and block.name) or label in block.slicer.deciding_names
+            bool(frame.is_helper)
+            or not (label and block.name)
+            or label in block.slicer.deciding_names
         )
     if is_test:
         return Query(Need.ANY, depth)
@@ -151,29 +165,43 @@ def _minds_stop(frame: Frame, label: str, is_test: bool) -> bool:
     return is_thorough and (not label or frame.block.slicer.callees.words.has(label))
 
 
-def _summary(
+def _general(
     frame: Frame,
     function: Function,
     arguments: list[Argument],
     query: Query,
     *,
     with_arguments: bool,
-) -> summaries.Summary:
-    """The most general one that tells all that this call does."""
+) -> Summary:
+    """The most general summary that tells all that this call does."""
     plain = function if objects.is_inherited(function) else function.unbound()
-    given = arguments if with_arguments else None
-    summary = summaries.summary_of(plain, query, given)
-    if (
-        not given
-        and summary.is_brief
-        and (summary.reads or summary.result.doubt)
-        and _has_parameters(function.block)
-    ):
-        summary = summaries.summary_of(plain, query, given := arguments)
+    request = summaries.request_for(plain, query)
+    summary = NOTHING_KNOWN if with_arguments else summaries.summary_of(request)
+    may_tell_more = summary.is_brief and (summary.reads or summary.result.doubt)
+    if with_arguments or (may_tell_more and _has_parameters(function.block)):
+        request = request._replace(arguments=tuple(map(_shape, arguments)))
+        summary = summaries.summary_of(request)
     caught = frame.caught()
     if any(catches(caught, each.exception) for each in summary.raises):
-        return summaries.summary_of(plain, query, given, caught)
-    return summary
+        summary = summaries.summary_of(request._replace(caught=caught))
+    # The class knows what its methods store.
+    return summary if with_arguments or not summary.changes else replace(summary, changes=())
+
+
+def _is_plain(value: Value) -> bool:
+    """Whether it holds no place in the code, so that all calls with it can share a summary."""
+    atom = value.only()
+    is_named = isinstance(atom, Ref) or (isinstance(atom, Instance) and not atom.fields)
+    return is_named and not (atom and is_record(atom)) and not (value.origins or value.guards)
+
+
+def _shape(argument: Argument) -> Given:
+    value, atom = argument.value, argument.value.only()
+    if not _is_plain(value):
+        value = UNKNOWN
+        if isinstance(atom, Const) and not atom.sample and isinstance(atom.value, _PLAIN):
+            value = just(Const(atom.value)) if len(str(atom.value)) < _LONGEST_CONSTANT else UNKNOWN
+    return Given(value, argument.keyword, argument.starred)
 
 
 def _is_answer(value: Value) -> bool:
@@ -182,25 +210,8 @@ def _is_answer(value: Value) -> bool:
 
 
 def _has_parameters(block: Block) -> bool:
-    return not re.search(rf"def +{block.name}\( *(?:self|cls)? *\)", block.code)
-
-
-def _has_room(frame: Frame, function: Function | Closure) -> bool:
-    """Recursion is followed only while it is decided, and the budget is the last defence."""
-    depth, rounds, caller = 0, 0, frame
-    while caller.caller:
-        if caller.callee == function:
-            if (rounds := rounds + 1) == MOST_ROUNDS or caller.has_forked:
-                return False
-        depth, caller = depth + 1, caller.caller
-    evaluation = frame.evaluation
-    is_nested = frame.caller and not frame.is_summary
-    is_spent = (
-        evaluation.exhausted
-        or (is_nested and frame.module.project.budget.is_spent)
-        or (is_nested and evaluation.steps > evaluation.last_step)
-    )
-    return depth < MOST_DEPTH and not is_spent
+    named = parameters_of(block.definition) if block.definition else ()
+    return any(each.arg not in ("self", "cls") for each, _ in named)
 
 
 def is_worth_passing(
@@ -225,7 +236,7 @@ def is_worth_passing(
         return True
     # A large object hands itself to all and sundry.
     is_own = any(isinstance(a, Instance) and a.of.block is frame.block.owner for a in atoms)
-    readers = [callee] if is_own else [callee, frame.block, frame.root.block]
+    readers = [callee] if is_own else [callee, frame.block]
     attributes = frozenset().union(*(each.words.attributes for each in readers if each))
     return frame.advisor.exposes(named, attributes - IMPLICIT, query)
 
@@ -233,7 +244,7 @@ def is_worth_passing(
 def _holds_something(frame: Frame, atom: Atom) -> bool:
     if isinstance(atom, Closure):
         home = atom.frame
-        return bool(not home.caller or home.passed or home.module.has_gpu_word(home.block))
+        return bool(not home.is_helper or home.passed or home.module.has_gpu_word(home.block))
     return isinstance(atom, Partial) or (isinstance(atom, Instance) and bool(atom.fields))
 
 
@@ -242,157 +253,8 @@ def query_of(frame: Frame) -> Query:
 
 
 def _may_size_launch(frame: Frame, function: Function) -> bool:
+    is_launch = frame.evaluation.sizes_launch or (
+        not frame.is_helper and _WARPS_OPTION in frame.block.words.names
+    )
     query = Query(Need.WARPS, query_of(frame).depth)
-    launcher = frame.root.block
-    is_launch = _WARPS_OPTION in launcher.text and _WARPS_OPTION in launcher.uncommented
     return is_launch and frame.advisor.is_relevant(function.module, function.block, query)
-
-
-def enter(
-    frame: Frame,
-    node: ast.AST,
-    function: Function | Closure,
-    arguments: list[Argument],
-    query: Query | None = None,
-) -> Value:
-    """Evaluate the body with these arguments."""
-    evaluation = frame.evaluation
-    if isinstance(function, Closure):
-        home, definition = function.frame, function.node
-        module, block = home.module, home.block
-    elif found := definition_in(function.block):
-        module, block, definition = function.module, function.block, found
-    else:
-        return UNKNOWN
-    outer = module.globals(evaluation.depth, block)
-    inner = Frame(evaluation, module, block, frame.reach, outer, outer)
-    inner.function, inner.caller, inner.call, inner.precise = definition, frame, node, True
-    inner.callee, inner.passed = function, _passed(frame, function, arguments)
-    inner.is_summary = node is definition
-    inner.follows_guards = query.need is not Need.DATA if query else frame.follows_guards
-    inner.wants_objects = query.with_objects if query else frame.wants_objects
-    first_touch = len(evaluation.touched)
-    if not frame.caller or frame.is_summary:
-        evaluation.last_step = evaluation.steps + MOST_STEPS_IN_CALL
-    for argument in arguments:
-        frame.retract(argument.node, argument.value)
-    if isinstance(function, Closure):
-        inner.enclosing, inner.home = function.frame.lookup, function.frame
-    elif not function.is_bare and (wrapped := decorators.applied(inner, definition, function)):
-        frame.reach, result = decorators.call_wrapped(
-            inner, definition, wrapped, function, arguments
-        )
-        return result
-    given = inner.names = parameters(inner, function, definition, arguments)
-    inner.names = dict(given)
-    run_body(inner, definition)
-
-    returning = union(state.reach for state, _ in inner.returns)
-    lost = inner.lost & ~returning
-    result = result_of(inner, definition, lost)
-    touched = frozenset(evaluation.touched[first_touch:])
-    objects.write_back(frame, inner, node, given, arguments)
-    if isinstance(function, Function) and not (
-        returning | lost or block.owner or block.is_decorated
-    ):
-        frame.reach &= ~frame.worlds.real  # It stands in for one that could not be defined.
-    if not touched:
-        return result
-    # One that raises whatever the machine may only be a stub that subclasses replace.
-    if axes(touched):
-        frame.reach &= returning | lost | ~frame.worlds.real
-    real = returning & frame.worlds.real
-    varies = any(
-        real & ~mask for mask, atom in result.alternatives if not isinstance(atom, Unknown)
-    )
-    return result.guarded(touched) if result.is_flag or varies else result
-
-
-def _passed(
-    frame: Frame, function: Function | Closure, arguments: list[Argument]
-) -> frozenset[object]:
-    """What the block that started the calls answers for."""
-    passed = frame.passed
-    if isinstance(function, Closure):
-        passed |= function.frame.passed
-        is_its_own = not function.frame.caller and function.frame.evaluation is frame.evaluation
-    else:
-        is_its_own = function.block in passed
-    if frame.caller and not is_its_own:
-        return passed
-    receiver = function.receiver if isinstance(function, Function) else None
-    return passed | traces([*(each.value for each in arguments), *[just(receiver or Unknown())]])
-
-
-def result_of(frame: Frame, definition: Definition, lost: int = 0) -> Value:
-    if frame.yields is None:
-        return frame.join_lost([(state.reach, value) for state, value in frame.returns], lost)
-    if has_decorator(definition, "contextmanager", "asynccontextmanager"):
-        return join(frame.yields)
-    # Each is known to come once only if nothing could have skipped it.
-    is_exact = (
-        all(reach == frame.yields[0][0] for reach, _ in frame.yields) and not frame.has_forked
-    )
-    items = (value if is_exact else value.within(reach) for reach, value in frame.yields)
-    return sequence(list, items, is_exact)
-
-
-def run_body(frame: Frame, definition: Definition) -> None:
-    value = NONE
-    if isinstance(definition, ast.Lambda):
-        value = expressions.evaluate(frame, definition.body)
-    else:
-        statements.execute(frame, definition.body)
-    frame.returns.append((frame.leave(), value))
-
-
-def definition_in(block: Block) -> ast.FunctionDef | None:
-    tree = block.mended()
-    first = tree.statements[0] if tree and tree.statements else None
-    return first if isinstance(first, ast.FunctionDef) else None
-
-
-def parameters(
-    frame: Frame, function: Function | Closure, definition: Definition, arguments: list[Argument]
-) -> Names:
-    given = bind(function, definition, arguments)
-    is_complete = not any(argument.starred for argument in arguments)
-    for parameter, written in parameters_of(definition):
-        if (name := parameter.arg) not in given:
-            given[name] = UNKNOWN
-            if written and (is_complete or isinstance(function, Closure)):
-                default = expressions.evaluate(frame, written)
-                options = [(EVERYWHERE, UNKNOWN)] * (not is_complete)
-                given[name] = join([*options, (EVERYWHERE, default)])
-    return given
-
-
-def bind(function: Function | Closure, definition: Definition, arguments: list[Argument]) -> Names:
-    """The parameters that the call is seen to give."""
-    params = definition.args
-    positional = [just(receiver)] if (receiver := _receiver(function, definition)) else []
-    for argument in arguments:
-        if argument.starred:
-            break
-        if not argument.keyword:
-            positional.append(argument.value)
-    is_complete = not any(argument.starred for argument in arguments)
-    ordered = [each.arg for each in (*params.posonlyargs, *params.args)]
-    named = {each.arg for each in (*params.args, *params.kwonlyargs)}
-    given = dict(zip(ordered, positional, strict=False))
-    given |= {a.keyword: a.value for a in arguments if a.keyword in named}
-    if params.vararg:
-        given[params.vararg.arg] = sequence(tuple, positional[len(ordered) :], is_complete)
-    if params.kwarg:
-        rest = (a for a in arguments if a.keyword and a.keyword not in named)
-        pairs = tuple((just(Const(a.keyword)), a.value) for a in rest)
-        given[params.kwarg.arg] = just(Map(pairs, is_complete))
-    return given
-
-
-def _receiver(function: Function | Closure, definition: Definition) -> Instance | Class | None:
-    receiver = function.receiver if isinstance(function, Function) else None
-    if receiver and has_decorator(definition, "classmethod"):
-        return receiver.of if isinstance(receiver, Instance) else receiver
-    is_bound = isinstance(receiver, Instance) and not has_decorator(definition, "staticmethod")
-    return receiver if is_bound else None

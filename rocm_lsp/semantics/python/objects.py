@@ -27,6 +27,7 @@ from rocm_lsp.semantics.domain.values import (
     unknown,
 )
 from rocm_lsp.semantics.python import calls, invocation
+from rocm_lsp.semantics.python.arguments import RECEIVER
 from rocm_lsp.syntax.nodes import dotted_name, first_parameter
 
 _FIELD = re.compile(r"\s*(\w+) *:(?!.*\b(?:ClassVar|KW_ONLY)\b)")
@@ -130,34 +131,33 @@ def with_attributes(frame: Frame, name: str, value: Value, names: Names | None =
     return value if alternatives == value.alternatives else choice(alternatives).derived(value)
 
 
-def write_back(
-    caller: Frame, callee: Frame, node: ast.AST, given: Names, arguments: list[Argument]
-) -> None:
-    """Show the caller what a function did to the objects that it was passed."""
+def changes_by(callee: Frame, given: Names) -> Names:
+    """What a function made of the objects that it was passed, by parameter."""
     if not (callee.mutated or (callee.shared and callee.home)):
-        return
+        return {}
     callee.merge([state for state, _ in callee.returns])
-    if (home := callee.home) and home.evaluation is callee.evaluation:
+    if (home := callee.home) and not home.evaluation.is_shared:
         outer = callee.shared | callee.mutated - callee.rebound - given.keys()
         home.names.update(
             (n, callee.names[n]) for n in outer if n in home.names and n in callee.names
         )
-    function = callee.callee
-    receiver = function.receiver if isinstance(function, Function) else None
-    for index, (name, before) in enumerate(given.items()):
-        if name not in callee.mutated or name in callee.rebound or name not in callee.names:
-            continue
-        after = with_attributes(callee, name, callee.names[name])
-        holder = next((each.node for each in arguments if each.value is before), None)
-        if after is not before and not caller.caller:
-            caller.evaluation.changes_argument = True
-        if index == 0 and isinstance(receiver, Instance) and before.only() == receiver:
-            caller.received, holder = after, _receiver_of(caller, node)
-        if isinstance(holder, ast.Name) and after is not before:
-            held, changed = (caller.lookup(holder.id) or UNKNOWN).only(), after.only()
-            if isinstance(held, Instance) and isinstance(changed, Instance):
-                after = just(replace(held, fields=changed.fields))  # It may have been `super()`.
-            caller.mutate(holder.id, after)
+    names = (n for n in given if n in callee.mutated - callee.rebound and n in callee.names)
+    after = {name: with_attributes(callee, name, callee.names[name]) for name in names}
+    return {name: value for name, value in after.items() if value is not given[name]}
+
+
+def write_back(
+    caller: Frame, node: ast.AST, arguments: list[Argument], position: int, after: Value
+) -> None:
+    """Show the caller what a function did to one of its arguments."""
+    if position == RECEIVER:
+        caller.received = after
+    holder = _receiver_of(caller, node) if position == RECEIVER else arguments[position].node
+    if isinstance(holder, ast.Name):
+        held, changed = (caller.lookup(holder.id) or UNKNOWN).only(), after.only()
+        if isinstance(held, Instance) and isinstance(changed, Instance):
+            after = just(replace(held, fields=changed.fields))  # It may have been `super()`.
+        caller.mutate(holder.id, after)
 
 
 def _receiver_of(frame: Frame, call: ast.AST) -> ast.AST | None:

@@ -30,7 +30,7 @@ def execute(frame: Frame, suite: Iterable[ast.stmt]) -> None:
     for statement in suite:
         if frame.reach:
             _EXECUTORS.get(type(statement), _nothing)(frame, statement)
-        elif not frame.caller:
+        elif not frame.is_helper:
             # Nothing runs this, but a fix must still find the names in it.
             frame.reach = ANY_BRANCH
             _EXECUTORS.get(type(statement), _nothing)(frame, statement)
@@ -68,7 +68,7 @@ def change(frame: Frame, holder: ast.AST, value: Value) -> None:
 
 
 def _note_binding(frame: Frame, node: ast.AST, name: str, value: Value) -> None:
-    if value is not UNKNOWN and not frame.caller:
+    if value is not UNKNOWN and not frame.is_helper:
         frame.emit(Binding(node, name, value))
 
 
@@ -153,7 +153,7 @@ def yielded(frame: Frame, node: ast.Yield | ast.YieldFrom) -> Value:
     else:
         values = [expressions.evaluate(frame, node.value) if node.value else NONE]
     frame.yields = [*(frame.yields or ()), *((frame.reach, value) for value in values)]
-    if frame.caller and not frame.caller.caller:
+    if frame.is_helper:
         frame.evaluation.swallows = frame.caught()
     return UNKNOWN
 
@@ -172,7 +172,7 @@ def _raise(frame: Frame, node: ast.Raise) -> None:
 def _assert(frame: Frame, node: ast.Assert) -> None:
     paths = conditions.fork(frame, node.test, node)
     frame.enter(paths.false)
-    if node.msg and not frame.caller:
+    if node.msg and not frame.is_helper:
         expressions.evaluate(frame, node.msg)
     frame.emit(Exit(node))
     if paths.origins:

@@ -1,9 +1,9 @@
 """Follows the one thing about a tensor that differs by GPU: which fp8 or fp4 type it has."""
 
 from rocm_lsp.semantics.domain.events import Call
+from rocm_lsp.semantics.domain.taint import NARROW_TYPES
 from rocm_lsp.semantics.domain.values import Atom, Ref, Unknown, Value, choice, just
 
-_NARROW = ("torch.float8_", "torch.float4_")
 _OF_DTYPE = "()"
 """After a dtype's name, makes the name of a tensor that has it."""
 _CASTS = ("to", "type", "view")
@@ -16,7 +16,7 @@ _KEEP_DTYPE = (
 
 def narrow_dtype(atom: Atom) -> str | None:
     """The dtype of an fp8 or fp4 tensor."""
-    if isinstance(atom, Ref) and atom.name.startswith(_NARROW):
+    if isinstance(atom, Ref) and atom.name.startswith(NARROW_TYPES):
         dtype, is_tensor, rest = atom.name.partition(_OF_DTYPE)
         return dtype if is_tensor and rest in ("", ".T", ".mT") else None
     return None
@@ -50,4 +50,6 @@ def _recasts(method: str, argument: Value) -> bool:
 
 
 def _is_narrow(atom: Atom) -> bool:
-    return isinstance(atom, Ref) and atom.name.startswith(_NARROW) and _OF_DTYPE not in atom.name
+    return (
+        isinstance(atom, Ref) and atom.name.startswith(NARROW_TYPES) and _OF_DTYPE not in atom.name
+    )

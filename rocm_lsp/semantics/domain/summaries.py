@@ -1,0 +1,72 @@
+"""What a call does, as far as its caller can tell."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rocm_lsp.semantics.domain.events import Event, ModuleImport, Reference
+from rocm_lsp.semantics.domain.frames import Raise
+from rocm_lsp.semantics.domain.queries import Query
+from rocm_lsp.semantics.domain.values import (
+    NO_ORIGINS,
+    UNKNOWN,
+    Closure,
+    Function,
+    Given,
+    Origins,
+    Value,
+)
+from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
+
+ANYTHING = (Given(UNKNOWN, starred=True),)
+
+
+class Request(NamedTuple):
+    """A call, less the place where it is made. Calls that are equal share a summary."""
+
+    callee: Function | Closure
+    query: Query
+    depth: int
+    arguments: tuple[Given, ...] = ANYTHING
+    caught: frozenset[str] = frozenset()
+    """What the handlers around it take, and so ends it."""
+    reach: Mask = EVERYWHERE
+    is_specific: bool = False
+    """The arguments bring something of the machine's, for which the caller answers."""
+    sizes_launch: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    result: Value = UNKNOWN
+    going_on: Mask = EVERYWHERE
+    """The worlds in which the call may return."""
+    raises: tuple[Raise, ...] = ()
+    """In order."""
+    reads: Origins = NO_ORIGINS
+    """The facts that went into the above."""
+    changes: tuple[tuple[int, Value], ...] = ()
+    """What it makes of the arguments at these positions."""
+    events: tuple[Event, ...] = ()
+    """Those that befall the arguments."""
+    references: tuple[tuple[str, Reference], ...] = ()
+    """Its uses of the definitions that it was passed."""
+    imports: tuple[ModuleImport, ...] = ()
+    hands_out: bool = False
+    """Whether it calls a parameter with something of the machine's."""
+    swallows: frozenset[str] = frozenset()
+    """For a context manager, the exceptions that it takes from the body."""
+    is_brief: bool = True
+    """Whether it is cheap enough to be worked out again for each set of constants."""
+
+    @property
+    def may_stop(self) -> bool:
+        return bool(self.raises) or self.going_on != EVERYWHERE
+
+    @property
+    def holds_closure(self) -> bool:
+        return any(leaf.may_be(Closure) for _, leaf in self.result.leaves())
+
+
+NOTHING_KNOWN = Summary()
