@@ -2,8 +2,8 @@
 
 import traceback
 from collections.abc import Container, Hashable, Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
 
 from rocm_lsp.features.causes import as_one, folded
@@ -17,6 +17,7 @@ from rocm_lsp.rules.context import Context, is_helpers_own
 from rocm_lsp.rules.definition import Report
 from rocm_lsp.rules.model import Rule
 from rocm_lsp.rules.registry import CHECKS, LIMIT, SYNTAX_ERROR
+from rocm_lsp.rules.safety.vetting import vetted
 from rocm_lsp.semantics.domain.events import Event
 from rocm_lsp.semantics.domain.values import Site
 from rocm_lsp.semantics.project.loading import Blocker, blocker_of
@@ -196,12 +197,18 @@ def _run_rules(context: Context, only: Container[Rule] | None = None) -> _Checke
             if rule in failed or (only is not None and rule not in only):
                 continue
             try:
-                reports = (r for r in check(context, event) if not is_helpers_own(event, r.causes))
-                checked.reports += [(rule, event, report) for report in reports]
+                for report in check(context, event):
+                    if not is_helpers_own(event, report.causes):
+                        checked.reports.append((rule, event, _with_vetted_fixes(context, report)))
             except Exception:
                 failed.add(rule)
                 checked.errors.append(f"{rule.code} failed on {path}:\n{traceback.format_exc()}")
     return checked
+
+
+def _with_vetted_fixes(context: Context, report: Report) -> Report:
+    fixes = report.fixes
+    return report if fixes is tuple else replace(report, fixes=partial(vetted, context, fixes))
 
 
 def _unchecked(module: Module, block: Block, refusal: Unparsed) -> Finding:

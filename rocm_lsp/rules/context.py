@@ -133,9 +133,9 @@ class Context:
 
 def came_from(value: Value, *names: str) -> list[tuple[Site, str]]:
     """Where the value read one of these facts, for `Report.causes`."""
-    origins = [each for each in value.all_origins() if each.name in names and each.on_target]
-    if len(origins) < 2:
-        return [(origin.site, _READ_HERE) for origin in origins]
+    if not (known := value.all_origins()):
+        return []
+    origins = [each for each in known if each.name in names and each.on_target]
     origins.sort(key=lambda o: (o.site.module.path, o.site.block.start, o.site.place[1:]))
     return [(origin.site, _READ_HERE) for origin in origins]
 

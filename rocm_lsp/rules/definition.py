@@ -1,16 +1,14 @@
 """How a rule is written: one decorated function, whose docstring is its explanation."""
 
 import ast
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
 from inspect import cleandoc
 from typing import Any, TypeVar
 
 from rocm_lsp.knowledge.entries import Entry, Verdict
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.model import Fix, Rule
-from rocm_lsp.rules.safety.vetting import vetted
 from rocm_lsp.semantics.domain.events import Event
 from rocm_lsp.semantics.domain.values import Site
 from rocm_lsp.semantics.domain.worlds import Mask
@@ -57,17 +55,8 @@ def rule(
     def decorate(check: Check[E]) -> Check[E]:
         described = register(code, name, verdict, check.__doc__ or "")
 
-        def with_vetted_fixes(context: Context, event: E) -> Iterator[Report]:
-            for report in check(context, event):
-                has_fixes = report.fixes is not tuple
-                yield (
-                    replace(report, fixes=partial(vetted, context, report.fixes))
-                    if has_fixes
-                    else report
-                )
-
         for kind in events:
-            CHECKS.setdefault(kind, []).append((described, with_vetted_fixes))
+            CHECKS.setdefault(kind, []).append((described, check))
         return check
 
     return decorate

@@ -149,6 +149,10 @@ class Block:
         changed = _CHANGE.findall(self.code)
         return frozenset([*attributes, *on_class, *changed, *IDENTIFIER.findall(declared)])
 
+    @cached_property
+    def constant_stores(self) -> frozenset[str]:
+        return frozenset(key for key in self.stores if self.slicer.is_written_out(key.lstrip(".")))
+
     def stores_parameter(self, key: str) -> bool:
         return not self.parameters.isdisjoint(self.slicer.behind({key}) - {key, "self", "cls"})
 

@@ -22,6 +22,11 @@ class Change(NamedTuple):
     edited: list[tuple[Block, Block]]
     """Functions that kept their place and name, each with a copy of what it was."""
 
+    def leaves_alone(self, word: str) -> bool:
+        """Whether it is within functions, none of which has the word or had it."""
+        has_word = any(word in block.text for pair in self.edited for block in pair)
+        return bool(self.edited) and not (self.removed or self.added or has_word)
+
 
 class Document:
     def __init__(self, text: str) -> None:

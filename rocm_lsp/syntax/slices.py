@@ -2,7 +2,7 @@
 
 import builtins
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,14 +16,30 @@ MOST_CALLEES = 6
 
 _BUILTINS = frozenset(dir(builtins))
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
+_STRING = re.compile(r'"+')
+_DEFERS = re.compile(r"\b(?:lambda|def|class)\b")
 _CONSTANT = re.compile(r"""True|False|None|-?\d+|"+|\[\]|\{\}""")
 
 
 class Slice(NamedTuple):
     text: str
+    code: str
+    """The same with strings masked."""
     words: Words
     attempts: "Slice | None" = None
     """What it calls to see whether that raises."""
+
+    def strings(self) -> Iterator[str]:
+        """As they are written. The fields of an f-string are among them."""
+        return (self.text[slice(*each.span())].strip("\"'") for each in _STRING.finditer(self.code))
+
+
+class Focus(NamedTuple):
+    """The part of a block that decides whether some of its statements run."""
+
+    names: frozenset[str]
+    """Those that go into the tests on the way."""
+    last_row: int
 
 
 class Slicer:
@@ -83,6 +99,19 @@ class Slicer:
     @cached_property
     def deciding_names(self) -> frozenset[str]:
         return self.behind(self.tested())
+
+    def focus(self, callee: str) -> Focus | None:
+        """On the calls of a function. None if it may be called by another name, or later on."""
+        codes = {each.span: self._code[slice(*each.span)] for each in self._having(callee)}
+        if not self._flow or any(
+            code.count(callee) != code.count(f"{callee}(")
+            or callee not in code
+            or _DEFERS.search(code)
+            for code in codes.values()
+        ):
+            return None
+        last = max(span.end for span in codes) if codes else 0
+        return Focus(self.behind(self.tested(callee)), LineIndex(self._text).position(last)[0])
 
     def tested(self, word: str = "", rows: Collection[int] = ()) -> frozenset[str]:
         """The names in the tests on the way to a statement with the word, or on one of the rows."""
@@ -196,7 +225,7 @@ class Slicer:
         text, code = (
             "\n".join(whole[slice(*span)] for span in spans) for whole in (self._text, self._code)
         )
-        return Slice(text, words_of(text, self._normalised(code)))
+        return Slice(text, code, words_of(text, self._normalised(code)))
 
 
 _CHECK = re.compile(r"\w+\(\w+\)")

@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from ahocorasick_rs import BytesAhoCorasick
+
 from rocm_lsp.features.files import sources
 from rocm_lsp.features.files.contents import Contents
 from rocm_lsp.features.files.repository import repository_of
@@ -25,7 +27,7 @@ _TEXT = (
     *(".md", ".rst", ".txt", ".toml", ".cfg", ".ini", ".yml", ".yaml", ".sh", ".bash"),
     *(".ambr", ".snap", ".expected", ".stdout", ".stderr", ".doctest"),
 )
-_SEARCHES_OF_FULL_TEXT = 24
+_SEARCHES_OF_FULL_TEXT = 200
 _MOST_FULL_TEXT = 100_000_000
 _ONLY_WORDS = bytes(
     byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256)
@@ -98,13 +100,19 @@ class SavedProject:
         changes, self._changes = self._changes, set()
         return changes
 
+    def files(self) -> list[Path]:
+        self._catch_up()
+        return list(self._files)
+
     def holding(self, word: str) -> list[Path]:
         self._catch_up()
         if word not in self._holding:
             if len(self._holding) == _SEARCHES_OF_FULL_TEXT:
                 self._unhurried(self._boil_down)
-            sought = word.encode(errors="replace")
-            self._holding[word] = [path for path, f in self._files.items() if sought in f.words]
+            files = self._files.items()
+            # It is several times as quick as `in`.
+            find = BytesAhoCorasick([word.encode(errors="replace")]).find_matches_as_indexes
+            self._holding[word] = [path for path, file in files if find(file.words)]
         return self._holding[word]
 
     def text(self, path: Path) -> str:
@@ -128,7 +136,6 @@ class SavedProject:
         if self._in_doubt:
             for path in list(self._files):
                 self.reload(path)
-            self._boil_down()  # A process that follows the disk is there to stay.
         self._is_listed, self._in_doubt = True, False
 
     def _list(self) -> None:

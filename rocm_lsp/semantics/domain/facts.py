@@ -85,6 +85,10 @@ def failing_worlds(entry: Entry, worlds: Worlds) -> Mask:
     return failing & worlds.before(entry.fixed_in) if entry.fixed_in else failing
 
 
+def is_known(name: str) -> bool:
+    return name.endswith("TYPE_CHECKING") or name in _SYSTEM_NAMES or api(name) is not None
+
+
 def read(frame: Frame, node: ast.AST, ref: Ref, call: ast.Call | None) -> Value:
     """The value of an outside name. One about to be called stays a name."""
     name = ref.name

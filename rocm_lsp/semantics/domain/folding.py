@@ -121,4 +121,6 @@ def compute(
         if targets and not targets & ~mask:
             return UNKNOWN  # Carry on as though it had worked, so that one cause is one finding.
     guards = frozenset().union(*(operand.guards for operand in operands))
-    return Value(choice(results).alternatives, origins, guards)
+    value = choice(results)
+    is_blank = not (origins or guards) and value.only() == UNKNOWN.only()
+    return UNKNOWN if is_blank else Value(value.alternatives, origins, guards)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import sys
 from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass, field
@@ -118,6 +119,10 @@ class Evaluation:
     swallows: frozenset[str] = frozenset()
     error: str = ""
     """The traceback of a fault in the evaluator, which cut the block short."""
+    deciding: frozenset[str] | None = None
+    """The names in the tests that are asked about, if not all are."""
+    last_line: int = sys.maxsize
+    """Of the tree. What lies beyond is not asked about."""
     sizes_launch: bool = False
     """It is of a helper whose plain numbers may become a kernel's `num_warps`."""
     is_shared: bool = False

@@ -41,12 +41,17 @@ def by_name(frame: Frame, node: ast.AST, name: str, called: bool) -> Value | Non
     return unknown(answer) if answer else None
 
 
+@lru_cache(16384)
+def is_telling(name: str, called: bool) -> bool:
+    return _reading(name, called) is not Axis.NONE
+
+
 def may_be_vendor_test(name: str, called: bool) -> bool:
     """Whether an outside name is worth looking up in the installed packages."""
     if not is_unread(name):
         return False
     is_question = called and _ANY_QUESTION.search(name.rpartition(".")[2]) is not None
-    return is_question or _reading(name, called) is not Axis.NONE
+    return is_question or is_telling(name, called)
 
 
 def is_unread(name: str) -> bool:

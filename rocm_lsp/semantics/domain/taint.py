@@ -1,11 +1,13 @@
 """Which values hold something of the machine's, or of the catalogue's."""
 
 import re
+from collections.abc import Iterable
 from functools import cache, lru_cache
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Kind, Verdict
-from rocm_lsp.knowledge.words import has_gpu_word
+from rocm_lsp.knowledge.words import has_gpu_word, has_notable_word
+from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.semantics.domain.values import (
     UNKNOWN,
     Atom,
@@ -27,6 +29,7 @@ _LONGEST_TEXT = 4_000
 _LABEL = re.compile(r"nvidia/[A-Za-z][\w.-]*|_?[a-z]+(?:_[a-z0-9]+){2,}|_?[A-Z]\w*[a-z]\w*")
 """The name of a model on a hub, of a function or of a class."""
 _SENTENCE = re.compile(r"\A\W?[A-Z][a-z]+(?: \S+){5}")
+_CHAIN = re.compile(r"[\w.]+\(?")
 _PLAIN_DEVICE = re.compile(r"cuda(?::.{0,3})?")
 
 
@@ -93,7 +96,31 @@ def _is_catalogued(value: Value) -> bool:
 @lru_cache(8192)
 def may_be_at_fault(name: str) -> bool:
     """Whether there is more to say of an outside name, or one below it, than that it works."""
-    return name in _on_the_way_to_facts() or name.startswith(NARROW_TYPES)
+    known = entry.name if (entry := api(name)) else name
+    return known in _on_the_way_to_facts() or name.startswith(NARROW_TYPES)
+
+
+def may_give_data(strings: Iterable[str], code: str) -> bool:
+    """Whether code with these string literals may have data of its own, short of evaluating it."""
+    if any(len(text) < _LONGEST_TEXT and _may_be_judged(text) for text in strings):
+        return True
+    chains = _CHAIN.findall(code) if has_notable_word(code) else ()
+    return any(map(_may_lead_to_fact, chains))
+
+
+@lru_cache(8192)
+def _may_lead_to_fact(chain: str) -> bool:
+    """Its start may be an alias, so each word counts that is on the way to a fact."""
+    return has_notable_word(chain) and any(
+        word in _words_of_facts() or word.startswith(("float8_", "float4_"))
+        for word in chain.rstrip("(").split(".")
+    )
+
+
+@cache
+def _words_of_facts() -> frozenset[str]:
+    words = (word for name in _on_the_way_to_facts() for word in re.findall(r"\w+", name))
+    return frozenset(filter(has_gpu_word, words))
 
 
 @cache

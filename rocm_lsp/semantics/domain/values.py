@@ -387,10 +387,12 @@ def axes(origins: Iterable[Origin]) -> Axes:
 
 
 def choice(alternatives: Iterable[tuple[Mask, Atom]]) -> Value:
+    live = [each for each in alternatives if each[0]]
+    if len(live) < 2:
+        return Value(tuple(live))
     merged: dict[Atom, Mask] = {}
-    for mask, atom in alternatives:
-        if mask:
-            merged[atom] = merged.get(atom, 0) | mask
+    for mask, atom in live:
+        merged[atom] = merged.get(atom, 0) | mask
     if len(merged) > MOST_ALTERNATIVES:
         return unknown(Axis.VENDOR)
     # A list that grows under many conditions would double each time; keep what it may hold.
@@ -411,7 +413,7 @@ def join(values: Iterable[tuple[Mask, Value]]) -> Value:
     live = [(worlds, value) for worlds, value in values if worlds]
     if not live:
         return UNKNOWN
-    if all(value is live[0][1] for _, value in live):
+    if len(live) == 1 or all(value is live[0][1] for _, value in live):
         return live[0][1]
     joined = choice(
         (mask & worlds, atom) for worlds, value in live for mask, atom in value.alternatives

@@ -20,6 +20,9 @@ _MOST_ANSWERS = 2_000
 class Disk(Protocol):
     """The project's files as they are saved."""
 
+    def files(self) -> list[Path]:
+        """All of them."""
+
     def holding(self, word: str) -> list[Path]:
         """At least the files that have the word."""
 
@@ -140,7 +143,7 @@ class ProjectIndex:
         return self._revision
 
     def files(self) -> list[Path]:
-        return sorted(self._disk.holding(""))
+        return sorted(self._disk.files(), key=str)
 
     def saved_text(self, path: Path) -> str:
         return self._disk.text(path)

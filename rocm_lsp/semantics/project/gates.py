@@ -2,7 +2,7 @@
 
 import re
 
-from rocm_lsp.semantics.domain.frames import NO_STORES, THOROUGH
+from rocm_lsp.semantics.domain.frames import NO_STORES
 from rocm_lsp.semantics.domain.queries import STOP
 from rocm_lsp.semantics.domain.values import Class
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
@@ -47,7 +47,7 @@ def registered(module: Module, block: Block) -> Mask | None:
 
     def compute() -> Mask | None:
         module.depend_on(block)
-        return module.evaluate(block, THOROUGH).registered if block.is_decorated else None
+        return module.signature(block).registered if block.is_decorated else None
 
     return module.project.memo.get((block, "registered"), compute, None)
 

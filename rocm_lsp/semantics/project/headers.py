@@ -1,10 +1,9 @@
-"""What a file imports, read from its text. Most files need no closer look than this."""
+"""What the text of a file shows at a glance. Most files need no closer look than this."""
 
 import re
 from typing import NamedTuple
 
 from rocm_lsp.knowledge.words import has_notable_word
-from rocm_lsp.syntax.import_lines import ImportLine, import_lines
 
 _LICENCE = re.compile(r"(?:#[^\r\n]*[\r\n]+)*")
 _GLOBAL = re.compile(r"global (?<=[ \t]global )\w+(?:, *\w+)*\s*[\n;#]")
@@ -13,14 +12,13 @@ _GLOBAL = re.compile(r"global (?<=[ \t]global )\w+(?:, *\w+)*\s*[\n;#]")
 class Header(NamedTuple):
     has_gpu_word: bool = False
     sets_globals: bool = False
-    imports: tuple[ImportLine, ...] = ()
 
 
 def read_header(text: str) -> Header:
     sets_globals = "global " in text and _GLOBAL.search(text) is not None
     # A licence at the top often names NVIDIA.
     has_word = has_notable_word(_LICENCE.sub("", text, 1))
-    return Header(has_word, sets_globals, tuple(import_lines(text)))
+    return Header(has_word, sets_globals)
 
 
 def asks_machine(text: str) -> bool:

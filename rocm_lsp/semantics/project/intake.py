@@ -12,9 +12,7 @@ from rocm_lsp.syntax.words import IMPLICIT, attributes_in
 
 
 def may_have_data(project: Project, path: Path) -> bool:
-    header = project.header(path)
-    is_seeded = header.has_gpu_word or header.sets_globals or project.is_edited(path)
-    return is_seeded or bool(intake_of(project, path))
+    return project.is_edited(path) or any(project.header(path)) or bool(intake_of(project, path))
 
 
 def intake_of(project: Project, path: Path) -> frozenset[str]:
@@ -42,7 +40,7 @@ def intake_of(project: Project, path: Path) -> frozenset[str]:
 def _used(project: Project, path: Path, text: str) -> Iterator[tuple[ImportLine, str]]:
     """A package imports hundreds of names only to hand them on."""
     is_package = path.stem == "__init__"
-    for line in project.header(path).imports:
+    for line in project.imports(path):
         for _, bound in () if is_package and line.is_for_types else line.names:
             if bound == STAR:
                 yield from [(line, bound)] if project.find(path, line.module, line.level) else []

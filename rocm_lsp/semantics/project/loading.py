@@ -102,7 +102,7 @@ def _packages_around(project: Project, path: Path) -> Iterator[Path]:
 
 def _own(project: Project, path: Path) -> Load:
     def compute() -> Load:
-        load, lines = _LOADS, project.header(path).imports
+        load, lines = _LOADS, project.imports(path)
         if any(_is_lacking(module_entry(name)) for name in _outside_names(lines)) or (
             _MAY_RAISE.search(project.text(path))
         ):

@@ -4,7 +4,6 @@ Results that read one another start from their fallbacks and are computed until 
 it does not matter which of them is asked for first. Tarjan's algorithm finds such cycles.
 """
 
-import operator
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -29,7 +28,6 @@ class _Result:
     value: Any
     fallback: Any
     compute: Callable[[], Any]
-    same: Callable[[Any, Any], bool]
     reads: set[Hashable]
     is_stale: bool = False
     doubts: dict[Hashable, None] | None = None
@@ -51,6 +49,7 @@ class _Open:
     index: int
     lowest: int
     """The earliest open result that it rests on."""
+    is_repeat: bool
     readers: dict["_Open", None] = field(default_factory=dict)
     rounds: int = 0
 
@@ -74,7 +73,6 @@ class Memo:
         key: Hashable,
         compute: Callable[[], T],
         fallback: T,
-        same: Callable[[T, T], bool] = operator.eq,
     ) -> T:
         """A cycle starts from the fallback, and too long a chain ends in it."""
         known = self._results.get(key)
@@ -82,7 +80,7 @@ class Memo:
             if key not in self._open and len(self._active) >= MOST_NESTED:
                 return fallback
             if key not in self._open:
-                self._bring_up(key, _Result(fallback, fallback, compute, same, set()))
+                self._bring_up(key, _Result(fallback, fallback, compute, set()), known is not None)
             if entry := self._open.get(key):
                 reader = self._active[-1]
                 reader.lowest = min(reader.lowest, entry.lowest)
@@ -152,15 +150,15 @@ class Memo:
     def _refresh(self, key: Hashable) -> bool:
         """Says whether the key then has a current result."""
         known = self._results[key]
-        self.get(key, known.compute, known.fallback, known.same)
+        self.get(key, known.compute, known.fallback)
         return not (self._results[key].is_stale or self._results[key].doubts)
 
-    def _bring_up(self, key: Hashable, result: _Result) -> None:
-        entry = self._open[key] = _Open(key, result, len(self._open), len(self._open))
+    def _bring_up(self, key: Hashable, result: _Result, is_repeat: bool) -> None:
+        entry = self._open[key] = _Open(key, result, len(self._open), len(self._open), is_repeat)
         first_due = len(self._due)
         self._active.append(entry)
         try:
-            if self.is_current(key):
+            if is_repeat and self.is_current(key):
                 del self._open[key]
                 return
             result.reads.clear()
@@ -181,7 +179,7 @@ class Memo:
         result.is_stale, entry.rounds = False, entry.rounds + 1
         # What it read in an earlier round helped to decide where the cycle settles.
         before, result.value = result.value, result.compute()
-        if entry.readers and not result.same(before, result.value):
+        if entry.readers and before != result.value:
             for reader in entry.readers:
                 if not reader.result.is_stale and reader.rounds < MOST_ROUNDS:
                     reader.result.is_stale = True
@@ -201,15 +199,17 @@ class Memo:
     def _keep(self, entries: list[_Open]) -> None:
         is_cycle = len(entries) > 1 or entries[0].readers
         cycle = _Cycle(frozenset(each.key for each in entries)) if is_cycle else None
-        replaced = [(each, old) for each in entries if (old := self._drop(each.key))]
-        for entry, old in replaced:
-            if not entry.result.same(old.value, entry.result.value):
-                self.changed(entry.key)
+        if any(each.is_repeat for each in entries):
+            replaced = [(each, old) for each in entries if (old := self._drop(each.key))]
+            for entry, old in replaced:
+                if old.value != entry.result.value:
+                    self.changed(entry.key)
         for entry in entries:
-            entry.result.cycle = cycle
-            self._results[entry.key] = entry.result
-            for read in entry.result.reads:
-                self._readers[read].add(entry.key)
+            key, result, readers = entry.key, entry.result, self._readers
+            result.cycle = cycle
+            self._results[key] = result
+            for read in result.reads:
+                readers[read].add(key)
 
     def _drop(self, key: Hashable) -> _Result | None:
         if old := self._results.pop(key, None):

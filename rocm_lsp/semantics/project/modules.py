@@ -5,8 +5,9 @@ from __future__ import annotations
 import traceback
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import rocm_lsp.semantics.models  # noqa: F401 (they register themselves)
 from rocm_lsp.knowledge.words import has_notable_word
@@ -41,16 +42,25 @@ from rocm_lsp.semantics.python.definitions import run_block
 from rocm_lsp.syntax.binders import Binders, may_exit
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.cells import CELL_BREAK
-from rocm_lsp.syntax.document import Document
+from rocm_lsp.syntax.document import Change, Document
 from rocm_lsp.syntax.import_lines import ImportLine
+from rocm_lsp.syntax.slices import Focus
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project.project import Project
+
+T = TypeVar("T")
 
 MOST_STAR_IMPORTS = 40
 
 _ANY_EXIT = "raise"
 """The name that blocks which may stop the import are indexed under. No variable can have it."""
+
+_is_thin: Callable[[Block], bool] = attrgetter("is_thin")
+_stores: Callable[[Block], frozenset[str]] = attrgetter("stores")
+_whole_stores: Callable[[Block], frozenset[str]] = attrgetter("as_mended.stores")
+_constant_stores: Callable[[Block], frozenset[str]] = attrgetter("constant_stores")
+_flags: Callable[[Block], frozenset[str]] = attrgetter("flags")
 
 _CYCLE: Value | None = UNKNOWN
 _UNDER_WAY: Value | None = just(Ref("under way"))
@@ -74,8 +84,8 @@ class Module:
         self._names: dict[Scope, frozenset[str]] = {}
         self._has_gpu_word: dict[Block, bool] = {}
 
-    def update(self, text: str) -> None:
-        removed, added, edited = self.document.update(text)
+    def update(self, text: str) -> Change:
+        removed, added, edited = change = self.document.update(text)
         self.edited.difference_update(removed)
         self.edited.update(added, (block for block, _ in edited))
         if removed or added or edited:
@@ -104,6 +114,7 @@ class Module:
                 self._memo.changed((self, "structure"))
             reworded.update(w for w in self._containing if (w in block.text) != (w in before.text))
         self._reword(sorted(reworded), self._memo.changed)
+        return change
 
     def discard(self) -> None:
         """Forget all that was computed from the file, and break the cycles that would keep it."""
@@ -230,28 +241,24 @@ class Module:
         lines = (line for block in blocks if not block.name for line in block.imports)
         return [line for line in lines if any(to in wanted for _, to in line.names)]
 
-    def is_seed(self, block: Block) -> bool:
-        """Like `has_gpu_word`, for a caller that depends on nothing else in the block's text."""
+    def trait(self, block: Block, of: Callable[[Block], T]) -> T:
+        """For a caller that depends on nothing else in the block's text."""
 
-        def compute() -> bool:
+        def compute() -> T:
             self.depend_on(block)
-            return self.has_gpu_word(block)
+            return of(block)
 
-        return self._memo.get((block, "seed"), compute, False)
+        # It reads no other result, and so needs no fallback.
+        return self._memo.get((block, of), compute, of(block))
+
+    def is_seed(self, block: Block) -> bool:
+        return self.trait(block, self.has_gpu_word)
 
     def is_thin(self, block: Block) -> bool:
-        def compute() -> bool:
-            self.depend_on(block)
-            return block.is_thin
-
-        return self._memo.get((block, "thin"), compute, False)
+        return self.trait(block, _is_thin)
 
     def stores_of(self, block: Block) -> frozenset[str]:
-        def compute() -> frozenset[str]:
-            self.depend_on(block)
-            return block.stores
-
-        return self._memo.get((block, "stores"), compute, frozenset())
+        return self.trait(block, _stores)
 
     def _with_text(self, word: str) -> list[Block]:
         if word not in self._containing:
@@ -264,11 +271,29 @@ class Module:
         fallback = Evaluation(self.project.worlds, depth)
         return self._memo.get((block, depth), lambda: self.run(block, depth), fallback)
 
-    def run(self, block: Block, depth: int = ALL_STORES, given: Names | None = None) -> Evaluation:
+    def signature(self, function: Block) -> Evaluation:
+        """Of its defaults and decorators alone."""
+
+        def compute() -> Evaluation:
+            self.depend_on(function)
+            definition = function.definition
+            row = function.tree.range(definition)[0][0] if definition else 0
+            return self.run(function, THOROUGH, focus=Focus(frozenset(), row))
+
+        return self._memo.get(
+            (function, "signature"), compute, Evaluation(self.project.worlds, THOROUGH)
+        )
+
+    def run(
+        self, block: Block, depth: int, given: Names | None = None, focus: Focus | None = None
+    ) -> Evaluation:
         self.depend_on(block)
         worlds = self.project.worlds
         evaluation = Evaluation(worlds, depth)
         if tree := block.mended():
+            if focus:
+                evaluation.deciding = focus.names
+                evaluation.last_line = tree.first_row + focus.last_row
             outer = self._before(_outermost(block), None)
             inner = self._before(block, block.owner) if block.owner else None
             enclosing: Lookup = (lambda name: inner(name) or outer(name)) if inner else outer
@@ -317,9 +342,7 @@ class Module:
         """The methods that may assign `.attribute`, or the functions that may change a global."""
         self._ask_for_binders(key)
         blocks = scope.children if scope else self._with_text(key)
-        for block in (found := [block for block in blocks if key in block.stores]):
-            self.depend_on(block)
-        return [block for block in found if key in block.as_mended.stores]
+        return [b for b in blocks if key in b.stores and key in self.trait(b, _whole_stores)]
 
     def entry(self, block: Block) -> Mask:
         """The worlds in which the block's definition or statement is reached."""
@@ -441,8 +464,7 @@ class Module:
         return join(options) if options else None
 
     def _stores_relevant(self, block: Block, key: str, query: Query) -> bool:
-        self.depend_on(block)
-        if query.need is Need.DATA and key in block.flags:
+        if query.need is Need.DATA and key in self.trait(block, _flags):
             query = Query(Need.ANY, query.depth)
         queries = [query, *[Query(Need.WARPS, query.depth)] * bool(self.holding("num_warps"))]
         if key[0] != ".":
@@ -450,10 +472,11 @@ class Module:
         return any(relevance.of_store(self, block, key[1:], query) for query in queries)
 
     def _stored(self, block: Block, key: str, depth: int, is_relevant: bool) -> Value | None:
+        if key[0] != ".":
+            self.depend_on(block)
         if is_relevant and key[0] != "." and block.stores_parameter(key):
             return parameters.with_arguments(self, block, block.slicer.behind({key})).names.get(key)
-        self.depend_on(block)
-        is_plain = is_relevant or block.slicer.is_written_out(key.lstrip("."))
+        is_plain = is_relevant or key in self.trait(block, _constant_stores)
         return self.evaluate(block, depth).names.get(key) if is_plain else UNKNOWN
 
     def _bound_by(self, name: str, scope: Scope) -> list[Block]:

@@ -44,10 +44,10 @@ def as_called(
     module.depend_on(block)
     if block.kind is not BlockKind.FUNCTION:
         return module.evaluate(block)
-    own = module.evaluate(block, THOROUGH).parameters
+    own = module.signature(block).parameters
     notable = (name for name, value in own.items() if is_notable(value) or _is_switch(value))
     tested = block.slicer.behind(block.slicer.tested(word, rows), through_calls=False)
-    return with_arguments(module, block, tested.union(notable))
+    return with_arguments(module, block, tested.union(notable), word)
 
 
 def waits_for_launch(kernel: Evaluation) -> bool:
@@ -59,18 +59,35 @@ def waits_for_launch(kernel: Evaluation) -> bool:
     return any(entry.verdict is not Verdict.WORKS for entry in uses)
 
 
-def with_arguments(module: Module, block: Block, wanted: frozenset[str]) -> Evaluation:
+def with_arguments(
+    module: Module, block: Block, wanted: frozenset[str], callee: str = ""
+) -> Evaluation:
     """The block's evaluation, with what all of its callers pass for these parameters."""
     wanted &= block.parameters
 
     def compute() -> Evaluation:
-        alone = module.evaluate(block, THOROUGH)
-        names = (name for name in alone.parameters if name in wanted)
+        names = (name for name in module.signature(block).parameters if name in wanted)
         given = {name: value for name in names if (value := _passed(module, block, name))}
-        return module.run(block, THOROUGH, given) if given else alone
+        if not given:
+            return up_to(module, block, callee)
+        return module.run(block, THOROUGH, given, block.slicer.focus(callee) if callee else None)
 
-    found = module.project.memo.get((block, "as called", wanted), compute, None)
-    return found or module.evaluate(block, THOROUGH)
+    found = module.project.memo.get((block, "as called", wanted, callee), compute, None)
+    return found or up_to(module, block, callee)
+
+
+def up_to(module: Module, block: Block, callee: str) -> Evaluation:
+    """With the guards on the way to its calls of a function or, with none, with all."""
+    module.depend_on(block)
+    focus = block.slicer.focus(callee) if callee and block.kind is BlockKind.FUNCTION else None
+    if focus is None:
+        return module.evaluate(block, THOROUGH)
+    blank = Evaluation(module.project.worlds, THOROUGH)
+    return module.project.memo.get(
+        (block, "up to", callee),
+        lambda: module.run(block, THOROUGH, None, block.slicer.focus(callee)),
+        blank,
+    )
 
 
 def _passed(module: Module, block: Block, name: str) -> Value | None:
@@ -132,10 +149,12 @@ def _passed_in(
 
     def compute() -> list[tuple[Mask, Value | None]]:
         own = _declared(module, block, name)
-        found = _calls(user, place, user.evaluate(place, THOROUGH), module, named)
+        found = _calls(user, place, up_to(user, place, named.name), module, named)
         given = [_given(module, block, name, own, each) for each in found]
         if None in given and (forwarded := _forwarded(place, block, name, found)):
-            found = _calls(user, place, with_arguments(user, place, forwarded), module, named)
+            found = _calls(
+                user, place, with_arguments(user, place, forwarded, named.name), module, named
+            )
             given = [_given(module, block, name, own, each) for each in found]
         return (
             [(0, None)] if None in given else [*zip((e.reach for e in found), given, strict=True)]
@@ -146,7 +165,7 @@ def _passed_in(
 
 def _declared(module: Module, block: Block, name: str) -> Value:
     """What the signature says that the parameter may be."""
-    return module.evaluate(block, THOROUGH).parameters.get(name, UNKNOWN)
+    return module.signature(block).parameters.get(name, UNKNOWN)
 
 
 def _calls(

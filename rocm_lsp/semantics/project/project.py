@@ -22,7 +22,7 @@ from rocm_lsp.semantics.project.memo import Memo
 from rocm_lsp.semantics.project.mentions import Mentions
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.syntax.formatting import FORMATTER_FILES, Formatting, read_formatting
-from rocm_lsp.syntax.import_lines import ImportLine
+from rocm_lsp.syntax.import_lines import ImportLine, import_lines
 
 MOST_BYTES = 10_000_000
 """Of a file that is read only because another imports it."""
@@ -68,7 +68,7 @@ class Project:
         self._texts: dict[Path, str] = {}
         self._imported: set[Path] = set()
         self._listings: dict[Path, tuple[int, frozenset[str]]] = {}
-        self._stamps: dict[Path, Stamp] = {}
+        self._saved: dict[Path, tuple[Stamp, str]] = {}
         self._is_file: dict[Path, bool] = {}
 
     def __len__(self) -> int:
@@ -115,6 +115,15 @@ class Project:
 
     def header(self, path: Path) -> Header:
         return self.memo.get((path, "header"), lambda: read_header(self.text(path)), Header())
+
+    def imports(self, path: Path) -> tuple[ImportLine, ...]:
+        def compute() -> tuple[ImportLine, ...]:
+            self._imported.add(path)
+            self.memo.read(path)
+            self.memo.read((path, "import lines"))
+            return tuple(import_lines(self._text(path)))
+
+        return self.memo.get((path, "imports"), compute, ())
 
     def words(self, path: Path) -> frozenset[str]:
         def compute() -> frozenset[str]:
@@ -187,15 +196,17 @@ class Project:
     def reload(self, path: Path) -> None:
         """Take up a change in the file's buffer or, if it has none, on disk."""
         self.plans.clear()
-        self.mentions.edited(path, self._buffers.get(path))
-        if path in self._texts and (text := self._read(path)) != self._texts[path]:
+        text = self._read(path) if path in self._texts else None
+        if text is None or text != self._texts[path]:
+            self.mentions.edited(path, self._buffers.get(path))
+        if text is not None and text != self._texts[path]:
             self._texts[path] = text
             self.memo.changed((path, "text"))
             module = self._modules.get(path)
             if not (module and module.edited):
                 self.memo.changed((path, "edited" if module else "unsplit"))
-            if module:
-                module.update(text)
+            if not (module and module.update(text).leaves_alone("import")):
+                self.memo.changed((path, "import lines"))
         if path.parent in self._listings and path.stem not in self._listings[path.parent][1]:
             self._list_again(path.parent)
         if path in self._is_file and self._is_file[path] != self._probe(path):
@@ -217,8 +228,8 @@ class Project:
         for folder, (modified, _) in list(self._listings.items()):
             if _modified(folder) != modified:
                 self._list_again(folder)
-        for path, stamp in list(self._stamps.items()):
-            if _stamp(path) != stamp:
+        for path, (stamp, _) in list(self._saved.items()):
+            if path not in self._buffers and _stamp(path) != stamp:
                 self.reload(path)
         for path, was_file in list(self._is_file.items()):
             if self._probe(path) != was_file:
@@ -328,7 +339,7 @@ class Project:
     def _module_in(self, folder: Path, name: str) -> Path | None:
         stem = folder.joinpath(*name.split("."))
         candidates = [stem / "__init__.py", *[stem.with_name(f"{stem.name}.py")] * bool(name)]
-        return next(filter(self._exists, candidates), None)
+        return next(map(_interned, filter(self._exists, candidates)), None)
 
     def _exists(self, path: Path) -> bool:
         self.memo.read(path)
@@ -341,15 +352,12 @@ class Project:
 
     def _read(self, path: Path) -> str:
         if path in self._buffers:
-            self._stamps.pop(path, None)
             return self._buffers[path]
-        stamp = self._stamps[path] = _stamp(path)
-        if stamp is None or stamp[1] > MOST_BYTES:
-            return ""
-        try:
-            return decode_source(path.read_bytes())
-        except (OSError, SyntaxError, ValueError, LookupError):
-            return ""  # Its own check reports that; here its names are just unknown.
+        stamp = _stamp(path)
+        if path not in self._saved or self._saved[path][0] != stamp:
+            is_readable = stamp is not None and stamp[1] <= MOST_BYTES
+            self._saved[path] = stamp, _source(path) if is_readable else ""
+        return self._saved[path][1]
 
 
 @lru_cache(8192)
@@ -358,9 +366,16 @@ def _folder_of(path: Path) -> Path:
     return _interned(path.parent)
 
 
-@lru_cache(4096)
-def _interned(folder: Path) -> Path:
-    return folder
+@lru_cache(16384)
+def _interned(path: Path) -> Path:
+    return path
+
+
+def _source(path: Path) -> str:
+    try:
+        return decode_source(path.read_bytes())
+    except (OSError, SyntaxError, ValueError, LookupError):
+        return ""  # Its own check reports that; here its names are just unknown.
 
 
 def _modified(folder: Path) -> int:

@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rocm_lsp.semantics.domain.events import Call, ModuleImport, Reference
-from rocm_lsp.semantics.domain.frames import THOROUGH, catches
+from rocm_lsp.semantics.domain.frames import catches
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
 from rocm_lsp.semantics.index.items import module_name
 from rocm_lsp.semantics.project import gates, usages
 from rocm_lsp.semantics.project.loading import passing
 from rocm_lsp.semantics.project.modules import Module
-from rocm_lsp.semantics.project.parameters import as_called
+from rocm_lsp.semantics.project.parameters import as_called, up_to
 from rocm_lsp.semantics.project.usages import is_test
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import STAR
@@ -198,7 +198,7 @@ class _Use(Enum):
 def _uses_in(user: Module, place: Block, module: Module, block: Block) -> list[tuple[Step, _Use]]:
     def compute() -> list[tuple[Step, _Use]]:
         module.depend_on_existence(block)
-        if block.name not in user.evaluate(place, THOROUGH).references:
+        if block.name not in up_to(user, place, block.name).references:
             return []
         found = usages.usages_in(user, place, as_called(user, place, block.name), module, block)
         return [(_from(user, place, each.reference), _certainty(each)) for each in found]
@@ -302,12 +302,17 @@ def _is_script(module: Module) -> bool:
     return any(block.code.startswith("if __name__") for block in module.containing("__main__"))
 
 
-def _loads_in(module: Module, other: Path, name: str) -> Iterator[Step]:
+def _loads_in(module: Module, other: Path, name: str) -> list[Step]:
+    key = (module, "loaded in", other)
+    return module.project.memo.get(key, lambda: [*_find_loads(module, other, name)], [])
+
+
+def _find_loads(module: Module, other: Path, name: str) -> Iterator[Step]:
     project = module.project
     is_imported = any(
         _loads(module, project.find(other, line.module, line.level), [n for n, _ in line.names])
         or (line.module.rpartition(".")[2] == module.path.parent.name and name in dict(line.names))
-        for line in project.header(other).imports
+        for line in project.imports(other)
         if name in line.module or name in dict(line.names)
     )
     is_near = other.parent in module.path.parents[:2]

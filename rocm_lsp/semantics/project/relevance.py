@@ -17,7 +17,7 @@ from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.semantics.domain.frames import NO_STORES
 from rocm_lsp.semantics.domain.guesses import is_unread, may_be_vendor_test
 from rocm_lsp.semantics.domain.queries import ANY, STOP, Need, Query
-from rocm_lsp.semantics.domain.taint import is_data, may_be_at_fault, varies
+from rocm_lsp.semantics.domain.taint import is_data, may_be_at_fault, may_give_data, varies
 from rocm_lsp.semantics.domain.values import (
     Atom,
     Class,
@@ -155,7 +155,7 @@ def is_decided(module: Module, block: Block, word: str) -> bool:
 
 
 def _of_slice(module: Module, block: Block, part: Slice, query: Query) -> Exposure:
-    if _MANY_WARPS.search(part.text) if query.need is Need.WARPS else has_notable_word(part.text):
+    if _is_source(part, query.need):
         return _DIRECT
     if query.need is Need.ANY:
         if asks_machine(part.text):
@@ -165,6 +165,14 @@ def _of_slice(module: Module, block: Block, part: Slice, query: Query) -> Exposu
     query = asked_by(module, block, query)
     found = united(_mentioned(module, block, part.words, query))
     return _DIRECT if meets(module.project, [found], part.words.attributes, query) else found
+
+
+def _is_source(part: Slice, need: Need) -> bool:
+    if need is Need.WARPS:
+        return _MANY_WARPS.search(part.text) is not None
+    if not has_notable_word(part.text):
+        return False
+    return need is not Need.DATA or may_give_data(part.strings(), part.text)
 
 
 def meets(
@@ -298,12 +306,10 @@ def of_global(module: Module, name: str, query: Query) -> tuple[Exposure, tuple[
     return module.project.memo.get((module, "exposure", name, query), compute, nothing)
 
 
-def _of_outside(
-    name: str, query: Query, *, is_sure: bool = True, is_value: bool = False
-) -> Exposure:
+def _of_outside(name: str, query: Query, *, is_sure: bool = True) -> Exposure:
     if query.need is Need.STOP or not (is_sure or api(name)):
         return _NOTHING
-    if query.need is Need.DATA and is_value:
+    if query.need is Need.DATA:
         return Exposure(may_be_at_fault(name))
     return Exposure(
         has_gpu_word(name) or (query.need is Need.ANY and may_be_vendor_test(name, False))
@@ -365,6 +371,7 @@ def may_store(module: Module, setter: Block, key: str, query: Query) -> bool:
         return False
     if of_store(module, setter, key, query).direct:
         return True
+    module.depend_on(setter)
     if query.need is Need.WARPS or not setter.stores_parameter(key):
         return False
 
@@ -438,7 +445,7 @@ def _of_atom(project: Project, atom: Atom, query: Query) -> Exposure:
             is_given = any(map(is_data, home.names.values()))
             return Exposure(is_given or has_notable_word(home.block.tree.code(atom.node)))
         return Exposure(bool(home.passed) or is_relevant(home.module, home.block, query))
-    return _of_outside(atom.name, query, is_value=True) if isinstance(atom, Ref) else _NOTHING
+    return _of_outside(atom.name, query) if isinstance(atom, Ref) else _NOTHING
 
 
 def _of_function(module: Module, block: Block, query: Query) -> Exposure:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from rocm_lsp.knowledge.words import has_gpu_word
 from rocm_lsp.semantics.domain.queries import DATA
 from rocm_lsp.semantics.domain.values import Class
 from rocm_lsp.semantics.project.intake import intake_of, may_have_data
@@ -11,9 +12,7 @@ from rocm_lsp.semantics.project.relevance import (
     is_decided,
     is_relevant,
     of_global,
-    of_line,
     of_member,
-    united,
 )
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import STAR
@@ -38,7 +37,7 @@ def blocks_to_check(module: Module) -> list[Block]:
         block
         for block in everything
         if module.has_gpu_word(block)
-        or any(map(block.mentions, words))
+        or (words and any(map(block.mentions, words)))
         or _may_give_up(module, block)
         or (block in module.edited and is_relevant(module, block, DATA))
     ]
@@ -62,8 +61,9 @@ def _mentioning(module: Module, names: set[str]) -> list[Block]:
 
 
 def _may_give_up(module: Module, block: Block) -> bool:
-    words = (word for word in _ON_GPU if word in block.text and "if " in block.code)
-    return any(is_decided(module, block, word) for word in words)
+    if "cuda" not in block.text or "if " not in block.code:
+        return False
+    return any(is_decided(module, block, word) for word in _ON_GPU if word in block.text)
 
 
 def _from_elsewhere(module: Module) -> set[str]:
@@ -71,14 +71,16 @@ def _from_elsewhere(module: Module) -> set[str]:
     project, path = module.project, module.path
 
     def compute() -> frozenset[str]:
-        names, header = set(intake_of(project, path)), project.header(path)
-        for line in header.imports:
-            for _, to in () if line.level or module.find(line.module) else line.names:
-                if to == STAR or united(of_line(module, line, to, DATA)).direct:
+        names = set(intake_of(project, path))
+        for line in project.imports(path):
+            for label, to in () if line.level or module.find(line.module) else line.names:
+                if to == STAR or has_gpu_word(f"{line.module}.{label}"):
                     names.add(to)
-        for setter in module.containing("global ") if header.sets_globals else ():
+        for setter in module.holding("global "):
             names.update(
-                k for k in setter.stores if k[0] != "." and of_global(module, k, DATA)[0].direct
+                k
+                for k in module.stores_of(setter)
+                if k[0] != "." and of_global(module, k, DATA)[0].direct
             )
         return frozenset(names)
 
@@ -117,6 +119,6 @@ def _carried_by(module: Module, block: Block) -> frozenset[str]:
 
 
 def _names_for_distributed(module: Module) -> list[str]:
-    lines = module.project.header(module.path).imports
+    lines = module.project.imports(module.path)
     imported = ((f"{line.module}.{name}", to) for line in lines for name, to in line.names)
     return [_MISSING_ON_WINDOWS, *(to for name, to in imported if _MISSING_ON_WINDOWS in name)]

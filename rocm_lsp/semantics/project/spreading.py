@@ -98,7 +98,7 @@ def _may_mean(project: Project, path: Path, name: str, found: set[tuple[str, Pat
         return is_quoted(text, name) and "getattr" in text
     return has_word(text, name) and any(
         line.level or project.find(path, line.module, 0)
-        for line in project.header(path).imports
+        for line in project.imports(path)
         if any(label in (name, STAR) for label, _ in line.names)
     )
 

@@ -119,7 +119,7 @@ def _may_use(module: Module, block: Block, name: str, path: Path) -> bool:
     is_attribute = f".{name}" in text
     if block.owner:
         return is_attribute or ("getattr" in text and is_quoted(text, name))
-    for line in project.header(path).imports:
+    for line in project.imports(path):
         source = project.find(path, line.module, line.level)
         for label, alias in line.names:
             if source and label and (label == STAR or name in (label, alias)):

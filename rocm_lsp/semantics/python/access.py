@@ -6,6 +6,7 @@ import ast
 import builtins
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from packaging.version import Version
 
@@ -38,10 +39,13 @@ from rocm_lsp.syntax.magics import MAGIC_MARK
 from rocm_lsp.syntax.nodes import dotted_name
 from rocm_lsp.syntax.words import CLASS_NAME
 
-_NEED_NO_IMPORT = frozenset([*dir(builtins), "exit", "quit", "torch", "os", "sys", "subprocess"])
+_NEED_NO_IMPORT = {
+    name: just(Ref(name))
+    for name in (*dir(builtins), "exit", "quit", "torch", "os", "sys", "subprocess")
+}
 """A module that nothing binds is most likely one whose import is half-typed just now."""
 _DEVICE_NAME = re.compile(r"(?:^|[._])dev(?:ice)?$")
-_INDIRECT = Ref | Imported | Closure | Function | Class
+_INDIRECT = (Ref, Imported, Closure, Function, Class)
 _ABOUT_A_FUNCTION = ("register", "cache_", "__doc__", "__name__", "__module__", "__qualname__")
 _VERSION_PARTS = ("major", "minor", "micro", "release", "base_version", "public")
 
@@ -49,7 +53,8 @@ _VERSION_PARTS = ("major", "minor", "micro", "release", "base_version", "public"
 def each(frame: Frame, value: Value, action: Callable[[Atom], Value]) -> Value:
     """Do something with each alternative, in the worlds that have it."""
     if len(value.alternatives) == 1 and not frame.reach & ~value.alternatives[0][0]:
-        return action(value.alternatives[0][1]).guarded(value.guards)
+        result = action(value.alternatives[0][1])
+        return result.guarded(value.guards) if value.guards else result
     here = frame.reach
     going_on = here & ~value.covered
     results = []
@@ -69,9 +74,9 @@ def name(
     if text == MAGIC_MARK:
         frame.emit(Magic(node))
         return unknown(Axis.VENDOR)  # What a command prints may tell the machines apart.
-    value = frame.lookup(text) or (just(Ref(text)) if text in _NEED_NO_IMPORT else UNKNOWN)
+    value = frame.names.get(text) or frame.enclosing(text) or _NEED_NO_IMPORT.get(text, UNKNOWN)
     if (
-        not (call or is_owner)
+        not (call or is_owner or value is UNKNOWN)
         and frame.holds(text)
         and not isinstance(value.only(), Function | Class)
     ):
@@ -86,7 +91,8 @@ def attribute(frame: Frame, node: ast.Attribute, call: ast.Call | None = None) -
     if not isinstance(node.value, ast.Name):
         return attribute_of(frame, node, expressions.evaluate(frame, node.value), call)
     owner = name(frame, node.value, is_owner=not frame.holds(node.value.id))
-    expressions.record(frame, node.value, owner)
+    if owner.origins or owner.guards:
+        expressions.record(frame, node.value, owner)
     return attribute_of(frame, node, owner, call)
 
 
@@ -139,7 +145,7 @@ def member(
             found = dict(atom.fields).get(label)
         elif isinstance(atom, Instance) and label == "__class__":
             return just(atom.of)
-        elif isinstance(atom, Instance | Class):
+        elif isinstance(atom, (Instance, Class)):
             found = _of_class(frame, node, atom, label)
         if not (found or frame.is_helper):
             is_own = isinstance(atom, Instance) and atom.of.block is frame.block.owner
@@ -161,12 +167,10 @@ def _loaded(frame: Frame, node: ast.AST, label: str, value: Value, call: ast.Cal
     if value.origins or value.guards:
         frame.evaluation.touched += value.origins | value.guards
     only = value.alternatives[0][1] if len(value.alternatives) == 1 else None
-    if isinstance(only, Unknown) and not (value.origins or call):
-        return guesses.by_name(frame, node, label, called=False) or value
-    for _, atom in value.alternatives:
-        if isinstance(atom, _INDIRECT):
-            break
-    else:
+    if type(only) is Unknown:
+        is_open = not (value.origins or call) and guesses.is_telling(label, False)
+        return (guesses.by_name(frame, node, label, called=False) if is_open else None) or value
+    if not value.may_be(*_INDIRECT):
         return value
 
     def load(atom: Atom) -> Value:
@@ -177,7 +181,7 @@ def _loaded(frame: Frame, node: ast.AST, label: str, value: Value, call: ast.Cal
             if call or not CLASS_NAME.fullmatch(atom.name):
                 return _loaded(frame, node, label, resolved(frame, atom), call)
             frame.refer(atom.name, Reference(node, atom, frame.caught()))
-        elif isinstance(atom, Function | Class) and not call:
+        elif isinstance(atom, (Function, Class)) and not call:
             frame.refer(atom.block.name, Reference(node, atom, frame.caught()))
         elif isinstance(atom, Closure) and atom.is_live:
             atom.uses.append((frame.reach, frame.caught() if call else frozenset()))
@@ -193,6 +197,8 @@ def resolved(frame: Frame, atom: Imported) -> Value:
 
 def _outside(frame: Frame, node: ast.AST, ref: Ref, call: ast.Call | None) -> Value:
     qualified = ref.name
+    if plain := _if_unremarkable(qualified, call is not None):
+        return plain
     if guesses.may_be_vendor_test(qualified, call is not None) and not facts.api(qualified):
         if (definition := frame.module.project.installed(qualified)) is not UNKNOWN:
             return _loaded(frame, node, qualified, definition, call)
@@ -202,6 +208,14 @@ def _outside(frame: Frame, node: ast.AST, ref: Ref, call: ast.Call | None) -> Va
     if call or value.origins or facts.api(qualified):
         return value
     return guesses.by_name(frame, node, qualified, called=False) or value
+
+
+@lru_cache(8192)
+def _if_unremarkable(name: str, called: bool) -> Value | None:
+    is_known = facts.is_known(name) or name == DEVICE_TYPE
+    if is_known or guesses.may_be_vendor_test(name, called) or guesses.is_telling(name, False):
+        return None
+    return just(Ref(name, True))
 
 
 def _of_constant(frame: Frame, node: ast.AST, owner: Value, label: str) -> Value:

@@ -54,7 +54,6 @@ PATTERN = "pattern"
 """The field in which a compiled regular expression keeps its text."""
 
 _PATH_PROBES = ("exists", "is_file", "is_dir", "is_char_device")
-_TORCH_VERSION = Ref("torch.version")
 
 
 def call(frame: Frame, node: ast.Call) -> Value:
@@ -100,19 +99,19 @@ def call(frame: Frame, node: ast.Call) -> Value:
             return _outside(frame, Call(node, f"re.{method}", arguments))
     if method in ("append", "add", "insert", "setdefault", "register"):
         containers.note_stored(frame, event.operands())
-    if any(isinstance(atom, Seq) for atom in receiver.atoms()):
+    if receiver.may_be(Seq):
         if after := containers.changed(receiver, method, event.arguments):
             frame.emit(event)
             statements.change(frame, target.value, after)
             return containers.popped(receiver, event.arguments) if method == "pop" else NONE
         if method == "copy":
             return receiver
-    if all(isinstance(atom, Const | Unknown) for atom in receiver.atoms()):
+    if method in strings.METHODS and all(isinstance(a, Const | Unknown) for a in receiver.atoms()):
         if result := strings.method(frame, event, receiver, method):
             frame.emit(event)
             return result
     if method in ("update", "setdefault", "pop", "clear"):
-        if any(isinstance(atom, Map) for atom in receiver.atoms()):
+        if receiver.may_be(Map):
             after = containers.changed_table(receiver, method, event.arguments)
             statements.change(frame, target.value, after)
     if isinstance(mapping := receiver.only(), Map):
@@ -153,13 +152,13 @@ def invoke(frame: Frame, event: Call, callee: Value, is_written: bool = True) ->
         this.caught = frame.caught()
         if is_written:
             frame.emit(this)
-        if isinstance(atom, Ref | Unknown) and (tensor := tensors.result(this)):
+        if isinstance(atom, (Ref, Unknown)) and (tensor := tensors.result(this)):
             return tensor
         if isinstance(atom, Ref):
             return _outside(frame, this)
-        if isinstance(atom, Function | Class):
+        if isinstance(atom, (Function, Class)):
             frame.refer(atom.block.name, Reference(node, atom, this.caught, arguments))
-        if isinstance(atom, Function | Closure):
+        if isinstance(atom, (Function, Closure)):
             return invocation.follow(frame, node, atom, arguments, label, node is not frame.idle)
         if isinstance(atom, Const) and callee.origins:
             return just(atom).derived(callee)  # A function that was read before it was called.
@@ -177,13 +176,13 @@ def doubt_of(arguments: list[Argument]) -> Axes:
     """How the result of a call that cannot be followed may depend on the machine."""
     doubt = Axis.NONE
     for argument in arguments:
-        if argument.value is not UNKNOWN:
-            if not all(isinstance(atom, Unknown) for atom in argument.value.atoms()):
+        for _, atom in argument.value.alternatives:
+            if type(atom) is not Unknown:
                 doubt |= axes(argument.value.origins)
-            if any(guesses.names_vendor_thing(text) for _, text, _ in argument.value.strings()):
-                doubt |= Axis.VENDOR
-            if _TORCH_VERSION in argument.value.atoms():
-                doubt |= Axis.VENDOR
+                if type(atom) is Const and isinstance(atom.value, str):
+                    doubt |= Axis.VENDOR * guesses.names_vendor_thing(atom.value)
+                elif type(atom) is Ref and atom.name == "torch.version":
+                    doubt |= Axis.VENDOR
     return doubt
 
 

@@ -148,14 +148,15 @@ def query_for(frame: Frame, label: str, *, is_test: bool = False) -> Query | Non
     if is_summary and label and label not in block.slicer.outcome_names:
         return None
     if not is_test and frame.follows_guards:
-        is_test = (
-            bool(frame.is_helper)
-            or not (label and block.name)
-            or label in block.slicer.deciding_names
-        )
+        is_test = frame.is_helper or not (label and block.name) or label in _deciding(frame)
     if is_test:
         return Query(Need.ANY, depth)
     return frame.advisor.widened(frame, Query(Need.DATA, depth, frame.wants_objects))
+
+
+def _deciding(frame: Frame) -> frozenset[str]:
+    names = frame.evaluation.deciding
+    return frame.block.slicer.deciding_names if names is None else names
 
 
 def _minds_stop(frame: Frame, label: str, is_test: bool) -> bool:

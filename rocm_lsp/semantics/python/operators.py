@@ -186,7 +186,11 @@ def _identity(left: Value, right: Value) -> Value:
 
 def arithmetic(frame: Frame, node: ast.AST, left: Value, name: str, right: Value) -> Value:
     """`name` is that of the operator's class."""
-    if name in ("Add", "BitOr") and any(isinstance(a, Seq) for a in left.atoms() + right.atoms()):
+    if (left is UNKNOWN or right is UNKNOWN) and _is_plain_number(
+        right if left is UNKNOWN else left
+    ):
+        return UNKNOWN
+    if name in ("Add", "BitOr") and (left.may_be(Seq) or right.may_be(Seq)):
         return concatenate(left, right)
     if (
         name == "BitOr"
@@ -197,12 +201,19 @@ def arithmetic(frame: Frame, node: ast.AST, left: Value, name: str, right: Value
     if name == "Mod" and next(left.strings(), None):
         return interpolate(frame, node, left, right)
     operation = _ARITHMETIC.get(name)
-    if operation is None or (left is UNKNOWN and right is UNKNOWN):
+    if operation is None:
         return unknown(left.doubt | right.doubt)
     rejects_none = name != "BitOr"
     return compute(
         frame, node, operation, [left, right], rejects_none=rejects_none, takes_opaque=True
     )
+
+
+def _is_plain_number(value: Value) -> bool:
+    """Or anything unknown that no machine has a part in."""
+    atom = value.only()
+    is_number = value is UNKNOWN or (type(atom) is Const and isinstance(atom.value, (int, float)))
+    return is_number and not (value.origins or value.guards)
 
 
 def concatenate(left: Value, right: Value) -> Value:

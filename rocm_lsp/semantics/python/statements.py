@@ -28,6 +28,8 @@ from rocm_lsp.syntax.nodes import dotted_name, last_name
 
 def execute(frame: Frame, suite: Iterable[ast.stmt]) -> None:
     for statement in suite:
+        if statement.lineno > frame.evaluation.last_line:
+            break
         if frame.reach:
             _EXECUTORS.get(type(statement), _nothing)(frame, statement)
         elif not frame.is_helper:

@@ -30,6 +30,7 @@ _TRANSFORMS = frozenset(
     )
 )
 _SEARCHES = frozenset(["startswith", "endswith", "find", "count", "isdigit", "isnumeric"])
+METHODS = _TRANSFORMS | _SEARCHES | {"format", "join"}
 
 
 def method(frame: Frame, call: Call, receiver: Value, name: str) -> Value | None:

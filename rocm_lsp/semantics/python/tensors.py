@@ -25,6 +25,8 @@ def narrow_dtype(atom: Atom) -> str | None:
 def result(call: Call) -> Value | None:
     """The fp8 or fp4 tensor that a call makes or reshapes."""
     owner, _, method = call.callee.rpartition(".")
+    if not (owner.startswith(NARROW_TYPES) or any(e.value.may_be(Ref) for e in call.arguments)):
+        return None
     dtype = call.argument(0 if method in _CASTS else None, "dtype")
     if dtype and any(map(_is_narrow, dtype.value.atoms())):
         tensors = (
