@@ -1,9 +1,10 @@
 """Checks and fixes one file at a time."""
 
 import traceback
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 
 from rocm_lsp.cli.describing import Describer
 from rocm_lsp.cli.patches import patch
@@ -26,18 +27,24 @@ from rocm_lsp.rules.registry import LIMIT, UNREADABLE
 _FEWEST_FOR_A_TREE = 32
 
 
+def trees_in(targets: list[Target]) -> list[list[Target]]:
+    """The files of each project that has many."""
+    by_root = defaultdict[Path, list[Target]](list)
+    for target in targets:
+        by_root[target.settings.root].append(target)
+    return [tree for tree in by_root.values() if len(tree) >= _FEWEST_FOR_A_TREE]
+
+
 class Checker:
     def __init__(self, mode: Mode) -> None:
         self._mode = mode
         self._workspace = TimedWorkspace()
 
     def prepare(self, targets: list[Target]) -> None:
-        """For a run over a whole tree."""
-        by_root = {each.settings.root: each for each in targets}
-        for root, count in Counter(each.settings.root for each in targets).items():
-            if count >= _FEWEST_FOR_A_TREE and (target := by_root[root]):
-                self._workspace.folders = {target.folder} if target.folder else set()
-                self._workspace.spread(target.settings, count)
+        """For a run over whole trees."""
+        for tree in trees_in(targets):
+            self._workspace.folders = {tree[0].folder} if tree[0].folder else set()
+            self._workspace.spread(tree[0].settings, len(tree))
 
     def check_file(self, target: Target) -> FileReport:
         if target.obstacle:

@@ -9,13 +9,15 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, suppress
 from functools import cache, partial
+from pathlib import Path
 
-from rocm_lsp.cli.checker import Checker
+from rocm_lsp.cli.checker import Checker, trees_in
 from rocm_lsp.cli.interruption import leave, leaving_on_signals
 from rocm_lsp.cli.progress import Progress
 from rocm_lsp.cli.reports import FileReport, Mode
 from rocm_lsp.features.deep_stack import start_with_deep_stack
 from rocm_lsp.features.discovery import Target
+from rocm_lsp.features.workspace import MOST_IDLE_PROJECTS
 
 FILES_PER_PROCESS = 64
 """With fewer, a process spends more on reading the shared imports than it saves."""
@@ -33,19 +35,27 @@ _Batch = list[Target]
 def check_all(targets: list[Target], mode: Mode) -> list[FileReport]:
     """Reports come in the order of the targets."""
     processes = min(_cores(), len(targets) // FILES_PER_PROCESS)
+    _checker.cache_clear()
+    # Of many projects, each goes to one process as a whole. The files of a few are shared out.
+    trees = trees if len(trees := trees_in(targets)) > MOST_IDLE_PROJECTS else []
+    taken = {target.path for tree in trees for target in tree}
+    rest = [target for target in targets if target.path not in taken]
+    reports: dict[Path, FileReport] = {}
     with closing(Progress(len(targets))) as progress:
-        _checker.cache_clear()
-        if processes < 2 or _START_METHOD == "fork":
-            prepare = partial(_checker(mode).prepare, targets)
-            start_with_deep_stack(prepare, collect_after=_COLLECT_AFTER).result()
         if processes < 2:
-            return _check_batch(_checker(mode), targets, progress.advance)
-        # Neighbours import the same modules, so a batch is a run of them.
-        parts = max(processes * _BATCHES_PER_PROCESS, len(targets) // _LARGEST_BATCH)
-        reports = {}
-        for report in _check_in_processes(_split(targets, parts), mode, processes):
-            reports[report.path] = report
-            progress.advance()
+            for batch in (*trees, rest):
+                checked = _check_batch(_checker(mode), batch, progress.advance)
+                reports |= {report.path: report for report in checked}
+        else:
+            if _START_METHOD == "fork":
+                prepare = partial(_checker(mode).prepare, rest)
+                start_with_deep_stack(prepare, collect_after=_COLLECT_AFTER).result()
+            # Neighbours import the same modules, so a batch is a run of them.
+            parts = max(processes * _BATCHES_PER_PROCESS, len(rest) // _LARGEST_BATCH)
+            batches = [*sorted(trees, key=len, reverse=True), *_split(rest, parts)]
+            for report in _check_in_processes(batches, mode, processes):
+                reports[report.path] = report
+                progress.advance()
     return [reports[target.path] for target in targets]
 
 
@@ -103,6 +113,7 @@ def _check_batch(
     checker: Checker, batch: _Batch, advance: Callable[[], None] = lambda: None
 ) -> list[FileReport]:
     def check() -> Iterator[FileReport]:
+        checker.prepare(batch)
         for target in batch:
             yield checker.check_file(target)
             advance()
@@ -111,7 +122,7 @@ def _check_batch(
 
 
 def _split(targets: list[Target], parts: int) -> list[_Batch]:
-    size = -(-len(targets) // parts)
+    size = -(-len(targets) // parts) or 1
     return [targets[start : start + size] for start in range(0, len(targets), size)]
 
 

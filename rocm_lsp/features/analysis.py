@@ -1,5 +1,6 @@
 """Runs the rules over one version of a file."""
 
+import ast
 import traceback
 from collections.abc import Container, Hashable, Iterator
 from dataclasses import dataclass, field, replace
@@ -19,6 +20,7 @@ from rocm_lsp.rules.model import Rule
 from rocm_lsp.rules.registry import CHECKS, LIMIT, SYNTAX_ERROR
 from rocm_lsp.rules.safety.vetting import vetted
 from rocm_lsp.semantics.domain.events import Event
+from rocm_lsp.semantics.domain.frames import MOST_STEPS
 from rocm_lsp.semantics.domain.values import Site
 from rocm_lsp.semantics.project.loading import Blocker, blocker_of
 from rocm_lsp.semantics.project.mentions import Mention
@@ -40,6 +42,7 @@ class _Checked:
 
     reports: list[tuple[Rule, Event, Report]] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    cut_at: ast.AST | None = None
     blocker: Blocker | None = None
     dormant: set[tuple[Rule, Event]] = field(default_factory=set)
     """The reports that no target gets to until the blocker is mended."""
@@ -59,7 +62,6 @@ class Analysis:
         project.memo.forget(self._key)
         self.found: list[Finding] = project.memo.get(self._key, self._find, [])
         """Of every rule, selected or not, and before suppression."""
-        project.budget.begin_file()  # For hovers and fixes.
         self.suppressions = Suppressions(self.lines)
         shown = self.suppressions.apply(
             self.found, settings, path, errors=self.errors, left_out=self.left_out
@@ -68,7 +70,6 @@ class Analysis:
 
     @property
     def is_current(self) -> bool:
-        self.project.budget.begin_file()
         return self.project.memo.is_current(self._key)
 
     @property
@@ -94,7 +95,6 @@ class Analysis:
         return self.module.document.lines if self.blocks else LineIndex(self.text)
 
     def _find(self) -> list[Finding]:
-        self.project.budget.begin_file()
         if not may_matter(self.project, self.path, self.text):
             return []
         self.blocks = blocks_to_check(self.module)
@@ -114,9 +114,16 @@ class Analysis:
                 return
             lines, first = module.document.lines, module.document.row(block)
             self.left_out += [lines.line_span(first + row) for row in parsed.rows]
-        self.project.budget.begin_definition()
         checked = self.project.memo.get((block, "rules"), lambda: _check(module, block), _Checked())
         self.errors += checked.errors
+        if checked.cut_at:
+            message = (
+                f"This call was not checked, because it leads to more than {MOST_STEPS:,} steps."
+            )
+            yield (
+                checked,
+                Finding(LIMIT, LIMIT.verdict, message, module.document.span(block, checked.cut_at)),
+            )
         for rule, event, report in checked.reports:
             marked = report.node or event.node
             place = marked if isinstance(marked, Site) else Site.of(module, block, marked)
@@ -166,6 +173,7 @@ def _check(module: Module, block: Block) -> _Checked:
     if waits_for_launch(context.evaluation):
         context = Context(module, block, from_roots=True)
     checked = _run_rules(context)
+    checked.cut_at = context.evaluation.cut_at
     if all(rule.verdict is Verdict.DEPRECATED for rule, _, _ in checked.reports):
         return checked
     rows = {block.tree.range(event.node)[0][0] for _, event, _ in checked.reports}

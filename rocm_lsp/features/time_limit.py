@@ -57,7 +57,9 @@ _now = _Clock()
 class _Alarm:
     """Interrupts one thread between two bytecodes. A signal could reach only the main thread."""
 
-    def __init__(self) -> None:
+    def __init__(self, progress: Callable[[], int]) -> None:
+        """The time starts again whenever `progress` gives another number."""
+        self._progress = progress
         self._lock = threading.Lock()
         self._deadline: float | None = None
         self._watcher: threading.Thread | None = None
@@ -87,11 +89,15 @@ class _Alarm:
                 self._watcher.start()
 
     def _watch(self) -> None:
+        done = self._progress()
         while self._watcher is threading.current_thread():
             time.sleep(MOST_SECONDS / 20)
+            before, done = done, self._progress()
             with self._lock:
                 if self._deadline is None:
                     self._watcher = None
+                elif done != before:
+                    self._deadline = _now() + MOST_SECONDS
                 elif _now() > self._deadline:
                     self._deadline = None
                     _raise_in_thread(ctypes.c_ulong(self._thread), ctypes.py_object(_OutOfTime))
@@ -110,7 +116,8 @@ if sys.platform != "win32":
 class TimedWorkspace(Workspace):
     def __init__(self) -> None:
         super().__init__()
-        self._alarm = _Alarm()
+        # What a file needs of the rest of the project is done once, and is not that file's fault.
+        self._alarm = _Alarm(lambda: sum(each.progress for each in [*self._projects.values()]))
         self._given_up: dict[Path, int] = {}
         """With their lengths. Trying again at each keystroke would hold up every other file."""
 

@@ -1,6 +1,7 @@
 """The files under analysis, with everything that is cached between edits."""
 
 import gc
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -13,7 +14,7 @@ from rocm_lsp.features.notebook_analysis import NotebookAnalysis
 from rocm_lsp.semantics.domain.worlds import Worlds, worlds_for
 from rocm_lsp.semantics.index.search import ProjectIndex
 from rocm_lsp.semantics.project.project import Project
-from rocm_lsp.semantics.project.spreading import spread
+from rocm_lsp.semantics.project.spreading import spread, with_imports
 from rocm_lsp.syntax.formats import Format, format_of
 from rocm_lsp.syntax.magics import translate
 
@@ -23,11 +24,9 @@ AnyAnalysis = Analysis | FileAnalysis | NotebookAnalysis
 
 T = TypeVar("T")
 
-_MOST_SEEDED = 0.35
-"""The share of files with a GPU word, above which spreading costs more than it saves."""
 MOST_MODULES = 2_000
 """Kept only because an analysed file imports them. Past this, a project starts afresh."""
-_MOST_IDLE_PROJECTS = 3
+MOST_IDLE_PROJECTS = 3
 _MORE_FOR_EACH_FILE = 50
 """Or what the open files need could fill it, and each edit would start afresh."""
 
@@ -82,11 +81,13 @@ class Workspace:
         The tree must then stay as it is, but for fixes.
         """
         project = self._project(settings)
-        files = [path for path in project.index.files() if path.suffix == ".py"]
-        if len(files) <= 2 * files_to_check:
-            seeded = sum(project.header(path).has_gpu_word for path in files)
-            if seeded <= _MOST_SEEDED * len(files):
-                spread(project, files, self.in_time)
+        if project.carriers.files:
+            return
+        files, root = project.index.files(), os.path.join(settings.root, "")  # noqa: PTH118
+        own = [path for path in files if path.suffix == ".py" and str(path).startswith(root)]
+        if len(own) <= 2 * files_to_check:
+            is_alone = len(own) == sum(path.suffix == ".py" for path in files)
+            spread(project, own if is_alone else with_imports(project, own), self.in_time)
 
     def in_time(self, work: Callable[[], T]) -> T:
         return work()
@@ -133,7 +134,7 @@ class Workspace:
         key = (settings.root, worlds, settings.interpreter, frozenset(self.folders))
         room = MOST_MODULES + _MORE_FOR_EACH_FILE * len(self._buffers)
         if key not in self._projects:
-            self._drop_idle_projects(spare=_MOST_IDLE_PROJECTS)
+            self._drop_idle_projects(spare=MOST_IDLE_PROJECTS - 1)
             self._projects[key] = self._new_project(settings, worlds)
         elif len(self._projects[key]) > room:
             fresh = self._new_project(settings, worlds)

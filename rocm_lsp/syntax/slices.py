@@ -2,7 +2,7 @@
 
 import builtins
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,7 +16,6 @@ MOST_CALLEES = 6
 
 _BUILTINS = frozenset(dir(builtins))
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
-_STRING = re.compile(r'"+')
 _DEFERS = re.compile(r"\b(?:lambda|def|class)\b")
 _CONSTANT = re.compile(r"""True|False|None|-?\d+|"+|\[\]|\{\}""")
 
@@ -28,10 +27,6 @@ class Slice(NamedTuple):
     words: Words
     attempts: "Slice | None" = None
     """What it calls to see whether that raises."""
-
-    def strings(self) -> Iterator[str]:
-        """As they are written. The fields of an f-string are among them."""
-        return (self.text[slice(*each.span())].strip("\"'") for each in _STRING.finditer(self.code))
 
 
 class Focus(NamedTuple):

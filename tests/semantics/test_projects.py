@@ -42,8 +42,7 @@ def with_nothing_skipped(root, files):
 
 def after_spreading(root, files):
     workspace = Workspace()
-    with mock.patch("rocm_lsp.features.workspace._MOST_SEEDED", 1):
-        workspace.spread(Settings.default(root), len(files))
+    workspace.spread(Settings.default(root), len(files))
     return findings(root, files, workspace)
 
 
@@ -138,12 +137,14 @@ def test_guarding_the_last_caller_clears_the_callee(tmp_path):
     assert findings(tmp_path, {"kernels.py": files["kernels.py"]}, workspace)
 
 
-def test_past_the_budget_a_file_is_still_judged_alone(tmp_path):
-    hops = "".join(f"def hop{n}():\n    return hop{n + 1}()\n" for n in range(40))
-    (tmp_path / "far.py").write_text(
-        f"import torch\n{hops}def hop40():\n    return torch.version.cuda\n"
-    )
-    files = {"a.py": "import far, torch\nfar.hop0().split()\ntorch.version.cuda.split()\n"}
-    assert len(findings(tmp_path, files)) == 2
-    with mock.patch("rocm_lsp.semantics.project.budget.FOR_A_DEFINITION", 300):
-        assert len(findings(tmp_path, files)) == 1
+@pytest.mark.parametrize("first", ["a.py", "b.py"])
+def test_a_call_past_the_budget_is_reported_as_not_checked(tmp_path, first):
+    """Each level passes two new values on, so that no two calls are alike."""
+    level = "def f{0}(v):\n    f{1}([v[0], v, 1])\n    f{1}([v[0], v])\n"
+    levels = "".join(level.format(n, n + 1) for n in range(40))
+    (tmp_path / "far.py").write_text(levels + "def f40(v):\n    pass\n")
+    text = "import far, torch\nfar.f0([torch.version.cuda])\ntorch.version.cuda.split()\n"
+    files = dict.fromkeys([first, "a.py", "b.py"], text)
+    with mock.patch("rocm_lsp.semantics.domain.frames.MOST_STEPS", 200):
+        found = sorted((name, code) for name, _, code in findings(tmp_path, files))
+    assert found == [(name, code) for name in ("a.py", "b.py") for code in ("ROC002", "ROC201")]

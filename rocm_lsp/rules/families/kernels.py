@@ -10,13 +10,11 @@ from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.evidence import blocks_with, file_imports, others_in_file
 from rocm_lsp.semantics.domain.events import Argument, Call
 from rocm_lsp.semantics.domain.facts import api
+from rocm_lsp.semantics.domain.taint import PTX
 from rocm_lsp.semantics.domain.values import Const, Value
 from rocm_lsp.semantics.domain.worlds import Mask, union
 from rocm_lsp.syntax.nodes import walk
 
-_PTX = re.compile(
-    r"\b[a-z][a-z0-9]*(?:\.[\w:]+)*\.(?:[bfsu](?:8|16|32|64)|bf16|pred)(?:x2)?\b|%[a-z]{3}"
-)
 _NVIDIA_OPTIONS = ("maxnreg", "launch_pdl", "ptx_options", "ptx_version")
 _MOST_THREADS = 1024
 _AUTOTUNER_SKIPS = (2, 8)
@@ -91,7 +89,7 @@ def _has_ptx(context: Context, call: Call) -> bool:
         return False
     assembly = call.argument(0, "asm")
     texts = assembly.value.strings(context.targets(call)) if assembly else ()
-    return any(_PTX.search(text) for _, text, _ in texts)
+    return any(PTX.search(text) for _, text, _ in texts)
 
 
 @rule("ROC852", "triton-launch-option", Verdict.BREAKS, Call)

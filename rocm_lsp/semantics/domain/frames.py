@@ -41,8 +41,9 @@ if TYPE_CHECKING:
     from rocm_lsp.semantics.project.advisor import Advisor
     from rocm_lsp.semantics.project.modules import Module
 
-MOST_STEPS = 30_000
-"""After this many expressions in a definition, its loops are no longer unrolled."""
+MOST_STEPS = 50_000
+"""Expressions that are evaluated for a definition, with those of the calls that it passes
+something of the machine's to. Past that, no loop is unrolled and no argument is followed."""
 
 NO_STORES, ALL_STORES = 0, 2
 """Depths. An evaluation reads what other functions assign at the next depth, and so in no cycle."""
@@ -128,6 +129,8 @@ class Evaluation:
     is_shared: bool = False
     """It is over and remembered, so nothing may change it."""
     steps: int = 0
+    cut_at: ast.AST | None = None
+    """The first call whose arguments were not followed to the end, for want of steps."""
     touched: list[Origin] = field(default_factory=list)
     catchers: list[Catcher] = field(default_factory=list)
     closures: list[Closure] = field(default_factory=list)

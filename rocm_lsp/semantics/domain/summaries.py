@@ -57,8 +57,9 @@ class Summary:
     """Whether it calls a parameter with something of the machine's."""
     swallows: frozenset[str] = frozenset()
     """For a context manager, the exceptions that it takes from the body."""
-    is_brief: bool = True
-    """Whether it is cheap enough to be worked out again for each set of constants."""
+    steps: int = 0
+    """They count for a caller whether or not it is the first, so that order never matters."""
+    is_cut: bool = False
 
     @property
     def may_stop(self) -> bool:

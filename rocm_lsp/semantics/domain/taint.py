@@ -1,7 +1,6 @@
 """Which values hold something of the machine's, or of the catalogue's."""
 
 import re
-from collections.abc import Iterable
 from functools import cache, lru_cache
 
 from rocm_lsp.knowledge.catalogue import catalogue
@@ -26,9 +25,23 @@ from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, union
 NARROW_TYPES = ("torch.float8_", "torch.float4_")
 
 _LONGEST_TEXT = 4_000
-_LABEL = re.compile(r"nvidia/[A-Za-z][\w.-]*|_?[a-z]+(?:_[a-z0-9]+){2,}|_?[A-Z]\w*[a-z]\w*")
-"""The name of a model on a hub, of a function or of a class."""
+PTX = re.compile(
+    r"\b[a-z][a-z0-9]*(?:\.[\w:]+)*\.(?:[bfsu](?:8|16|32|64)|bf16|pred)(?:x2)?\b|%[a-z]{3}"
+)
+_OPTIONS = (
+    *("tf32", "tf32x3", "input_precision", "num_warps", "num_ctas", "maxnreg", "launch_pdl"),
+    *("ptx_options", "ptx_version"),
+)
+"""Triton's."""
+_INSTALLS = re.compile(r"\bpip3?\b|\bcu\d|kernels-community/|gfx\d")
+_MODULE = re.compile(r"[a-z_][a-z0-9_.]*")
+_WORD = re.compile(r"[\w./+*-]+")
+_NAMED_IN_TEXT = (
+    *(Kind.VARIABLE, Kind.DEVICE, Kind.BACKEND, Kind.PROVIDER, Kind.FLAG, Kind.DISTRIBUTION),
+)
 _SENTENCE = re.compile(r"\A\W?[A-Z][a-z]+(?: \S+){5}")
+_MASKED = re.compile('"+')
+_FIELD = re.compile(r"\{[^{}]*\}")
 _CHAIN = re.compile(r"[\w.]+\(?")
 _PLAIN_DEVICE = re.compile(r"cuda(?::.{0,3})?")
 
@@ -100,12 +113,16 @@ def may_be_at_fault(name: str) -> bool:
     return known in _on_the_way_to_facts() or name.startswith(NARROW_TYPES)
 
 
-def may_give_data(strings: Iterable[str], code: str) -> bool:
-    """Whether code with these string literals may have data of its own, short of evaluating it."""
-    if any(len(text) < _LONGEST_TEXT and _may_be_judged(text) for text in strings):
-        return True
-    chains = _CHAIN.findall(code) if has_notable_word(code) else ()
-    return any(map(_may_lead_to_fact, chains))
+def may_give_data(text: str, code: str) -> bool:
+    """Whether it may have data of its own, short of evaluating it. `code` has strings masked."""
+    fields = []
+    for string in _MASKED.finditer(code):
+        written = text[string.start() : string.end()].strip("\"'")
+        if len(written) < _LONGEST_TEXT and _may_be_judged(written):
+            return True
+        fields += _FIELD.findall(written)
+    code = " ".join([code, *fields])
+    return has_notable_word(code) and any(map(_may_lead_to_fact, _CHAIN.findall(code)))
 
 
 @lru_cache(8192)
@@ -136,11 +153,32 @@ def _on_the_way_to_facts() -> frozenset[str]:
 
 @lru_cache(8192)
 def _may_be_judged(text: str) -> bool:
-    """Whether it may be a command, a path, a flag or a name from the catalogue."""
+    """Whether it is a command, a path, a flag, assembly or a name that a rule looks for."""
     if not has_gpu_word(text) or _PLAIN_DEVICE.fullmatch(text) or _is_prose(text):
         return False
-    is_label = _LABEL.fullmatch(text) is not None
-    return not is_label or any(catalogue().get(kind, text) for kind in Kind)
+    known, lowered = catalogue(), text.lower()
+    if text in _OPTIONS or PTX.search(text) or _INSTALLS.search(text):
+        return True
+    if _MODULE.fullmatch(text) and known.enclosing(Kind.MODULE, text):
+        return True
+    wordings = (
+        e for each in known.names(Kind.ERROR_TEXT).values() for e in (each.name, each.replacement)
+    )
+    is_error = any(each and each.lower() in lowered for each in wordings)
+    return is_error or any(map(_is_name, _WORD.findall(text)))
+
+
+def _is_name(word: str) -> bool:
+    known, last = catalogue(), word.rpartition("/")[2]
+    return (
+        bool(
+            any(known.get(kind, each) for kind in _NAMED_IN_TEXT for each in (word, word.lower()))
+            or known.get(Kind.TOOL, last)
+            or known.get(Kind.LIBRARY, re.sub(r"^(?:lib|-l)", "", last).partition(".")[0])
+            or word.startswith(tuple(known.names(Kind.PATH)))
+        )
+        and word.lower() != "cuda"
+    )
 
 
 def _is_prose(text: str) -> bool:

@@ -304,7 +304,7 @@ class Module:
                 run_block(frame, tree, given or {})
             except Exception:
                 evaluation.error = traceback.format_exc(limit=-20)
-        self.project.budget.charge(evaluation.steps + block.text.count("\n"))
+        self.project.note_work(self)
         return evaluation
 
     def definition(self, block: Block) -> Value:

@@ -100,14 +100,12 @@ def _passed(module: Module, block: Block, name: str) -> Value | None:
                 return None
         calls: list[tuple[Mask, Value]] = []
         for reach, value in _arguments(module, block, name):
-            if value is None or len(calls) == MOST_CALLS or module.project.budget.is_spent:
+            if value is None or len(calls) == MOST_CALLS:
                 return None
             calls.append((reach, value))
         return _joined(module, own, calls) if calls else None
 
-    key = (block, "passed", name)
-    is_affordable = module.project.can_afford(key)
-    return module.project.memo.get(key, compute, None) if is_affordable else None
+    return module.project.memo.get((block, "passed", name), compute, None)
 
 
 def _may_be_given(of: Class, method: Block) -> bool:

@@ -13,7 +13,6 @@ from rocm_lsp.semantics.domain.values import UNKNOWN, Imported, Value, join, jus
 from rocm_lsp.semantics.domain.worlds import Worlds
 from rocm_lsp.semantics.index.search import ProjectIndex
 from rocm_lsp.semantics.project.advisor import Advisor
-from rocm_lsp.semantics.project.budget import Budget
 from rocm_lsp.semantics.project.carriers import Carriers
 from rocm_lsp.semantics.project.headers import Header, read_header
 from rocm_lsp.semantics.project.inference import Definition, definitions
@@ -56,7 +55,8 @@ class Project:
         self.memo = Memo()
         self.summarising: list[Frame] = []
         self.carriers = Carriers(self.memo)
-        self.budget = Budget()
+        self.progress = 0
+        """It grows while files that are not open are looked into."""
         self.advisor = Advisor(self)
         self.index = index
         """For fixes. Findings ask `mentions`, so that they follow a change."""
@@ -82,8 +82,7 @@ class Project:
 
     def module(self, path: Path) -> Module:
         if path not in self._modules:
-            self._modules[path] = Module(self, path, text := self._text(path))
-            self.budget.charge(text.count("\n") // 10)
+            self._modules[path] = Module(self, path, self._text(path))
         return self._modules[path]
 
     def imported(self, path: Path) -> Module:
@@ -105,9 +104,8 @@ class Project:
         self.memo.read((path, "unsplit"))
         return self._text(path)
 
-    def can_afford(self, key: Hashable) -> bool:
-        """Whether to ask the memo for a result that the question at hand can do without."""
-        return not self.budget.is_spent or self.memo.has(key)
+    def note_work(self, module: Module) -> None:
+        self.progress += module.path not in self._buffers
 
     def is_edited(self, path: Path) -> bool:
         self.memo.read((path, "edited"))

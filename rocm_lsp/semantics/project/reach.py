@@ -203,8 +203,7 @@ def _uses_in(user: Module, place: Block, module: Module, block: Block) -> list[t
         found = usages.usages_in(user, place, as_called(user, place, block.name), module, block)
         return [(_from(user, place, each.reference), _certainty(each)) for each in found]
 
-    key, unknown = (place, "uses", block), [(Step(None), _Use.SURE)]
-    return module.project.memo.get(key, compute, []) if module.project.can_afford(key) else unknown
+    return module.project.memo.get((place, "uses", block), compute, [])
 
 
 def _certainty(usage: usages.Usage) -> _Use:
@@ -319,8 +318,6 @@ def _find_loads(module: Module, other: Path, name: str) -> Iterator[Step]:
     is_dynamic = is_near and ("import_module" in project.text(other) or other.stem == "__init__")
     if not is_imported and not _is_named(module, project.text(other), is_dynamic):
         return
-    if project.budget.is_spent:
-        yield Step(None)
     user = project.imported(other)
     blocks = [block for block in user.containing(name) if usages.has_word(block.uncommented, name)]
     is_resolved = False

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import keyword
 import re
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 from rocm_lsp.knowledge.words import has_gpu_word, has_notable_word
 from rocm_lsp.semantics.domain.facts import api
@@ -42,11 +42,8 @@ if TYPE_CHECKING:
     from rocm_lsp.semantics.project.modules import Module
     from rocm_lsp.semantics.project.project import Project
 
-T = TypeVar("T")
 
 MOST_CLASSES = 16
-_SHORT = 30
-"""Lines."""
 
 _MANY_WARPS = re.compile(r"(?<![\w.])(?:32|1024)\b")
 """The one count that fits a block only with 32 lanes, and the threads that it is derived from."""
@@ -95,20 +92,7 @@ def of_result(module: Module, block: Block, query: Query) -> Exposure:
         parts = [slicer.result(with_tests=with_tests), *calls]
         return united(_of_slice(module, block, part, query) for part in parts)
 
-    return _explored(module, block, (block, "result", query), compute, _NOTHING)
-
-
-def _explored(
-    module: Module, block: Block, key: Hashable, compute: Callable[[], T], nothing: T
-) -> T:
-    """With the budget spent, only a short seed is still looked into: most vendor tests are such."""
-    project = module.project
-    if not project.memo.has(key):
-        lines = block.text.count("\n")
-        if project.budget.is_spent and not (lines < _SHORT and module.is_seed(block)):
-            return nothing
-        project.budget.charge(lines + _SHORT)
-    return project.memo.get(key, compute, nothing)
+    return module.project.memo.get((block, "result", query), compute, _NOTHING)
 
 
 def _is_cleared(module: Module, name: str, query: Query) -> bool:
@@ -132,12 +116,14 @@ def may_stop(module: Module, block: Block) -> bool:
             or _of_slice(module, block, block.slicer.callees, STOP).direct
         )
 
-    return _explored(module, block, (block, "may stop"), compute, False)
+    return module.project.memo.get((block, "may stop"), compute, False)
 
 
 def may_pass(module: Module, caller: Block, callee: str, query: Query) -> bool:
     """Whether the block may have something to pass where it names the function."""
     module.depend_on(caller)
+    if caller.name and _is_cleared(module, caller.name, query):
+        return False
     part = caller.slicer.around(callee, with_tests=query.need is Need.ANY)
     part.words.names.pop(callee, None)
     return _of_slice(module, caller, part, query).direct
@@ -155,6 +141,7 @@ def is_decided(module: Module, block: Block, word: str) -> bool:
 
 
 def _of_slice(module: Module, block: Block, part: Slice, query: Query) -> Exposure:
+    module.project.note_work(module)
     if _is_source(part, query.need):
         return _DIRECT
     if query.need is Need.ANY:
@@ -172,7 +159,7 @@ def _is_source(part: Slice, need: Need) -> bool:
         return _MANY_WARPS.search(part.text) is not None
     if not has_notable_word(part.text):
         return False
-    return need is not Need.DATA or may_give_data(part.strings(), part.text)
+    return need is not Need.DATA or may_give_data(part.text, part.code)
 
 
 def meets(
@@ -506,7 +493,7 @@ def of_store(module: Module, method: Block, label: str, query: Query) -> Exposur
         part = method.slicer.feeding(label, with_tests=query.need is Need.ANY)
         return _of_slice(module, method, part, query)
 
-    return _explored(module, method, (method, "stores", label, query), compute, _NOTHING)
+    return module.project.memo.get((method, "stores", label, query), compute, _NOTHING)
 
 
 def _through(owner: Class | Imported) -> Exposure:

@@ -8,6 +8,7 @@ from pathlib import Path
 from ahocorasick_rs import BytesAhoCorasick
 
 from rocm_lsp.semantics.domain.queries import DATA
+from rocm_lsp.semantics.domain.taint import may_give_data
 from rocm_lsp.semantics.domain.values import Class
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.project import Project
@@ -25,24 +26,34 @@ def spread(project: Project, files: list[Path], in_time: Callable[[Step], None])
     """Fills in the project's `carriers`. `in_time` runs each step that evaluates."""
     carriers = project.carriers
     carriers.files = frozenset(files)
-    headers = {path: project.header(path) for path in files}
-    seeded = (project.imported(path) for path in files if headers[path].has_gpu_word)
-    places = [(m, block) for m in seeded for block in m.document.walk() if m.has_gpu_word(block)]
-    setters = [project.imported(path) for path in files if headers[path].sets_globals]
+    seeded = (project.imported(path) for path in files if any(project.header(path)))
+    places = [(m, block) for m in seeded for block in m.document.walk() if _is_source(m, block)]
     known = set[tuple[str, Path | None]]()
     while places:
-        places += _setters_named_in(places, setters)
         for module, block in places:
             for key in (*block.binds, *block.stores):
                 carriers.suspect(module.path, key.lstrip("."))
         found = set[tuple[str, Path | None]]()
         for place in places:
-            project.budget.begin_file()
             in_time(partial(_note_carried, *place, known, found))
         found -= known
         known |= found
         carriers.add_attributes(name for name, home in found if home is None)
         places = list(_mentioning(project, files, found)) if found else []
+
+
+def with_imports(project: Project, files: list[Path]) -> list[Path]:
+    """These, and all of the repository's that they lead to."""
+    found = dict.fromkeys(pending := list(files))
+    for path in pending:
+        for line in project.imports(path):
+            source = project.find(path, line.module, line.level)
+            below = (project.submodule(path, line, source, name) for name, _ in line.names if name)
+            for each in (source, *below):
+                if each and each not in found:
+                    found[each] = None
+                    pending.append(each)
+    return pending
 
 
 def _note_carried(
@@ -103,8 +114,10 @@ def _may_mean(project: Project, path: Path, name: str, found: set[tuple[str, Pat
     )
 
 
-def _setters_named_in(places: list[_Place], modules: list[Module]) -> list[_Place]:
-    """What these blocks pass to a function may end up in a global."""
-    texts = [module.document.text for module in dict.fromkeys(module for module, _ in places)]
-    setters = ((module, block) for module in modules for block in module.holding("global "))
-    return [(m, block) for m, block in setters if any(block.name in text for text in texts)]
+def _is_source(module: Module, block: Block) -> bool:
+    """A global may also be set to whatever a function is passed."""
+    if "global " in block.code and any(
+        block.stores_parameter(k) for k in block.stores if k[0] != "."
+    ):
+        return True
+    return module.has_gpu_word(block) and may_give_data(block.text, block.code)

@@ -10,6 +10,7 @@ from rocm_lsp.semantics.domain import guesses
 from rocm_lsp.semantics.domain.events import Argument
 from rocm_lsp.semantics.domain.frames import (
     ALL_STORES,
+    NO_STORES,
     THOROUGH,
     Frame,
     callees_in,
@@ -22,6 +23,7 @@ from rocm_lsp.semantics.domain.taint import is_data, is_notable, tells_apart
 from rocm_lsp.semantics.domain.values import (
     UNKNOWN,
     Atom,
+    Axis,
     Class,
     Closure,
     Const,
@@ -43,6 +45,8 @@ from rocm_lsp.syntax.words import IMPLICIT
 
 _PLAIN = (bool, int, str, type(None))
 _LONGEST_CONSTANT = 40
+_MOST_BRIEF_STEPS = 256
+"""Of a function that is worked out again for each set of constants."""
 _WARPS_OPTION = "num_warps"
 _ASKS_AFTER_TORCH = re.compile(r"torch|[<>=]*\d+\.\d+[\w.]*")
 
@@ -99,7 +103,12 @@ def _outcome(
     # Where the result is not used, a guard that is passed can make no finding.
     keeps = is_needed or (frame.follows_guards and function.module.stores_of(function.block))
     given = (each.value for each in arguments if keeps or not _is_answer(each.value))
-    passed = [value for value in given if is_worth_passing(frame, value, function.block, query)]
+    passed = [
+        value
+        for value in given
+        if is_worth_passing(frame, value, function.block, query)
+        or ((query or may_stop) and _asks_after_torch(frame, value, function))
+    ]
     is_shared = all(map(_is_plain, passed)) and not objects.reads_fields(function)
     # To name an expression is not to hide it.
     is_chosen = node is frame.chosen or (
@@ -130,14 +139,20 @@ def _with_arguments(
     *,
     sizes_launch: bool = False,
 ) -> Value:
+    evaluation = frame.evaluation
+    if evaluation.exhausted:
+        evaluation.cut_at = evaluation.cut_at or node
+        return unknown(Axis.VENDOR)
     for argument in arguments:
         frame.retract(argument.node, argument.value)
-    given, depth = tuple(each.given for each in arguments), frame.evaluation.depth
+    given, depth = tuple(each.given for each in arguments), evaluation.depth
     request = Request(
         function, query, depth, given, frame.caught(), frame.reach, True, sizes_launch
     )
     summary = summaries.summary_of(request)
-    frame.evaluation.hands_out |= summary.hands_out
+    evaluation.hands_out |= summary.hands_out
+    evaluation.steps += summary.steps
+    evaluation.cut_at = evaluation.cut_at or (node if summary.is_cut else None)
     return summaries.apply(frame, node, function, arguments, summary)
 
 
@@ -178,7 +193,7 @@ def _general(
     plain = function if objects.is_inherited(function) else function.unbound()
     request = summaries.request_for(plain, query)
     summary = NOTHING_KNOWN if with_arguments else summaries.summary_of(request)
-    may_tell_more = summary.is_brief and (summary.reads or summary.result.doubt)
+    may_tell_more = summary.steps <= _MOST_BRIEF_STEPS and (summary.reads or summary.result.doubt)
     if with_arguments or (may_tell_more and _has_parameters(function.block)):
         request = request._replace(arguments=tuple(map(_shape, arguments)))
         summary = summaries.summary_of(request)
@@ -223,8 +238,6 @@ def is_worth_passing(
         return False
     if is_data(value) or tells_apart(value):
         return True
-    if any(_ASKS_AFTER_TORCH.fullmatch(text) for _, text, _ in value.strings()):
-        return True
     atoms = [atom for _, leaf in value.leaves() for _, atom in leaf.alternatives]
     if any(_holds_something(frame, atom) for atom in atoms):
         return True
@@ -240,6 +253,14 @@ def is_worth_passing(
     readers = [callee] if is_own else [callee, frame.block]
     attributes = frozenset().union(*(each.words.attributes for each in readers if each))
     return frame.advisor.exposes(named, attributes - IMPLICIT, query)
+
+
+def _asks_after_torch(frame: Frame, value: Value, function: Function) -> bool:
+    """As the number in `is_torch_newer_than("2.4")` does."""
+    if not any(_ASKS_AFTER_TORCH.fullmatch(text) for _, text, _ in value.strings()):
+        return False
+    query = Query(Need.ANY, NO_STORES)
+    return frame.advisor.is_relevant(function.module, function.block, query)
 
 
 def _holds_something(frame: Frame, atom: Atom) -> bool:

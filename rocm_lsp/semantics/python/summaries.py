@@ -41,8 +41,6 @@ from rocm_lsp.syntax.nodes import Definition, has_decorator, parameters_of
 MOST_ROUNDS = 8
 """Of a recursion whose arguments change each time."""
 
-_MOST_BRIEF_STEPS = 300
-
 
 def general(function: Function, query: Query) -> Summary:
     """For a call with any arguments."""
@@ -114,7 +112,6 @@ def _work_out(request: Request, passed: frozenset[object], *, is_shared: bool) -
     finally:
         project.summarising.pop()
     evaluation.is_shared = is_shared
-    project.budget.charge(evaluation.steps)
     reads, real = frozenset(evaluation.touched), evaluation.worlds.real
     stopped, raises = real & request.reach & ~going_on, evaluation.raised
     if not request.is_specific:  # Only what a machine decides is of any interest.
@@ -132,7 +129,9 @@ def _work_out(request: Request, passed: frozenset[object], *, is_shared: bool) -
         tuple(evaluation.imports) if request.is_specific else (),
         evaluation.hands_out,
         evaluation.swallows,
-        evaluation.steps < _MOST_BRIEF_STEPS,
+        # Rounded, so that most edits leave it the same.
+        1 << evaluation.steps.bit_length() >> 1,
+        evaluation.cut_at is not None,
     )
 
 
