@@ -34,6 +34,8 @@ class Focus(NamedTuple):
 
     names: frozenset[str]
     """Those that go into the tests on the way."""
+    feeding: frozenset[str]
+    """Those that go into the statements themselves."""
     last_row: int
 
 
@@ -105,8 +107,10 @@ class Slicer:
             for code in codes.values()
         ):
             return None
-        last = max(span.end for span in codes) if codes else 0
-        return Focus(self.behind(self.tested(callee)), LineIndex(self._text).position(last)[0])
+        last = max((span.end for span in codes), default=0)
+        feeding = self.behind(name for span in codes for name in self._names_in(span))
+        row = LineIndex(self._text).position(last)[0]
+        return Focus(self.behind(self.tested(callee)), feeding, row)
 
     def tested(self, word: str = "", rows: Collection[int] = ()) -> frozenset[str]:
         """The names in the tests on the way to a statement with the word, or on one of the rows."""

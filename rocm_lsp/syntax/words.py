@@ -20,6 +20,10 @@ class Words(NamedTuple):
     own_attributes: frozenset[str]
     """Those of `self`."""
 
+    @property
+    def all(self) -> frozenset[str]:
+        return self.attributes.union(self.names)
+
     def has(self, word: str) -> bool:
         return word in self.names or word in self.attributes
 

@@ -36,6 +36,7 @@ from rocm_lsp.semantics.domain.values import (
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask, Worlds
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.nodes import place_of, walk
+from rocm_lsp.syntax.slices import Focus
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project.advisor import Advisor
@@ -120,8 +121,8 @@ class Evaluation:
     swallows: frozenset[str] = frozenset()
     error: str = ""
     """The traceback of a fault in the evaluator, which cut the block short."""
-    deciding: frozenset[str] | None = None
-    """The names in the tests that are asked about, if not all are."""
+    focus: Focus | None = None
+    """What is asked about, if not all is."""
     last_line: int = sys.maxsize
     """Of the tree. What lies beyond is not asked about."""
     sizes_launch: bool = False

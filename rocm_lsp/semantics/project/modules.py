@@ -278,7 +278,7 @@ class Module:
             self.depend_on(function)
             definition = function.definition
             row = function.tree.range(definition)[0][0] if definition else 0
-            return self.run(function, THOROUGH, focus=Focus(frozenset(), row))
+            return self.run(function, THOROUGH, focus=Focus(frozenset(), function.words.all, row))
 
         return self._memo.get(
             (function, "signature"), compute, Evaluation(self.project.worlds, THOROUGH)
@@ -292,7 +292,7 @@ class Module:
         evaluation = Evaluation(worlds, depth)
         if tree := block.mended():
             if focus:
-                evaluation.deciding = focus.names
+                evaluation.focus = focus
                 evaluation.last_line = tree.first_row + focus.last_row
             outer = self._before(_outermost(block), None)
             inner = self._before(block, block.owner) if block.owner else None

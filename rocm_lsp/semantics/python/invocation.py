@@ -162,6 +162,9 @@ def query_for(frame: Frame, label: str, *, is_test: bool = False) -> Query | Non
     is_summary = frame.is_helper and not frame.passed and not frame.home
     if is_summary and label and label not in block.slicer.outcome_names:
         return None
+    if (focus := frame.evaluation.focus) and label and not frame.home:
+        if label not in focus.names and label not in focus.feeding:
+            return None
     if not is_test and frame.follows_guards:
         is_test = frame.is_helper or not (label and block.name) or label in _deciding(frame)
     if is_test:
@@ -170,8 +173,8 @@ def query_for(frame: Frame, label: str, *, is_test: bool = False) -> Query | Non
 
 
 def _deciding(frame: Frame) -> frozenset[str]:
-    names = frame.evaluation.deciding
-    return frame.block.slicer.deciding_names if names is None else names
+    focus = frame.evaluation.focus
+    return focus.names if focus else frame.block.slicer.deciding_names
 
 
 def _minds_stop(frame: Frame, label: str, is_test: bool) -> bool:
