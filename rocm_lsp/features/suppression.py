@@ -1,11 +1,9 @@
 """Comments that silence a finding: reading them, writing one, and finding the unused."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import accumulate
 from pathlib import Path
 
 from rocm_lsp.features.config.settings import ALL, Settings, specificity
@@ -19,6 +17,7 @@ from rocm_lsp.syntax.comment_places import comment_places
 from rocm_lsp.syntax.formats import Format
 from rocm_lsp.text.edits import Edit, Span
 from rocm_lsp.text.lines import LineIndex
+from rocm_lsp.text.ranges import Ranges
 
 # A bare noqa is left out: it was written for another linter.
 _DIRECTIVE = re.compile(
@@ -58,24 +57,11 @@ class _Directive:
         return [each for each in self.items if not self.match["codes"] or each.startswith("ROC")]
 
 
-class _Rows:
-    """A set of rows, given as ranges that may overlap."""
-
-    def __init__(self, ranges: Iterable[range]) -> None:
-        ordered = sorted((each.start, each.stop) for each in ranges)
-        self._starts = [start for start, _ in ordered]
-        self._furthest = list(accumulate((stop for _, stop in ordered), max))
-
-    def meet(self, rows: range) -> bool:
-        before = bisect_left(self._starts, rows.stop)
-        return before > 0 and self._furthest[before - 1] > rows.start
-
-
 class Suppressions:
     def __init__(self, lines: LineIndex, kind: Format | None = Format.PYTHON) -> None:
         self._lines, self._kind = lines, kind
         self._places = comment_places(lines, kind)
-        self._hidden: dict[Rule, _Rows] = {}
+        self._hidden: dict[Rule, Ranges] = {}
 
     def apply(
         self,
@@ -106,8 +92,8 @@ class Suppressions:
                 range(each.row, each.row + 1) for each in finding.related if each.path == path
             )
             by_rule.setdefault(finding.rule, []).extend([self._rows(finding.span), *behind])
-        found_on = {rule: _Rows(rows) for rule, rows in by_rule.items()}
-        in_doubt = _Rows(map(self._rows, left_out))
+        found_on = {rule: Ranges(rows) for rule, rows in by_rule.items()}
+        in_doubt = Ranges(map(self._rows, left_out))
         judged = (
             self._unused(directive, {rule for rule, rows in found_on.items() if rows.meet(scope)})
             for directive, scope in self._scopes.items()
@@ -121,7 +107,7 @@ class Suppressions:
     def hides(self, rule: Rule, span: Span) -> bool:
         if self._directives and rule not in self._hidden:
             naming = (each for each in self._directives if specificity(each.selectors, rule))
-            self._hidden[rule] = _Rows(map(self._scopes.__getitem__, naming))
+            self._hidden[rule] = Ranges(map(self._scopes.__getitem__, naming))
         return rule in self._hidden and self._hidden[rule].meet(self._rows(span))
 
     def suppress(self, rule: Rule, span: Span) -> Fix:
@@ -177,9 +163,9 @@ class Suppressions:
         return scopes
 
     @cached_property
-    def _may_be_unused(self) -> _Rows:
+    def _may_be_unused(self) -> Ranges:
         # `ignore` alone would excuse itself; `ignore-file` alone asks to be left in peace.
-        return _Rows(
+        return Ranges(
             scope
             for each, scope in self._scopes.items()
             if specificity(each.selectors, UNUSED_SUPPRESSION) > (0 if each.match["file"] else 1)

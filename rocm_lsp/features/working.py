@@ -11,6 +11,7 @@ from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.rules.context import Context
 from rocm_lsp.semantics.domain.events import Call, Event, Use, Variable
+from rocm_lsp.text.ranges import Ranges
 
 _SOUNDS_LIKE_NVIDIA = re.compile(r"cuda|cudnn|cublas|nccl|nvtx", re.IGNORECASE)
 
@@ -22,6 +23,7 @@ def working_uses(analysis: AnyAnalysis) -> Counter[Entry]:
     if python is None or not _SOUNDS_LIKE_NVIDIA.search(python.text):
         return uses
     module, checked = python.module, set(python.blocks)
+    marked = Ranges(range(each.span.start, each.span.end + 1) for each in analysis.findings)
     # Not only the checked blocks: those with nothing but everyday uses hold most of these.
     for block in module.document.walk():
         is_wanted = block in checked or _SOUNDS_LIKE_NVIDIA.search(block.uncommented)
@@ -40,7 +42,7 @@ def working_uses(analysis: AnyAnalysis) -> Counter[Entry]:
         uses.update(
             entry
             for span, entry in longest.values()
-            if _is_reassuring(entry) and not any(e.span.touches(span) for e in analysis.findings)
+            if _is_reassuring(entry) and not marked.meet(range(span.start, span.end + 1))
         )
     return uses
 

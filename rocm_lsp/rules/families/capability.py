@@ -19,8 +19,9 @@ from rocm_lsp.rules.abilities import (
     shows_text,
     withheld,
 )
-from rocm_lsp.rules.arms import Branch, Ending
+from rocm_lsp.rules.arms import Branch, Ending, branch_on
 from rocm_lsp.rules.audience import gpu_names
+from rocm_lsp.rules.choices import only_tunes, runs_anywhere
 from rocm_lsp.rules.comparisons import PROPERTIES, Causes, is_table, numbers_in, sides_of, where
 from rocm_lsp.rules.context import Context, came_from
 from rocm_lsp.rules.definition import Report, rule
@@ -111,8 +112,9 @@ def compute_capability(
 
     The test is judged by what it decides, here or in its callers. It is a problem where the arm
     that an AMD GPU takes fails there, or goes without what that GPU has. It is advice where it only
-    chooses bfloat16, TF32, flash attention, a kernel's sizes or a message. It is not reported where
-    a vendor test overrules it, where nothing uses it, or where it is a match that no AMD GPU meets.
+    chooses bfloat16, TF32, flash attention, a kernel's sizes, a message, or a variant in plain
+    torch and Triton. It is not reported where a vendor test overrules it, where nothing uses it, or
+    where it is a match that no AMD GPU meets.
 
     Where what follows is out of sight, the threshold decides. Up to 8.6 it mostly rules out old
     cards, and is advice unless `gpus` names one without bfloat16. 8.9 is taken to stand for fp8.
@@ -192,11 +194,28 @@ def _judge(gate: Gate) -> Report | None:
     if not outcome.escapes and all(_chooses_rightly(each, gate.passing) for each in branches):
         advice = f"{_arm_taken(branches[0])}, and what that chooses runs on ROCm."
         return gate.report(gate.passing, advice, Verdict.ADVICE)
-    if _prunes_configs(context) or (not outcome.escapes and all(map(_only_tunes, branches))):
+    if _prunes_configs(context) or _sizes_kernel(gate, outcome.escapes, branches):
         advice = "That only chooses sizes for a kernel, which may not be the best for such a GPU."
         return gate.report(gate.passing, advice, Verdict.ADVICE)
+    if not outcome.escapes and all(map(_is_plain_variant, branches)):
+        advice = f"{_arm_taken(branches[0])}, which needs nothing of NVIDIA's."
+        return gate.report(gate.passing, advice, Verdict.ADVICE)
     report = _by_threshold(gate, branches)
+    report = replace(report, once=event.inner) if event.inner else report
     return replace(report, verdict=Verdict.ADVICE) if _is_only_oldest(gate) else report
+
+
+def _is_plain_variant(branch: Branch) -> bool:
+    """Where the other arm refuses or skips, its author has said that the generation is needed."""
+    return not branch.other.stops and runs_anywhere(branch.taken)
+
+
+def _sizes_kernel(gate: Gate, escapes: bool, branches: list[Branch]) -> bool:
+    if inner := gate.event.inner:
+        helper = Context(inner.module, inner.block)
+        branch = branch_on(helper, condition_around(helper, inner.node), True)
+        return branch is not None and only_tunes(branch)
+    return not escapes and all(map(only_tunes, branches))
 
 
 def _is_only_oldest(gate: Gate) -> bool:
@@ -212,28 +231,6 @@ def _prunes_configs(context: Context) -> bool:
     if not (block.name and module.project.mentions.files(_PRUNING_HOOK, module.path)):
         return False
     return any(place.mentions(_PRUNING_HOOK) for _, place in usages.mentioning(module, block))
-
-
-def _only_tunes(branch: Branch) -> bool:
-    """Whether both arms only write down counts and sizes."""
-    if isinstance(branch.context.parent(branch.test), ast.IfExp):
-        values = [*branch.taken.nodes, *branch.other.nodes]
-    else:
-        statements = list(_statements(branch))
-        values = [s.value for s in statements if isinstance(s, ast.Assign | ast.Return) and s.value]
-        if len(values) < len(statements):
-            return False
-    return bool(values) and all(map(_is_size, values))
-
-
-def _is_size(node: ast.AST) -> bool:
-    """Or a group of them, or a choice between them. A 0 or a 1 may be a switch."""
-    match node:
-        case ast.Tuple(elts=items) | ast.Dict(values=items):
-            return bool(items) and all(map(_is_size, items))
-        case ast.IfExp():
-            return _is_size(node.body) and _is_size(node.orelse)
-    return isinstance(node, ast.Constant) and type(node.value) is int and node.value > 1
 
 
 def _first_harm(gate: Gate, outcome: Outcome) -> Report | None:

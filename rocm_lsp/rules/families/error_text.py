@@ -7,9 +7,10 @@ from functools import partial
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict, release_name
+from rocm_lsp.rules.arms import branch_on
 from rocm_lsp.rules.context import Context, written_at
 from rocm_lsp.rules.definition import Report, rule
-from rocm_lsp.rules.evidence import uses
+from rocm_lsp.rules.evidence import condition_around, uses
 from rocm_lsp.rules.fixes.error_text import match_shared_part
 from rocm_lsp.semantics.domain.events import Comparison
 from rocm_lsp.semantics.domain.facts import failing_worlds
@@ -24,6 +25,7 @@ def nvidia_error_text(context: Context, event: Comparison) -> Iterator[Report]:
 
     A retry or a fallback that depends on the match never happens. It is not reported if ROCm's
     wording, or a part that both share, is matched too, or if the text is only listed in a table.
+    A match that only chooses between two errors to raise is advice.
 
     ```python
     except RuntimeError as error:
@@ -54,7 +56,15 @@ def nvidia_error_text(context: Context, event: Comparison) -> Iterator[Report]:
                 )
             node = context.literal_or(atom, event.node)
             fixes = partial(match_shared_part, context, event, atom)
-            yield Report(message, entry, node, causes=written_at(atom), fixes=fixes)
+            verdict = Verdict.ADVICE if _only_rewords(context, event) else None
+            yield Report(message, entry, node, 0, verdict, written_at(atom), fixes)
+
+
+def _only_rewords(context: Context, event: Comparison) -> bool:
+    """Whether both arms do nothing but raise."""
+    branch = branch_on(context, condition_around(context, event.node), True)
+    arms = (branch.taken, branch.other) if branch else ()
+    return bool(arms) and all([*map(type, arm.nodes)] == [ast.Raise] for arm in arms)
 
 
 def _is_search(event: Comparison) -> bool:

@@ -6,12 +6,12 @@ from functools import partial
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
-from rocm_lsp.rules.arms import branch_on
+from rocm_lsp.rules.arms import Ending, branch_on
 from rocm_lsp.rules.context import Context, came_from, written_at
 from rocm_lsp.rules.definition import Report, rule
-from rocm_lsp.rules.evidence import blocks_with, is_about_rocm, uses
+from rocm_lsp.rules.evidence import blocks_with, is_about_rocm, uses, values_of
 from rocm_lsp.rules.fixes.nvcc_flags import flag_entry, omit_on_rocm
-from rocm_lsp.rules.no_gpu import answers_gpu_question
+from rocm_lsp.rules.no_gpu import answers_gpu_question, branch_taken
 from rocm_lsp.rules.shared.paths import (
     FINDERS,
     PathUse,
@@ -94,7 +94,7 @@ def cuda_home(context: Context, event: Test | Failure | Variable) -> Iterator[Re
         if not (event.true | event.false) & targets:
             return
         if _builds(context):
-            if not _builds_for_rocm(context):
+            if not _builds_for_rocm(context) and not _only_refines(context, event, targets):
                 yield Report(entry.message, entry, node, causes=causes)
         elif _complains(context, event, targets) and not asks_for_amd(context):
             message = (
@@ -102,6 +102,22 @@ def cuda_home(context: Context, event: Test | Failure | Variable) -> Iterator[Re
                 f"that can build extensions. {entry.instead}"
             )
             yield Report(message, entry, node, verdict=Verdict.ADVICE, causes=causes)
+
+
+def _only_refines(context: Context, test: Test, targets: Mask) -> bool:
+    """Whether the target misses only a look into the toolkit, and builds all the same."""
+    branch = branch_taken(context, test, targets)
+    if not branch or branch.taken.nodes or branch.other.ending is not Ending.GOES_ON:
+        return False
+    builds = [each for each in context.events(Call) if each.callee in _BUILDERS]
+    skipped = branch.other.events
+    texts = (t for each in skipped for value in values_of(each) for _, t, _ in value.all_strings())
+    return (
+        any(map(context.targets, builds))
+        and not any(each in skipped for each in builds)
+        and any(came_from(value, _CUDA_HOME) for each in skipped for value in values_of(each))
+        and not any(text.endswith(".cu") for text in texts)
+    )
 
 
 def _builds(context: Context) -> bool:
@@ -298,6 +314,9 @@ def _purpose(context: Context, event: Literal, entry: Entry) -> Purpose:
 def _is_candidate(context: Context, node: ast.AST) -> bool:
     if isinstance(context.parent(node), ast.BoolOp | ast.arguments):
         return True
+    listed = context.parent(node)
+    if isinstance(listed, ast.List | ast.Tuple) and context.keyword_of(listed).endswith("_dirs"):
+        return True  # A search passes over a folder that is not there.
     holder = context.enclosing(node, ast.Call, ast.Assign, ast.AugAssign)
     if isinstance(holder, ast.Call):
         keyword = context.keyword_of(node)

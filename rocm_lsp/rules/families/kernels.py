@@ -137,7 +137,7 @@ def triton_launch_option(context: Context, call: Call) -> Iterator[Report]:
 def triton_precision(context: Context, call: Call) -> Iterator[Report]:
     """`tl.dot` asks for a precision that the AMD GPU does not have.
 
-    `"tf32"` compiles only for gfx942, and `"tf32x3"` for none.
+    `"tf32"` compiles only for gfx942, and `"tf32x3"` for none. Each is one problem for a file.
 
     ```python
     acc = tl.dot(a, b, input_precision="tf32")
@@ -155,7 +155,7 @@ def triton_precision(context: Context, call: Call) -> Iterator[Report]:
             instead = "Leave it out" if text == "tf32" else 'Use `"ieee"` on ROCm'
             message = f'`input_precision="{text}"` does not compile for the AMD GPU. {instead}.'
             node = context.literal_or(atom, call.node if call.in_helper else precision.node)
-            yield Report(message, api(call.callee), node, mask, causes=written_at(atom))
+            yield Report(message, api(call.callee), node, mask, causes=written_at(atom), once=text)
 
 
 @rule("ROC854", "triton-num-warps", Verdict.BREAKS, Call)

@@ -8,6 +8,7 @@ from rocm_lsp.rules.arms import Branch, Ending
 from rocm_lsp.rules.comparisons import PROPERTIES, numbers_in, sides_of, where
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
+from rocm_lsp.rules.evidence import is_about_rocm
 from rocm_lsp.rules.outcomes import outcome_of
 from rocm_lsp.semantics.domain.events import Binding, Comparison, Test
 from rocm_lsp.semantics.domain.facts import api
@@ -72,6 +73,8 @@ def _insisted(context: Context, event: Comparison) -> Iterator[Report]:
     for truth in (True, False):
         side, other = (where(event.result, each) & event.reach for each in (truth, not truth))
         for branch in outcome_of(context, event, truth, side & context.targets(event)).branches:
+            if any(map(is_about_rocm, branch.taken.events)):
+                continue  # Whoever names the AMD GPU in the error means to refuse it.
             stopped = _stopped(branch, side, other) & context.targets(event)
             for lanes in _OTHER_SIZE:
                 if worlds := stopped & _with_lanes(context, lanes):

@@ -10,6 +10,7 @@ from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.values import Function
 from rocm_lsp.semantics.index.search import IndexedFile
 from rocm_lsp.semantics.index.usages import Role, Usage
+from rocm_lsp.semantics.python.tensors import METHODS
 from rocm_lsp.syntax.nodes import dotted_name, walk
 from rocm_lsp.syntax.trees import Tree
 
@@ -22,19 +23,6 @@ _COMPUTES = re.compile(
 )
 _LAYER = re.compile(r"torch\.nn\.(?!Sequential|Module|\w*Parallel|Transformer)[A-Z]\w*")
 _CALLS_BACK = ("map", "filter", "sorted", "next", "eval", "exec", "super", "getattr")
-_PLAIN_METHOD = re.compile(
-    r"(?:float|double|half|bfloat16|long|int|bool|to|type|type_as|cpu|cuda|numpy|item|tolist|detach"
-    r"|clone|contiguous|size|dim|numel|view|view_as|reshape|reshape_as|flatten|unflatten|squeeze"
-    r"|unsqueeze|permute|transpose|t|expand|expand_as|repeat|repeat_interleave|chunk|split|unbind"
-    r"|narrow|flip|roll|gather|scatter|index_select|masked_fill|masked_select|fill|zero|copy"
-    r"|new_zeros|new_ones|new_full|new_empty|new_tensor|sum|mean|std|var|norm|prod|cumsum|cumprod"
-    r"|max|min|amax|amin|argmax|argmin|topk|sort|argsort|any|all|nonzero|abs|sqrt|rsqrt|square"
-    r"|pow|exp|log|log2|log10|log1p|sin|cos|tanh|sigmoid|relu|softmax|log_softmax|logsumexp|clamp"
-    r"|clamp_min|clamp_max|clip|round|floor|ceil|sign|neg|reciprocal|add|sub|mul|div|matmul|mm"
-    r"|bmm|dot|inverse|eq|ne|lt|le|gt|ge|isnan|isinf|isfinite|tril|triu|diag|diagonal"
-    r"|is_floating_point|append|extend|items|keys|values|get|pop)_?"
-)
-"""Of tensors, lists and dictionaries."""
 
 
 def cache_is_switched_off(context: Context) -> bool:
@@ -83,7 +71,7 @@ def _is_plain(context: Context, call: Call, node: ast.Call, depth: int) -> bool:
     if written.rpartition(".")[0] == "self":
         return _is_torchs_layer(context, name)
     if name.startswith("."):
-        return isinstance(node.func, ast.Attribute) and bool(_PLAIN_METHOD.fullmatch(name[1:]))
+        return isinstance(node.func, ast.Attribute) and bool(METHODS.fullmatch(name[1:]))
     return bool(_COMPUTES.fullmatch(name)) or (hasattr(builtins, name) and name not in _CALLS_BACK)
 
 

@@ -1,8 +1,25 @@
 """Follows the one thing about a tensor that differs by GPU: which fp8 or fp4 type it has."""
 
+import re
+
 from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.taint import NARROW_TYPES
 from rocm_lsp.semantics.domain.values import Atom, Ref, Unknown, Value, choice, just
+
+METHODS = re.compile(
+    r"(?:float|double|half|bfloat16|long|int|bool|to|type|type_as|cpu|cuda|numpy|item|tolist|detach"
+    r"|clone|contiguous|size|dim|numel|view|view_as|reshape|reshape_as|flatten|unflatten|squeeze"
+    r"|unsqueeze|permute|transpose|t|expand|expand_as|repeat|repeat_interleave|chunk|split|unbind"
+    r"|narrow|flip|roll|gather|scatter|index_select|masked_fill|masked_select|fill|zero|copy"
+    r"|new_zeros|new_ones|new_full|new_empty|new_tensor|sum|mean|std|var|norm|prod|cumsum|cumprod"
+    r"|max|min|amax|amin|argmax|argmin|topk|sort|argsort|any|all|nonzero|abs|sqrt|rsqrt|square"
+    r"|pow|exp|log|log2|log10|log1p|sin|cos|tanh|sigmoid|relu|softmax|log_softmax|logsumexp|clamp"
+    r"|clamp_min|clamp_max|clip|round|floor|ceil|sign|neg|reciprocal|add|sub|mul|div|matmul|mm"
+    r"|bmm|dot|inverse|eq|ne|lt|le|gt|ge|isnan|isinf|isfinite|tril|triu|diag|diagonal"
+    r"|stride|data_ptr|element_size|is_contiguous|bit_length"
+    r"|is_floating_point|append|extend|items|keys|values|get|pop)_?"
+)
+"""Those that only compute: of tensors, lists and dictionaries."""
 
 _OF_DTYPE = "()"
 """After a dtype's name, makes the name of a tensor that has it."""

@@ -1,0 +1,136 @@
+"""Whether what an arm does is all in sight, here and in its helpers, and runs on any GPU."""
+
+import ast
+import builtins
+import re
+import sys
+from collections.abc import Iterator, Sequence
+
+from rocm_lsp.knowledge.entries import Verdict
+from rocm_lsp.rules.arms import Arm, Branch
+from rocm_lsp.rules.context import Context
+from rocm_lsp.rules.evidence import events_in, values_of
+from rocm_lsp.semantics.domain.events import Binding, Call, Event, Failure, Import, Use
+from rocm_lsp.semantics.domain.values import Closure, Const, Function, Map, Seq, Unknown, Value
+from rocm_lsp.semantics.python.tensors import METHODS
+from rocm_lsp.syntax.blocks import Block
+from rocm_lsp.syntax.nodes import dotted_name, walk
+
+_MOST_HELPERS = 40
+_COUNTING = (
+    *("min", "max", "int", "len", "dict", "tuple", "list", "range"),
+    *("triton.cdiv", "triton.next_power_of_2", "triton.Config", "math.ceil", "math.floor"),
+)
+_WRITES_DOWN = (
+    *(ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Return, ast.If, ast.For, ast.Pass),
+    ast.FunctionDef,
+)
+_EVERYWHERE = frozenset(["torch", "triton", "numpy", "einops", *sys.stdlib_module_names])
+_OF_A_GENERATION = re.compile(
+    r"torch\.(?:ops|_C|backends|utils\.cpp_extension|distributed\._)|_mm\b|float[48]|ctypes"
+    r"|descriptor|gluon|experimental|dot_scaled|inline_asm|subprocess|importlib|attention"
+)
+"""What those packages have that may be missing on a GPU, or that leads out of sight."""
+
+
+def only_tunes(branch: Branch) -> bool:
+    """Whether both arms only work out counts and sizes.
+
+    One has to be written out, since a 0, a 1 or a name may be a switch.
+    """
+    sizes = list(_sizes(branch.context, [*branch.taken.nodes, *branch.other.nodes], set()))
+    return all(sizes) and bool(sizes)
+
+
+def _sizes(context: Context, nodes: Sequence[ast.AST], seen: set[Block]) -> Iterator[bool]:
+    """True for each size, and False for anything that is more than arithmetic."""
+    tests = (each for each in walk(*nodes) if isinstance(each, ast.Compare | ast.Subscript))
+    compared = set(walk(*tests))
+    for node in walk(*nodes):
+        if isinstance(node, ast.Constant) and node not in compared:
+            if type(node.value) is int and node.value > 1:
+                yield True
+            elif isinstance(node.value, bool | float | str) and not _is_label(context, node):
+                yield False
+        elif isinstance(node, ast.stmt) and not isinstance(node, _WRITES_DOWN):
+            yield from [False] * (not _is_label(context, getattr(node, "value", node)))
+    for event in events_in(context, *nodes):
+        if isinstance(event, Binding) and not _holds_numbers(event.value):
+            yield False
+        elif isinstance(event, Call) and not event.in_helper and event.callee not in _COUNTING:
+            helper = event.target
+            if helper and helper.block.definition and len(seen) < _MOST_HELPERS:
+                if helper.block not in seen:
+                    seen.add(helper.block)
+                    inner = Context(helper.module, helper.block)
+                    yield from _sizes(inner, helper.block.definition.body, seen)
+            elif not _is_local(context, event):
+                yield False
+
+
+def _is_label(context: Context, node: ast.AST) -> bool:
+    """A key or a docstring."""
+    is_said = isinstance(node, ast.Constant) and isinstance(context.parent(node), ast.Expr)
+    return is_said or context.field(node) == "keys"
+
+
+def _holds_numbers(value: Value) -> bool:
+    atoms = (atom for _, leaf in value.leaves() for atom in leaf.atoms())
+    return all(isinstance(atom, Const | Unknown | Seq | Map | Closure) for atom in atoms)
+
+
+def _is_local(context: Context, call: Call) -> bool:
+    name = dotted_name(getattr(call.node, "func", None))
+    inner = walk(*context.block.tree.statements)
+    return any(isinstance(each, ast.FunctionDef) and each.name == name for each in inner)
+
+
+def runs_anywhere(arm: Arm) -> bool:
+    """Whether it computes something, and with nothing but plain torch and Triton."""
+    texts = (value for each in arm.events if isinstance(each, Binding) for value in values_of(each))
+    if arm.stops or any(value.is_flag and Const(None) not in value.atoms() for value in texts):
+        return False  # What that stands for is decided elsewhere.
+    inside = set(arm.walk())
+    helpers = [each for node, each in _helpers(arm.context) if node in inside]
+    computes = helpers or any(_computes(each) for each in arm.events)
+    if not computes or not all(_is_portable(arm.context, each) for each in arm.events):
+        return False
+    seen = {each.block for each in helpers}
+    for helper in helpers:
+        if len(seen) > _MOST_HELPERS:
+            return False
+        inner = Context(helper.module, helper.block)
+        if not all(_is_portable(inner, each) for each in inner.evaluation.events):
+            return False
+        fresh = {each.block: each for _, each in _helpers(inner) if each.block not in seen}
+        seen.update(fresh)
+        helpers += fresh.values()
+    return True
+
+
+def _helpers(context: Context) -> Iterator[tuple[ast.AST, Function]]:
+    """The functions and kernels that the block names."""
+    for found in context.evaluation.references.values():
+        yield from ((each.node, each.target) for each in found if isinstance(each.target, Function))
+
+
+def _computes(event: Event) -> bool:
+    return isinstance(event, Call) and event.callee.startswith("torch.")
+
+
+def _is_portable(context: Context, event: Event) -> bool:
+    if not event.reach & context.worlds.amd:
+        return True
+    if isinstance(event, Use):
+        is_fine = event.entry.verdict in (Verdict.WORKS, Verdict.DEPRECATED) or event.entry.value
+        return bool(is_fine) and not _OF_A_GENERATION.search(event.name)
+    if isinstance(event, Import):
+        return event.name.partition(".")[0] in _EVERYWHERE
+    if isinstance(event, Call) and not event.target:
+        package, _, name = event.callee.partition(".")
+        if package:
+            is_known = package in _EVERYWHERE or hasattr(builtins, event.callee)
+            return is_known and not _OF_A_GENERATION.search(event.callee)
+        is_launch = not name and any(node is event.node for node, _ in _helpers(context))
+        return is_launch or bool(METHODS.fullmatch(name)) or _is_local(context, event)
+    return not isinstance(event, Failure)
