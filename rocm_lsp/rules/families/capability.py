@@ -28,6 +28,7 @@ from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.evidence import condition_around, events_in, is_about_rocm, values_of
 from rocm_lsp.rules.no_gpu import names_amd
 from rocm_lsp.rules.outcomes import Outcome, callers, outcome_of
+from rocm_lsp.rules.surroundings import carried_to
 from rocm_lsp.semantics.domain.events import (
     Call,
     Comparison,
@@ -39,13 +40,16 @@ from rocm_lsp.semantics.domain.events import (
     Variable,
 )
 from rocm_lsp.semantics.domain.facts import api, is_absent, module_entry, stand_for_all
-from rocm_lsp.semantics.domain.values import Const, Site, Value, just
+from rocm_lsp.semantics.domain.values import Const, Site, Unknown, Value, just
 from rocm_lsp.semantics.domain.versions import ORDERINGS
 from rocm_lsp.semantics.domain.worlds import Mask, Worlds
+from rocm_lsp.semantics.index.purposes import SHOWS_TEXT
 from rocm_lsp.semantics.project import usages
-from rocm_lsp.syntax.nodes import is_simple
+from rocm_lsp.syntax.nodes import is_simple, last_name
 
 _CAPABILITY = ("torch.cuda.get_device_capability", f"{PROPERTIES}.major", f"{PROPERTIES}.minor")
+_ARCHITECTURE = re.compile(r"\A(?!(?:-gencode=)?arch=)\S*(?:sm|compute)_\d\S*\Z")
+"""As the value of `-gencode`, it is ROC802."""
 _LEAST_MAJOR = 9
 _RDNA2 = (10, 3)
 _PRUNING_HOOK = "early_config_prune"
@@ -137,7 +141,7 @@ def compute_capability(
     elif event.value and (causes := came_from(event.value, *_CAPABILITY)):
         targets = context.targets(event)
         texts = [text for _, text, _ in event.value.strings(targets)]
-        named = any(re.search(r"(?:sm|compute)_\d", text) and " " not in text for text in texts)
+        named = any(map(_ARCHITECTURE.search, texts)) and not _is_only_label(context, event.node)
         is_arch = named or (isinstance(event, Variable) and event.name == "TORCH_CUDA_ARCH_LIST")
         if texts and is_arch and not context.is_amd_arm(event):
             message = (
@@ -145,6 +149,16 @@ def compute_capability(
                 "that the GPU is not. Use `gcnArchName` where `torch.version.hip` is set."
             )
             yield Report(message, api(_CAPABILITY[0]), causes=causes)
+
+
+def _is_only_label(context: Context, string: ast.AST) -> bool:
+    """Whether it only goes into a hash or a message."""
+    ends = {
+        last_name(each.func)
+        for each in carried_to(context, string)[0]
+        if isinstance(each, ast.Call)
+    }
+    return "encode" in ends or (bool(ends) and all(map(SHOWS_TEXT.fullmatch, ends)))
 
 
 def _gate(context: Context, event: Comparison) -> Gate | None:
@@ -160,6 +174,8 @@ def _gate(context: Context, event: Comparison) -> Gate | None:
         or _knows_gfx(context, event)
     ):
         return None
+    if event.operator in ("==", "!=") and not _may_name_generation(event, other):
+        return None
     truth, threshold = event.operator in ("==", "in"), None
     if event.operator in ORDERINGS:
         if numbers_in(other, targets)[:1] == [0]:
@@ -172,6 +188,14 @@ def _gate(context: Context, event: Comparison) -> Gate | None:
     if event.operator in ORDERINGS:
         passing |= targets & ~failing
     return Gate(context, event, causes, passing, failing & ~passing, truth, threshold)
+
+
+def _may_name_generation(event: Comparison, other: Value) -> bool:
+    """What comes from a call that is out of sight may as well be another GPU's capability."""
+    node = event.node
+    sides = (node.left, *node.comparators) if isinstance(node, ast.Compare) else ()
+    unseen = sides[other is event.right] if sides else None
+    return not (other.only() == Unknown() and isinstance(unseen, ast.Call))
 
 
 def _judge(gate: Gate) -> Report | None:
@@ -200,6 +224,8 @@ def _judge(gate: Gate) -> Report | None:
     if not outcome.escapes and all(map(_is_plain_variant, branches)):
         advice = f"{_arm_taken(branches[0])}, which needs nothing of NVIDIA's."
         return gate.report(gate.passing, advice, Verdict.ADVICE)
+    if not outcome.escapes and all(each.taken.ending is Ending.SKIPS for each in branches):
+        return gate.report(gate.passing, "Such a GPU only skips a test.", Verdict.ADVICE)
     report = _by_threshold(gate, branches)
     report = replace(report, once=event.inner) if event.inner else report
     return replace(report, verdict=Verdict.ADVICE) if _is_only_oldest(gate) else report
@@ -277,11 +303,28 @@ def _is_settled(branch: Branch, passing: Mask) -> bool:
     tests = (each for each in branch.taken.events if isinstance(each, Test))
     if any(test.reach & passing and is_about_rocm(test) for test in tests):
         return True
+    if _needs_absent_packages(branch, passing):
+        return True
     if branch.other.ending is not Ending.SKIPS or context.enclosing(branch.test, ast.FunctionDef):
         return False
     last = Context(context.module, context.module.document.blocks[-1])
     context.module.depend_on_rows()
     return not last.targets(Event(branch.test, reach=passing & last.evaluation.exit))
+
+
+def _needs_absent_packages(branch: Branch, passing: Mask) -> bool:
+    """Whether all that the arm does lies behind further tests, which these GPUs fail."""
+    context, arm = branch.context, branch.taken
+
+    def is_closed(node: ast.AST) -> bool:
+        tests = context.events_at(node.test, Test) if isinstance(node, ast.If) else []
+        return (
+            bool(tests)
+            and not getattr(node, "orelse", None)
+            and not any(t.true & passing for t in tests)
+        )
+
+    return bool(arm.nodes) and not arm.is_rest and all(map(is_closed, arm.nodes))
 
 
 def _is_probe(outcome: Outcome) -> bool:

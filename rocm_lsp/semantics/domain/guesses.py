@@ -66,6 +66,7 @@ def reading_of_text(text: str) -> bool | None:
         return None
     if (
         NVIDIA_PRODUCT.search(lowered)
+        or lowered in ("pcie", "sxm", "nvl")
         or lowered.startswith(("+cu", "sm_", "compute_"))
         or is_other_vendor(text)
     ):

@@ -19,7 +19,7 @@ from rocm_lsp.semantics.domain.frames import (
 )
 from rocm_lsp.semantics.domain.queries import STOP, Need, Query
 from rocm_lsp.semantics.domain.summaries import NOTHING_KNOWN, Request, Summary
-from rocm_lsp.semantics.domain.taint import is_data, is_notable, tells_apart
+from rocm_lsp.semantics.domain.taint import is_data, is_notable, may_give_data, tells_apart
 from rocm_lsp.semantics.domain.values import (
     UNKNOWN,
     Atom,
@@ -40,7 +40,8 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.python import calls, objects, summaries
 from rocm_lsp.syntax.blocks import Block
-from rocm_lsp.syntax.nodes import parameters_of
+from rocm_lsp.syntax.masking import mask
+from rocm_lsp.syntax.nodes import names_in, parameters_of
 from rocm_lsp.syntax.words import IMPLICIT
 
 _PLAIN = (bool, int, str, type(None))
@@ -86,9 +87,10 @@ def _outcome(
 ) -> Value | None:
     """None if nothing about the call can depend on the machine."""
     if isinstance(function, Closure):
-        is_idle = not result_used and not function.frame.is_helper and not frame.is_helper
-        if is_idle and not any(is_worth_passing(frame, each.value) for each in arguments):
-            if frame.evaluation.depth != THOROUGH:
+        is_given = any(is_worth_passing(frame, each.value) for each in arguments)
+        if not (is_given or frame.evaluation.depth == THOROUGH):
+            is_own = not function.frame.is_helper and not frame.is_helper
+            if not (result_used if is_own else _holds_something(frame, function, None)):
                 return None
         need = Need.ANY if frame.follows_guards else Need.DATA
         own = query_of(frame)._replace(need=need, with_objects=frame.wants_objects)
@@ -125,7 +127,8 @@ def _outcome(
         if not (query and frame.advisor.may_matter(frame, function, query)):
             return None
     summary = _general(frame, function, arguments, asked, with_arguments=bool(passed))
-    if summary.holds_closure:
+    is_called_back = any(each.value.may_be(Function, Closure, Partial) for each in arguments)
+    if summary.holds_closure or (summary.hands_out and is_called_back):
         return _with_arguments(frame, node, function, arguments, asked)
     return summaries.apply(frame, node, function, arguments, summary)
 
@@ -242,7 +245,7 @@ def is_worth_passing(
     if is_data(value) or tells_apart(value):
         return True
     atoms = [atom for _, leaf in value.leaves() for _, atom in leaf.alternatives]
-    if any(_holds_something(frame, atom) for atom in atoms):
+    if any(_holds_something(frame, atom, callee) for atom in atoms):
         return True
     named = [just(a) for a in atoms if isinstance(a, Function | Class | Instance | Imported)]
     if not named:
@@ -266,11 +269,29 @@ def _asks_after_torch(frame: Frame, value: Value, function: Function) -> bool:
     return frame.advisor.is_relevant(function.module, function.block, query)
 
 
-def _holds_something(frame: Frame, atom: Atom) -> bool:
+def _holds_something(frame: Frame, atom: Atom, callee: Block | None) -> bool:
     if isinstance(atom, Closure):
-        home = atom.frame
-        return bool(not home.is_helper or home.passed or home.module.has_gpu_word(home.block))
-    return isinstance(atom, Partial) or (isinstance(atom, Instance) and bool(atom.fields))
+        return frame.follows_guards or _brings_data(frame, atom, set())
+    if isinstance(atom, Partial):
+        return frame.follows_guards or any(is_worth_passing(frame, e, callee) for e in atom.values)
+    return isinstance(atom, Instance) and bool(atom.fields)
+
+
+def _brings_data(frame: Frame, closure: Closure, seen: set[Closure]) -> bool:
+    """In its own code, or by a name in that."""
+    home, query = closure.frame, Query(Need.DATA, query_of(frame).depth)
+    seen.add(closure)
+    text = home.block.tree.code(closure.node) if hasattr(closure.node, "lineno") else ""
+    if not text or may_give_data(text, mask(text)):
+        return True
+    names, outer = names_in(closure.node), home.module.globals(query.depth)
+    for value in filter(None, (home.captured(name) or outer(name) for name in sorted(names))):
+        inner = [a for _, leaf in value.leaves() for a in leaf.atoms() if isinstance(a, Closure)]
+        if any(_brings_data(frame, each, seen) for each in inner if each not in seen):
+            return True
+        if not inner and frame.advisor.exposes([value], names, query):
+            return True
+    return False
 
 
 def query_of(frame: Frame) -> Query:
