@@ -117,7 +117,9 @@ class TimedWorkspace(Workspace):
     def __init__(self) -> None:
         super().__init__()
         # What a file needs of the rest of the project is done once, and is not that file's fault.
-        self._alarm = _Alarm(lambda: sum(each.progress for each in [*self._projects.values()]))
+        self._alarm = _Alarm(
+            lambda: sum(each.progress + each.index.progress for each in [*self._projects.values()])
+        )
         self._given_up: dict[Path, int] = {}
         """With their lengths. Trying again at each keystroke would hold up every other file."""
 

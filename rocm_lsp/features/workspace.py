@@ -159,7 +159,7 @@ class Workspace:
         }
         if tops[0] not in self._indexes:
             saved = SavedProject(self._unhurried)
-            self._indexes[tops[0]] = saved, ProjectIndex(saved, self._buffers)
+            self._indexes[tops[0]] = saved, ProjectIndex(tops[0], saved, self._buffers)
         saved, index = self._indexes[tops[0]]
         saved.include(tops)
         return index

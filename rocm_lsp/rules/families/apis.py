@@ -32,7 +32,8 @@ def unavailable_api(context: Context, failure: Failure) -> Iterator[Report]:
         and failure.exception in (entry.raises, "ImportError")
     ):
         if context.fatal(failure) & failing_worlds(entry, context.worlds):
-            yield Report(entry.message, entry, once=(entry.name, context.block))
+            is_library = entry.name.endswith("*")  # One import mends all the calls of a file.
+            yield Report(entry.message, entry, once=(entry.name, is_library or context.block))
 
 
 def _called_on_target(context: Context, use: Use, name: str) -> Iterator[Report]:

@@ -195,7 +195,7 @@ def _may_name_generation(event: Comparison, other: Value) -> bool:
     node = event.node
     sides = (node.left, *node.comparators) if isinstance(node, ast.Compare) else ()
     unseen = sides[other is event.right] if sides else None
-    return not (other.only() == Unknown() and isinstance(unseen, ast.Call))
+    return not (isinstance(other.only(), Unknown) and isinstance(unseen, ast.Call))
 
 
 def _judge(gate: Gate) -> Report | None:

@@ -163,7 +163,7 @@ def triton_num_warps(context: Context, call: Call) -> Iterator[Report]:
     """`num_warps` asks for more than 1024 threads on a GPU whose warps have 64 lanes.
 
     The launch raises OutOfResources. In a `triton.Config` it is advice, since the autotuner skips
-    such a config from Triton 3.4, which comes with torch 2.8.
+    such a config from Triton 3.4, which comes with torch 2.8. A function is one problem.
 
     ```python
     kernel[grid](x, num_warps=32)
@@ -194,5 +194,5 @@ def triton_num_warps(context: Context, call: Call) -> Iterator[Report]:
                 node,
                 worlds,
                 verdict,
-                once=context.block if verdict else None,
+                once=context.block,
             )

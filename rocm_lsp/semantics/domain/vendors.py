@@ -32,7 +32,8 @@ _WORDS = {
         r"|(?:nv|nvcc|nvcr|nvml|ngc|trt|trtllm|l4t|nsys|ncu)(?![a-z]))|" + NVIDIA_PRODUCT.pattern
     ),
     Vendor.OTHER: re.compile(
-        r"(?<![a-z])(?:xpu|npu|musa|mlu|hpu|tpu|ascend|habana|gaudi|neuron|intel|ipex)(?![a-z])"
+        r"(?<![a-z])(?:xpu|npu|musa|mlu|hpu|tpu|gcu|ascend|habana|gaudi|neuron|intel|ipex|mthreads"
+        r"|cambricon|enflame|hygon|iluvatar|kunlun(?:xin)?|metax)(?![a-z])"
     ),
 }
 _TRUE_ON_ROCM_TOO = re.compile(r"torch\.cuda\b|\w*cuda_(?:visible_dev|alloc|launch|device)\w*")

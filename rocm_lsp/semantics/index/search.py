@@ -125,8 +125,10 @@ class _Answer:
 class ProjectIndex:
     """An open buffer stands in for its file."""
 
-    def __init__(self, disk: Disk, buffers: Mapping[Path, str]) -> None:
-        self._disk, self._buffers = disk, buffers
+    def __init__(self, top: Path, disk: Disk, buffers: Mapping[Path, str]) -> None:
+        self.top, self._disk, self._buffers = top, disk, buffers
+        self.progress = 0
+        """It grows while files that are not open are searched."""
         self._revision = 0
         self._seen: dict[Path, str] = {}
         self._files: dict[Path, IndexedFile] = {}
@@ -176,6 +178,7 @@ class ProjectIndex:
             if all(word in file.text for word in words) and (found := list(ask(file, *about))):
                 answer.by_file[path] = found
             answer.due.remove(path)
+            self.progress += path not in self._buffers
         return [each for path in sorted(answer.by_file, key=str) for each in answer.by_file[path]]
 
     def _catch_up(self) -> None:

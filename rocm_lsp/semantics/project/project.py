@@ -153,7 +153,7 @@ class Project:
 
     def submodules(self, package: Path, names: Iterable[str]) -> Iterator[Path]:
         if package.stem == "__init__":
-            for name in sorted(self._entries(_folder_of(package)).intersection(names)):
+            for name in sorted(self.entries(_folder_of(package)).intersection(names)):
                 if found := self.find(package, name, 1):
                     yield found
 
@@ -162,11 +162,11 @@ class Project:
 
         def compute() -> bool:
             is_around = any(each.name == first for each in (folder, *folder.parents))
-            return is_around or any(first in self._entries(root) for root in self._roots(folder))
+            return is_around or any(first in self.entries(root) for root in self._roots(folder))
 
         return self.memo.get((folder, "has", first), compute, False)
 
-    def _entries(self, folder: Path) -> frozenset[str]:
+    def entries(self, folder: Path) -> frozenset[str]:
         """The modules and folders in it. One look spares a hundred."""
         self.memo.read((folder, "entries"))
         if folder not in self._listings:
@@ -317,7 +317,7 @@ class Project:
         # A package's folders may lack `__init__.py`, but its name still shows where it starts.
         around = [each.parent for each in (folder, *folder.parents) if each.name == parts[0]]
         for root in (*self._roots(folder), *around):
-            if parts[0] in self._entries(root) and (found := self._module_in(root, name)):
+            if parts[0] in self.entries(root) and (found := self._module_in(root, name)):
                 return found
         return None
 

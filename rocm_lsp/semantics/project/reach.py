@@ -19,6 +19,7 @@ from rocm_lsp.semantics.project import gates, usages
 from rocm_lsp.semantics.project.loading import passing
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.parameters import as_called, up_to
+from rocm_lsp.semantics.project.roots import starting
 from rocm_lsp.semantics.project.usages import is_test
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import STAR
@@ -274,7 +275,8 @@ def _star_exports(module: Module, name: str) -> Iterator[Step]:
 
 
 def _loaders(module: Module) -> Iterator[Step]:
-    project, path, root = module.project, module.path, Step(None)
+    project, path = module.project, module.path
+    root = Step(None, starting(project, path))
     is_package = path.stem == "__init__"
     if _is_script(module) or (is_package and not project.package_of(path)):
         yield root
@@ -331,7 +333,9 @@ def _find_loads(module: Module, other: Path, name: str) -> Iterator[Step]:
                     yield Step(Place(user), is_call=False)
     for block in () if is_resolved else blocks:
         if _is_named(module, block.uncommented, is_dynamic):
-            yield _by_name(user, block)._replace(caught=_around_dynamic_imports(user, block))
+            step = _by_name(user, block)
+            worlds = step.worlds & starting(project, module.path)
+            yield step._replace(worlds=worlds, caught=_around_dynamic_imports(user, block))
 
 
 def _is_named(module: Module, text: str, alone: bool) -> bool:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from rocm_lsp.knowledge.words import is_gpu_text
-from rocm_lsp.semantics.domain.events import Literal
+from rocm_lsp.semantics.domain.events import Comparison, Literal
 from rocm_lsp.semantics.domain.folding import OPAQUE, compute
 from rocm_lsp.semantics.domain.frames import Frame, Names
 from rocm_lsp.semantics.domain.values import NONE, UNKNOWN, Closure, Const, Value, just, unknown
@@ -100,14 +100,22 @@ def _binary(frame: Frame, node: ast.BinOp) -> Value:
 
 
 def _comparison(frame: Frame, node: ast.Compare) -> Value:
-    left = evaluate(frame, node.left)
-    results = []
+    left, events = evaluate(frame, node.left), frame.evaluation.events
+    first_event, results = len(events), []
     for operator, comparator in zip(node.ops, node.comparators, strict=True):
         right = evaluate(frame, comparator)
         symbol = operators.COMPARISONS[type(operator)]
         results.append(operators.compare(frame, node, left, symbol, right))
         left = right
-    return results[0] if len(results) == 1 else compute(frame, node, lambda *r: all(r), results)
+    if len(results) == 1:
+        return results[0]
+    result = compute(frame, node, lambda *each: all(each), results)
+    # A range, as in `90 <= sm < 100`, is one test, which goes by its lower end.
+    match [e for e in events[first_event:] if isinstance(e, Comparison) and e.node is node]:
+        case [one, other] if one.operator[0] == other.operator[0] and one.operator[0] in "<>":
+            lower, upper = (one, other) if one.operator[0] == "<" else (other, one)
+            lower.result, upper.reach = result, 0
+    return result
 
 
 def _subscript(frame: Frame, node: ast.Subscript) -> Value:

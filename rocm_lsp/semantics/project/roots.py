@@ -1,0 +1,41 @@
+"""Who may start at a module that nothing is seen to load. Its path can only keep the target out."""
+
+from pathlib import Path
+
+from rocm_lsp.semantics.domain.vendors import Vendor, has_amd_twin, vendor_of
+from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
+from rocm_lsp.semantics.project.project import Project
+
+_VENDORED = (
+    "3rdparty",
+    "third_party",
+    "third-party",
+    "thirdparty",
+    "vendor",
+    "vendored",
+    "_vendor",
+)
+_SAMPLES = ("test", "tests", "testing", "examples", "benchmarks", "docs", "tutorials")
+
+
+def starting(project: Project, path: Path) -> Mask:
+    inside = [each for each in (path, *path.parents) if project.index.top in each.parents]
+    is_foreign = _is_anothers_sample(inside) or any(_is_backend(project, e) for e in inside)
+    return ~project.worlds.amd if is_foreign else EVERYWHERE
+
+
+def _is_anothers_sample(upwards: list[Path]) -> bool:
+    """The tests and examples that come with a copy of another project are not run by this one."""
+    names = [each.name for each in upwards]
+    first = next((index for index, name in enumerate(names) if name in _SAMPLES), len(names))
+    return any(name in _VENDORED for name in names[first:])
+
+
+def _is_backend(project: Project, place: Path) -> bool:
+    """One for another vendor, which a project loads by its name."""
+    name = place.name.removesuffix(".py")
+    vendor = vendor_of(name)
+    if not vendor.is_foreign:
+        return False
+    siblings = sorted(each for each in project.entries(place.parent) if vendor_of(each))
+    return has_amd_twin(name, siblings) or (vendor is Vendor.OTHER and len(siblings) > 1)
