@@ -2,7 +2,7 @@
 
 ENDS = ("sys.exit", "os._exit", "os.abort", "exit", "quit", "pytest.fail")
 SKIPS = ("pytest.skip", "pytest.xfail")
-REQUIREMENTS = ("torch._check", "torch._assert")
+REQUIREMENTS = ("torch._check", "torch._assert", "triton.language.static_assert")
 """They raise unless their first argument holds."""
 IMPORT_OR_SKIP = "pytest.importorskip"
 TEST_METHOD = "skipTest"

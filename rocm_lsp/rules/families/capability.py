@@ -40,12 +40,13 @@ from rocm_lsp.semantics.domain.events import (
     Variable,
 )
 from rocm_lsp.semantics.domain.facts import api, is_absent, module_entry, stand_for_all
+from rocm_lsp.semantics.domain.guesses import asks_presence
 from rocm_lsp.semantics.domain.values import Const, Site, Unknown, Value, just
 from rocm_lsp.semantics.domain.versions import ORDERINGS
 from rocm_lsp.semantics.domain.worlds import Mask, Worlds
 from rocm_lsp.semantics.index.purposes import SHOWS_TEXT
 from rocm_lsp.semantics.project import usages
-from rocm_lsp.syntax.nodes import is_simple, last_name
+from rocm_lsp.syntax.nodes import is_simple, last_name, names_in, parameters_of
 
 _CAPABILITY = ("torch.cuda.get_device_capability", f"{PROPERTIES}.major", f"{PROPERTIES}.minor")
 _ARCHITECTURE = re.compile(r"\A(?!(?:-gencode=)?arch=)\S*(?:sm|compute)_\d\S*\Z")
@@ -165,6 +166,9 @@ def _gate(context: Context, event: Comparison) -> Gate | None:
     causes, own, other = sides_of(event, *_CAPABILITY)
     if not causes or not (targets := context.targets(event)) or context.is_amd_arm(event):
         return None
+    beside = events_in(context, condition_around(context, event.node))
+    if any(isinstance(each, Failure) and not targets & ~context.fatal(each) for each in beside):
+        return None  # The condition raises first.
     numbers = numbers_in(own, targets)
     if not (numbers or any(own.strings(targets))) or Const(None) in other.atoms():
         return None
@@ -328,12 +332,15 @@ def _needs_absent_packages(branch: Branch, passing: Mask) -> bool:
 
 
 def _is_probe(outcome: Outcome) -> bool:
-    """Whether the GPUs that pass only go on to try NVIDIA's kernels, and fall back."""
+    """Whether the GPUs that pass only go on to try or ask for NVIDIA's kernels, and fall back."""
 
     def tries(branch: Branch) -> bool:
         imports = (each for each in branch.taken.events if isinstance(each, Import))
         tried = [each for each in imports if branch.context.enclosing(each.node, ast.Try)]
         only_tries = [type(node) for node in branch.taken.nodes] == [ast.Try]
+        match branch.taken.nodes:
+            case [ast.Return(value=ast.Call(func=asked))] if not branch.other.stops:
+                return asks_presence(last_name(asked))
         return any(only_tries or is_absent(each.entry) for each in tried)
 
     return bool(outcome.branches) and not outcome.escapes and all(map(tries, outcome.branches))
@@ -411,8 +418,8 @@ def _threshold(
 
 def _threshold_passed(gate: Gate) -> tuple[Generation | None, bool]:
     """The highest that the callers of a helper pass, and whether there is any caller."""
-    if not gate.event.function:
-        return None, True
+    if not _is_parameter(gate):
+        return None, False
     calls = [call for user, use, call in callers(gate.context) if user.targets(use)]
     passed = [
         [n for v in call.operands() for n in numbers_in(v, -1)] if call else [] for call in calls
@@ -420,6 +427,20 @@ def _threshold_passed(gate: Gate) -> tuple[Generation | None, bool]:
     if not all(numbers and numbers[0] >= 3 for numbers in passed):
         return None, True
     return max((_generation(numbers, False) for numbers in passed), default=None), bool(calls)
+
+
+def _is_parameter(gate: Gate) -> bool:
+    """Whether callers choose the bound. One that comes from out of sight says nothing."""
+    function, slicer = gate.event.function, gate.context.block.slicer
+    if gate.event.in_helper or function is None:
+        return gate.event.in_helper
+    _, own, _ = sides_of(gate.event, *_CAPABILITY)
+    node = gate.event.node
+    bound = (
+        node.comparators[0] if isinstance(node, ast.Compare) and own is gate.event.left else node
+    )
+    names = slicer.behind(names_in(bound), through_calls=False)
+    return any(each.arg in names for each, _ in parameters_of(function))
 
 
 def _generation(numbers: list[float], is_above: bool) -> Generation:

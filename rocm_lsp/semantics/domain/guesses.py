@@ -54,6 +54,10 @@ def may_be_vendor_test(name: str, called: bool) -> bool:
     return is_question or is_telling(name, called)
 
 
+def asks_presence(name: str) -> bool:
+    return _PRESENCE.search(name.lower()) is not None
+
+
 def is_unread(name: str) -> bool:
     """Whether it is in a package of which neither the catalogue nor Python's manual speaks."""
     return name.partition(".")[0] not in _NOT_WORTH_READING
@@ -113,8 +117,7 @@ def _reading(dotted: str, called: bool) -> bool | Axes:
         return Axis.RELEASE
     if words == "platform_version":
         return Axis.VENDOR  # JAX's starts with "cuda" or "rocm".
-    asks_presence = _PRESENCE.search(words) is not None
-    if not (asks_presence or _QUESTION.search(words) or words in _BARE_FLAGS):
+    if not (asks_presence(words) or _QUESTION.search(words) or words in _BARE_FLAGS):
         return Axis.NONE
     if words == "is_available":
         words = owner.rpartition(".")[2].lower()
@@ -126,7 +129,7 @@ def _reading(dotted: str, called: bool) -> bool | Axes:
     ]
     if signs == [True, False, False] or signs == [False, True, False]:
         return Axis.VENDOR if re.search(r"(?:^|_)no[tn]?_", words) else signs[1]
-    if any(signs) or ((asks_presence or called) and _names_package(words)):
+    if any(signs) or ((asks_presence(words) or called) and _names_package(words)):
         return Axis.VENDOR
     return Axis.NONE
 
