@@ -1,10 +1,12 @@
 """One problem per cause, where the cause spans files. A file's own analysis cannot list those."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from pathlib import Path
 
 from rocm_lsp.cli.reports import Diagnostic, FileReport, Note
-from rocm_lsp.features.causes import FAILING_IMPORT
+from rocm_lsp.features.causes import FAILING_IMPORT, SAME_CAUSE
+from rocm_lsp.rules.context import WRITTEN_HERE
 
 FEWEST_IN_FOLDER = 5
 """Files that need one NVIDIA package, from which a package is taken to be written for it."""
@@ -13,6 +15,7 @@ FEWEST_IN_FOLDER = 5
 def by_cause(reports: list[FileReport]) -> list[FileReport]:
     _list_dormant(reports)
     _join_folders(reports)
+    _join_uses(reports)
     return reports
 
 
@@ -30,20 +33,42 @@ def _list_dormant(reports: list[FileReport]) -> None:
 
 
 def _join_folders(reports: list[FileReport]) -> None:
-    groups: dict[tuple[Path, tuple[str, ...]], list[Diagnostic]] = {}
+    def folder(each: Diagnostic) -> Hashable:
+        is_in_package = each.code == FAILING_IMPORT and (each.path.parent / "__init__.py").is_file()
+        return (each.path.parent, each.sources) if is_in_package else None
+
+    _join(reports, folder, FEWEST_IN_FOLDER, "This needs it too.", "in this folder need it")
+
+
+def _join_uses(reports: list[FileReport]) -> None:
+    """A wrong string is mended once, however many files use it."""
+
+    def string(each: Diagnostic) -> Hashable:
+        is_written = each.notes and each.notes[0].message == WRITTEN_HERE
+        return (each.code, each.verdict, each.notes[0]) if is_written else None
+
+    _join(reports, string, 2, SAME_CAUSE, "use it")
+
+
+def _join(
+    reports: list[FileReport],
+    cause_of: Callable[[Diagnostic], Hashable],
+    fewest_files: int,
+    note: str,
+    what_files_do: str,
+) -> None:
+    groups: dict[Hashable, list[Diagnostic]] = {}
     for each in (each for report in reports for each in report.diagnostics):
-        if each.code == FAILING_IMPORT and (each.path.parent / "__init__.py").is_file():
-            groups.setdefault((each.path.parent, each.sources), []).append(each)
+        if cause := cause_of(each):
+            groups.setdefault(cause, []).append(each)
     joined: dict[int, Diagnostic | None] = {}
-    for first, *rest in groups.values():
-        if (files := len({each.path for each in (first, *rest)})) >= FEWEST_IN_FOLDER:
-            notes = (
-                note
-                for each in rest
-                for note in (Note(each.path, each.start, "This needs it too."), *each.notes)
-            )
-            message = f"{first.message} {files} files in this folder need it."
-            joined[id(first)] = replace(first, message=message, notes=(*first.notes, *notes))
+    for group in groups.values():
+        if (files := len({each.path for each in group})) >= fewest_files:
+            first, *rest = sorted(group, key=lambda each: each.fix is None)
+            more = (n for each in rest for n in (Note(each.path, each.start, note), *each.notes))
+            notes = tuple(dict.fromkeys([*first.notes, *more]))
+            message = f"{first.message} {files} files {what_files_do}."
+            joined[id(first)] = replace(first, message=message, notes=notes)
             joined |= dict.fromkeys(map(id, rest))
     for report in reports if joined else ():
         report.diagnostics = [*filter(None, (joined.get(id(d), d) for d in report.diagnostics))]

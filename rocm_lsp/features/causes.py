@@ -10,7 +10,7 @@ from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex
 
 FAILING_IMPORT = "ROC101"
-_SAME_CAUSE = "This line has the same cause."
+SAME_CAUSE = "This line has the same cause."
 
 
 def folded(
@@ -41,7 +41,7 @@ def as_one(alike: list[Finding], lines: LineIndex, path: Path) -> Finding:
     first, *rest = alike
     others = {lines.position(each.span.start)[0]: each for each in rest}
     others.pop(lines.position(first.span.start)[0], None)
-    related = (_place(each, lines, path, _SAME_CAUSE) for each in others.values())
+    related = (_place(each, lines, path, SAME_CAUSE) for each in others.values())
     return replace(first, related=(*first.related, *related)) if others else first
 
 

@@ -18,7 +18,7 @@ from rocm_lsp.syntax.masking import without_comments
 
 E = TypeVar("E", bound=Event)
 _READ_HERE = "The value is read here."
-_WRITTEN_HERE = "The string is written here."
+WRITTEN_HERE = "The string is written here."
 
 N = TypeVar("N", bound=ast.AST)
 T = TypeVar("T")
@@ -141,7 +141,7 @@ def came_from(value: Value, *names: str) -> list[tuple[Site, str]]:
 
 
 def written_at(atom: Const) -> list[tuple[Site, str]]:
-    return [(atom.site, _WRITTEN_HERE)] if atom.site else []
+    return [(atom.site, WRITTEN_HERE)] if atom.site else []
 
 
 def is_helpers_own(event: Event, causes: Iterable[tuple[Site, str]]) -> bool:

@@ -1,6 +1,7 @@
 import json
 import os
 from importlib.metadata import distribution
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -159,6 +160,14 @@ def test_a_package_that_is_written_for_one_library_is_one_problem(project, cli):
     assert first["message"].endswith("5 files in this folder need it.")
     assert len(first["related"]) == 4
     assert other["filename"].endswith("z.py")
+
+
+def test_a_wrong_string_that_many_files_use_is_one_problem(project, cli):
+    use = "import torch\nfrom config import DEVICE\ntorch.device(DEVICE)\n"
+    project({"config.py": 'DEVICE = "rocm"\n', "a.py": use, "b.py": use})
+    [found] = json.loads(cli("check", "--output-format=json").out)
+    assert found["message"].endswith("2 files use it.")
+    assert [Path(each["filename"]).name for each in found["related"]] == ["config.py", "b.py"]
 
 
 def test_statistics(project, cli):

@@ -290,6 +290,12 @@ def test_a_workspace_that_lives_on_follows_the_disk_and_the_buffers(root):
     assert is_fixed(root, IMPORTED, workspace)
 
 
+def test_a_package_at_the_top_of_the_disk_has_no_name_to_search_for(root):
+    path = root / "pkg/train.py"
+    project = Workspace().analyse(path, "", settings_for(path)).project
+    assert project.index.search([""], lambda file: [file.path.name]) == ["__init__.py", "train.py"]
+
+
 def test_outside_a_repository_the_users_folder_is_the_project(tmp_path):
     write(tmp_path, {"src/pkg/__init__.py": "", "tests/a.py": "from pkg.train import autocast"})
     workspace = Workspace()

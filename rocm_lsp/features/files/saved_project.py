@@ -106,6 +106,8 @@ class SavedProject:
 
     def holding(self, word: str) -> list[Path]:
         self._catch_up()
+        if not word:
+            return self.files()
         if word not in self._holding:
             if len(self._holding) == _SEARCHES_OF_FULL_TEXT:
                 self._unhurried(self._boil_down)

@@ -221,6 +221,9 @@ def _connective(frame: Frame, node: ast.BoolOp, first: int = 0) -> Decision:
     )
     if any(not isinstance(atom, Unknown) or not is_and for atom in kept.atoms(frame.worlds.real)):
         kept = kept.derived(left.value)
+    atom = left.value.only()
+    if not is_and and isinstance(atom, Const) and isinstance(atom.value, str) and truthiness(atom):
+        going_on = 0  # The right side is looked at, but the text is what comes out.
     value = join([(stopped, kept), (going_on, right.value), (lost, unknown(frame.doubt))])
     value = value.guarded(left.origins)
     origins = left.origins | right.origins

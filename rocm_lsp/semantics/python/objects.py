@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 
 from rocm_lsp.semantics.domain.events import Argument, Call
@@ -43,18 +44,23 @@ def instance(frame: Frame, node: ast.AST, of: Class, arguments: list[Argument]) 
     is_for_one = bool(frame.reach & frame.worlds.amd) != bool(frame.reach & frame.worlds.nvidia)
     if is_for_one and not constructor:
         # A record that is built for one vendor may say so with plain constants.
-        given = _by_name(arguments, _fields(of))
-        made = Instance(of, tuple(each for each in given.items() if each[1] is not UNKNOWN))
+        made = _filled(of, arguments, lambda value: value is not UNKNOWN)
     elif constructor:
         made = _constructed(frame, node, replace(constructor, receiver=made), arguments, passes)
     else:
-        given = _by_name(arguments, _fields(of)) if passes else {}
-        made = Instance(of, _worth_keeping(frame, given.items()))
+        if passes:
+            made = _filled(of, arguments, partial(invocation.is_worth_passing, frame))
         if constructor := method(of, "__post_init__"):
             made = _constructed(frame, node, replace(constructor, receiver=made), [], passes)
     if not made.fields and (doubt := calls.doubt_of(arguments)):
         return unknown(doubt)  # Any part of it may hold what it was given.
     return just(made)
+
+
+def _filled(of: Class, arguments: list[Argument], matters: Callable[[Value], bool]) -> Instance:
+    """All of its fields or none, since the class's default would stand in for one left out."""
+    given = _by_name(arguments, _fields(of))
+    return Instance(of, tuple(given.items()) if any(map(matters, given.values())) else ())
 
 
 def method(of: Class, name: str) -> Function | None:
