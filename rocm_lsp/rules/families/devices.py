@@ -27,6 +27,7 @@ _TAKES_TORCH_DEVICES = re.compile(
     r"(?:torch\w*|transformers|sentence_transformers|diffusers|accelerate|safetensors|timm|whisper"
     r"|faster_whisper|ctranslate2)\..*|\.(?:to|to_empty|new_\w+|from_pretrained)"
 )
+_NOT_TORCH = ("paddle", "mindspore", "oneflow", "tinygrad", "jittor")
 _DEVICE_KEYWORDS = ("device", "device_type", "device_map", "map_location")
 _BACKEND_KEYWORDS = ("ddp_backend", "dist_backend", "process_group_backend")
 
@@ -63,8 +64,15 @@ def amd_device_name(context: Context, event: Call | Comparison) -> Iterator[Repo
         return
     for argument in device_arguments(event):
         for mask, text, atom in argument.value.strings(event.reach):
-            if entry := _wrong(Kind.DEVICE, text.partition(":")[0]):
+            entry = _wrong(Kind.DEVICE, text.partition(":")[0])
+            if entry and not _is_other_framework(context, event):
                 yield from _misspelt(context, event, argument, mask, atom, entry)
+
+
+def _is_other_framework(context: Context, call: Call) -> bool:
+    """Whether a method such as `.to` is taken to be that of another library's tensors."""
+    is_other = call.callee[0] == "." and any(file_imports(context, each) for each in _NOT_TORCH)
+    return is_other and not file_imports(context, "torch")
 
 
 def _compared_with_device_type(context: Context, event: Comparison) -> Iterator[Report]:

@@ -30,7 +30,7 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, Mask, Worlds, union
 from rocm_lsp.semantics.python import expressions, operators, options
-from rocm_lsp.syntax.nodes import dotted_name
+from rocm_lsp.syntax.nodes import dotted_name, walk
 
 KERNEL_SWITCH = Ref("triton.language.constexpr()")
 """A kernel's constant parameter. One that is tested is often set by vendor at the launch."""
@@ -129,11 +129,29 @@ def decide(frame: Frame, node: ast.expr) -> Decision:
         return _comparison(frame, node)
     value = expressions.evaluate(frame, node)
     option = options.switch(node, value)
-    literal = type(node) is ast.Constant and isinstance(node.value, bool)
-    decision = judge(frame, options.recall(option, value), literal)
+    decision = judge(frame, options.recall(option, value), _is_literal(frame, node, value))
     decision.option = option
     _narrow(frame, decision, node, value, truthiness)
     return decision
+
+
+def _is_literal(frame: Frame, node: ast.expr, value: Value) -> bool:
+    """`True`, `False`, or a local that is set to one and to nothing else. Others can be changed."""
+    atom = value.only()
+    if not (isinstance(atom, Const) and isinstance(atom.value, bool)):
+        return False
+    if not (isinstance(node, ast.Name) and frame.function) or frame.precise or value.origins:
+        return isinstance(node, ast.Constant)
+    written, stored = 0, 0
+    for each in walk(frame.function):
+        match each:
+            case ast.Assign(targets=[ast.Name(id=node.id)], value=ast.Constant()):
+                written += 1
+            case ast.Name(id=node.id, ctx=ast.Store()) | ast.arg(arg=node.id):
+                stored += 1
+            case ast.Global(names=names) | ast.Nonlocal(names=names) if node.id in names:
+                return False
+    return written == stored == 1
 
 
 def fork(frame: Frame, test: ast.expr, owner: ast.AST) -> Fork:
