@@ -10,6 +10,7 @@ from rocm_lsp.syntax.flow import EXIT, RESULT, Flow, Source, Test
 from rocm_lsp.syntax.words import Words, words_of
 from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex
+from rocm_lsp.text.ranges import Ranges
 
 MOST_CALLEES = 6
 """What is made with more different calls than this is followed no further than its last step."""
@@ -156,8 +157,8 @@ class Slicer:
 
     def _on(self, rows: Collection[int]) -> list[Source]:
         lines = LineIndex(self._text)
-        wanted = [lines.line_span(row) for row in rows]
-        return [s for s in self._having("") if any(map(s.span.touches, wanted))] if rows else []
+        wanted = Ranges(range(start - 1, end + 1) for start, end in map(lines.line_span, rows))
+        return [s for s in self._having("") if wanted.meet(range(*s.span))] if rows else []
 
     def _is_builtin(self, callee: Span) -> bool:
         return self._code[slice(*callee)] in _BUILTINS

@@ -339,8 +339,9 @@ def _is_probe(outcome: Outcome) -> bool:
         tried = [each for each in imports if branch.context.enclosing(each.node, ast.Try)]
         only_tries = [type(node) for node in branch.taken.nodes] == [ast.Try]
         match branch.taken.nodes:
-            case [ast.Return(value=ast.Call(func=asked))] if not branch.other.stops:
-                return asks_presence(last_name(asked))
+            case [ast.Return(value=ast.Call() as asked)] if not branch.other.stops:
+                calls = branch.context.events_at(asked, Call)
+                return any(asks_presence(each.callee.rpartition(".")[2]) for each in calls)
         return any(only_tries or is_absent(each.entry) for each in tried)
 
     return bool(outcome.branches) and not outcome.escapes and all(map(tries, outcome.branches))
