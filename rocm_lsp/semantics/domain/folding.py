@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from rocm_lsp.semantics.domain.frames import Frame
@@ -45,12 +46,13 @@ def ground(values: Sequence[Value], worlds: Mask, depth: int = 3) -> list[Ground
     combinations: list[Grounded] = [(worlds, (), False)]
     for value in values:
         options = list(_objects(value, worlds, depth))
-        combinations = [
+        longer = (
             (both, (*objects, item), sample or is_sample)
             for mask, objects, sample in combinations
             for within, item, is_sample in options
             if (both := mask & within)
-        ]
+        )
+        combinations = list(islice(longer, MOST_COMBINATIONS + 1))
         if len(combinations) > MOST_COMBINATIONS:
             return [(worlds, (OPAQUE,) * len(values), False)]
     return combinations

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 MOST_ALTERNATIVES = 96
 MOST_ITEMS = 256
 _MOST_DEPTH = 3
+_FLAGS = (bool, str, type(None))
 _MOST_COMPARED = 4_096
 """Parts of a value. A larger one equals only itself."""
 HOLE = "\ufffc"
@@ -329,8 +330,7 @@ class Value:
     @property
     def is_flag(self) -> bool:
         """Whether it may be the outcome of a test, rather than data that was merely worked on."""
-        atoms = (atom for _, atom in self.alternatives if isinstance(atom, Const))
-        return any(isinstance(atom.value, bool | str | None) for atom in atoms)
+        return any(type(a) is Const and isinstance(a.value, _FLAGS) for _, a in self.alternatives)
 
     @property
     def doubt(self) -> Axes:
