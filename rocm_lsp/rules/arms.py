@@ -14,10 +14,11 @@ from rocm_lsp.rules.fixes.scopes import occurrences
 from rocm_lsp.semantics.domain.events import Binding, Call, Event
 from rocm_lsp.semantics.domain.values import Value
 from rocm_lsp.semantics.domain.worlds import Mask
-from rocm_lsp.syntax.exits import ENDS, REQUIREMENTS, SKIPS
+from rocm_lsp.syntax.exits import ENDS, MAY_STOP, REQUIREMENTS, SKIPS
 from rocm_lsp.syntax.nodes import dotted_name, first_argument, is_simple, last_name, walk
 
 _SKIPS_IF = {"skipif": True, "skipIf": True, "skipUnless": False}
+_MOST_HELPERS = 3
 
 
 class Ending(Enum):
@@ -142,7 +143,7 @@ def _arm(context: Context, statements: Sequence[ast.AST]) -> Arm:
         if arm.ending is Ending.GOES_ON and not _is_idle(context, statement):
             arm.nodes = [*arm.nodes, statement]
             arm.ending = _ending(context, statement)
-    if arm.stops and any(isinstance(node, ast.Return) for node in arm.walk()):
+    if arm.stops and any(isinstance(node, ast.Return) for node in walk(*arm.nodes[:-1])):
         arm.ending = Ending.LEAVES
     return arm
 
@@ -157,21 +158,41 @@ def _is_idle(context: Context, statement: ast.AST) -> bool:
     return False
 
 
-def _ending(context: Context, last: ast.AST) -> Ending:
+def _ending(context: Context, last: ast.AST, depth: int = 0) -> Ending:
     match last:
+        case ast.Expr(value=ast.Call() as call):
+            return _of_call(context, call, depth) or Ending.GOES_ON
+        case ast.Return(value=ast.Call() as call):
+            return _of_call(context, call, depth) or Ending.LEAVES
         case ast.Return() | ast.Break() | ast.Continue():
             return Ending.LEAVES
         case ast.Raise(exc=ast.Call(func=raised)) if dotted_name(raised).endswith("SkipTest"):
             return Ending.SKIPS
         case ast.Raise():
             return Ending.REFUSES
-        case ast.Expr(value=ast.Call() as call):
-            callees = {each.callee for each in _calls(context, call)}
-            if callees.intersection(SKIPS) or dotted_name(call.func).endswith(".skipTest"):
-                return Ending.SKIPS
-            if callees.intersection(ENDS):
-                return Ending.REFUSES
     return Ending.GOES_ON
+
+
+def _of_call(context: Context, call: ast.Call, depth: int) -> Ending | None:
+    """How it stops the caller, if it always does."""
+    events = _calls(context, call)
+    callees = {each.callee for each in events}
+    if callees.intersection(SKIPS) or dotted_name(call.func).endswith(".skipTest"):
+        return Ending.SKIPS
+    if callees.intersection(ENDS):
+        return Ending.REFUSES
+    helper = next((each.target for each in events if not each.in_helper), None)
+    if not (helper and helper.block.definition) or depth == _MOST_HELPERS:
+        return None
+    helper.module.depend_on(helper.block)
+    *first, last = helper.block.definition.body
+    # A method that only raises is there to be overridden.
+    if helper.block.owner or any(isinstance(node, ast.Return) for node in walk(*first)):
+        return None
+    if not (isinstance(last, ast.Raise) or MAY_STOP & helper.block.words.attributes):
+        return None
+    ending = _ending(Context(helper.module, helper.block), last, depth + 1)
+    return ending if ending in (Ending.REFUSES, Ending.SKIPS) else None
 
 
 def _calls(context: Context, node: ast.Call) -> list[Call]:

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from rocm_lsp.rules.arms import Arm, Branch, branch_on
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.evidence import uses_other_runtime
+from rocm_lsp.rules.surroundings import nodes
 from rocm_lsp.semantics.domain.events import Binding, Call, Event, Test
 from rocm_lsp.semantics.domain.values import Atom, Const, Seq, Value
 from rocm_lsp.semantics.domain.worlds import Mask
+from rocm_lsp.semantics.project.usages import mentioning
 from rocm_lsp.syntax.nodes import dotted_name, text_in
 
 _SAYS_NO_GPU = re.compile(
@@ -60,7 +62,29 @@ def answers_gpu_question(context: Context, event: Event, amd_counts: bool = Fals
     names = [event.function.name] if isinstance(event.function, ast.FunctionDef) else []
     if assignment := context.enclosing(event.node, ast.Assign):
         names.append(dotted_name(assignment.targets[0]))
-    return any(asks_for_gpu(name, amd_counts) for name in names)
+    if any(asks_for_gpu(name, amd_counts) for name in names):
+        return True
+    is_returned = context.enclosing(event.node, ast.Return) is not None
+    return is_returned and _is_passed_on_as_answer(context, amd_counts)
+
+
+def _is_passed_on_as_answer(context: Context, amd_counts: bool = False) -> bool:
+    """Whether a function or a variable with such a name has nothing but the block's result."""
+    for module, block in mentioning(context.module, context.block) if context.block.name else ():
+        if not any(asks_for_gpu(name, amd_counts) for name in (block.name, *block.binds)):
+            continue
+        user = Context(module, block)
+        calls = [c for c in user.events(Call) if c.target and c.target.block is context.block]
+        for call in calls:
+            up = user.parent(call.node)
+            if isinstance(up, ast.Call) and dotted_name(up.func) in ("len", "bool"):
+                up = user.parent(up)
+            is_only_result = sum(isinstance(each, ast.Return) for each in nodes(user)) == 1
+            if isinstance(up, ast.Return) and is_only_result:
+                return True
+            if isinstance(up, ast.Assign) and asks_for_gpu(dotted_name(up.targets[0]), amd_counts):
+                return True
+    return False
 
 
 def chooses_cpu(context: Context, probe: Event) -> bool:
@@ -114,7 +138,10 @@ def takes_for_no_gpu(context: Context, event: Test | Binding, targets: Mask) -> 
     """Whether a vendor test, or a name that is given its outcome, stands for "is there a GPU"."""
     if isinstance(event, Test):
         return sends_to_cpu(context, event, targets)
-    return asks_for_gpu(event.name) and _means_none(event.name, event.value, targets)
+    if asks_for_gpu(event.name):
+        return _means_none(event.name, event.value, targets)
+    atoms = event.value.atoms(targets) if isinstance(event.node, ast.Return) else []
+    return bool(atoms) and all(map(_is_nothing, atoms)) and _is_passed_on_as_answer(context)
 
 
 def branch_taken(context: Context, test: Test, targets: Mask) -> Branch | None:

@@ -103,9 +103,10 @@ class Outcome:
 
 def outcome_of(context: Context, event: Comparison, truth: bool, worlds: Mask) -> Outcome:
     """What follows in the worlds where the comparison gives `truth`."""
-    # Of a comparison in a helper, only the call is in sight.
-    outcome = Outcome(worlds, escapes=event.in_helper and bool(worlds))
-    if worlds and not event.in_helper:
+    outcome = Outcome(worlds)
+    if worlds and (inner := event.inner):
+        outcome.follow(Context(inner.module, inner.block), inner.node, truth)
+    elif worlds:
         outcome.follow(context, event.node, truth)
     return outcome
 

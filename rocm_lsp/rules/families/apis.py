@@ -104,10 +104,14 @@ def cudnn_only_attention(context: Context, call: Call) -> Iterator[Report]:
 def _has_fallback(context: Context, choice: Call) -> bool:
     """The attention is what raises, so a handler may also stand inside the `with`."""
     attention = [
-        call
-        for call in context.events(Call)
-        if call.function is choice.function and call.callee.endswith("scaled_dot_product_attention")
+        call for call in context.events(Call) if call.function is choice.function and _attends(call)
     ]
     if attention and not any(context.unprotected(call, "RuntimeError") for call in attention):
         return True
     return uses(context, "torch.backends.cuda.can_use_cudnn_attention")
+
+
+def _attends(call: Call) -> bool:
+    """Itself, or as a function of the project."""
+    calls = Context(call.target.module, call.target.block).events(Call) if call.target else [call]
+    return any(each.callee.endswith("scaled_dot_product_attention") for each in calls)

@@ -19,7 +19,7 @@ from rocm_lsp.rules.abilities import (
     shows_text,
     withheld,
 )
-from rocm_lsp.rules.arms import Branch, Ending, branch_on
+from rocm_lsp.rules.arms import Branch, Ending
 from rocm_lsp.rules.audience import gpu_names
 from rocm_lsp.rules.choices import only_tunes, runs_anywhere
 from rocm_lsp.rules.comparisons import PROPERTIES, Causes, is_table, numbers_in, sides_of, where
@@ -199,6 +199,8 @@ def _may_name_generation(event: Comparison, other: Value) -> bool:
     node = event.node
     sides = (node.left, *node.comparators) if isinstance(node, ast.Compare) else ()
     unseen = sides[other is event.right] if sides else None
+    if max(numbers_in(other, -1), default=1) <= 0:
+        return False  # It stands for no GPU.
     return not (isinstance(other.only(), Unknown) and isinstance(unseen, ast.Call))
 
 
@@ -222,7 +224,7 @@ def _judge(gate: Gate) -> Report | None:
     if not outcome.escapes and all(_chooses_rightly(each, gate.passing) for each in branches):
         advice = f"{_arm_taken(branches[0])}, and what that chooses runs on ROCm."
         return gate.report(gate.passing, advice, Verdict.ADVICE)
-    if _prunes_configs(context) or _sizes_kernel(gate, outcome.escapes, branches):
+    if _prunes_configs(context) or (not outcome.escapes and all(map(only_tunes, branches))):
         advice = "That only chooses sizes for a kernel, which may not be the best for such a GPU."
         return gate.report(gate.passing, advice, Verdict.ADVICE)
     if not outcome.escapes and all(map(_is_plain_variant, branches)):
@@ -238,14 +240,6 @@ def _judge(gate: Gate) -> Report | None:
 def _is_plain_variant(branch: Branch) -> bool:
     """Where the other arm refuses or skips, its author has said that the generation is needed."""
     return not branch.other.stops and runs_anywhere(branch.taken)
-
-
-def _sizes_kernel(gate: Gate, escapes: bool, branches: list[Branch]) -> bool:
-    if inner := gate.event.inner:
-        helper = Context(inner.module, inner.block)
-        branch = branch_on(helper, condition_around(helper, inner.node), True)
-        return branch is not None and only_tunes(branch)
-    return not escapes and all(map(only_tunes, branches))
 
 
 def _is_only_oldest(gate: Gate) -> bool:

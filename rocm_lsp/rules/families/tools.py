@@ -18,6 +18,7 @@ from rocm_lsp.rules.no_gpu import (
     concludes_none,
     takes_for_no_gpu,
 )
+from rocm_lsp.rules.outcomes import callers
 from rocm_lsp.rules.shared.programs import (
     Attempt,
     Sequel,
@@ -48,6 +49,7 @@ from rocm_lsp.semantics.domain.events import (
     Use,
 )
 from rocm_lsp.semantics.domain.facts import api
+from rocm_lsp.semantics.domain.frames import catches
 from rocm_lsp.semantics.domain.values import Atom, Const, Seq
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.shell.programs import is_query, tool
@@ -221,12 +223,16 @@ def nvidia_probe_as_gpu_test(context: Context, event: Failure | Test | Binding) 
 
     `torch.cuda.device_count()` counts the GPUs of both vendors.
     """
+    sequel: Sequel | None
     if isinstance(event, Failure):
         entry = event.cause
-        if entry and is_gpu_probe(entry) and event.handler and (targets := context.targets(event)):
-            is_none = concludes_none(context, event, event.handler, targets)
-            sequel = Sequel.NO_GPU if is_none else _in_place_of_count(context, event, targets)
-            yield from reported("ROC403", _ruling(context, event, entry, sequel))
+        if not (entry and is_gpu_probe(entry) and (targets := context.targets(event))):
+            return
+        if _ends_with_no_gpu(context, event, targets):
+            sequel = Sequel.NO_GPU
+        else:
+            sequel = _in_place_of_count(context, event, targets) if event.handler else None
+        yield from reported("ROC403", _ruling(context, event, entry, sequel))
         return
     causes = came_from(event.value, "nvidia-smi") if event.value.origins else []
     if not causes or not (targets := context.targets(event)) or uses_other_runtime(context):
@@ -241,6 +247,24 @@ def nvidia_probe_as_gpu_test(context: Context, event: Failure | Test | Binding) 
     site = causes[0][0]
     node = site.node if context.is_here(site) else None
     yield from reported("ROC403", ruling, node=node, causes=causes)
+
+
+def _ends_with_no_gpu(
+    context: Context, failure: Failure, worlds: Mask, amd_counts: bool = False
+) -> bool:
+    """By a handler here, or else by those around the function's calls."""
+    if failure.handler:
+        return concludes_none(context, failure, failure.handler, worlds, amd_counts)
+    is_concluded = False
+    for user, use, call in callers(context) if context.block.name else ():
+        attempt = user.enclosing(use.node, ast.Try)
+        if not (call and attempt and catches(call.caught, failure.exception)):
+            return False
+        has_other_route = serves_wsl(user) if amd_counts else _asks_amd_too(user, call)
+        if (here := user.targets(use) & worlds) and not has_other_route:
+            handlers = attempt.handlers
+            is_concluded |= any(concludes_none(user, call, h, here, amd_counts) for h in handlers)
+    return is_concluded
 
 
 def _in_place_of_count(context: Context, probe: Event, targets: Mask) -> Sequel | None:
@@ -319,11 +343,9 @@ def smi_under_wsl(context: Context, event: Failure | Command | Call) -> Iterator
 
 def _under_wsl(context: Context, event: Failure | Command | Call, worlds: Mask) -> Sequel | None:
     if isinstance(event, Failure):
-        if event.handler is None:
-            return Sequel.STOPS if context.fatal(event) else None
-        return (
-            Sequel.NO_GPU if concludes_none(context, event, event.handler, worlds, True) else None
-        )
+        if context.fatal(event):
+            return Sequel.STOPS
+        return Sequel.NO_GPU if _ends_with_no_gpu(context, event, worlds, True) else None
     if answers_gpu_question(context, event, amd_counts=True) or chooses_cpu(context, event):
         return Sequel.NO_GPU
     if isinstance(event, Command):
