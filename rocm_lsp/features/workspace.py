@@ -107,12 +107,16 @@ class Workspace:
         for saved, _ in self._indexes.values():
             saved.doubt()
 
-    def stale(self) -> set[Path]:
-        """The open files whose findings may have changed because another file did."""
+    def stale(self, *, on_disk: bool = True) -> set[Path]:
+        """The open files whose findings may have changed because another file did.
+
+        Looking at the disk costs in step with the project, which a key must not.
+        """
         self._drop_idle_projects(spare=0)
-        self.doubt_disk()
-        for project in self._projects.values():
-            project.refresh()
+        if on_disk:
+            self.doubt_disk()
+            for project in self._projects.values():
+                project.refresh()
         current = {path for path, analysis in self._analyses.items() if analysis.is_current}
         others = {path for path, analysis in self._others.items() if not analysis.is_current}
         return (self._buffers.keys() - current) | others

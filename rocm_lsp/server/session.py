@@ -67,8 +67,7 @@ class Session:
         self._outcomes: dict[str, _Outcome] = {}
         self._due: dict[str, None] = {}
         """URIs to report on, the most urgent last."""
-        self._imports_in_doubt = False
-        self._settings_in_doubt = False
+        self._imports_in_doubt = self._disk_in_doubt = self._settings_in_doubt = False
 
     def set_folders(self, folders: Mapping[Path, str]) -> None:
         self.folders = folders
@@ -107,7 +106,7 @@ class Session:
 
     def surroundings_changed(self, uris: Iterable[str] = ()) -> None:
         """Something other than a buffer changed: a file on disk, or the editor's settings."""
-        self._imports_in_doubt = self._settings_in_doubt = True
+        self._imports_in_doubt = self._disk_in_doubt = self._settings_in_doubt = True
         self.workspace.doubt_disk()
         self.touched += filter(None, map(file_path, uris))
 
@@ -153,8 +152,8 @@ class Session:
 
     def _affected(self) -> Iterator[str]:
         if self._imports_in_doubt:
-            self._imports_in_doubt = False
-            if stale := self.workspace.stale():
+            on_disk, self._imports_in_doubt, self._disk_in_doubt = self._disk_in_doubt, False, False
+            if stale := self.workspace.stale(on_disk=on_disk):
                 self.hints_in_doubt = True
                 yield from (uri for uri, each in self.documents.items() if each.path in stale)
         if self._settings_in_doubt:

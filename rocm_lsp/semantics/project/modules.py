@@ -248,8 +248,8 @@ class Module:
             self.depend_on(block)
             return of(block)
 
-        # It reads no other result, and so needs no fallback.
-        return self._memo.get((block, of), compute, of(block))
+        found = self._memo.get((block, of), compute, None)
+        return of(block) if found is None else found
 
     def is_seed(self, block: Block) -> bool:
         return self.trait(block, self.has_gpu_word)

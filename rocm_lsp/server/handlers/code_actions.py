@@ -172,6 +172,7 @@ def _origin(document: Document) -> dict[str, object]:
 
 
 def _fix_all_edit(session: Session, document: Document) -> types.WorkspaceEdit:
+    session.workspace.doubt_disk()  # Nobody reviews these edits, so "safe" must be up to date.
     settings = session.analyse(document).settings
     fixed = fix_all(
         session.workspace, document.path, document.lines.text, settings, language=document.language
