@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from rocm_lsp.semantics.domain.events import Call
+import ast
+
+from rocm_lsp.semantics.domain.events import Argument, Call, Reference
 from rocm_lsp.semantics.domain.frames import Frame
-from rocm_lsp.semantics.domain.values import Callee, Partial, Ref, Value, just
+from rocm_lsp.semantics.domain.values import UNKNOWN, Callee, Function, Partial, Ref, Value, just
 from rocm_lsp.semantics.models.registry import first, identity, positional, register
 from rocm_lsp.semantics.python import objects
+from rocm_lsp.syntax.nodes import walk
 
 
 def _partial(frame: Frame, call: Call) -> Value | None:
@@ -15,7 +18,24 @@ def _partial(frame: Frame, call: Call) -> Value | None:
     function, *rest = call.arguments
     if not any(isinstance(atom, Callee) for atom in function.value.atoms()):
         return None
+    if isinstance(target := function.value.only(), Function):
+        # Wherever it is called, it is with these arguments.
+        frame.retract(function.node, function.value)
+        bound = [*rest, Argument(call.node, UNKNOWN, starred=True)]
+        caught = frame.caught() if _is_called_here(frame, call.node) else frozenset()
+        frame.refer(target.block.name, Reference(call.node, target, caught, bound))
     return just(Partial(function.value, tuple(each.given for each in rest)))
+
+
+def _is_called_here(frame: Frame, made: ast.AST) -> bool:
+    """At once, or by its name and in the same suite, so that the same handlers stand around."""
+    tree = frame.block.tree
+    match statement := tree.parent(made):
+        case ast.Assign(targets=[ast.Name(name) as target]) if suite := tree.suite(statement):
+            named = [n for n in walk(*tree.statements) if isinstance(n, ast.Name) and n.id == name]
+            calls = {each for each in named if tree.field(each) == "func"}
+            return bool(calls) and {*named} - {target} == calls <= set(walk(*suite.statements))
+    return tree.field(made) == "func"
 
 
 def _unchanged(_: Frame, call: Call) -> Value | None:

@@ -5,6 +5,7 @@ KNOWN_FAULTS = {
         "amp: The old name as the fallback for the new",
         "consequences: A gate that only chooses sizes",
         "extensions: A path is judged by where it goes",
+        "guards: A guard that is bound with `partial`",
         "guards: An option that ROCm was turned away from stays off",
         "hardware: A count of warps under any name",
         "hardware: A lambda that a helper tries out",
@@ -22,6 +23,7 @@ KNOWN_FAULTS = {
     "extract_helper_to_another_file": [
         "amp: The old name as the fallback for the new",
         "consequences: A gate that chooses rightly",
+        "guards: A guard that is bound with `partial`",
         "guards: An option that ROCm was turned away from stays off",
         "hardware: A lambda that a helper tries out",
         "hardware: torch.distributed on Windows",
