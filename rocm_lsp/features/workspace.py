@@ -102,6 +102,10 @@ class Workspace:
         for saved, _ in self._indexes.values():
             saved.reload(path)
 
+    def forget_projects(self) -> None:
+        """Gives up all results, and with them what only closed files needed."""
+        self._projects, self._analyses, self._notebooks = {}, {}, {}
+
     def doubt_disk(self) -> None:
         """The next fix that is planned looks at the project's files again."""
         for saved, _ in self._indexes.values():

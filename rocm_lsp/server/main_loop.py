@@ -114,7 +114,7 @@ class MainLoop:
             self._look_at_disk()
             self._workspace_check.follow_disk()
         if session.closed_lately > len(session.documents):
-            session.closed_lately = 0
+            session.forget_closed()
             return_memory()
 
 

@@ -21,6 +21,8 @@ from rocm_lsp.text.edits import Span
 
 T = TypeVar("T")
 
+MANY_CLOSED = 10
+
 
 @dataclass(frozen=True)
 class EditorOptions:
@@ -103,6 +105,13 @@ class Session:
             self.closed_lately += 1
             self.workspace.close(document.path)
             self._imports_in_doubt = True
+
+    def forget_closed(self) -> None:
+        """The files that are still open are analysed again, so a few are not worth it."""
+        if self.closed_lately >= MANY_CLOSED:
+            self.workspace.forget_projects()
+            self._due |= dict.fromkeys(self.documents)
+        self.closed_lately = 0
 
     def surroundings_changed(self, uris: Iterable[str] = ()) -> None:
         """Something other than a buffer changed: a file on disk, or the editor's settings."""

@@ -38,6 +38,25 @@ def test_a_helper_that_appears_or_changes_on_disk_counts(tmp_path):
         assert bool(analyse(user, USER, workspace).findings) == reported
 
 
+def test_the_disk_is_looked_at_only_when_asked(tmp_path):
+    workspace, user = Workspace(), tmp_path / "user.py"
+    assert analyse(user, USER, workspace).findings
+    (tmp_path / "probe.py").write_text(GUARD)
+    assert not workspace.stale(on_disk=False)
+    assert workspace.stale() == {user}
+
+
+def test_unsaved_text_outlives_the_results_that_are_forgotten(tmp_path):
+    workspace, user, probe = Workspace(), tmp_path / "user.py", tmp_path / "probe.py"
+    probe.write_text(NO_GUARD)
+    analyse(probe, GUARD, workspace)
+    before = analyse(user, USER, workspace)
+    workspace.forget_projects()
+    after = analyse(user, USER, workspace)
+    assert after.project is not before.project
+    assert not after.findings
+
+
 def test_a_finding_points_at_where_its_value_came_from(tmp_path):
     (tmp_path / "build.py").write_text("import torch\nCUDA = torch.version.cuda\n")
     (finding,) = analyse(tmp_path / "user.py", "from build import CUDA\nCUDA[0]\n").findings

@@ -14,6 +14,7 @@ from rocm_lsp.features.files import sources
 from rocm_lsp.features.files.contents import Contents
 from rocm_lsp.features.files.repository import repository_of
 from rocm_lsp.features.files.walking import walk
+from rocm_lsp.semantics.index.search import as_word
 from rocm_lsp.syntax.magics import translate
 
 MOST_ENTRIES = 500_000
@@ -45,6 +46,9 @@ class _File:
     is_boiled_down: bool = False
     text: str | None = None
 
+    def mentions(self, word: str) -> bool:
+        return re.search(as_word(word).encode(errors="replace"), self.words) is not None
+
     def boil_down(self) -> None:
         if not self.is_boiled_down:
             self.words = b" ".join(set(self.words.translate(_ONLY_WORDS).split()))
@@ -68,6 +72,7 @@ class SavedProject:
         self._folders: dict[Path, _Stamp] = {}
         self._files: dict[Path, _File] = {}
         self._holding: dict[str, list[Path]] = {}
+        self._mentioning: dict[str, list[Path]] = {}
         self._changes: set[Path] = set()
         self._is_listed = self._in_doubt = False
         self._is_whole = True
@@ -86,6 +91,11 @@ class SavedProject:
         if path in self._files and self._files[path].stamp != _stamp(path):
             self._files[path] = file = _load(path)
             self._changes.add(path)
+            for word, paths in self._mentioning.items():
+                paths[:] = [
+                    *(each for each in paths if each != path),
+                    *[path] * file.mentions(word),
+                ]
             for word, paths in self._holding.items():
                 if path not in paths and word.encode() in file.words:
                     paths.append(path)
@@ -117,6 +127,12 @@ class SavedProject:
             self._holding[word] = [path for path, file in files if find(file.words)]
         return self._holding[word]
 
+    def mentioning(self, word: str) -> list[Path]:
+        holding = self.holding(word)
+        if word not in self._mentioning:
+            self._mentioning[word] = [path for path in holding if self._files[path].mentions(word)]
+        return self._mentioning[word]
+
     def text(self, path: Path) -> str:
         if (file := self._files.get(path)) is None:
             return ""
@@ -142,7 +158,8 @@ class SavedProject:
 
     def _list(self) -> None:
         known, size = self._files, 0
-        self._files, self._folders, self._holding, self._is_whole = {}, {}, {}, True
+        self._files, self._folders, self._is_whole = {}, {}, True
+        self._holding, self._mentioning = {}, {}
         for path in self._paths():
             self._files[path] = file = known.get(path) or _load(path)
             size += file.stamp[1] if file.stamp else 0

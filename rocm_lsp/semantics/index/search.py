@@ -26,6 +26,9 @@ class Disk(Protocol):
     def holding(self, word: str) -> list[Path]:
         """At least the files that have the word."""
 
+    def mentioning(self, word: str) -> list[Path]:
+        """The files that have it as a whole word. None is decoded for that."""
+
     def text(self, path: Path) -> str:
         """For a notebook, its cells as Python."""
 
@@ -35,6 +38,12 @@ class Disk(Protocol):
     @property
     def is_whole(self) -> bool:
         """False if the project is too large to be read."""
+
+
+def as_word(word: str) -> str:
+    """A pattern. With the literal first, the search for it is quick."""
+    sought = re.escape(word)
+    return rf"{sought}\b(?<!\w{sought})"
 
 
 class IndexedFile:
@@ -54,8 +63,7 @@ class IndexedFile:
         return meanings_of(self.index.imports)
 
     def mentions(self, word: str) -> bool:
-        sought = re.escape(word)
-        return re.search(rf"{sought}\b(?<!\w{sought})", self.text) is not None
+        return re.search(as_word(word), self.text) is not None
 
     def usages(self, word: str, within: re.Pattern[str] | None = None) -> Iterator[Usage]:
         """Those with the word in their name, also by way of `import word as other`.
@@ -158,6 +166,11 @@ class ProjectIndex:
         if path not in self._files or self._files[path].text != text:
             self._files[path] = IndexedFile(path, text)
         return self._files[path]
+
+    def mentioning(self, word: str) -> list[Path]:
+        saved = (path for path in self._disk.mentioning(word) if path not in self._buffers)
+        unsaved = (path for path, text in self._buffers.items() if re.search(as_word(word), text))
+        return sorted([*saved, *unsaved], key=str)
 
     def search(
         self, words: Sequence[str], ask: Callable[..., Iterable[T]], *about: Hashable

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from rocm_lsp.semantics.index.search import IndexedFile, ProjectIndex
+from rocm_lsp.semantics.index.search import ProjectIndex
 from rocm_lsp.semantics.project.memo import Memo
 from rocm_lsp.syntax.document import common_prefix
 
@@ -26,7 +26,7 @@ class Mentions:
         if word not in self._files:
             if not self._files:
                 self._revision, self._unsaved = self._index.revision, self._index.unsaved()
-            self._files[word] = self._index.search([word], _holder, word)
+            self._files[word] = self._index.mentioning(word)
         if (found := self._nearest.setdefault(word, {}).get(near)) is None:
             home = str(near)
             found = sorted(self._files[word], key=lambda path: -common_prefix(home, str(path)))
@@ -53,13 +53,9 @@ class Mentions:
 
     def _search_again(self, words: list[str]) -> None:
         for word in words:
-            if (files := self._index.search([word], _holder, word)) != self._files[word]:
+            if (files := self._index.mentioning(word)) != self._files[word]:
                 self._files[word], self._nearest[word] = files, {}
                 self._memo.changed(Mention(word))
-
-
-def _holder(file: IndexedFile, word: str) -> list[Path]:
-    return [file.path] if file.mentions(word) else []
 
 
 def _differing_lines(old: str, new: str) -> Iterator[str]:

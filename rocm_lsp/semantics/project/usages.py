@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from rocm_lsp.semantics.domain.events import Reference
 from rocm_lsp.semantics.domain.values import Atom, Class, Function, Imported, Instance
 from rocm_lsp.semantics.index.items import module_name
+from rocm_lsp.semantics.index.search import as_word
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import STAR
 
@@ -90,8 +91,7 @@ def _is_quoted_in(project: Project, path: Path, name: str) -> bool:
 
 
 def has_word(text: str, word: str) -> bool:
-    sought = re.escape(word)
-    return re.search(rf"{sought}\b(?<!\w{sought})", text) is not None
+    return re.search(as_word(word), text) is not None
 
 
 def is_quoted(text: str, name: str) -> bool:
@@ -118,7 +118,8 @@ def _may_use(module: Module, block: Block, name: str, path: Path) -> bool:
     text = project.text(path)
     is_attribute = f".{name}" in text
     if block.owner:
-        return is_attribute or ("getattr" in text and is_quoted(text, name))
+        is_named = is_attribute or ("getattr" in text and is_quoted(text, name))
+        return is_named and _builds_on(project, path)
     for line in project.imports(path):
         source = project.find(path, line.module, line.level)
         for label, alias in line.names:
@@ -130,6 +131,14 @@ def _may_use(module: Module, block: Block, name: str, path: Path) -> bool:
                 if owner and _leads_to(module, block, owner, name):
                     return True
     return is_attribute and "torch.ops." in text
+
+
+def _builds_on(project: Project, path: Path) -> bool:
+    """A file of another project in the repository has our objects only if it imports from ours."""
+    if path.is_relative_to(project.root):
+        return True
+    sources = (project.find(path, line.module, line.level) for line in project.imports(path))
+    return any(source and source.is_relative_to(project.root) for source in sources)
 
 
 def _leads_to(module: Module, block: Block, owner: Path, name: str) -> bool:
