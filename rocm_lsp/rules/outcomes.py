@@ -36,6 +36,8 @@ class Outcome:
                 self.follow(context, up, not truth)
             case ast.BoolOp():
                 self.follow(context, up, truth)
+            case ast.IfExp(test=test, orelse=ast.Constant(False)) if test is node:
+                self.follow(context, up, truth)  # It is an `and`.
             case ast.Assign(targets=[ast.Name(name)]):
                 self._follow_name(context, name, truth)
             case ast.AnnAssign(target=ast.Name(name)):
