@@ -80,7 +80,7 @@ def _way_into(module: Module, block: Block, in_function: bool) -> Step:
 
 def _search(start: Place, wanted: Mask, exception: str) -> Mask:
     found = in_cycles = steps = 0
-    has_root = False
+    has_root, amd = False, start.module.project.worlds.amd
     seen = {(start, exception): wanted}
     stack = [(_steps_to(start), wanted, exception)]
     while stack and found != wanted:
@@ -95,7 +95,8 @@ def _search(start: Place, wanted: Mask, exception: str) -> Mask:
             has_root = True
             continue
         worlds &= step.worlds
-        if step.source is None:
+        # A way that a guard has closed to the targets need not be followed to its end.
+        if step.source is None or (worlds and not worlds & amd):
             found, has_root = found | worlds, True
             continue
         state = (step.source, exception if step.is_call else "")
