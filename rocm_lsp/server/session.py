@@ -1,7 +1,7 @@
 """The open documents, their analyses, and which of them are out of date."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -110,6 +110,9 @@ class Session:
         """The files that are still open are analysed again, so a few are not worth it."""
         if self.closed_lately >= MANY_CLOSED:
             self.workspace.forget_projects()
+            for uri, outcome in self._outcomes.items():  # A fix holds on to its project.
+                findings = tuple(replace(each, fixes=tuple) for each in outcome.findings)
+                self._outcomes[uri] = outcome._replace(findings=findings)
             self._due |= dict.fromkeys(self.documents)
         self.closed_lately = 0
 
