@@ -11,7 +11,8 @@ FAULT = 'v§ = torch.version.cuda.split(".")\n'
 
 
 def lines(head, line):
-    return lambda size: head + "".join(line.replace("§", str(i)) for i in range(size))
+    """No two sizes share a line, or the later one would find it in a cache."""
+    return lambda size: head + "".join(line.replace("§", str(size + i)) for i in range(size))
 
 
 def cell(head, line, **form):
