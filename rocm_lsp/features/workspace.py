@@ -110,6 +110,8 @@ class Workspace:
         """The next fix that is planned looks at the project's files again."""
         for saved, _ in self._indexes.values():
             saved.doubt()
+        for project in self._projects.values():
+            project.plans.clear()
 
     def stale(self, *, on_disk: bool = True) -> set[Path]:
         """The open files whose findings may have changed because another file did.

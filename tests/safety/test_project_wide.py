@@ -290,6 +290,19 @@ def test_a_workspace_that_lives_on_follows_the_disk_and_the_buffers(root):
     assert is_fixed(root, IMPORTED, workspace)
 
 
+def test_a_doubt_of_the_disk_takes_back_what_was_found_safe(root):
+    workspace, path = Workspace(), root / "pkg/train.py"
+
+    def reason():
+        [finding] = workspace.analyse(path, dedent(IMPORTED), settings_for(path)).findings
+        return finding.fixes()[0].unsafe
+
+    assert not reason()
+    write(root, {"a.py": "from pkg.train import autocast"})
+    workspace.doubt_disk()
+    assert reason() == "`a.py:1` relies on this file's `autocast`"
+
+
 def test_a_package_at_the_top_of_the_disk_has_no_name_to_search_for(root):
     path = root / "pkg/train.py"
     project = Workspace().analyse(path, "", settings_for(path)).project
