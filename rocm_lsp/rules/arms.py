@@ -14,10 +14,9 @@ from rocm_lsp.rules.fixes.scopes import occurrences
 from rocm_lsp.semantics.domain.events import Binding, Call, Event
 from rocm_lsp.semantics.domain.values import Value
 from rocm_lsp.semantics.domain.worlds import Mask
-from rocm_lsp.syntax.exits import ENDS, MAY_STOP, REQUIREMENTS, SKIPS
+from rocm_lsp.syntax.exits import ENDS, MAY_STOP, REQUIREMENTS, SKIPS, SKIPS_IF
 from rocm_lsp.syntax.nodes import dotted_name, first_argument, is_simple, last_name, walk
 
-_SKIPS_IF = {"skipif": True, "skipIf": True, "skipUnless": False}
 _MOST_HELPERS = 3
 
 
@@ -116,7 +115,7 @@ def _of_argument(context: Context, argument: ast.AST) -> tuple[Arm, Arm] | None:
         return None
     if any(each.callee in REQUIREMENTS for each in _calls(context, call)):
         return Arm(context, []), Arm(context, [], Ending.REFUSES)
-    skips_if = _SKIPS_IF.get(last_name(call.func))
+    skips_if = SKIPS_IF.get(last_name(call.func))
     if skips_if is None:
         return None
     test = context.parent(call) if context.field(call) == "decorator_list" else None

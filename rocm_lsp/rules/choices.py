@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from rocm_lsp.knowledge.entries import Verdict
+from rocm_lsp.rules import surroundings
 from rocm_lsp.rules.arms import Arm, Branch
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.evidence import events_in, values_of
@@ -81,7 +82,7 @@ def _holds_numbers(value: Value) -> bool:
 
 def _is_local(context: Context, call: Call) -> bool:
     name = dotted_name(getattr(call.node, "func", None))
-    inner = walk(*context.block.tree.statements)
+    inner = surroundings.nodes(context)
     return any(isinstance(each, ast.FunctionDef) and each.name == name for each in inner)
 
 

@@ -6,7 +6,6 @@ from typing import Any, TypeGuard
 
 Definition = ast.FunctionDef | ast.Lambda
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-Display = ast.List | ast.Tuple | ast.Set
 Compound = (
     ast.FunctionDef | ast.ClassDef | ast.If | ast.For | ast.While | ast.With | ast.Try | ast.Match
 )

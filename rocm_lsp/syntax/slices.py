@@ -49,6 +49,7 @@ class Slicer:
         self._text, self._code, self._normalised = text, code, normalised
         self._flow = flow
         self._names: dict[Span, dict[str, None]] = {}
+        self._foci: dict[str, Focus | None] = {}
         self._slices: dict[tuple[str, bool], Slice] = {}
 
     def feeding(self, name: str, *, with_tests: bool) -> Slice:
@@ -100,6 +101,11 @@ class Slicer:
 
     def focus(self, callee: str) -> Focus | None:
         """On the calls of a function. None if it may be called by another name, or later on."""
+        if callee not in self._foci:
+            self._foci[callee] = self._focus(callee)
+        return self._foci[callee]
+
+    def _focus(self, callee: str) -> Focus | None:
         codes = {each.span: self._code[slice(*each.span)] for each in self._having(callee)}
         if not self._flow or any(
             code.count(callee) != code.count(f"{callee}(")

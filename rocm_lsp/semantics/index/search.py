@@ -46,6 +46,10 @@ def as_word(word: str) -> str:
     return rf"{sought}\b(?<!\w{sought})"
 
 
+def has_word(text: str, word: str) -> bool:
+    return re.search(as_word(word), text) is not None
+
+
 class IndexedFile:
     """Does each piece of work when it is first needed."""
 
@@ -63,7 +67,7 @@ class IndexedFile:
         return meanings_of(self.index.imports)
 
     def mentions(self, word: str) -> bool:
-        return re.search(as_word(word), self.text) is not None
+        return has_word(self.text, word)
 
     def usages(self, word: str, within: re.Pattern[str] | None = None) -> Iterator[Usage]:
         """Those with the word in their name, also by way of `import word as other`.
@@ -169,7 +173,7 @@ class ProjectIndex:
 
     def mentioning(self, word: str) -> list[Path]:
         saved = (path for path in self._disk.mentioning(word) if path not in self._buffers)
-        unsaved = (path for path, text in self._buffers.items() if re.search(as_word(word), text))
+        unsaved = (path for path, text in self._buffers.items() if has_word(text, word))
         return sorted([*saved, *unsaved], key=str)
 
     def search(

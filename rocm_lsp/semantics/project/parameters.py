@@ -79,14 +79,12 @@ def with_arguments(
 def up_to(module: Module, block: Block, callee: str) -> Evaluation:
     """With the guards on the way to its calls of a function or, with none, with all."""
     module.depend_on(block)
-    focus = block.slicer.focus(callee) if callee and block.kind is BlockKind.FUNCTION else None
-    if focus is None:
+    if not (callee and block.kind is BlockKind.FUNCTION and block.slicer.focus(callee)):
         return module.evaluate(block, THOROUGH)
-    blank = Evaluation(module.project.worlds, THOROUGH)
     return module.project.memo.get(
         (block, "up to", callee),
         lambda: module.run(block, THOROUGH, None, block.slicer.focus(callee)),
-        blank,
+        Evaluation(module.project.worlds, THOROUGH),
     )
 
 

@@ -15,6 +15,7 @@ from rocm_lsp.semantics.domain.events import Call, ModuleImport, Reference
 from rocm_lsp.semantics.domain.frames import catches
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
 from rocm_lsp.semantics.index.items import module_name
+from rocm_lsp.semantics.index.search import has_word
 from rocm_lsp.semantics.project import gates, usages
 from rocm_lsp.semantics.project.loading import passing
 from rocm_lsp.semantics.project.modules import Module
@@ -322,7 +323,7 @@ def _find_loads(module: Module, other: Path, name: str) -> Iterator[Step]:
     if not is_imported and not _is_named(module, project.text(other), is_dynamic):
         return
     user = project.imported(other)
-    blocks = [block for block in user.containing(name) if usages.has_word(block.uncommented, name)]
+    blocks = [block for block in user.containing(name) if has_word(block.uncommented, name)]
     is_resolved = False
     for block in dict.fromkeys([*blocks, *user.containing("import_module")]):
         for each in as_called(user, block, "import").imports if "import" in block.code else ():

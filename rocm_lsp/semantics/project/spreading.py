@@ -10,10 +10,11 @@ from ahocorasick_rs import BytesAhoCorasick
 from rocm_lsp.semantics.domain.queries import DATA
 from rocm_lsp.semantics.domain.taint import may_give_data
 from rocm_lsp.semantics.domain.values import Class
+from rocm_lsp.semantics.index.search import has_word
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.relevance import of_global, of_member
-from rocm_lsp.semantics.project.usages import has_word, is_quoted
+from rocm_lsp.semantics.project.usages import is_quoted
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import STAR
 from rocm_lsp.syntax.words import IMPLICIT

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from rocm_lsp.semantics.domain.events import Reference
 from rocm_lsp.semantics.domain.values import Atom, Class, Function, Imported, Instance
 from rocm_lsp.semantics.index.items import module_name
-from rocm_lsp.semantics.index.search import as_word
+from rocm_lsp.semantics.index.search import has_word
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import STAR
 
@@ -88,10 +88,6 @@ def _occurrence(module: Module, block: Block, name: str) -> _Occurrence:
 def _is_quoted_in(project: Project, path: Path, name: str) -> bool:
     key = (path, "quotes", name)
     return project.memo.get(key, lambda: is_quoted(project.text(path), name), False)
-
-
-def has_word(text: str, word: str) -> bool:
-    return re.search(as_word(word), text) is not None
 
 
 def is_quoted(text: str, name: str) -> bool:

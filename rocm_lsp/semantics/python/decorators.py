@@ -26,9 +26,9 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, EVERYWHERE, Mask, union
 from rocm_lsp.semantics.python import calls, conditions, expressions, invocation
+from rocm_lsp.syntax.exits import SKIPS_IF
 from rocm_lsp.syntax.nodes import Definition, dotted_name, first_argument
 
-_SKIPS_IF = {"skipif": True, "skipIf": True, "skipUnless": False}
 _STAND_IN = ast.Lambda(ast.arguments([], [], None, [], [], None, []), ast.Constant(...))
 _TRANSPARENT = ("property", "staticmethod", "classmethod", "wraps")
 
@@ -46,7 +46,7 @@ def admit(frame: Frame, node: ast.FunctionDef | ast.ClassDef) -> Admission:
     for decorator in node.decorator_list:
         call = decorator if isinstance(decorator, ast.Call) else None
         name = dotted_name(call.func if call else decorator)
-        skips_if = _SKIPS_IF.get(name.rpartition(".")[2])
+        skips_if = SKIPS_IF.get(name.rpartition(".")[2])
         if call and skips_if is not None and (condition := first_argument(call)):
             decision = conditions.decide(frame, condition)
             allowed &= decision.false if skips_if else decision.true

@@ -163,7 +163,7 @@ def _run(frame: Frame, request: Request) -> tuple[Value, Mask, tuple[tuple[int, 
         if wrapped := decorators.applied(frame, definition, callee):
             result = decorators.call_wrapped(frame, definition, wrapped, callee, request.arguments)
             return result, frame.reach, ()
-    given = frame.names = _parameters(frame, request, definition)
+    given = _parameters(frame, request, definition)
     frame.names = dict(given)
     run_body(frame, definition)
 
