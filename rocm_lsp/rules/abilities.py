@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from rocm_lsp.knowledge.entries import Gpu, Verdict
 from rocm_lsp.rules.arms import Branch
+from rocm_lsp.rules.context import is_spelled_out
 from rocm_lsp.rules.evidence import values_of
 from rocm_lsp.semantics.domain.events import Call, Event, Failure, Import, Use
 from rocm_lsp.semantics.domain.facts import api, stand_for_all
@@ -102,7 +103,7 @@ def is_portable(events: Iterable[Event]) -> bool:
     for event in events:
         if isinstance(event, Import | Failure):
             return False
-        if isinstance(event, Call) and not shows_text(event):
+        if isinstance(event, Call) and not (shows_text(event) or is_spelled_out(event)):
             entry = api(event.callee)
             works = entry and entry.verdict in (Verdict.WORKS, Verdict.DEPRECATED)
             if not works and event.callee not in _PLAIN:

@@ -4,11 +4,12 @@ import ast
 from collections.abc import Iterator
 
 from rocm_lsp.rules.context import Context
+from rocm_lsp.rules.evidence import events_in
 from rocm_lsp.rules.shared.variables import Access, is_override
 from rocm_lsp.rules.surroundings import arms_to, assigned_to, nodes, per_block
 from rocm_lsp.rules.visibility import HIP_MASK, OUTER_MASK
 from rocm_lsp.semantics.domain.events import Call, Literal, Test, Variable
-from rocm_lsp.semantics.domain.values import HOLE, Const
+from rocm_lsp.semantics.domain.values import HOLE, Const, Site
 from rocm_lsp.semantics.domain.worlds import Mask, union
 from rocm_lsp.syntax.nodes import arguments_of, dotted_name, is_simple, names_in, text_in, walk
 
@@ -32,9 +33,7 @@ def access(context: Context, event: Variable, worlds: Mask) -> Access:
     texts = [text for text, _ in strings] + [HOLE] * (len(strings) < max(len(atoms), 1))
     statement = statement_of(context, event.node)
     spelled_out = (
-        text
-        for text, site in strings
-        if site and context.is_here(site) and statement_of(context, site.node) is statement
+        text for text, site in strings if site and _is_in_statement(context, site, statement)
     )
     arms = arms_to(context, event.node)
     return Access(
@@ -45,6 +44,13 @@ def access(context: Context, event: Variable, worlds: Mask) -> Access:
         tuple(arms),
         event.in_helper or any(_is_optional(context, *arm, worlds) for arm in arms),
     )
+
+
+def _is_in_statement(context: Context, site: Site, statement: ast.AST) -> bool:
+    if context.is_here(site):
+        return statement_of(context, site.node) is statement
+    called = (each.target for each in events_in(context, statement) if isinstance(each, Call))
+    return site.block.is_thin and any(each and each.block is site.block for each in called)
 
 
 def statement_of(context: Context, node: ast.AST) -> ast.AST:

@@ -15,7 +15,7 @@ from rocm_lsp.semantics.domain.events import Binding, Call, Event, Failure, Impo
 from rocm_lsp.semantics.domain.values import Closure, Const, Function, Map, Seq, Unknown, Value
 from rocm_lsp.semantics.python.tensors import METHODS
 from rocm_lsp.syntax.blocks import Block
-from rocm_lsp.syntax.nodes import dotted_name, walk
+from rocm_lsp.syntax.nodes import dotted_name, is_string, walk
 
 _MOST_HELPERS = 40
 _COUNTING = (
@@ -41,6 +41,16 @@ def only_tunes(branch: Branch) -> bool:
     """
     sizes = list(_sizes(branch.context, [*branch.taken.nodes, *branch.other.nodes], set()))
     return all(sizes) and bool(sizes)
+
+
+def only_sets_options(arm: Arm) -> bool:
+    """Whether it writes down numbers and switches, and no name that could choose a backend."""
+    for node in arm.walk():
+        if isinstance(node, ast.Call | ast.Import | ast.ImportFrom):
+            return False
+        if is_string(node) and not _is_label(arm.context, node):
+            return False
+    return all(_holds_numbers(each.value) for each in arm.events if isinstance(each, Binding))
 
 
 def _sizes(context: Context, nodes: Sequence[ast.AST], seen: set[Block]) -> Iterator[bool]:

@@ -2,10 +2,11 @@
 
 import ast
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from copy import copy
 from functools import cached_property
 from typing import TypeVar
 
-from rocm_lsp.semantics.domain.events import Call, Event, Failure
+from rocm_lsp.semantics.domain.events import Binding, Call, Event, Exit, Failure, Test
 from rocm_lsp.semantics.domain.frames import catches
 from rocm_lsp.semantics.domain.values import Const, Origin, Site, Value
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
@@ -15,6 +16,7 @@ from rocm_lsp.semantics.project.parameters import as_called
 from rocm_lsp.semantics.project.reach import reaching
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.masking import without_comments
+from rocm_lsp.syntax.nodes import text_in
 
 E = TypeVar("E", bound=Event)
 _READ_HERE = "The value is read here."
@@ -75,7 +77,16 @@ class Context:
         return 0 if catches(call.caught, exception) else self.targets(call, exception)
 
     def events(self, kind: type[E]) -> Iterator[E]:
-        return (event for event in self.evaluation.events if isinstance(event, kind))
+        return (event for event in self.happenings if isinstance(event, kind))
+
+    @cached_property
+    def happenings(self) -> list[Event]:
+        """The block's events, with those of the thin helpers that it calls, told at their calls.
+
+        A helper answers for its own faults, but to name an expression takes no evidence away.
+        """
+        told = (_with_thin_helper(each, {self.block}) for each in self.evaluation.events)
+        return [event for events in told for event in events]
 
     def events_at(self, node: ast.AST | None, kind: type[E]) -> list[E]:
         return [event for event in self._by_node.get(node, ()) if isinstance(event, kind)]
@@ -83,7 +94,7 @@ class Context:
     @cached_property
     def _by_node(self) -> dict[ast.AST | None, list[Event]]:
         by_node: dict[ast.AST | None, list[Event]] = {}
-        for event in self.evaluation.events:
+        for event in self.happenings:
             by_node.setdefault(event.node, []).append(event)
         return by_node
 
@@ -114,6 +125,13 @@ class Context:
     def keyword_of(self, argument: ast.AST) -> str:
         return (up.arg or "") if isinstance(up := self.parent(argument), ast.keyword) else ""
 
+    def key_of(self, value: ast.AST) -> str:
+        """Its keyword, or its key in a dictionary. A call that it goes into counts as itself."""
+        value = value if self.keyword_of(value) else self.call_taking(value) or value
+        if isinstance(up := self.parent(value), ast.Dict) and self.field(value) == "values":
+            return next(text_in(k) for k, v in zip(up.keys, up.values, strict=True) if v is value)
+        return self.keyword_of(value)
+
     def code(self, node: ast.AST) -> str:
         return self.block.tree.code(node)
 
@@ -129,6 +147,21 @@ class Context:
         if atom.site is None or atom.site.module is not self.module:
             return fallback
         return atom.site.node if self.is_here(atom.site) else atom.site
+
+
+def _with_thin_helper(event: Event, seen: set[Block]) -> Iterator[Event]:
+    helper = event.target if isinstance(event, Call) and not event.in_helper else None
+    if isinstance(event, Call) and helper and helper.block not in seen and is_spelled_out(event):
+        for own in helper.module.evaluate(helper.block).events:
+            if own.function and not isinstance(own, Binding | Test | Exit):
+                for each in map(copy, _with_thin_helper(own, {*seen, helper.block})):
+                    each.inner = each.inner or Site.of(helper.module, helper.block, each.node)
+                    each.node, each.function = event.node, event.function
+                    each.reach &= event.reach
+                    if isinstance(each, Call):
+                        each.caught |= event.caught
+                    yield each
+    yield event
 
 
 def came_from(value: Value, *names: str) -> list[tuple[Site, str]]:
@@ -151,3 +184,8 @@ def is_helpers_own(event: Event, causes: Iterable[tuple[Site, str]]) -> bool:
     strings = {atom.site for value in event.operands() for _, _, atom in value.all_strings()}
     is_data = all(isinstance(each, Site | Origin) for each in event.passed)
     return is_data and any(site in strings and site not in event.passed for site, _ in causes)
+
+
+def is_spelled_out(call: Call) -> bool:
+    """Whether it is of a thin helper, whose own events stand beside it."""
+    return call.target is not None and call.target.module.is_thin(call.target.block)

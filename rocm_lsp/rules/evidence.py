@@ -39,7 +39,7 @@ _OTHER_RUNTIMES = frozenset([
 
 def knows_rocm(context: Context) -> bool:
     """Whether the block asks for AMD too: it tests for HIP, or uses a tool or library of ROCm."""
-    return any(map(is_about_rocm, context.evaluation.events))
+    return any(map(is_about_rocm, context.happenings))
 
 
 def is_about_rocm(event: Event) -> bool:
@@ -60,7 +60,7 @@ def uses_other_runtime(context: Context) -> bool:
 
 def uses(context: Context, *names: str) -> bool:
     """Whether the block reads one of these catalogued names, or a value that came from it."""
-    for event in context.evaluation.events:
+    for event in context.happenings:
         if isinstance(event, Use) and event.entry.name in names:
             return True
         if isinstance(event, Call) and event.attribute() in names:
@@ -119,7 +119,7 @@ def others_in_file(
 def events_in(context: Context, *nodes: ast.AST) -> Iterator[Event]:
     """What happens in these statements or expressions."""
     inside = set(walk(*nodes))
-    return (event for event in context.evaluation.events if event.node in inside)
+    return (event for event in context.happenings if event.node in inside)
 
 
 def condition_around(context: Context, node: ast.AST) -> ast.AST:

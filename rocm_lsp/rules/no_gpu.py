@@ -115,7 +115,7 @@ def concludes_none(
         if _SAYS_NO_GPU.search(said) and not _ONE_VENDOR.search(said):
             return True
     after_probe = False
-    for event in context.evaluation.events:
+    for event in context.happenings:
         after_probe |= event is probe
         if after_probe and isinstance(event, Binding) and event.reach & worlds:
             inside = handler in context.block.tree.ancestors(event.node)

@@ -3,17 +3,20 @@
 import ast
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
+from typing import TypeVar
 
 from rocm_lsp.rules.arms import Arm, Branch, branch_on
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.evidence import blocks_with, events_in, is_about_rocm
 from rocm_lsp.rules.fixes.scopes import occurrences
 from rocm_lsp.semantics.domain.events import Binding, Call, Comparison, Event, Test
-from rocm_lsp.semantics.domain.values import Const
+from rocm_lsp.semantics.domain.values import Const, Site
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.project.usages import mentioning, quoting, references
 from rocm_lsp.syntax.blocks import Block, BlockKind
+
+E = TypeVar("E", bound=Event)
 
 
 @dataclass
@@ -24,6 +27,8 @@ class Outcome:
     branches: list[Branch] = field(default_factory=list)
     escapes: bool = False
     """It is also stored, passed on or exported, and may decide more than can be seen."""
+    is_offered: bool = False
+    """It leaves as a name or a result that others are meant to test."""
     _seen: set[ast.AST] = field(default_factory=set)
 
     def follow(self, context: Context, node: ast.AST, truth: bool) -> None:
@@ -48,6 +53,7 @@ class Outcome:
                 self._decide(branch)
             case _:
                 self.escapes = True
+                self.is_offered |= isinstance(up, ast.Assign | ast.AnnAssign)
 
     def _decide(self, branch: Branch) -> None:
         ours, theirs = _answer(branch.taken), _answer(branch.other)
@@ -66,7 +72,7 @@ class Outcome:
             if not each.binds and (is_local or not each.scope)
         ]
         # Other files may import a global, and a class's member is read as an attribute.
-        self.escapes |= not is_local and (not reads or not name.startswith("_"))
+        self._offer(not is_local and (not reads or not name.startswith("_")))
         for user, node in reads:
             reach, _ = user.evaluation.values.get(node, (0, None))
             if reach & self.worlds or not reach:
@@ -75,20 +81,22 @@ class Outcome:
     def _follow_result(self, context: Context, node: ast.AST, truth: bool) -> None:
         block = context.block
         if context.enclosing(node, ast.FunctionDef) is not block.tree.statements[0]:
-            self.escapes = True
+            self._offer(True)
             return
         uses = list(callers(context))
         is_hidden = block.name.startswith("_") and not block.owner
         # A name in a registry, or one that is only imported, may be a use as well.
-        self.escapes |= not uses and (
-            not is_hidden
-            or any(chain(mentioning(context.module, block), quoting(context.module, block)))
-        )
+        named = chain(mentioning(context.module, block), quoting(context.module, block))
+        self._offer(not uses and (not is_hidden or any(named)))
         for user, event, call in uses:
             if user.targets(event) & self.worlds:
                 if call:
                     self.follow(user, call.node, truth)
-                self.escapes |= not call
+                self._offer(not call)
+
+    def _offer(self, is_so: bool) -> None:
+        self.escapes |= is_so
+        self.is_offered |= is_so
 
     def _is_moot(self, context: Context, node: ast.AST, truth: bool) -> bool:
         """Whether the worlds never get here, or the rest of the condition answers for them."""
@@ -138,6 +146,19 @@ def callers(context: Context) -> Iterator[tuple[Context, Event, Call | None]]:
         node = up if isinstance(up, ast.Call) and up.func is event.node else event.node
         calls = (each for each in user.events_at(node, Call) if not each.in_helper)
         yield user, event, next(calls, None)
+
+
+def where_written(context: Context, event: E) -> tuple[Context, E]:
+    """What becomes of the event of a thin helper is decided at its call, if it has only one."""
+    if not context.module.is_thin(context.block) or event.in_helper:
+        return context, event
+    match list(islice(callers(context), 2)):
+        case [(user, _, Call() as call)] if user is not context:
+            site = Site.of(context.module, context.block, event.node)
+            for each in user.events_at(call.node, type(event)):
+                if each.inner == site:
+                    return user, each
+    return context, event
 
 
 def _has_arm_for_amd(context: Context, condition: ast.BoolOp) -> bool:

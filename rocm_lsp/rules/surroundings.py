@@ -123,7 +123,7 @@ def _leaves(statement: ast.AST) -> bool:
 def named(context: Context) -> frozenset[str]:
     """The modules, functions, programs and paths that the block works with. Prose is left out."""
     found = {each.name for each in context.events(Import)}
-    for event in context.evaluation.events:
+    for event in context.happenings:
         if isinstance(event, Command):
             found.update(event.words)
         elif isinstance(event, Call | Comparison | Literal):

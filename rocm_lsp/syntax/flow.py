@@ -108,7 +108,7 @@ class Flow:
                     self.sources[EXIT].append(source._replace(is_pick=True))
                 elif label in CHANGING_METHODS and isinstance(call.func, ast.Attribute):
                     for name in _names(call.func.value):
-                        self.sources[name].append(source._replace(is_pick=True))
+                        self.sources[name].append(source._replace(is_pick=True, callee=None))
             case ast.Expr(value=value) if not isinstance(value, ast.Constant):
                 self._read(value, tests)
             case ast.Assert():

@@ -21,13 +21,13 @@ from rocm_lsp.rules.abilities import (
 )
 from rocm_lsp.rules.arms import Branch, Ending
 from rocm_lsp.rules.audience import gpu_names
-from rocm_lsp.rules.choices import only_tunes, runs_anywhere
+from rocm_lsp.rules.choices import only_sets_options, only_tunes, runs_anywhere
 from rocm_lsp.rules.comparisons import PROPERTIES, Causes, is_table, numbers_in, sides_of, where
-from rocm_lsp.rules.context import Context, came_from
+from rocm_lsp.rules.context import Context, came_from, is_spelled_out
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.evidence import condition_around, events_in, is_about_rocm, values_of
 from rocm_lsp.rules.no_gpu import names_amd
-from rocm_lsp.rules.outcomes import Outcome, callers, outcome_of
+from rocm_lsp.rules.outcomes import Outcome, callers, here_or_in_callers, outcome_of
 from rocm_lsp.rules.surroundings import carried_to
 from rocm_lsp.semantics.domain.events import (
     Call,
@@ -45,7 +45,6 @@ from rocm_lsp.semantics.domain.values import Const, Site, Unknown, Value, just
 from rocm_lsp.semantics.domain.versions import ORDERINGS
 from rocm_lsp.semantics.domain.worlds import Mask, Worlds
 from rocm_lsp.semantics.index.purposes import SHOWS_TEXT
-from rocm_lsp.semantics.project import usages
 from rocm_lsp.syntax.nodes import is_simple, last_name, names_in, parameters_of
 
 _CAPABILITY = ("torch.cuda.get_device_capability", f"{PROPERTIES}.major", f"{PROPERTIES}.minor")
@@ -118,8 +117,9 @@ def compute_capability(
     The test is judged by what it decides, here or in its callers. It is a problem where the arm
     that an AMD GPU takes fails there, or goes without what that GPU has. It is advice where it only
     chooses bfloat16, TF32, flash attention, a kernel's sizes, a message, or a variant in plain
-    torch and Triton. It is not reported where a vendor test overrules it, where nothing uses it, or
-    where it is a match that no AMD GPU meets.
+    torch and Triton, and where a match with one generation only sets numbers or switches. It is not
+    reported where a vendor test overrules it, where nothing uses it, or where it is a match that no
+    AMD GPU meets.
 
     Where what follows is out of sight, the threshold decides. Up to 8.6 it mostly rules out old
     cards, and is advice unless `gpus` names one without bfloat16. 8.9 is taken to stand for fp8.
@@ -232,9 +232,19 @@ def _judge(gate: Gate) -> Report | None:
         return gate.report(gate.passing, advice, Verdict.ADVICE)
     if not outcome.escapes and all(each.taken.ending is Ending.SKIPS for each in branches):
         return gate.report(gate.passing, "Such a GPU only skips a test.", Verdict.ADVICE)
+    if event.operator not in ORDERINGS and _only_writes_down(outcome, branches):
+        advice = "That only sets numbers or switches, which may not be the best for such a GPU."
+        return gate.report(gate.passing, advice, Verdict.ADVICE)
     report = _by_threshold(gate, branches)
     report = replace(report, once=event.inner) if event.inner else report
     return replace(report, verdict=Verdict.ADVICE) if _is_only_oldest(gate) else report
+
+
+def _only_writes_down(outcome: Outcome, branches: list[Branch]) -> bool:
+    """A match with one generation that refuses nobody, calls nothing and names nothing."""
+    if outcome.is_offered or any(each.taken.stops or each.other.stops for each in branches):
+        return False
+    return all(only_sets_options(each.taken) for each in branches)
 
 
 def _is_plain_variant(branch: Branch) -> bool:
@@ -251,10 +261,15 @@ def _is_only_oldest(gate: Gate) -> bool:
 
 def _prunes_configs(context: Context) -> bool:
     """Whether Triton's autotuner calls the function to narrow its candidates."""
-    module, block = context.module, context.block
-    if not (block.name and module.project.mentions.files(_PRUNING_HOOK, module.path)):
-        return False
-    return any(place.mentions(_PRUNING_HOOK) for _, place in usages.mentioning(module, block))
+
+    def is_hook(user: Context) -> bool:
+        return any(each.key_of(use.node) == _PRUNING_HOOK for each, use, _ in callers(user))
+
+    module = context.module
+    is_worth_asking = context.block.name and module.project.mentions.files(
+        _PRUNING_HOOK, module.path
+    )
+    return bool(is_worth_asking) and here_or_in_callers(context, is_hook)
 
 
 def _first_harm(gate: Gate, outcome: Outcome) -> Report | None:
@@ -351,7 +366,7 @@ def _chooses_rightly(branch: Branch, passing: Mask) -> bool:
         return False
     if any(each.using(events) & passing for each in (BFLOAT16, FP8, TF32, FLASH_ATTENTION)):
         return True
-    calls = [each for each in events if isinstance(each, Call)]
+    calls = [each for each in events if isinstance(each, Call) and not is_spelled_out(each)]
     only_says = all(isinstance(node, ast.Expr) for node in _statements(branch))
     return bool(calls) and only_says and not branch.other.stops and all(map(shows_text, calls))
 
@@ -369,7 +384,7 @@ def _by_threshold(gate: Gate, branches: list[Branch]) -> Report:
     if threshold and threshold < _AMPERE:
         advice = f"That is harmless if it only rules out old NVIDIA cards. {_OTHERWISE}"
         is_problem = False
-    elif threshold and (ability := _ability_from(threshold)):
+    elif threshold and (ability := _ability_from(threshold, branches)):
         advice = _advice_on(worlds, ability, passing, gate.failing)
         is_lacking = bool(passing & ~ability.having(worlds))
         is_problem = threshold >= _HOPPER or (is_lacking and (ability is FP8 or are_chosen(worlds)))
@@ -453,10 +468,13 @@ def _is_minor(value: Value, targets: Mask) -> bool:
     return max(numbers_in(value, targets), default=_LEAST_MAJOR) < _LEAST_MAJOR
 
 
-def _ability_from(threshold: Generation) -> Ability | None:
-    return next(
-        (each for each, (low, high) in _STANDS_FOR.items() if low <= threshold <= high), None
-    )
+def _ability_from(threshold: Generation, branches: list[Branch]) -> Ability | None:
+    """Hopper brought much besides fp8 that a test may be there for."""
+    for ability, (low, high) in _STANDS_FOR.items():
+        is_used = any(ability.using(each.events) for each in branches)
+        if low <= threshold <= high and (threshold != _HOPPER or is_used):
+            return ability
+    return None
 
 
 def _advice_on(worlds: Worlds, ability: Ability, passing: Mask, failing: Mask) -> str:

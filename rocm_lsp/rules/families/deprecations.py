@@ -8,6 +8,7 @@ from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.fixes.migration import migrate
 from rocm_lsp.rules.fixes.replacement import is_amp
+from rocm_lsp.rules.outcomes import where_written
 from rocm_lsp.semantics.domain.events import Call, Use
 from rocm_lsp.syntax.nodes import is_simple, walk
 from rocm_lsp.syntax.trees import Suite
@@ -16,6 +17,8 @@ from rocm_lsp.syntax.trees import Suite
 def _report(context: Context, use: Use) -> Iterator[Report]:
     # The arm of a version test that the newest torch does not take is there for a reason.
     if context.reach(use) & context.worlds.newest and not _is_fallback(context, use):
+        if _is_fallback(*where_written(context, use)):
+            return
         yield Report(use.entry.message, use.entry, fixes=lambda: migrate(context, use))
 
 

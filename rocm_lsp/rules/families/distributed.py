@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import takewhile
 
 from rocm_lsp.knowledge.catalogue import catalogue
-from rocm_lsp.knowledge.entries import Kind, Verdict
+from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.rules.context import Context, written_at
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.fixes.distributed import ask_if_available
 from rocm_lsp.semantics.domain.events import Call, Failure
 from rocm_lsp.semantics.domain.values import Atom, Const, Ref
+from rocm_lsp.semantics.domain.worlds import union
 
 _BACKEND_POSITIONS = {"init_process_group": 0, "new_group": 2}
 
@@ -34,11 +36,17 @@ def distributed_on_windows(context: Context, event: Failure | Call) -> Iterator[
         yield from _needs_nccl(context, event)
         return
     entry = event.cause
-    if entry and entry.kind is Kind.API and entry.fails_on == "windows":
-        if worlds := context.fatal(event):
+    if entry and _is_absent(entry):
+        before = takewhile(lambda each: each is not event, context.events(Failure))
+        failed = union(e.reach for e in before if e.in_helper and e.cause and _is_absent(e.cause))
+        if worlds := context.fatal(event) & ~failed:
             fixes = partial(ask_if_available, context, event.node)
             once = (context.block, event.function)
             yield Report(entry.message, entry, worlds=worlds, fixes=fixes, once=once)
+
+
+def _is_absent(entry: Entry) -> bool:
+    return entry.kind is Kind.API and entry.fails_on == "windows"
 
 
 def _needs_nccl(context: Context, call: Call) -> Iterator[Report]:

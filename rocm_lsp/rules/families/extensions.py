@@ -300,7 +300,9 @@ def _purpose(context: Context, event: Literal, entry: Entry) -> Purpose:
         for other in blocks_with(context, name):
             if other.block is not context.block and (reads := reads_of(other, name)):
                 reached, is_used = reached + carried_to(other, *reads)[0], True
+    made = (call for node in reached for call in context.events_at(node, Call))
     calls = [last_name(n.func) for n in reached if isinstance(n, ast.Call)]
+    calls += (call.callee.rpartition(".")[2] for call in made if call.in_helper)
     if _is_candidate(context, event.node):
         return Purpose.CANDIDATE
     if any(name in _PROBES for name in calls):

@@ -57,7 +57,7 @@ def stacked_visibility(context: Context, event: Variable) -> Iterator[Report]:
 def _changes(context: Context) -> _Changes:
     """The masks that the target sets or removes, in order."""
     found: _Changes = []
-    for event in context.evaluation.events:
+    for event in context.happenings:
         if isinstance(event, Variable) and event.name in MASKS and event.value:
             if len(found) < MOST_COMPARED and (worlds := setters(context, event)):
                 found.append((event, access(context, event, worlds)))
@@ -121,7 +121,7 @@ def rocr_mask_under_ray(context: Context, event: Variable) -> Iterator[Report]:
 
 def _later_calls(context: Context, event: Variable) -> Iterator[Call]:
     """Those further on in the function or, after a statement at import, anywhere further on."""
-    events = context.evaluation.events
+    events = context.happenings
     yield from (each for each in events[events.index(event) :] if isinstance(each, Call))
     may_start = event.function is None and context.module.containing("ray")
     for other in blocks_with(context, "init(") if may_start else ():

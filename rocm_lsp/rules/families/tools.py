@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
@@ -18,7 +19,7 @@ from rocm_lsp.rules.no_gpu import (
     concludes_none,
     takes_for_no_gpu,
 )
-from rocm_lsp.rules.outcomes import callers
+from rocm_lsp.rules.outcomes import callers, where_written
 from rocm_lsp.rules.shared.programs import (
     Attempt,
     Sequel,
@@ -34,6 +35,7 @@ from rocm_lsp.rules.surroundings import (
     asks_for_amd,
     carried_to,
     named,
+    nodes,
     per_block,
     serves_wsl,
 )
@@ -54,7 +56,7 @@ from rocm_lsp.semantics.domain.values import Atom, Const, Seq
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.shell.programs import is_query, tool
 from rocm_lsp.syntax.blocks import Block, BlockKind
-from rocm_lsp.syntax.nodes import dotted_name
+from rocm_lsp.syntax.nodes import dotted_name, last_name
 
 _NVML_QUERY = re.compile(r"\.(nvml[A-Z][a-z]+Get(?!HandleBy)\w+?)(?:_v\d)?$")
 _FOR_NVIDIA = re.compile(r"nvidia|nvml|nvlink|(?<![a-z])(?:nv|smi)(?![a-z])")
@@ -91,7 +93,7 @@ def _knowing_rocm(context: Context) -> list[Context]:
 
 @per_block
 def _order(context: Context) -> dict[Event, int]:
-    return {event: index for index, event in enumerate(context.evaluation.events)}
+    return {event: index for index, event in enumerate(context.happenings)}
 
 
 @per_block
@@ -165,10 +167,15 @@ def _unchecked(context: Context, command: Command, worlds: Mask) -> Sequel | Non
     else:
         gives_status = isinstance(call, ast.Call) and dotted_name(call.func).endswith(_GIVES_STATUS)
         reached = carried_to(context, call)[0]
-        is_read = not gives_status and not any(
-            dotted_name(node).endswith((".returncode", ".check_returncode")) for node in reached
-        )
+        is_read = not gives_status and not any(_reads_status(context, node) for node in reached)
     return Sequel.READ if is_read else None
+
+
+def _reads_status(context: Context, node: ast.AST) -> bool:
+    helpers = (call.target for call in context.events_at(node, Call) if call.target)
+    bodies = (nodes(Context(each.module, each.block)) for each in helpers)
+    read = (last_name(each) for each in chain([node], *bodies) if isinstance(each, ast.Attribute))
+    return any(name in ("returncode", "check_returncode") for name in read)
 
 
 @rule("ROC402", "nvml", Verdict.BREAKS, Failure)
@@ -231,7 +238,10 @@ def nvidia_probe_as_gpu_test(context: Context, event: Failure | Test | Binding) 
         if _ends_with_no_gpu(context, event, targets):
             sequel = Sequel.NO_GPU
         else:
-            sequel = _in_place_of_count(context, event, targets) if event.handler else None
+            user, probe = (context, event) if event.handler else where_written(context, event)
+            calls = user.events_at(probe.node, Call)
+            is_handled = event.handler or any(catches(c.caught, event.exception) for c in calls)
+            sequel = _in_place_of_count(user, probe, targets) if is_handled else None
         yield from reported("ROC403", _ruling(context, event, entry, sequel))
         return
     causes = came_from(event.value, "nvidia-smi") if event.value.origins else []
@@ -301,14 +311,13 @@ def _is_kept_length(context: Context, node: ast.AST) -> bool:
 
 @per_block
 def _counts(context: Context) -> list[ast.AST]:
-    return [each.node for each in context.evaluation.events if _counts_gpus(each)]
+    return [each.node for each in context.happenings if _counts_gpus(each)]
 
 
 def _counts_gpus(event: Event) -> bool:
     if isinstance(event, Command):
         return lists_gpus(event.words) and tool(event.words[0]) is not None
-    call = event.node if isinstance(event, Call) else None
-    return isinstance(call, ast.Call) and "nvmlDeviceGetCount" in dotted_name(call.func)
+    return isinstance(event, Call) and "nvmlDeviceGetCount" in event.callee
 
 
 def _is_one_gpu(atom: Atom) -> bool:
@@ -338,6 +347,8 @@ def smi_under_wsl(context: Context, event: Failure | Command | Call) -> Iterator
         return
     if worlds := context.targets(event) & context.worlds.by_platform.get("wsl", 0):
         sequel = _under_wsl(context, event, worlds)
+        if sequel is None and not isinstance(event, Failure):
+            sequel = _under_wsl(*where_written(context, event), worlds)
         yield from reported("ROC404", _ruling(context, event, entry, sequel))
 
 

@@ -101,7 +101,7 @@ class _Places:
 @per_block
 def _places(context: Context) -> dict[str, _Places]:
     found: dict[str, _Places] = {}
-    for event in context.evaluation.events:
+    for event in context.happenings:
         names = [event.name] if isinstance(event, Variable) else []
         if isinstance(event, Literal):
             # In a command line, it is set as `NAME=value`.

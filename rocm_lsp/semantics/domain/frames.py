@@ -242,6 +242,9 @@ class Frame:
                 inside = set(walk(node))
                 kept = (e for e in found[-4:] if e.node not in inside or e.arguments is not None)
                 found[-4:] = list(kept)
+        if isinstance(node, ast.Name) and isinstance(named := value.only(), Closure):
+            if named.is_live and named.uses and not named.uses[-1][1]:
+                named.uses.pop()
 
     def holds(self, name: str) -> bool:
         return name in self.holders or (self.home is not None and self.home.holds(name))

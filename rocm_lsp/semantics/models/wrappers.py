@@ -6,10 +6,19 @@ import ast
 
 from rocm_lsp.semantics.domain.events import Argument, Call, Reference
 from rocm_lsp.semantics.domain.frames import Frame
-from rocm_lsp.semantics.domain.values import UNKNOWN, Callee, Function, Partial, Ref, Value, just
+from rocm_lsp.semantics.domain.values import (
+    UNKNOWN,
+    Callee,
+    Function,
+    Imported,
+    Partial,
+    Ref,
+    Value,
+    just,
+)
 from rocm_lsp.semantics.models.registry import first, identity, positional, register
-from rocm_lsp.semantics.python import objects
-from rocm_lsp.syntax.nodes import walk
+from rocm_lsp.semantics.python import access, objects
+from rocm_lsp.syntax.nodes import dotted_name, walk
 
 
 def _partial(frame: Frame, call: Call) -> Value | None:
@@ -33,9 +42,23 @@ def _is_called_here(frame: Frame, made: ast.AST) -> bool:
     match statement := tree.parent(made):
         case ast.Assign(targets=[ast.Name(name) as target]) if suite := tree.suite(statement):
             named = [n for n in walk(*tree.statements) if isinstance(n, ast.Name) and n.id == name]
-            calls = {each for each in named if tree.field(each) == "func"}
+            calls = {each for each in named if _is_called(frame, each)}
             return bool(calls) and {*named} - {target} == calls <= set(walk(*suite.statements))
     return tree.field(made) == "func"
+
+
+def _is_called(frame: Frame, name: ast.Name) -> bool:
+    """Here, or by a thin helper that it is handed to."""
+    call = frame.block.tree.parent(name)
+    if not isinstance(call, ast.Call):
+        return False
+    helper = (frame.lookup(dotted_name(call.func)) or UNKNOWN).only()
+    if isinstance(helper, Imported) and helper.name:
+        helper = access.resolved(frame, helper).only()
+    if call.func is name or not isinstance(helper, Function):
+        return call.func is name
+    helper.module.depend_on(helper.block)
+    return helper.block.is_thin and bool(helper.block.called_parameters)
 
 
 def _unchanged(_: Frame, call: Call) -> Value | None:

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rocm_lsp.semantics.domain.events import Call, ModuleImport, Reference
-from rocm_lsp.semantics.domain.frames import catches
+from rocm_lsp.semantics.domain.frames import NO_STORES, catches
+from rocm_lsp.semantics.domain.values import Seq, just
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
 from rocm_lsp.semantics.index.items import module_name
 from rocm_lsp.semantics.index.search import has_word
@@ -20,7 +21,7 @@ from rocm_lsp.semantics.project import gates, usages
 from rocm_lsp.semantics.project.loading import passing
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.parameters import as_called, up_to
-from rocm_lsp.semantics.project.roots import starting
+from rocm_lsp.semantics.project.roots import entering, starting
 from rocm_lsp.semantics.project.usages import is_test
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import STAR
@@ -55,7 +56,10 @@ def reaching(module: Module, block: Block, in_function: bool, exception: str = "
     """The worlds that get there with no handler around for the exception."""
     start = _way_into(module, block, in_function)
     assert start.source
-    return start.worlds & _reached(start.source, exception) & gates.registration(module, block)
+    worlds = (
+        start.worlds & gates.registration(module, block) & entering(module.project, module.path)
+    )
+    return worlds & _reached(start.source, exception)
 
 
 def _reached(place: Place, exception: str) -> Mask:
@@ -228,8 +232,20 @@ def _is_root(module: Module, block: Block) -> bool:
 def _is_offered(package: Module, name: str) -> bool:
     if name.startswith("_"):
         return False
-    lists = [block.uncommented for block in package.containing("__all__")]
-    return not lists or any(usages.is_quoted(text, name) for text in lists)
+    names, is_whole = _listed(package)
+    return name in names or not is_whole
+
+
+def _listed(module: Module) -> tuple[frozenset[str], bool]:
+    """The names in `__all__`, and whether there is one that has no others."""
+
+    def compute() -> tuple[frozenset[str], bool]:
+        value = module.may_bind("__all__") and module.globals(NO_STORES)("__all__")
+        atoms = value.atoms() if value else []
+        names = (text for each in atoms for _, text, _ in just(each).all_strings())
+        return frozenset(names), bool(atoms) and all(isinstance(a, Seq) and a.exact for a in atoms)
+
+    return module.project.memo.get((module, "__all__"), compute, (frozenset[str](), False))
 
 
 def _exports(module: Module, block: Block, name: str) -> bool:
@@ -259,8 +275,7 @@ def _is_exported(module: Module, block: Block) -> bool:
 def _find_export(module: Module, block: Block) -> bool:
     if _is_root(module, block) or any(_star_exports(module, block.name)):
         return True
-    lists = (each.text for each in module.containing("__all__"))
-    if any(usages.is_quoted(text, block.name) for text in lists):
+    if block.name in _listed(module)[0]:
         return True
     packages = usages.mentioning(module, block, only="__init__")
     return any(_exports(package, place, block.name) for package, place in packages)

@@ -347,7 +347,12 @@ def _of_statement(module: Module, block: Block, name: str, query: Query) -> Expo
 def _owners_in(module: Module, statement: Block, query: Query) -> Exposure:
     def compute() -> Exposure:
         module.depend_on(statement)
-        return united(_mentioned(module, statement, statement.words, query))
+        found = united(_mentioned(module, statement, statement.words, query))
+        # A class may be named by way of its module.
+        modules = sorted((each for each in found.owners if isinstance(each, Imported)), key=_order)
+        labels = frozenset(filter(CLASS_NAME.fullmatch, statement.words.attributes))
+        named = (_of_attributes(module.project, each, labels, query) for each in modules)
+        return united([found, *(each for pairs in named for _, each in pairs)])
 
     return module.project.memo.get((statement, "owners", query), compute, _NOTHING)
 

@@ -24,6 +24,13 @@ def starting(project: Project, path: Path) -> Mask:
     return ~project.worlds.amd if is_foreign else EVERYWHERE
 
 
+def entering(project: Project, path: Path) -> Mask:
+    """Whatever seems to lead there, no target runs the backend for a third vendor's hardware."""
+    inside = (each for each in (path, *path.parents) if project.index.top in each.parents)
+    others = (each for each in inside if vendor_of(each.name) is Vendor.OTHER)
+    return ~project.worlds.amd if any(_is_backend(project, e) for e in others) else EVERYWHERE
+
+
 def _is_anothers_sample(upwards: list[Path]) -> bool:
     """The tests and examples that come with a copy of another project are not run by this one."""
     names = [each.name for each in upwards]

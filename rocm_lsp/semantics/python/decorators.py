@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from rocm_lsp.semantics.domain import guesses
 from rocm_lsp.semantics.domain.events import Argument, Call
-from rocm_lsp.semantics.domain.frames import NO_STORES, THOROUGH, Frame
-from rocm_lsp.semantics.domain.queries import Need, Query
+from rocm_lsp.semantics.domain.frames import THOROUGH, Frame
+from rocm_lsp.semantics.domain.queries import ANY, Need, Query
 from rocm_lsp.semantics.domain.values import (
     UNKNOWN,
     Atom,
@@ -144,9 +144,7 @@ def _makes_difference(frame: Frame, decorator: Atom, *, may_register: bool = Fal
     module.depend_on(block)
     if isinstance(home, Frame) and (home.passed or may_register):
         return True
-    return "except" in block.code or frame.advisor.is_relevant(
-        module, block, Query(depth=NO_STORES)
-    )
+    return "except" in block.code or frame.advisor.is_relevant(module, block, ANY)
 
 
 def call_wrapped(

@@ -12,7 +12,15 @@ from rocm_lsp.semantics.domain.events import Comparison, Literal
 from rocm_lsp.semantics.domain.folding import OPAQUE, compute
 from rocm_lsp.semantics.domain.frames import Frame, Names
 from rocm_lsp.semantics.domain.values import NONE, UNKNOWN, Closure, Const, Value, just, unknown
-from rocm_lsp.semantics.python import access, calls, conditions, containers, operators, statements
+from rocm_lsp.semantics.python import (
+    access,
+    calls,
+    conditions,
+    containers,
+    operators,
+    options,
+    statements,
+)
 from rocm_lsp.syntax.nodes import fields, text_in
 
 
@@ -106,6 +114,8 @@ def _comparison(frame: Frame, node: ast.Compare) -> Value:
         right = evaluate(frame, comparator)
         symbol = operators.COMPARISONS[type(operator)]
         results.append(operators.compare(frame, node, left, symbol, right))
+        if len(node.ops) == 1 and options.is_narrowed(left):
+            return options.recall(options.match(node.left, left, symbol, right), results[0])
         left = right
     if len(results) == 1:
         return results[0]

@@ -38,7 +38,7 @@ from rocm_lsp.semantics.domain.values import (
     just,
     unknown,
 )
-from rocm_lsp.semantics.python import calls, objects, summaries
+from rocm_lsp.semantics.python import calls, objects, options, summaries
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.masking import mask
 from rocm_lsp.syntax.nodes import names_in, parameters_of
@@ -242,7 +242,7 @@ def is_worth_passing(
     """Whether a callee may do something else with it than with an unknown value."""
     if value is UNKNOWN:
         return False
-    if is_data(value) or tells_apart(value):
+    if is_data(value) or tells_apart(value) or options.is_narrowed(value):
         return True
     atoms = [atom for _, leaf in value.leaves() for _, atom in leaf.alternatives]
     if any(_holds_something(frame, atom, callee) for atom in atoms):

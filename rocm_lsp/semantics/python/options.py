@@ -67,6 +67,10 @@ def _option(
     return None
 
 
+def is_narrowed(value: Value) -> bool:
+    return any(type(atom) is Unknown and atom.ruled_out for _, atom in value.alternatives)
+
+
 def recall(option: Option | None, outcome: Value) -> Value:
     """The outcome of the test, with what was ruled out before."""
     if option is None:
