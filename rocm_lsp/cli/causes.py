@@ -10,10 +10,12 @@ from rocm_lsp.rules.context import WRITTEN_HERE
 
 FEWEST_IN_FOLDER = 5
 """Files that need one NVIDIA package, from which a package is taken to be written for it."""
+_NEEDS_IT = "This needs it too."
 
 
 def by_cause(reports: list[FileReport]) -> list[FileReport]:
     _list_dormant(reports)
+    _join_backends(reports)
     _join_folders(reports)
     _join_uses(reports)
     return reports
@@ -32,12 +34,32 @@ def _list_dormant(reports: list[FileReport]) -> None:
                 report.diagnostics[index] = replace(each, notes=(*each.notes, *notes))
 
 
+def _join_backends(reports: list[FileReport]) -> None:
+    """Modules that import one another and need one package are guarded together."""
+    stuck = {report.path: report.imports for report in reports if report.imports}
+    failing = [
+        each
+        for report in reports
+        for each in report.diagnostics
+        if each.code == FAILING_IMPORT and each.at_import
+    ]
+    inside = {each.path for each in failing} | stuck.keys()
+    groups = {path: {path} for path in inside}
+    for path, imports in stuck.items():
+        for other in imports & inside:
+            if groups[path] is not groups[other]:
+                groups[path] |= (merged := groups[other])
+                groups |= dict.fromkeys(merged, groups[path])
+    backends = {id(each): (id(groups[each.path]), each.sources) for each in failing}
+    _join(reports, lambda each: backends.get(id(each)), 2, _NEEDS_IT, "that load together need it")
+
+
 def _join_folders(reports: list[FileReport]) -> None:
     def folder(each: Diagnostic) -> Hashable:
         is_in_package = each.code == FAILING_IMPORT and (each.path.parent / "__init__.py").is_file()
         return (each.path.parent, each.sources) if is_in_package else None
 
-    _join(reports, folder, FEWEST_IN_FOLDER, "This needs it too.", "in this folder need it")
+    _join(reports, folder, FEWEST_IN_FOLDER, _NEEDS_IT, "in this folder need it")
 
 
 def _join_uses(reports: list[FileReport]) -> None:

@@ -10,6 +10,7 @@ from rocm_lsp.cli.describing import Describer
 from rocm_lsp.cli.patches import patch
 from rocm_lsp.cli.reports import Diagnostic, FileReport, Mode, Survey
 from rocm_lsp.cli.terminal import short_path
+from rocm_lsp.features.causes import stops_loading
 from rocm_lsp.features.discovery import Target
 from rocm_lsp.features.file_analysis import FileAnalysis
 from rocm_lsp.features.files import sources
@@ -23,6 +24,7 @@ from rocm_lsp.features.workspace import Analysis, python_of
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.model import Fix, Rule
 from rocm_lsp.rules.registry import LIMIT, UNREADABLE
+from rocm_lsp.semantics.project.spreading import imported_by
 
 _FEWEST_FOR_A_TREE = 32
 
@@ -128,6 +130,8 @@ class Checker:
         for finding in analysis.dormant if isinstance(analysis, Analysis) else ():
             if behind := finding.behind:
                 report.dormant.append((behind.path, behind.row + 1, describer.dormant(finding)))
+        if isinstance(analysis, Analysis) and any(map(stops_loading, analysis.found)):
+            report.imports = frozenset(imported_by(analysis.project, path))
         if self._mode.survey:
             is_python = python_of(analysis) is not None
             guard = analysis.guard if isinstance(analysis, FileAnalysis) else ""

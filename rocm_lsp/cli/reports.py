@@ -117,6 +117,8 @@ class FileReport:
     survey: Survey | None = None
     dormant: list[tuple[Path, int, Note]] = field(default_factory=list)
     """Problems that wait behind a failing import, with that import's file and row."""
+    imports: frozenset[Path] = frozenset()
+    """The project's files that it imports. Known only if it cannot be loaded."""
 
 
 @dataclass

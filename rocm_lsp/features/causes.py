@@ -45,6 +45,10 @@ def as_one(alike: list[Finding], lines: LineIndex, path: Path) -> Finding:
     return replace(first, related=(*first.related, *related)) if others else first
 
 
+def stops_loading(finding: Finding) -> bool:
+    return finding.rule.code == FAILING_IMPORT and finding.at_import
+
+
 def waiting(code: str, message: str) -> str:
     return f"Once this is mended: {code} {message}"
 

@@ -43,13 +43,18 @@ def only_tunes(branch: Branch) -> bool:
     return all(sizes) and bool(sizes)
 
 
-def only_sets_options(arm: Arm) -> bool:
+def only_sets_options(arm: Arm, *, with_switches: bool) -> bool:
     """Whether it writes down numbers and switches, and no name that could choose a backend."""
     for node in arm.walk():
         if isinstance(node, ast.Call | ast.Import | ast.ImportFrom):
             return False
         if is_string(node) and not _is_label(arm.context, node):
             return False
+    if not with_switches:
+        written = [node for node in arm.walk() if isinstance(node, ast.Constant | ast.Name)]
+        read = [node for node in written if not isinstance(getattr(node, "ctx", None), ast.Store)]
+        numbers = [getattr(node, "value", None) for node in read]
+        return bool(numbers) and all(type(each) is int and each != 1 for each in numbers)
     return all(_holds_numbers(each.value) for each in arm.events if isinstance(each, Binding))
 
 

@@ -22,14 +22,16 @@ _SAYS_NO_GPU = re.compile(
 _ONE_VENDOR = re.compile(r"nvidia|nvml|(?<![a-z])nv(?![a-z])|smi|nvlink")
 _COUNT = re.compile(
     r"(?:count|num|(?<![a-z])n)_?(?:\w+_)?(?:gpu|dev|card)"
-    r"|(?:gpu|device|card)s?_?(?:count|num|ids|list)|gpus$|devices$|world_size$"
+    r"|(?:gpu|device|card)s?_?(?:count|num|number|ids|list)(?![a-z])|gpus$|devices$|world_size$"
 )
 _PRESENCE = re.compile(
     r"(?:has|have|is|use|with|detect|check|any)_(?:\w+_)?(?:gpu|accelerator)s?$"
     r"|gpus?_(?:is_)?(?:available|present|found|detected|exists)"
 )
 _AMD_PRESENCE = re.compile(
-    r"(?:has|have|is|use|detect|check)_(?:rocm|amd|hip)|(?:rocm|amd)_(?:avail|found|present|detected)"
+    r"(?:has|have|is|use|detect|check)_(?:rocm|amd|hip)"
+    r"(?:_?(?:gpu|device|card|platform|system|env|machine|smi|build|backend)s?)?$"
+    r"|(?:rocm|amd|hip)_(?:\w+_)?(?:avail|found|present|detected|installed)"
 )
 _AMD_NAME = re.compile(r"(?<![a-z])(?:hip|rocm|amd|gfx|mi\d|[cr]dna)")
 _BFLOAT16_QUESTION = re.compile(r"(?<![a-z])(?:bf16|bfloat16)(?![a-z])")

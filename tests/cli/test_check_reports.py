@@ -162,6 +162,15 @@ def test_a_package_that_is_written_for_one_library_is_one_problem(project, cli):
     assert other["filename"].endswith("z.py")
 
 
+def test_modules_that_load_together_and_need_one_library_are_one_problem(project, cli):
+    needs = "import tensorrt\n"
+    wrapper = f"import engine\nimport patches\n{needs}"
+    project({"wrapper.py": wrapper, "engine.py": needs, "patches.py": needs, "export.py": needs})
+    backend, alone = json.loads(cli("check", "--output-format=json").out)
+    assert backend["message"].endswith("2 files that load together need it.")
+    assert alone["filename"].endswith("export.py")
+
+
 def test_a_wrong_string_that_many_files_use_is_one_problem(project, cli):
     use = "import torch\nfrom config import DEVICE\ntorch.device(DEVICE)\n"
     project({"config.py": 'DEVICE = "rocm"\n', "a.py": use, "b.py": use})

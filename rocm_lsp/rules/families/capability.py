@@ -40,12 +40,12 @@ from rocm_lsp.semantics.domain.events import (
     Variable,
 )
 from rocm_lsp.semantics.domain.facts import api, is_absent, module_entry, stand_for_all
-from rocm_lsp.semantics.domain.guesses import asks_presence
+from rocm_lsp.semantics.domain.guesses import asks_for_optional_package, asks_presence
 from rocm_lsp.semantics.domain.values import Const, Site, Unknown, Value, just
 from rocm_lsp.semantics.domain.versions import ORDERINGS
 from rocm_lsp.semantics.domain.worlds import Mask, Worlds
 from rocm_lsp.semantics.index.purposes import SHOWS_TEXT
-from rocm_lsp.syntax.nodes import is_simple, last_name, names_in, parameters_of
+from rocm_lsp.syntax.nodes import dotted_name, is_simple, last_name, names_in, parameters_of
 
 _CAPABILITY = ("torch.cuda.get_device_capability", f"{PROPERTIES}.major", f"{PROPERTIES}.minor")
 _ARCHITECTURE = re.compile(r"\A(?!(?:-gencode=)?arch=)\S*(?:sm|compute)_\d\S*\Z")
@@ -149,7 +149,9 @@ def compute_capability(
                 "On ROCm the capability is the gfx version, so this names an NVIDIA architecture "
                 "that the GPU is not. Use `gcnArchName` where `torch.version.hip` is set."
             )
-            yield Report(message, api(_CAPABILITY[0]), causes=causes)
+            # ROCm's builds do not read that variable.
+            verdict = None if named else Verdict.ADVICE
+            yield Report(message, api(_CAPABILITY[0]), verdict=verdict, causes=causes)
 
 
 def _is_only_label(context: Context, string: ast.AST) -> bool:
@@ -232,19 +234,33 @@ def _judge(gate: Gate) -> Report | None:
         return gate.report(gate.passing, advice, Verdict.ADVICE)
     if not outcome.escapes and all(each.taken.ending is Ending.SKIPS for each in branches):
         return gate.report(gate.passing, "Such a GPU only skips a test.", Verdict.ADVICE)
-    if event.operator not in ORDERINGS and _only_writes_down(outcome, branches):
+    if _only_writes_down(gate, outcome, branches):
         advice = "That only sets numbers or switches, which may not be the best for such a GPU."
+        return gate.report(gate.passing, advice, Verdict.ADVICE)
+    if _stands_beside_presence(gate):
+        advice = "That matters only where the optional package that is tested with it is installed."
         return gate.report(gate.passing, advice, Verdict.ADVICE)
     report = _by_threshold(gate, branches)
     report = replace(report, once=event.inner) if event.inner else report
     return replace(report, verdict=Verdict.ADVICE) if _is_only_oldest(gate) else report
 
 
-def _only_writes_down(outcome: Outcome, branches: list[Branch]) -> bool:
-    """A match with one generation that refuses nobody, calls nothing and names nothing."""
+def _only_writes_down(gate: Gate, outcome: Outcome, branches: list[Branch]) -> bool:
+    """It refuses nobody, calls nothing and names nothing. A threshold's switch may be a feature."""
     if outcome.is_offered or any(each.taken.stops or each.other.stops for each in branches):
         return False
-    return all(only_sets_options(each.taken) for each in branches)
+    is_match = gate.event.operator not in ORDERINGS
+    if outcome.escapes and not is_match:
+        return False
+    return all(only_sets_options(each.taken, with_switches=is_match) for each in branches)
+
+
+def _stands_beside_presence(gate: Gate) -> bool:
+    condition = gate.context.parent(gate.event.node)
+    if not (isinstance(condition, ast.BoolOp) and isinstance(condition.op, ast.And) and gate.truth):
+        return False
+    names = (dotted_name(getattr(each, "func", each)) for each in condition.values)
+    return any(map(asks_for_optional_package, names))
 
 
 def _is_plain_variant(branch: Branch) -> bool:

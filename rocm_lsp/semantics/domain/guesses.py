@@ -23,6 +23,7 @@ _OTHER_VENDOR = re.compile(
 )
 _CUDA = re.compile(r"(?<![a-z])(?:cuda|cudnn|cublas|nvml|nvlink|nvcc|nv)(?![a-z])")
 _PRESENCE = re.compile(r"(?:^|_)(?:has|have|available|installed|found|present)(?:_|$)")
+_ALWAYS_THERE = re.compile(r"cuda|gpu|torch|triton|accelerator|device|fp8|bf16|dist|is_available$")
 _QUESTION = re.compile(r"^(?:is|on|can|supports?|check|requires?)_|_(?:supported|enabled)$")
 _TORCH_RELEASE = re.compile(
     r"(?:^|_)(?:py)?torch_?(?:v?\d|ver|release|ge|gte?|lte?|le|greater|less|at_)"
@@ -56,6 +57,11 @@ def may_be_vendor_test(name: str, called: bool) -> bool:
 
 def asks_presence(name: str) -> bool:
     return _PRESENCE.search(name.lower()) is not None
+
+
+def asks_for_optional_package(name: str) -> bool:
+    """And not for a GPU, for what torch brings along, or for a feature of either."""
+    return asks_presence(name) and not _ALWAYS_THERE.search(name.lower())
 
 
 def is_unread(name: str) -> bool:

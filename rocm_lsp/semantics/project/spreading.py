@@ -47,14 +47,18 @@ def with_imports(project: Project, files: list[Path]) -> list[Path]:
     """These, and all of the repository's that they lead to."""
     found = dict.fromkeys(pending := list(files))
     for path in pending:
-        for line in project.imports(path):
-            source = project.find(path, line.module, line.level)
-            below = (project.submodule(path, line, source, name) for name, _ in line.names if name)
-            for each in (source, *below):
-                if each and each not in found:
-                    found[each] = None
-                    pending.append(each)
+        for each in imported_by(project, path):
+            if each not in found:
+                found[each] = None
+                pending.append(each)
     return pending
+
+
+def imported_by(project: Project, path: Path) -> Iterator[Path]:
+    for line in project.imports(path):
+        source = project.find(path, line.module, line.level)
+        below = (project.submodule(path, line, source, name) for name, _ in line.names if name)
+        yield from filter(None, (source, *below))
 
 
 def _note_carried(
