@@ -95,4 +95,5 @@ def _also_matches(context: Context, text: str, entry: Entry, is_nvidias: bool) -
     # Beside other AMD messages than torch's, it is the text of some other program.
     if any(_AMD_MESSAGE.match(other) and not _error_text(other) for other in others):
         return True
-    return "memory" in there and uses(context, "torch.cuda.OutOfMemoryError")
+    catches_any = "out of memory" in others or uses(context, "torch.cuda.OutOfMemoryError")
+    return "memory" in there and catches_any

@@ -28,6 +28,7 @@ _QUESTION = re.compile(r"^(?:is|on|can|supports?|check|requires?)_|_(?:supported
 _TORCH_RELEASE = re.compile(
     r"(?:^|_)(?:py)?torch_?(?:v?\d|ver|release|ge|gte?|lte?|le|greater|less|at_)"
 )
+_HAS_TORCH = re.compile(r"(?:is_)?(?:py)?torch_(?:available|installed)|(?:has|have)_(?:py)?torch")
 _BARE_FLAGS = ("rocm", "hip", "amd", "jetson", "nvidia")
 _ANY_QUESTION = re.compile(r"^(?:is|has|on)_|_available$")
 _NOT_WORTH_READING = frozenset(["", "torch", "triton", "jax", "numpy", *sys.stdlib_module_names])
@@ -121,6 +122,8 @@ def _reading(dotted: str, called: bool) -> bool | Axes:
     words = _WORD_BREAK.sub("_", name).lower().strip("_")
     if _TORCH_RELEASE.search(words):
         return Axis.RELEASE
+    if _HAS_TORCH.fullmatch(words):
+        return True
     if words == "platform_version":
         return Axis.VENDOR  # JAX's starts with "cuda" or "rocm".
     if not (asks_presence(words) or _QUESTION.search(words) or words in _BARE_FLAGS):
