@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import threading
+from copy import deepcopy
 from itertools import count
 
 from rocm_lsp.text.lines import LINE_END
@@ -76,9 +77,14 @@ class RawClient:
         self.send(id=request_id, method=method, **({"params": params} if params else {}))
         return self.answer_to(request_id)
 
-    def initialize(self, capabilities=None, **params):
+    def initialize(self, capabilities=None, *, takes_actions=True, **params):
         params = {"processId": None, "rootUri": self.folder.as_uri(), **params}
-        answer = self.request("initialize", capabilities=capabilities or {}, **params)
+        capabilities = deepcopy(capabilities or {})
+        if takes_actions:
+            actions = capabilities.setdefault("textDocument", {}).setdefault("codeAction", {})
+            actions["codeActionLiteralSupport"] = {"codeActionKind": {"valueSet": []}}
+            actions["isPreferredSupport"] = True
+        answer = self.request("initialize", capabilities=capabilities, **params)
         self.offered = answer["result"]["capabilities"]
         self.notify("initialized")
         return self

@@ -35,8 +35,13 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
     check = commands.add_parser("check", help="check files and folders", allow_abbrev=False)
     _add_check_options(check)
 
-    explain = commands.add_parser("explain", help="explain a rule or an API")
-    explain.add_argument("name", metavar="CODE|NAME", help="such as ROC101 or torch.version.hip")
+    explain = commands.add_parser("explain", help="explain a rule, an API or an error")
+    explain.add_argument(
+        "words",
+        nargs="*",
+        metavar="CODE|NAME|TEXT",
+        help="ROC101, torch.version.hip or an error's text; default: a log on standard input",
+    )
 
     doctor = commands.add_parser("doctor", help="describe this machine's torch, GPUs and settings")
     _add_python_option(doctor.add_argument)

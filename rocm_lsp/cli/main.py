@@ -59,7 +59,7 @@ def _run(arguments: Namespace) -> int:
     if arguments.command == "explain":
         from rocm_lsp.cli.explain import run_explain
 
-        return run_explain(arguments.name)
+        return run_explain(arguments.words)
     if arguments.command == "doctor":
         from rocm_lsp.cli.doctor import run_doctor
 

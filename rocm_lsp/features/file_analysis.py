@@ -78,8 +78,9 @@ class FileAnalysis:
         from rocm_lsp.rules.project.files import check_file
         from rocm_lsp.rules.project.review import Review
 
+        settings = self.settings
         review = Review(
-            self.text, self.settings.gpus, self.settings.platforms, self.name, self._read
+            self.text, settings.gpus, settings.platforms, self.name, self._read, settings.pins
         )
         try:
             check_file(review, kind)

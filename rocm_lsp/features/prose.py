@@ -19,11 +19,12 @@ _HEADINGS = {
 }
 
 
-def describe(entry: Entry) -> str:
+def describe(entry: Entry, for_target: str = "") -> str:
+    """What is said of the user's own GPUs takes the place of the details."""
     message = entry.message
     if entry.verdict is Verdict.WORKS:
         message = message.replace(" on ROCm.", ".", 1)  # The heading says so.
-    paragraphs = [f"**{_HEADINGS[entry.verdict]}.** {message}", entry.detail]
+    paragraphs = [f"**{_HEADINGS[entry.verdict]}.** {message}", for_target or entry.detail]
     return "\n\n".join(filter(None, [*paragraphs, source_links(entry.sources)]))
 
 

@@ -140,7 +140,9 @@ class Workspace:
         return bool(last and last.text == text and last.settings == settings and last.is_current)
 
     def _project(self, settings: Settings) -> Project:
-        worlds = worlds_for(settings.gpus, settings.platforms, settings.min_torch)
+        worlds = worlds_for(
+            settings.gpus, settings.platforms, settings.min_torch, settings.pins, settings.gpu_names
+        )
         key = (settings.root, worlds, settings.interpreter, frozenset(self.folders))
         room = MOST_MODULES + _MORE_FOR_EACH_FILE * len(self._buffers)
         if key not in self._projects:

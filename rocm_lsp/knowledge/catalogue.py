@@ -83,7 +83,7 @@ def _entries(tables: dict[str, Any]) -> Iterator[Entry]:
     for kind, named in tables.items():
         for name, table in named.items():
             fields = {"checked": checked, **_fields(table), "verdict": Verdict(table["verdict"])}
-            for key in fields.keys() & {"since", "deprecated", "fixed_in"}:
+            for key in fields.keys() & {"since", "deprecated", "fixed_in", "fails_from"}:
                 fields[key] = _release(fields[key])
             if "value" in fields:
                 fields["value"] = Values(**fields["value"])

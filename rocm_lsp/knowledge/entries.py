@@ -55,6 +55,12 @@ class Kind(str, Enum):
     """A container image as `name:tag`; may hold `*`."""
     SETTING = "setting"
     """An option, or `key=value`, that gives a container or a job its GPUs."""
+    ARGUMENT = "argument"
+    """A label for some `values` where they are `given_to` a call."""
+    TRACE_NAME = "trace-name"
+    """A runtime call, as a profiler's trace names it."""
+    MESSAGE = "message"
+    """A part of an error's text. `text` is its likely cause, and `instead` the remedy."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +108,30 @@ class Entry:
     """`amd`, `wsl`, `windows`, or `all` for a name that exists nowhere."""
     fixed_in: Release | None = None
     """The torch release from which it no longer fails."""
+    fails_from: Release | None = None
+    mild_when_old: bool = False
+    """It is only advice where the project also admits a release that has it mended."""
+    only_when_called: bool = False
+    """The AttributeError comes from inside the call, so the name itself can be imported."""
     value: Values | None = None
+    versions: tuple[str, ...] = ()
+    """The releases of a distribution that it holds for, as specifiers of which one must match."""
+    given_to: tuple[str, ...] = ()
+    """Each is `callee(keyword)` or `callee(keyword@position)`, and the callee may hold `*`."""
+    values: tuple[str, ...] = ()
+    """Strings, qualified names, `True`, or `key=value` in a dictionary. They may hold `*`."""
+    gpus: tuple[str, ...] = ()
+    """The gfx targets that it holds for, if not all."""
+    beside: str = ""
+    """A function that the same block must call."""
+    unless: str = ""
+    """A word that shows the matter to be dealt with: in the project, or among what is installed."""
+    words: tuple[str, ...] = ()
+    """Text that code which meets it has, if no other GPU word shows that."""
+    by_gpu: str = ""
+    """The topic on which a hover speaks of the chosen GPUs: see `knowledge/topics.py`."""
+    codes: tuple[str, ...] = ()
+    """The rules whose findings can lead to a message."""
     rule: str = ""
     """The rule that reports every use that the target reaches, when no more judgement is needed."""
 
@@ -117,10 +146,13 @@ class TorchRelease:
     torchvision: str
     """The first version that goes with it. So do the later ones of the same minor."""
     torchaudio: str
+    triton: str = ""
     cuda: int | None = None
     """The major version of CUDA in its default build."""
     indexes: tuple[str, ...] = ()
     """The ROCm versions of PyTorch's indexes that have it, oldest first."""
+    hip: str = ""
+    """HIP's version on the newest of those, where it is far from ROCm's."""
     has_unknown_indexes: bool = False
     new_gpus: tuple[str, ...] = ()
     """The targets that its builds there have kernels for, besides those of earlier releases."""
@@ -147,6 +179,10 @@ class Gpu:
     """Whether Triton accepts `input_precision="tf32"`."""
     clusters: bool
     """Whether Triton accepts `num_ctas` above 1."""
+    fused_attention: str
+    """`yes`, `no`, or `experimental` where a variable has to allow it."""
+    shared_memory: int
+    """What one block may have, in KiB."""
     arch_name: str
     """An example of `gcnArchName`, feature suffixes included."""
     device_name: str

@@ -16,6 +16,7 @@ _AS_NAME = r"(?<!\w){}(?!\w)"
 _AS_COMMAND = r"""(?:(?<=["'])|(?<=-m )|(?<=uv )|(?<=}} )){0}3?["' ]|{0}\.main"""
 
 _STEMS = ("cuda", "cudnn", "rocm", "nvidia", "nvml", "gfx", "_visible_devices", "torch.cpu")
+_QUOTED = ("ptx", "cubin", "sass")
 _OF_RULES = {
     **dict.fromkeys(("rsmi_", "executionprovider", "check_requirements"), _ANYWHERE),
     **dict.fromkeys(("float8_", "float4_"), _ANYWHERE),
@@ -25,6 +26,9 @@ _OF_RULES = {
     **dict.fromkeys(("init_process_group", "inferencesession"), _AS_NAME),
     **dict.fromkeys(('"cu"', "'cu'", '+cu"', "+cu'"), _ANYWHERE),
     **dict.fromkeys(("hip", "amd"), _AS_WORD),
+    **dict.fromkeys((*(q + word + q for word in _QUOTED for q in "\"'"), "0x1002"), _ANYWHERE),
+    **dict.fromkeys(("waves_per_eu", "matrix_instr_nonkdim", "kpack", "num_stages"), _AS_NAME),
+    **dict.fromkeys(("sdpa_kernel", "enable_math", "memory_efficient_attention"), _ANYWHERE),
     "tf32": _AS_NAME,
     "pip": _AS_COMMAND,
 }
@@ -49,7 +53,9 @@ def has_gpu_word(text: str) -> bool:
 def is_gpu_text(text: str) -> bool:
     """Whether a string may deserve a finding or a hover."""
     kinds = (Kind.VARIABLE, Kind.BACKEND, Kind.TOOL)
-    return any(catalogue().get(kind, text) for kind in kinds) or has_gpu_word(text)
+    return (
+        any(catalogue().get(kind, text) for kind in kinds) or text in _QUOTED or has_gpu_word(text)
+    )
 
 
 def has_notable_word(code: str) -> bool:
@@ -99,6 +105,7 @@ def _harmless_calls() -> frozenset[str]:
 def _searcher() -> tuple[BytesAhoCorasick, list[re.Pattern[bytes] | None]]:
     words = dict.fromkeys(_STEMS, _ANYWHERE) | _OF_RULES
     for entry in catalogue().entries:
+        words |= dict.fromkeys(entry.words, _ANYWHERE)
         for name in map(str.lower, (entry.name, *entry.also)):
             covered = any(stem in name for stem in _STEMS) or re.search(r"[._]hip(?![a-z])", name)
             if not covered and (word := _word(entry, name)):

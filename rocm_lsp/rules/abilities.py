@@ -13,8 +13,6 @@ from rocm_lsp.semantics.domain.values import Const, Ref
 from rocm_lsp.semantics.domain.worlds import Mask, Worlds, union
 from rocm_lsp.semantics.index.purposes import SHOWS_TEXT
 
-_FUSED_ATTENTION = ("gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201")
-"""As the catalogue has it for `SDPBackend.FLASH_ATTENTION`."""
 _PLAIN = (".to", ".bfloat16", ".half", "int", "bool", "torch._scaled_mm")
 
 
@@ -70,7 +68,7 @@ TF32 = Ability(
 FLASH_ATTENTION = Ability(
     "flash attention",
     ("torch.nn.attention.SDPBackend.FLASH_ATTENTION", "torch.backends.cuda.enable_flash_sdp"),
-    lambda gpu: gpu.name in _FUSED_ATTENTION,
+    lambda gpu: gpu.fused_attention == "yes",
 )
 MIXED_PRECISION = Ability(
     "mixed precision",

@@ -17,10 +17,11 @@ def addressed(message: str, worlds: Worlds, mask: Mask) -> str:
     if len(platforms) < len(worlds.platforms):
         parts.append(f"under {listing(platforms)}")
     releases = [release for release, bits in worlds.by_release.items() if bits & mask]
-    if releases and releases[-1] != worlds.releases[-1]:
-        parts.append(f"through torch {release_name(releases[-1])}")
-    elif releases and releases[0] != worlds.floor:
-        parts.append(f"from torch {release_name(releases[0])}")
+    if releases:
+        first, last = releases[0], releases[-1]
+        starts, ends = first > worlds.admitted_releases[0], last < worlds.admitted_releases[-1]
+        parts += [f"from torch {release_name(first)}"] * starts
+        parts += [f"through {'' if starts else 'torch '}{release_name(last)}"] * ends
     text = " ".join(parts)
     return f"{text[0].upper()}{text[1:]}: {message}" if text else message
 

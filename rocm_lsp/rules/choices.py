@@ -12,6 +12,7 @@ from rocm_lsp.rules.arms import Arm, Branch
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.evidence import events_in, values_of
 from rocm_lsp.semantics.domain.events import Binding, Call, Event, Failure, Import, Use
+from rocm_lsp.semantics.domain.guesses import asks_for_optional_package
 from rocm_lsp.semantics.domain.values import Closure, Const, Function, Map, Seq, Unknown, Value
 from rocm_lsp.semantics.python.tensors import METHODS
 from rocm_lsp.syntax.blocks import Block
@@ -150,3 +151,20 @@ def _is_portable(context: Context, event: Event) -> bool:
         is_launch = not name and any(node is event.node for node, _ in _helpers(context))
         return is_launch or bool(METHODS.fullmatch(name)) or _is_local(context, event)
     return not isinstance(event, Failure)
+
+
+def tests_for_package(context: Context, test: ast.expr) -> bool:
+    """Whether it is a flag or a helper that tries an import of something optional."""
+    name = dotted_name(test.func if isinstance(test, ast.Call) else test)
+    helpers = [call.target for call in context.events_at(test, Call) if call.target]
+    blocks = [(each.module, each.block) for each in helpers]
+    blocks += (
+        (context.module, each) for each in context.module.binders(name) if not each.is_import
+    )
+    if not blocks:
+        return asks_for_optional_package(name)
+    users = (Context(*each) for each in blocks)
+    tried = (
+        e.name for user in users for e in user.events(Import) if user.enclosing(e.node, ast.Try)
+    )
+    return any(each.partition(".")[0] not in _EVERYWHERE for each in tried)

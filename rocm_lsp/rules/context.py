@@ -59,7 +59,7 @@ class Context:
         return event.reach & self._entries[key] & self.worlds.real & ~self.stopped
 
     def targets(self, event: Event, exception: str = "") -> Mask:
-        amd = self.worlds.amd
+        amd = self.worlds.amd & self.worlds.admitted
         return self.reach(event, exception) & amd if event.reach & amd else 0
 
     def is_amd_arm(self, event: Event) -> bool:

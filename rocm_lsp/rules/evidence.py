@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from rocm_lsp.knowledge.catalogue import catalogue
-from rocm_lsp.knowledge.entries import Entry, Kind
+from rocm_lsp.knowledge.entries import Entry, Gpu, Kind, Verdict
 from rocm_lsp.rules.context import Context
 from rocm_lsp.semantics.domain.events import (
     Binding,
@@ -21,6 +21,7 @@ from rocm_lsp.semantics.domain.events import (
 )
 from rocm_lsp.semantics.domain.facts import api, module_entry
 from rocm_lsp.semantics.domain.values import NO_ORIGINS, Imported, Origins, Ref, Site, Value
+from rocm_lsp.semantics.domain.worlds import Mask, union
 from rocm_lsp.syntax.blocks import BlockKind
 from rocm_lsp.syntax.nodes import last_name, walk
 
@@ -175,3 +176,17 @@ def _is_amds(entry: Entry | None) -> bool:
 @cache
 def _is_amds_name(name: str) -> bool:
     return _AMDS_OWN.search(name) is not None
+
+
+def in_project(context: Context, word: str) -> bool:
+    """Whether any file has the word, as a launch script has the name of a variable that it sets."""
+    return bool(context.module.project.mentions.files(word, context.module.path))
+
+
+def on_gpus(context: Context, holds: Callable[[Gpu], bool]) -> Mask:
+    return union(mask for gpu, mask in context.worlds.by_gpu.items() if holds(gpu))
+
+
+def of_release(context: Context, worlds: Mask, verdict: Verdict) -> Verdict:
+    """What only hits releases older than the one that gets installed is advice."""
+    return verdict if worlds & context.worlds.latest else Verdict.ADVICE

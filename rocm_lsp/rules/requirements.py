@@ -6,10 +6,13 @@ from urllib.parse import unquote
 
 from packaging.markers import Marker
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
+from rocm_lsp.knowledge.releases import near
 from rocm_lsp.semantics.domain.values import HOLE
 from rocm_lsp.semantics.domain.vendors import vendor_of
 
@@ -78,7 +81,7 @@ def distribution(text: str) -> Entry | None:
     return judge(requirement) if applies(requirement.marker, ["linux"]) else None
 
 
-def judge(requirement: Requirement) -> Entry | None:
+def judge(requirement: Requirement, platforms: Sequence[str] = ()) -> Entry | None:
     """The entry for a requirement, unless the ordinary package is fine on ROCm."""
     name = canonicalize_name(requirement.name)
     extras = map(canonicalize_name, sorted(requirement.extras))
@@ -86,13 +89,27 @@ def judge(requirement: Requirement) -> Entry | None:
     if "github.com/nvidia/" in (requirement.url or "").lower():
         names.append(f"nvidia-{name}")
     entry = next(filter(None, (catalogue().get(Kind.DISTRIBUTION, each) for each in names)), None)
+    if entry and entry.fails_on != "amd" and entry.fails_on not in platforms:
+        entry = None
     if has_rocm_build(requirement):
         return None
     if entry and entry.verdict.is_problem:
         return entry
     if has_cuda_build(requirement):
         return cuda_build(name in TORCH_FAMILY)
-    return entry if entry and entry.verdict is Verdict.ADVICE else None
+    is_advice = entry and entry.verdict is Verdict.ADVICE and _is_in_range(requirement, entry)
+    return entry if is_advice else None
+
+
+def _is_in_range(requirement: Requirement, entry: Entry) -> bool:
+    """An installer takes the newest release that is allowed, or keeps the oldest."""
+    if not entry.versions or requirement.url:
+        return not entry.versions
+    specifier = SpecifierSet(",".join(str(e).partition("+")[0] for e in requirement.specifier))
+    bounds = (each for part in (str(specifier), *entry.versions) for each in near(part))
+    allowed = sorted(specifier.filter([*bounds, Version("9999")]))
+    ends = (*allowed[:1], *allowed[-1:])
+    return any(SpecifierSet(versions).contains(end) for versions in entry.versions for end in ends)
 
 
 def has_rocm_build(requirement: Requirement) -> bool:

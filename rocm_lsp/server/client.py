@@ -6,6 +6,13 @@ from typing import Any
 
 from lsprotocol import types
 
+_OF_LITERALS = (
+    "code_action_literal_support",
+    "is_preferred_support",
+    "disabled_support",
+    "data_support",
+)
+
 
 @dataclass(frozen=True)
 class Client:
@@ -16,6 +23,8 @@ class Client:
     refreshes_hints: bool
     renders_markdown: bool
     resolves_edits: bool
+    takes_actions: bool
+    prefers_actions: bool
     shows_disabled_actions: bool
     checks_edit_versions: bool
     answers_configuration: bool
@@ -48,6 +57,9 @@ class Client:
             renders_markdown=types.MarkupKind.Markdown in hover_formats[:1],
             resolves_edits=bool(get("text_document.code_action.data_support"))
             and "edit" in resolvable,
+            # Each of the later capabilities is about such literals, and so implies them.
+            takes_actions=any(get(f"text_document.code_action.{each}") for each in _OF_LITERALS),
+            prefers_actions=bool(get("text_document.code_action.is_preferred_support")),
             shows_disabled_actions=bool(get("text_document.code_action.disabled_support")),
             checks_edit_versions=bool(get("workspace.workspace_edit.document_changes")),
             answers_configuration=bool(get("workspace.configuration")),

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcInternalError
+from pygls.exceptions import JsonRpcInternalError, JsonRpcMethodNotFound
 from pygls.lsp.server import LanguageServer
 
 from rocm_lsp.server.client import Client
@@ -55,6 +55,8 @@ class Server(LanguageServer):
         )
 
     def report_server_error(self, error: Exception, source: Any) -> None:
+        if isinstance(error, JsonRpcMethodNotFound):
+            return  # The client has its answer, and may ask for what it likes.
         self.messages.log_exception(error)
         # pygls reports a result that it could not serialise this way, and sends no answer.
         if source is JsonRpcInternalError and self.protocol.msg_id is not None:

@@ -34,6 +34,13 @@ def hover_at(tmp_path, code):
         ("os.environ['NCCL_DE$BUG'] = 'INFO'", "NCCL_DEBUG", "RCCL"),
         ("os.getenv('ROCR_VISIBLE_$DEVICES')", "ROCR_VISIBLE_DEVICES", "ROCR"),
         ("os.system('watch nvidia-$smi -L')", "nvidia-smi", "amd-smi"),
+        ("torch.comp$ile(model)", "compile", "Inductor"),
+        ("torch.compile(model, mode='max-auto$tune')", "'max-autotune'", "matmul templates"),
+        ("torch.nn.parallel.Distributed$DataParallel(m)", "DistributedDataParallel", "RCCL"),
+        ("from torch.distributed.fsdp import fully_$shard", "fully_shard", "FSDP"),
+        ("torch.profiler.pro$file()", "profile", "hipLaunchKernel"),
+        ("os.environ['MIOPEN_FIND_$MODE'] = '2'", "MIOPEN_FIND_MODE", "FAST"),
+        ("os.environ['TORCH_NCCL_BLOCK$ING_WAIT'] = '1'", "TORCH_NCCL_BLOCKING_WAIT", "itself"),
         ("import tenso$rrt", "tensorrt", "ROC101"),
         ("torch.device('ro$cm')", "'rocm'", "ROC301"),
         ("if torch.version.cuda:\n    import tenso$rrt", "tensorrt", "MIGraphX"),
@@ -83,6 +90,12 @@ def test_leaves_the_rest_to_other_servers(tmp_path, code):
 )
 def test_names_the_guard(tmp_path, code, note):
     assert note in hover_at(tmp_path, code)[0].markdown
+
+
+def test_it_speaks_of_the_chosen_gpus(tmp_path):
+    (tmp_path / "rocm-lsp.toml").write_text('gpus = ["MI300X", "MI250X", "gfx1030"]')
+    found, _ = hover_at(tmp_path, "torch.bfloat$16")
+    assert "On MI300X and MI250X, it is native. On gfx1030, there are no" in found.markdown
 
 
 def test_a_method_of_another_class_is_not_torchs(tmp_path):

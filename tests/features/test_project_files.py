@@ -46,7 +46,7 @@ def test_a_magic_is_fixed_in_its_cell(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "part"),
     [
-        ("requirements.txt", "Bits¦AndBytes>=0.45", "holds ROCm libraries"),
+        ("requirements.txt", "Bits¦AndBytes>=0.45", "holds the ROCm libraries"),
         ("requirements.txt", "to¦rch==2.4.0+cu121", "selects a CUDA build"),
         ("requirements-cuda.txt", "tensor¦rt", "Not reported in this file"),
         ("requirements.txt", "numpy  # tensor¦rt", None),

@@ -1,11 +1,13 @@
 """Holds the compile-time Triton rules against Triton, which compiles for AMD without a GPU."""
 
 import runpy
+from pathlib import Path
 
 import pytest
 
 from fixtures import analyse
 from rocm_lsp.knowledge.catalogue import catalogue
+from rocm_lsp.knowledge.topics import NVIDIA_OPTIONS
 
 triton = pytest.importorskip("triton", reason="Triton has wheels for Linux only")
 
@@ -30,6 +32,10 @@ CASES = [
     ("gfx942", ASSEMBLY.format("v_mov_b32 $0, $1", c="v"), {}),
     ("gfx942", "cuda_libdevice.exp(x)", {}),
     ("gfx942", "libdevice.exp(x)", {}),
+    ("gfx942", "libdevice.div_rn(x, x)", {}),
+    ("gfx942", "libdevice.nearbyint(x)", {}),
+    ("gfx942", "x.to(tl.float8e4b15).to(tl.float32)", {}),
+    ("gfx1030", "x", {}),
     ("gfx942", "x + tl.extra.cuda.smid()", {}),
     ("gfx942", 'tl.dot(x, x, input_precision="tf32x3")', {}),
     ("gfx90a", "tl.dot(x, x, allow_tf32=True)", {}),
@@ -62,8 +68,16 @@ def test_we_report_what_does_not_compile(gpu, expression, options, tmp_path, mon
     assert compiles != bool(analyse(path).findings)
 
 
-@pytest.mark.parametrize("option", ["maxnreg", "launch_pdl", "ptx_options", "ptx_version"])
+@pytest.mark.parametrize("option", NVIDIA_OPTIONS)
 def test_the_amd_backend_lacks_nvidias_options(option):
     amd = triton.compiler.make_backend(target("gfx942")).parse_options({})
     assert hasattr(amd, "num_warps")
     assert not hasattr(amd, option)
+
+
+@pytest.mark.parametrize(("gpu", "stages"), [("gfx942", 3), ("gfx950", 2), ("gfx1100", 4)])
+def test_our_estimate_of_shared_memory_is_close_and_not_above(gpu, stages, tmp_path, monkeypatch):
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+    oracle = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "shared_memory.py"))
+    case = (oracle["masked"], {"M": 64, "N": 64, "K": 32}, stages, "fp16")
+    assert 0.4 < oracle["estimate"](*case) / oracle["compiled"](*case, gpu) <= 1

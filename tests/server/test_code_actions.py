@@ -12,7 +12,11 @@ def f(n):
 FIX_ALL = "source.fixAll.rocm-lsp"
 RESOLVING = {
     "textDocument": {
-        "codeAction": {"dataSupport": True, "resolveSupport": {"properties": ["edit"]}}
+        "codeAction": {
+            "dataSupport": True,
+            "disabledSupport": True,
+            "resolveSupport": {"properties": ["edit"]},
+        }
     },
     "workspace": {"workspaceEdit": {"documentChanges": True}},
 }
@@ -41,6 +45,23 @@ def test_a_plain_client_gets_every_edit_at_once(start):
     assert fix_all["kind"] == FIX_ALL
     assert_all_safe_fixes(applied(SOURCE, fix_all["edit"]["changes"][client.uri()]))
     assert client.actions(4, only=["quickfix"]) == [safe, unsafe, suppress]
+
+
+def test_a_client_that_knows_no_action_literals_gets_none(start):
+    client = start().initialize(takes_actions=False)
+    client.open(SOURCE)
+    assert client.actions(4, only=["quickfix"]) == []
+
+
+def test_an_unknown_request_is_refused_and_not_logged(start):
+    client = start().initialize()
+    assert client.request("$/unknown")["error"]["code"] == -32601
+    client.request("shutdown")
+    assert not [
+        each
+        for each in client.seen
+        if each.get("method") == "window/logMessage" and "Traceback" in each["params"]["message"]
+    ]
 
 
 def test_resolving_is_repeatable_and_refuses_an_old_version(start):

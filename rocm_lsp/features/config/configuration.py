@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rocm_lsp.features.config.options import Options
+from rocm_lsp.features.config.pins import pins_of
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.config.torch_floor import PROJECT_FILES, may_set_floor, torch_floor
 from rocm_lsp.features.files.project_files import read_toml, until_changed
@@ -38,6 +39,7 @@ def configure(folder: Path, overrides: Options, *, isolated: bool = False) -> Co
     inside, outside = ancestors[: ancestors.index(root) + 1], ancestors[ancestors.index(root) + 1 :]
     if floor := torch_floor(inside) or torch_floor(_in_same_project(root, outside)):
         settings = replace(settings, min_torch=floor)
+    settings = replace(settings, pins=pins_of([*inside, *_in_same_project(root, outside)]))
     settings = overrides.over(options.over(settings))
     problems = options.problems + overrides.problems
     if settings.interpreter and not os.path.lexists(root / settings.interpreter):

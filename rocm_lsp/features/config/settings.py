@@ -7,7 +7,9 @@ from pathlib import Path
 from rocm_lsp.features.files.patterns import compile_patterns
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Gpu, Release, Verdict, release_name
+from rocm_lsp.knowledge.releases import NO_PINS, Pins
 from rocm_lsp.rules.model import Rule
+from rocm_lsp.semantics.domain.worlds import RELEASES
 
 ALL = "ALL"
 PLATFORMS = ("linux", "wsl", "windows")
@@ -22,6 +24,8 @@ class Settings:
     """As the user chose them, in the catalogue's spelling. Empty where `gpus` is not set."""
     platforms: tuple[str, ...] = ("linux", "wsl")
     min_torch: Release = (2, 4)
+    pins: Pins = NO_PINS
+    """From the project's own requirements."""
     select: tuple[str, ...] = (ALL,)
     ignore: tuple[str, ...] = ()
     per_file_ignores: tuple[tuple[str, tuple[str, ...]], ...] = ()
@@ -56,7 +60,11 @@ class Settings:
         gpus, platforms = ", ".join(gpu.name for gpu in self.gpus), " and ".join(self.platforms)
         if self.gpus == self.default(self.root).gpus:
             gpus = f"{self.gpus[0].name} and every later AMD GPU"
-        return f"{gpus}, on {platforms}, with torch {release_name(self.min_torch)} or later"
+        later = [each for each in RELEASES if each >= self.min_torch]
+        newest = max(filter(self.pins.admits_torch, later), default=RELEASES[-1])
+        end = "or later" if newest == RELEASES[-1] else f"to {release_name(newest)}"
+        end = "only" if newest == self.min_torch != RELEASES[-1] else end
+        return f"{gpus}, on {platforms}, with torch {release_name(self.min_torch)} {end}"
 
     def excludes(self, path: Path, *, folder: bool = False) -> bool:
         return bool(self.exclude) and self._matches(self.exclude, path, folder=folder)

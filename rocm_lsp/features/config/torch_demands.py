@@ -17,6 +17,7 @@ from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.requirements import read_requirements
 
 _LARGEST = 1_000_000
+_MOST_INCLUDES = 64
 _INCLUDE = re.compile(r"(?:-r|--requirement|-c|--constraint|file:)[\s=]*(\S.*)")
 _CLAUSE = r"(?:[<>!~=]=?|===)[ \t]*\d[\w.*+]*"
 _INSTALLED = re.compile(
@@ -55,6 +56,15 @@ def demands_of(path: Path) -> Demands:
             }
             readers.get(format_of(path) or Format.REQUIREMENTS, _requirements)(path, demands)
     return demands
+
+
+def demands_with_includes(path: Path) -> Iterator[Demands]:
+    paths = [path]
+    for each in paths:
+        if demands := demands_of(each):
+            yield demands
+            paths += [included for included in demands.includes if included not in paths]
+            del paths[_MOST_INCLUDES:]
 
 
 def _include(path: Path, name: str, demands: Demands) -> None:

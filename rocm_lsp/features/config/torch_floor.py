@@ -12,7 +12,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from rocm_lsp.features.config.settings import Settings
-from rocm_lsp.features.config.torch_demands import demands_of
+from rocm_lsp.features.config.torch_demands import demands_with_includes
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Release
 from rocm_lsp.semantics.domain.worlds import RELEASES
@@ -45,6 +45,10 @@ def torch_floor(folders: Iterable[Path]) -> Release | None:
     return min(floors, default=None)
 
 
+def declaring_files(folder: Path) -> list[Path]:
+    return [path for path in _listing(folder)[0] if path.name in PROJECT_FILES]
+
+
 def may_set_floor(name: str) -> bool:
     """Whether a folder that holds a file or folder of this name may have a floor of its own."""
     if name.endswith(".py"):
@@ -73,7 +77,7 @@ def _files_in(folder: Path) -> tuple[list[Path], list[Path]]:
         others += found
         if _FOLDER_OF_LISTS.fullmatch(inner.parts[len(folder.parts)]):
             pending += deeper[: max(_MOST_FILES - len(pending), 0)]
-    return [path for path in files if path.name in PROJECT_FILES], others[:_MOST_FILES]
+    return declaring_files(folder), others[:_MOST_FILES]
 
 
 def _listing(folder: Path) -> tuple[list[Path], list[Path]]:
@@ -100,14 +104,9 @@ def _listed_at(folder: Path, _stamp: int) -> tuple[list[Path], list[Path]]:
 def _floors(path: Path, *, is_declared: bool) -> list[Release]:
     """Several requirements of torch are alternatives. An extra can only narrow what is required."""
     required, optional = [], []
-    paths = [path]
-    # The list grows as includes are found.
-    for each in paths:
-        if demands := demands_of(each):
-            required += _bounds(tuple(demands.required))
-            optional += _bounds(tuple(demands.optional))
-            paths += [included for included in demands.includes if included not in paths]
-            del paths[_MOST_FILES:]
+    for demands in demands_with_includes(path):
+        required += _bounds(tuple(demands.required))
+        optional += _bounds(tuple(demands.optional))
     if bounded := list(filter(None, required)):
         return bounded
     return [*filter(None, optional), *[_USUAL] * bool(required and is_declared)]

@@ -15,11 +15,16 @@ from rocm_lsp.features.notebook_analysis import NotebookAnalysis
 from rocm_lsp.features.prose import code_span, describe, plain, source_links, summary
 from rocm_lsp.features.torch_build import installed_torch
 from rocm_lsp.features.workspace import AnyAnalysis, python_of
+from rocm_lsp.knowledge.arguments import argument_entry
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
+from rocm_lsp.knowledge.topics import TOPICS
+from rocm_lsp.rules.arguments import catalogued_arguments
+from rocm_lsp.rules.audience import listing
 from rocm_lsp.rules.context import Context
 from rocm_lsp.semantics.domain import facts
-from rocm_lsp.semantics.domain.events import Import, Literal, Use
+from rocm_lsp.semantics.domain.events import Call, Import, Literal, Use
+from rocm_lsp.semantics.domain.values import Const
 from rocm_lsp.semantics.project.installed import find_environment
 from rocm_lsp.syntax.formats import Format
 from rocm_lsp.syntax.nodes import walk
@@ -59,7 +64,8 @@ def hover(analysis: AnyAnalysis, offset: int) -> Hover | None:
         subject = None if any(each.verdict.is_problem for each in findings) else subject
     sections = []
     if subject:
-        sections += [describe(subject.entry), _installed(analysis.settings, subject.entry)]
+        sections.append(describe(subject.entry, _for_chosen_gpus(analysis.settings, subject.entry)))
+        sections.append(_installed(analysis.settings, subject.entry))
         sections.append(subject.guard)
     for finding in findings:
         title = f"**{finding.rule.code} {finding.rule.name}**"
@@ -88,6 +94,16 @@ def _outside_python(analysis: AnyAnalysis, offset: int) -> _Subject | None:
     return _Subject(*found, f"**Not reported in this file:** {guard}." if is_excused else "")
 
 
+def _for_chosen_gpus(settings: Settings, entry: Entry) -> str:
+    if not (entry.by_gpu and settings.gpu_names):
+        return ""
+    groups: dict[str, list[str]] = {}
+    for name in settings.gpu_names:
+        if gpu := catalogue().gpu(name):
+            groups.setdefault(TOPICS[entry.by_gpu](gpu), []).append(name)
+    return " ".join(f"On {listing(names)}, {clause}." for clause, names in groups.items())
+
+
 def _installed(settings: Settings, entry: Entry) -> str:
     """What a field of `torch.version` holds in the user's environment."""
     owner, _, name = entry.name.rpartition(".")
@@ -113,7 +129,7 @@ def _subject(analysis: Analysis, offset: int) -> _Subject | None:
     candidates = [
         (span, entry, event)
         for event in context.evaluation.events
-        if isinstance(event, Use | Import | Literal) and not event.in_helper
+        if isinstance(event, Use | Import | Literal | Call) and not event.in_helper
         for span, entry in _named_by(analysis, context, event, offset)
     ]
     if not candidates:
@@ -127,7 +143,7 @@ def _subject(analysis: Analysis, offset: int) -> _Subject | None:
 
 
 def _named_by(
-    analysis: Analysis, context: Context, event: Use | Import | Literal, offset: int
+    analysis: Analysis, context: Context, event: Use | Import | Literal | Call, offset: int
 ) -> Iterator[tuple[Span, Entry]]:
     node = event.statement if isinstance(event, Import) else event.node
     document = context.module.document
@@ -138,6 +154,11 @@ def _named_by(
         return
     if isinstance(event, Use):
         yield span, event.entry
+    elif isinstance(event, Call):
+        for argument, _, atom, entry in catalogued_arguments(event):
+            given = document.span(context.block, argument.node)
+            if isinstance(atom, Const) and given.start <= offset < given.end:
+                yield given, entry
     elif isinstance(event, Import):
         yield from _in_import(context, event, offset)
     else:
@@ -173,6 +194,7 @@ def _in_string(text: str, event: Literal, span: Span, offset: int) -> Iterator[t
         device = known.get(Kind.DEVICE, content.partition(":")[0])
         entries = [known.get(kind, content) for kind in _WHOLE_STRINGS]
         entries.append(device if device and device.verdict is Verdict.WORKS else None)
+        entries += [argument_entry(content), known.get(Kind.TRACE_NAME, content)]
         entries.append(known.get(Kind.FLAG, content.partition("=")[0]))
         entries += [e for name, e in known.names(Kind.PATH).items() if content.startswith(name)]
         yield from ((span, entry) for entry in entries if entry and " " not in content)

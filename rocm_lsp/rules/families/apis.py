@@ -1,18 +1,34 @@
 """ROC75x: parts of PyTorch and Triton that raise or change meaning on ROCm."""
 
+import ast
+import re
 from collections.abc import Iterator
 
-from rocm_lsp.knowledge.entries import Verdict
-from rocm_lsp.rules.context import Context
+from rocm_lsp.knowledge.catalogue import catalogue
+from rocm_lsp.knowledge.entries import Kind, Verdict
+from rocm_lsp.rules.abilities import BFLOAT16, are_chosen
+from rocm_lsp.rules.arguments import catalogued_arguments
+from rocm_lsp.rules.comparisons import PROPERTIES
+from rocm_lsp.rules.context import Context, written_at
 from rocm_lsp.rules.definition import Report, rule
-from rocm_lsp.rules.evidence import knows_rocm, uses
+from rocm_lsp.rules.evidence import (
+    blocks_with,
+    file_imports,
+    in_project,
+    knows_rocm,
+    of_release,
+    uses,
+)
 from rocm_lsp.rules.outcomes import here_or_in_callers
-from rocm_lsp.semantics.domain.events import Call, Failure, Use
-from rocm_lsp.semantics.domain.facts import api, failing_worlds
-from rocm_lsp.semantics.domain.values import Const, Ref, Seq
+from rocm_lsp.rules.surroundings import named, reads_of
+from rocm_lsp.semantics.domain.events import Call, Failure, Literal, Use
+from rocm_lsp.semantics.domain.facts import failing_worlds
+from rocm_lsp.semantics.domain.values import Const
+from rocm_lsp.syntax.nodes import dotted_name, last_name
 
-_CUDNN_ATTENTION = "torch.nn.attention.SDPBackend.CUDNN_ATTENTION"
-_OTHER_ATTENTION = ("enable_flash", "enable_math", "enable_mem_efficient")
+_BF16_TEST = "torch.cuda.is_bf16_supported"
+_HIP_CALL = re.compile(r"hip[A-Z]")
+_TAKES_KEY = ("get", "startswith", "contains", "isin", "eq", "count", "index")
 
 
 @rule("ROC751", "unavailable-api", Verdict.BREAKS, Failure)
@@ -31,9 +47,11 @@ def unavailable_api(context: Context, failure: Failure) -> Iterator[Report]:
         and entry.rule == "unavailable-api"
         and failure.exception in (entry.raises, "ImportError")
     ):
-        if context.fatal(failure) & failing_worlds(entry, context.worlds):
+        if worlds := context.fatal(failure) & failing_worlds(entry, context.worlds):
             is_library = entry.name.endswith("*")  # One import mends all the calls of a file.
-            yield Report(entry.message, entry, once=(entry.name, is_library or context.block))
+            verdict = of_release(context, worlds, entry.verdict) if entry.mild_when_old else None
+            once = (entry.name, is_library or context.block)
+            yield Report(entry.message, entry, verdict=verdict, once=once)
 
 
 def _called_on_target(context: Context, use: Use, name: str) -> Iterator[Report]:
@@ -70,48 +88,83 @@ def ignored_api(context: Context, use: Use) -> Iterator[Report]:
     return _called_on_target(context, use, "ignored-api")
 
 
-@rule("ROC754", "cudnn-only-attention", Verdict.BREAKS, Call)
-def cudnn_only_attention(context: Context, call: Call) -> Iterator[Report]:
-    """cuDNN is the only attention backend allowed, and ROCm never has it.
+@rule("ROC758", "unavailable-option", Verdict.BREAKS, Call)
+def unavailable_option(context: Context, call: Call) -> Iterator[Report]:
+    """A call is given a backend, a kernel or a type that ROCm lacks.
+
+    This covers hub kernels with no ROCm build, JAX's `"cudnn"` and `"cuda"`, xFormers' NVIDIA
+    operators and Triton's `float8e4b15`. An option that works, but only with another build or more
+    slowly than it should, is advice that names the switch. Each is one finding for a file.
 
     ```python
-    with sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
-        out = scaled_dot_product_attention(q, k, v)
+    model = AutoModel.from_pretrained(name, attn_implementation="kernels-community/flash-attn3")
+    ```
+    """
+    for argument, mask, atom, entry in catalogued_arguments(call):
+        if entry.verdict is Verdict.WORKS or not mask & context.worlds.amd:
+            continue
+        if entry.beside and not any(each.callee == entry.beside for each in context.events(Call)):
+            continue
+        worlds = context.unprotected(call, entry.raises) if entry.raises else context.targets(call)
+        worlds &= mask & failing_worlds(entry, context.worlds)
+        if not worlds or (not entry.verdict.is_problem and context.is_amd_arm(call)):
+            continue
+        if not (entry.unless and in_project(context, entry.unless)):
+            node = call.node if call.in_helper else argument.node
+            causes = written_at(atom) if isinstance(atom, Const) else []
+            marked = context.literal_or(atom, node) if isinstance(atom, Const) else node
+            yield Report(entry.message, entry, marked, worlds, entry.verdict, causes, once=entry)
+
+
+@rule("ROC760", "bfloat16-claimed", Verdict.DIFFERS, Use)
+def bfloat16_claimed(context: Context, use: Use) -> Iterator[Report]:
+    """`is_bf16_supported()` is asked on a GPU without bfloat16, and says yes all the same.
+
+    It is reported only if `gpus` names such a GPU. bfloat16 is then emulated, and a Triton product
+    in it can end the process.
+
+    ```python
+    dtype = torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float16
     ```
 
-    Beside other backends it is harmless. Add them on ROCm only, since NVIDIA could then choose one
-    of them over cuDNN.
+    On ROCm, also rule out a `gcnArchName` that starts with `gfx10`.
     """
-    entry = api(_CUDNN_ATTENTION)
-    if not entry or not call.callee.endswith(("sdpa_kernel", "sdp_kernel")):
+    if use.entry.name != _BF16_TEST or not use.call or not are_chosen(context.worlds):
         return
-    targets = context.unprotected(call, "RuntimeError")
-    switches = [call.argument(index, name) for index, name in enumerate(_OTHER_ATTENTION)]
-    only = all(switch and switch.value.only(targets) == Const(False) for switch in switches)
-    if backends := call.argument(0, "backends"):
-        for atom in backends.value.atoms(targets):
-            is_list = isinstance(atom, Seq) and atom.exact and atom.items
-            allowed = (
-                [a for i in atom.items for a in i.atoms(targets)]
-                if isinstance(atom, Seq) and is_list
-                else [atom]
-            )
-            only |= all(isinstance(a, Ref) and api(a.name) is entry for a in allowed)
-    if targets and only and not _has_fallback(context, call):
-        yield Report(entry.message, entry)
+    worlds = context.targets(use) & ~BFLOAT16.having(context.worlds)
+    if worlds and not uses(context, f"{PROPERTIES}.gcnArchName"):
+        message = (
+            "`is_bf16_supported()` is true on ROCm although the GPU has no bfloat16. "
+            "Rule that GPU out by `gcnArchName`."
+        )
+        yield Report(message, use.entry, worlds=worlds, once=context.block)
 
 
-def _has_fallback(context: Context, choice: Call) -> bool:
-    """The attention is what raises, so a handler may also stand inside the `with`."""
-    attention = [
-        call for call in context.events(Call) if call.function is choice.function and _attends(call)
-    ]
-    if attention and not any(context.unprotected(call, "RuntimeError") for call in attention):
-        return True
-    return uses(context, "torch.backends.cuda.can_use_cudnn_attention")
+@rule("ROC761", "cuda-trace-name", Verdict.DIFFERS, Literal)
+def cuda_trace_name(context: Context, event: Literal) -> Iterator[Report]:
+    """A profiler's trace is searched for a CUDA runtime call, which has HIP's name on ROCm.
+
+    It is not reported if the file has a HIP name too, or loads libraries through `ctypes`.
+
+    ```python
+    launches = [event for event in events if event.name == "cudaLaunchKernel"]
+    ```
+    """
+    for _, text, _ in event.value.strings():
+        entry = catalogue().get(Kind.TRACE_NAME, text)
+        if not entry or not _is_looked_up(context, event.node) or not context.targets(event):
+            continue
+        names = (name for each in blocks_with(context, "hip") for name in named(each))
+        if not any(map(_HIP_CALL.match, names)) and not file_imports(context, "ctypes"):
+            yield Report(entry.message, entry, once=entry)
 
 
-def _attends(call: Call) -> bool:
-    """Itself, or as a function of the project."""
-    calls = Context(call.target.module, call.target.block).events(Call) if call.target else [call]
-    return any(each.callee.endswith("scaled_dot_product_attention") for each in calls)
+def _is_looked_up(context: Context, node: ast.AST) -> bool:
+    while isinstance(up := context.parent(node), ast.List | ast.Tuple | ast.Set):
+        node = up
+    if call := context.call_taking(node):
+        return last_name(call.func) in _TAKES_KEY
+    if isinstance(up, ast.Assign) and (name := dotted_name(up.targets[0])):
+        reads = ((user, r) for user in blocks_with(context, name) for r in reads_of(user, name))
+        return any(isinstance(user.parent(read), ast.Compare) for user, read in reads)
+    return isinstance(up, ast.Compare) or context.field(node) == "slice"

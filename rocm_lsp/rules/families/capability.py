@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from rocm_lsp.knowledge.arguments import argument_entry
 from rocm_lsp.knowledge.entries import Kind, Verdict
 from rocm_lsp.rules.abilities import (
     BFLOAT16,
@@ -21,7 +22,7 @@ from rocm_lsp.rules.abilities import (
 )
 from rocm_lsp.rules.arms import Branch, Ending
 from rocm_lsp.rules.audience import gpu_names
-from rocm_lsp.rules.choices import only_sets_options, only_tunes, runs_anywhere
+from rocm_lsp.rules.choices import only_sets_options, only_tunes, runs_anywhere, tests_for_package
 from rocm_lsp.rules.comparisons import PROPERTIES, Causes, is_table, numbers_in, sides_of, where
 from rocm_lsp.rules.context import Context, came_from, is_spelled_out
 from rocm_lsp.rules.definition import Report, rule
@@ -40,12 +41,12 @@ from rocm_lsp.semantics.domain.events import (
     Variable,
 )
 from rocm_lsp.semantics.domain.facts import api, is_absent, module_entry, stand_for_all
-from rocm_lsp.semantics.domain.guesses import asks_for_optional_package, asks_presence
+from rocm_lsp.semantics.domain.guesses import asks_presence
 from rocm_lsp.semantics.domain.values import Const, Site, Unknown, Value, just
 from rocm_lsp.semantics.domain.versions import ORDERINGS
 from rocm_lsp.semantics.domain.worlds import Mask, Worlds
 from rocm_lsp.semantics.index.purposes import SHOWS_TEXT
-from rocm_lsp.syntax.nodes import dotted_name, is_simple, last_name, names_in, parameters_of
+from rocm_lsp.syntax.nodes import is_simple, last_name, names_in, parameters_of
 
 _CAPABILITY = ("torch.cuda.get_device_capability", f"{PROPERTIES}.major", f"{PROPERTIES}.minor")
 _ARCHITECTURE = re.compile(r"\A(?!(?:-gencode=)?arch=)\S*(?:sm|compute)_\d\S*\Z")
@@ -57,11 +58,6 @@ _AMD_CAPABILITIES = ((9, 4), (9, 5), (11, 5), (12, 5), 94, 95)
 _IS_GFX = "On ROCm the capability is the gfx version, such as `(9, 4)` on an MI300X"
 _SPLIT_BY_VENDOR = "Keep the test for NVIDIA, and on ROCm decide by `gcnArchName`."
 _OTHERWISE = f"Otherwise {_SPLIT_BY_VENDOR[0].lower()}{_SPLIT_BY_VENDOR[1:]}"
-_CUDA_ONLY_KERNELS = tuple(
-    f"kernels-community/{name}"
-    for name in ("flash-attn2", "flash-attn3", "vllm-flash-attn3", "flash-attn4", "sonic-moe")
-)
-"""By `backends` in each `build.toml` of https://github.com/huggingface/kernels-community."""
 
 Generation = tuple[int, int]
 _AMPERE, _ADA, _HOPPER = (7, 6), (8, 7), (9, 0)
@@ -259,8 +255,7 @@ def _stands_beside_presence(gate: Gate) -> bool:
     condition = gate.context.parent(gate.event.node)
     if not (isinstance(condition, ast.BoolOp) and isinstance(condition.op, ast.And) and gate.truth):
         return False
-    names = (dotted_name(getattr(each, "func", each)) for each in condition.values)
-    return any(map(asks_for_optional_package, names))
+    return any(tests_for_package(gate.context, each) for each in condition.values)
 
 
 def _is_plain_variant(branch: Branch) -> bool:
@@ -312,7 +307,7 @@ def _harm(context: Context, event: Event, passing: Mask) -> tuple[Mask, str]:
         if (entry := module_entry(event.callee)) and entry.verdict is Verdict.BREAKS:
             return context.targets(event) & passing, f"`{entry.name}`, which has no ROCm build"
     for mask, text, _ in (found for value in values_of(event) for found in value.strings(passing)):
-        if text.startswith(_CUDA_ONLY_KERNELS):
+        if (entry := argument_entry(text)) and entry.verdict is Verdict.BREAKS:
             return context.targets(event) & mask, f"`{text}`, which has no ROCm build"
     return 0, ""
 

@@ -1,5 +1,6 @@
 """ROC757: `torch.distributed` in ROCm's wheels for Windows."""
 
+import ast
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -36,7 +37,8 @@ def distributed_on_windows(context: Context, event: Failure | Call) -> Iterator[
         yield from _needs_nccl(context, event)
         return
     entry = event.cause
-    if entry and _is_absent(entry):
+    # A bare name was imported, and is reported there.
+    if entry and _is_absent(entry) and not isinstance(event.node, ast.Name):
         before = takewhile(lambda each: each is not event, context.events(Failure))
         failed = union(e.reach for e in before if e.in_helper and e.cause and _is_absent(e.cause))
         if worlds := context.fatal(event) & ~failed:

@@ -9,7 +9,16 @@ from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.rules.arms import Ending, branch_on
 from rocm_lsp.rules.context import Context, came_from, written_at
 from rocm_lsp.rules.definition import Report, rule
-from rocm_lsp.rules.evidence import blocks_with, is_about_rocm, uses, values_of
+from rocm_lsp.rules.evidence import (
+    blocks_with,
+    condition_around,
+    events_in,
+    facts_of,
+    is_about_rocm,
+    knows_rocm,
+    uses,
+    values_of,
+)
 from rocm_lsp.rules.fixes.nvcc_flags import flag_entry, omit_on_rocm
 from rocm_lsp.rules.no_gpu import answers_gpu_question, branch_taken
 from rocm_lsp.rules.shared.paths import (
@@ -35,6 +44,7 @@ from rocm_lsp.semantics.domain.events import (
     Binding,
     Call,
     Command,
+    Event,
     Failure,
     Literal,
     Test,
@@ -43,6 +53,7 @@ from rocm_lsp.semantics.domain.events import (
 from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.semantics.domain.values import Const, Map, Value
 from rocm_lsp.semantics.domain.worlds import Mask
+from rocm_lsp.semantics.models.processes import LOADERS
 from rocm_lsp.semantics.shell.programs import tool
 from rocm_lsp.syntax.nodes import last_name, text_in, walk
 
@@ -50,6 +61,7 @@ _EXTENSION = "torch.utils.cpp_extension."
 _CUDA_HOME = f"{_EXTENSION}CUDA_HOME"
 _BUILDERS = tuple(_EXTENSION + name for name in ("CUDAExtension", "load", "load_inline"))
 _ROCM_BUILD = (f"{_EXTENSION}ROCM_HOME", f"{_EXTENSION}IS_HIP_EXTENSION")
+_CARDS = "/sys/class/drm"
 _PROBES = (
     *("exists", "lexists", "isdir", "isfile", "islink", "is_dir", "is_file", "is_symlink"),
     *("glob", "iglob", "listdir", "access"),
@@ -94,14 +106,28 @@ def cuda_home(context: Context, event: Test | Failure | Variable) -> Iterator[Re
         if not (event.true | event.false) & targets:
             return
         if _builds(context):
-            if not _builds_for_rocm(context) and not _only_refines(context, event, targets):
-                yield Report(entry.message, entry, node, causes=causes)
+            if not _builds_for_rocm(context):
+                if not _only_refines(context, event, targets):
+                    yield Report(entry.message, entry, node, causes=causes)
+            elif _may_be_set(context, event):
+                message = (
+                    "Before torch 2.8 `CUDA_HOME` is set on ROCm too if the machine has a CUDA "
+                    "toolkit, so it is no vendor test. Test `torch.version.cuda` as well."
+                )
+                yield Report(message, entry, node, verdict=Verdict.ADVICE, causes=causes)
         elif _complains(context, event, targets) and not asks_for_amd(context):
             message = (
                 "`CUDA_HOME` is `None` on ROCm, so this reports a missing toolkit on a machine "
                 f"that can build extensions. {entry.instead}"
             )
             yield Report(message, entry, node, verdict=Verdict.ADVICE, causes=causes)
+
+
+def _may_be_set(context: Context, test: Test) -> bool:
+    beside = events_in(context, condition_around(context, test.node))
+    names = (origin.name for each in beside for origin in facts_of(each))
+    is_old = context.worlds.latest & context.worlds.before((2, 8))
+    return bool(is_old) and not any(name.startswith("torch.version.") for name in names)
 
 
 def _only_refines(context: Context, test: Test, targets: Mask) -> bool:
@@ -204,6 +230,8 @@ def cuda_library(context: Context, event: Failure | Call) -> Iterator[Report]:
         entry = event.cause
         if entry and entry.kind is Kind.LIBRARY and context.fatal(event):
             yield Report(entry.message, entry)
+    elif event.callee in LOADERS and event.arguments:
+        yield from _unfound(context, event, event.arguments[0].value)
     elif event.callee in _BUILDERS:
         for argument in event.arguments:
             if argument.keyword in ("libraries", "extra_ldflags", "extra_link_args"):
@@ -212,6 +240,23 @@ def cuda_library(context: Context, event: Failure | Call) -> Iterator[Report]:
                     if entry and entry.verdict is Verdict.BREAKS:
                         node = context.literal_or(atom, argument.node)
                         yield Report(entry.message, entry, node, causes=written_at(atom))
+
+
+def _unfound(context: Context, load: Call, path: Value) -> Iterator[Report]:
+    """A test of what `find_library` gave guards the load, unless a general helper makes it."""
+    for origin in sorted(path.origins, key=lambda each: each.name):
+        entry = catalogue().get(Kind.LIBRARY, origin.name)
+        if not (entry and entry.verdict is Verdict.BREAKS and origin.on_target):
+            continue
+        is_none = Const(None) in path.atoms(context.targets(load))
+        is_handed = load.in_helper and entry.replacement and not load.caught
+        if is_none or (
+            is_handed and context.targets(Event(load.node, reach=-1, function=load.function))
+        ):
+            if not asks_for_amd(context):
+                yield Report(
+                    f"{entry.text} `find_library` then gives `None`. {entry.instead}", entry
+                )
 
 
 @rule("ROC804", "nvidia-path", Verdict.DIFFERS, Literal)
@@ -233,7 +278,8 @@ def fixed_rocm_path(context: Context, event: Literal) -> Iterator[Report]:
     """ROCm is expected at a fixed path, which a working machine may not have.
 
     pip installs ROCm into the environment and not into `/opt/rocm`, and WSL has no `/dev/kfd`.
-    A default is not reported, nor is a path in an image, which knows where its own ROCm is.
+    A default is not reported, nor is a path in an image, which knows where its own ROCm is. A
+    search of `/sys/class/drm` for AMD's cards finds none under WSL, which is `differs`.
 
     ```python
     version = Path("/opt/rocm/.info/version").read_text()
@@ -241,7 +287,13 @@ def fixed_rocm_path(context: Context, event: Literal) -> Iterator[Report]:
 
     `torch.utils.cpp_extension.ROCM_HOME` finds every kind of install.
     """
-    return _missing_path("ROC805", context, event)
+    for _, text, _ in event.value.strings(event.reach & context.worlds.amd):
+        if text.endswith("version-dev") and (entry := catalogue().get(Kind.PATH, text)):
+            if context.targets(event) and not any(
+                n.endswith("version") for n in named(context) if "/" in n
+            ):
+                yield Report(entry.message, entry)
+    yield from _missing_path("ROC805", context, event)
 
 
 def _missing_path(code: str, context: Context, event: Literal) -> Iterator[Report]:
@@ -257,10 +309,21 @@ def _missing_path(code: str, context: Context, event: Literal) -> Iterator[Repor
     else:
         has_other_route = _finds_rocm(context)
     purpose = _purpose(context, event, entry)
+    if entry.name == _CARDS:
+        if not has_other_route and _lists_amd_cards(context):
+            yield Report(entry.message, entry, verdict=Verdict.DIFFERS, once=entry)
+        return
     # Reading the variable that it stands in for is ROC801.
     if purpose is not Purpose.CANDIDATE or not _reads_cuda_home(context):
         once = None if purpose is Purpose.COUNTED else context.block
         yield from reported(code, missing_path(PathUse(entry, purpose, has_other_route)), once=once)
+
+
+def _lists_amd_cards(context: Context) -> bool:
+    """By AMD's vendor id, in a file that has no other way for WSL."""
+    has_id = any("0x1002" in named(each) for each in blocks_with(context, "0x1002"))
+    others = (each for word in ("wsl", "WSL", "torch.cuda") for each in blocks_with(context, word))
+    return has_id and not any(map(serves_wsl, others)) and not knows_rocm(context)
 
 
 def _words(context: Context, event: Literal, text: str) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from rocm_lsp.knowledge.entries import Verdict
+from rocm_lsp.rules.audience import listing
 from rocm_lsp.rules.comparisons import PROPERTIES, is_table, numbers_in, sides_of
 from rocm_lsp.rules.context import Context, came_from
 from rocm_lsp.rules.definition import Report, rule
@@ -57,6 +58,9 @@ def gpu_name(context: Context, event: Comparison) -> Iterator[Report]:
             yield Report(message, api(_NAME[0]), causes=causes)
         return
     sought = _all_sought(context)
+    if (missing := _unlisted(context, sought)) and any(map(AMD_PRODUCT.search, texts)):
+        message = f"{listing(missing)} is not among the AMD cards here, so it gets the default."
+        yield Report(message, api(_NAME[0]), verdict=Verdict.ADVICE, causes=causes)
     if context.is_amd_arm(event) or any(AMD_PRODUCT.search(t) or "amd" in t for t in sought):
         return
     products = {name for text in sought for name in NVIDIA_PRODUCT.findall(text)} - {"nvidia"}
@@ -74,6 +78,17 @@ def gpu_name(context: Context, event: Comparison) -> Iterator[Report]:
             "Ask `torch.cuda.is_available()`."
         )
         yield Report(message, api(_NAME[0]), causes=causes)
+
+
+def _unlisted(context: Context, sought: list[str]) -> list[str]:
+    """The chosen products that a table of several cards, some of them AMD's, does not match."""
+    is_table = any(map(NVIDIA_PRODUCT.search, sought)) and not {"amd", "instinct"} & {*sought}
+    products = (each for each in context.worlds.products if is_table and each.startswith("MI"))
+    return [
+        each
+        for each in products
+        if not any(t.split()[-1] in each.lower() for t in sought if t.strip())
+    ]
 
 
 def _all_sought(context: Context) -> list[str]:

@@ -5,27 +5,34 @@ import re
 from collections.abc import Iterator
 
 from rocm_lsp.knowledge.entries import Verdict, release_name
+from rocm_lsp.knowledge.topics import AMD_OPTIONS, NVIDIA_OPTIONS, TRITON_DROPS
+from rocm_lsp.rules.abilities import are_chosen
 from rocm_lsp.rules.context import Context, written_at
 from rocm_lsp.rules.definition import Report, rule
-from rocm_lsp.rules.evidence import blocks_with, file_imports, others_in_file
-from rocm_lsp.semantics.domain.events import Argument, Call
+from rocm_lsp.rules.evidence import blocks_with, file_imports, of_release, on_gpus, others_in_file
+from rocm_lsp.semantics.domain.events import Argument, Call, Comparison, Literal, Use
 from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.semantics.domain.taint import PTX
 from rocm_lsp.semantics.domain.values import Const, Value
 from rocm_lsp.semantics.domain.worlds import Mask, union
-from rocm_lsp.syntax.nodes import walk
+from rocm_lsp.semantics.python.containers import keywords
+from rocm_lsp.syntax.nodes import text_in, walk
 
-_NVIDIA_OPTIONS = ("maxnreg", "launch_pdl", "ptx_options", "ptx_version")
+_INSTRUCTION = re.compile(r"(?:^|[;{])\s*(?:@\S+\s+)?[a-z]\w*\.[a-z][\w.:]*[\s;]", re.MULTILINE)
+"""No mnemonic of AMD's has a dot."""
+_ZERO_STAGES = ((2, 6), (2, 8))
+"""From the first of these and before the second, torch comes with Triton 3.2 or 3.3."""
+_NVIDIA_STAGES = ("ptx", "cubin", "sass")
 _MOST_THREADS = 1024
 _AUTOTUNER_SKIPS = (2, 8)
 """The first torch to come with Triton 3.4."""
 
 
-def _is_config(call: Call) -> bool:
+def is_config(call: Call) -> bool:
     return re.fullmatch(r"triton\.(?:runtime\.(?:autotuner\.)?)?Config", call.callee) is not None
 
 
-def _is_launch(context: Context, call: Call) -> bool:
+def is_launch(context: Context, call: Call) -> bool:
     is_indexed = isinstance(call.node, ast.Call) and isinstance(call.node.func, ast.Subscript)
     return is_indexed and not call.in_helper and file_imports(context, "triton")
 
@@ -48,7 +55,7 @@ def _as_written(context: Context, argument: Argument) -> ast.AST:
     return up if isinstance(up, ast.keyword | ast.Starred) else argument.node
 
 
-def _integers(value: Value, worlds: Mask) -> Iterator[tuple[Mask, int]]:
+def integers(value: Value, worlds: Mask) -> Iterator[tuple[Mask, int]]:
     for mask, atom in value.alternatives:
         if mask & worlds and isinstance(atom, Const) and isinstance(atom.value, int):
             yield mask & worlds, atom.value
@@ -89,7 +96,7 @@ def _has_ptx(context: Context, call: Call) -> bool:
         return False
     assembly = call.argument(0, "asm")
     texts = assembly.value.strings(context.targets(call)) if assembly else ()
-    return any(PTX.search(text) for _, text, _ in texts)
+    return any(PTX.search(text) or _INSTRUCTION.search(text) for _, text, _ in texts)
 
 
 @rule("ROC852", "triton-launch-option", Verdict.BREAKS, Call)
@@ -103,17 +110,19 @@ def triton_launch_option(context: Context, call: Call) -> Iterator[Report]:
     kernel[grid](x, maxnreg=128)
     ```
 
-    Pass the option only where `torch.version.hip` is `None`.
+    Pass the option only where `torch.version.hip` is `None`. AMD's own options, such as
+    `waves_per_eu`, raise KeyError on NVIDIA, which is advice.
     """
-    options = [a for a in call.arguments if a.keyword in (*_NVIDIA_OPTIONS, "num_ctas")]
-    if not options or not (_is_config(call) or _is_launch(context, call)):
+    yield from _amds_options(context, call)
+    options = [a for a in call.arguments if a.keyword in (*NVIDIA_OPTIONS, "num_ctas")]
+    if not options or not (is_config(call) or is_launch(context, call)):
         return
     advice = "Pass it only where `torch.version.hip` is `None`."
     for option in options:
         targets, name = context.targets(call) & option.value.covered, option.keyword
         node = call.node if call.in_helper else _as_written(context, option)
         if name == "num_ctas":
-            clustered = union(mask for mask, count in _integers(option.value, targets) if count > 1)
+            clustered = union(mask for mask, count in integers(option.value, targets) if count > 1)
             single = union(mask for gpu, mask in context.worlds.by_gpu.items() if not gpu.clusters)
             if worlds := clustered & single:
                 yield Report(
@@ -126,11 +135,28 @@ def triton_launch_option(context: Context, call: Call) -> Iterator[Report]:
             given = any(
                 isinstance(a, Const) and a.value is not None for a in option.value.atoms(targets)
             )
-            if given or not _is_config(call):
+            if given or not is_config(call):
                 message = (
                     f"Triton's AMD backend has no `{name}`, so the launch raises KeyError. {advice}"
                 )
                 yield Report(message, api("triton.Config"), node)
+
+
+def _amds_options(context: Context, call: Call) -> Iterator[Report]:
+    options = {each.keyword: each.value for each in call.arguments}
+    if is_config(call) and (constants := call.argument(0, "kwargs")):
+        options |= keywords(constants.value)
+    for name in (each for each in AMD_OPTIONS if each in options):
+        is_passed = context.reach(call) & options[name].covered & context.worlds.nvidia
+        if is_passed and (is_config(call) or is_launch(context, call)):
+            if not _is_parameter(context, name):
+                message = (
+                    f"Triton's NVIDIA backend has no `{name}`, so the launch raises KeyError "
+                    "there. Pass it only where `torch.version.hip` is set."
+                )
+                yield Report(
+                    message, api("triton.Config"), verdict=Verdict.ADVICE, once=AMD_OPTIONS
+                )
 
 
 @rule("ROC853", "triton-precision", Verdict.BREAKS, Call)
@@ -162,8 +188,8 @@ def triton_precision(context: Context, call: Call) -> Iterator[Report]:
 def triton_num_warps(context: Context, call: Call) -> Iterator[Report]:
     """`num_warps` asks for more than 1024 threads on a GPU whose warps have 64 lanes.
 
-    The launch raises OutOfResources. In a `triton.Config` it is advice, since the autotuner skips
-    such a config from Triton 3.4, which comes with torch 2.8. A function is one problem.
+    The launch raises OutOfResources. In a `triton.Config` it is advice if the project admits torch
+    2.8, from which the autotuner skips such a config. A function is one problem.
 
     ```python
     kernel[grid](x, num_warps=32)
@@ -171,22 +197,27 @@ def triton_num_warps(context: Context, call: Call) -> Iterator[Report]:
 
     Use at most 1024 divided by the device's `warp_size`, which keeps 32 on NVIDIA and on Radeons.
     """
-    warps = call.argument(1 if _is_config(call) else None, "num_warps")
-    if not warps or not (_is_config(call) or _is_launch(context, call)):
+    warps = call.argument(1 if is_config(call) else None, "num_warps")
+    if not warps or not (is_config(call) or is_launch(context, call)):
         return
-    for mask, count in _integers(warps.value, context.targets(call)):
+    for mask, count in integers(warps.value, context.targets(call)):
         by_gpu = context.worlds.by_gpu.items()
         if worlds := mask & union(
             m for gpu, m in by_gpu if count * gpu.warp_size > _MOST_THREADS >= count * 32
         ):
-            effect = "the autotuner skips this config" if _is_config(call) else "the launch raises"
-            if _is_config(call) and context.worlds.oldest(worlds) < _AUTOTUNER_SKIPS:
-                effect += f" (before torch {release_name(_AUTOTUNER_SKIPS)}, it raises)"
+            raising = worlds & context.worlds.before(_AUTOTUNER_SKIPS)
+            verdict = of_release(context, raising, Verdict.BREAKS) if is_config(call) else None
+            effect, before = "the launch raises", f"before torch {release_name(_AUTOTUNER_SKIPS)}"
+            if verdict is Verdict.BREAKS:
+                effect = f"{before} the autotuner raises"
+            elif verdict:
+                effect = "the autotuner skips this config" + f" ({before}, it raises)" * bool(
+                    raising
+                )
             message = (
                 f"{count} warps of 64 lanes are more than 1024 threads, so {effect}. Use at most "
                 "16 where the device's `warp_size` is 64."
             )
-            verdict = Verdict.ADVICE if _is_config(call) else None
             node = call.node if call.in_helper else _as_written(context, warps)
             yield Report(
                 message,
@@ -196,3 +227,75 @@ def triton_num_warps(context: Context, call: Call) -> Iterator[Report]:
                 verdict,
                 once=context.block,
             )
+
+
+@rule("ROC856", "triton-target", Verdict.BREAKS, Use)
+def triton_target(context: Context, use: Use) -> Iterator[Report]:
+    """A Triton kernel or `torch.compile` meets a GPU that Triton 3.9 has dropped: RDNA1 or RDNA2.
+
+    It is reported once for a file, if `gpus` names such a GPU and the project admits torch 2.15,
+    which requires that Triton.
+
+    ```python
+    model = torch.compile(model)
+    ```
+
+    Require `torch<2.15` for that GPU, or run eagerly there.
+    """
+    if use.entry.name not in ("triton.jit", "torch.compile") or not are_chosen(context.worlds):
+        return
+    first, families = TRITON_DROPS
+    backend = next((c.argument(None, "backend") for c in context.events_at(use.call, Call)), None)
+    if backend and not any(text == "inductor" for _, text, _ in backend.value.strings()):
+        return
+    later = context.worlds.dated & ~context.worlds.before(first)
+    if worlds := context.targets(use) & later & on_gpus(context, lambda g: g.family in families):
+        message = "Triton 3.9 does not compile for this GPU. Stay on torch 2.14, or run eagerly."
+        yield Report(message, api("triton.jit"), worlds=worlds, once=families)
+
+
+@rule("ROC857", "triton-zero-stages", Verdict.BREAKS, Call)
+def triton_zero_stages(context: Context, call: Call) -> Iterator[Report]:
+    """`num_stages=0` once asked for pipelining on AMD, but Triton 3.2 and 3.3 reject it.
+
+    They come with torch 2.6 and 2.7, and the autotuner does not catch their assertion. It is
+    advice if the project admits a later torch.
+
+    ```python
+    triton.Config({"BLOCK": 64}, num_stages=0)
+    ```
+
+    Pass 2.
+    """
+    stages = call.argument(2 if is_config(call) else None, "num_stages")
+    zero = union(mask for mask, count in integers(stages.value, -1) if not count) if stages else 0
+    if stages and zero and (is_config(call) or is_launch(context, call)):
+        before, worlds = context.worlds.before, zero & context.targets(call)
+        worlds &= before(_ZERO_STAGES[1]) & ~before(_ZERO_STAGES[0])
+        # GPUs with no matrix cores are not pipelined at all.
+        if worlds := worlds & on_gpus(context, lambda gpu: gpu.bf16):
+            message = "`num_stages=0` fails an assertion in Triton 3.2 and 3.3. Pass 2."
+            node = call.node if call.in_helper else _as_written(context, stages)
+            verdict = of_release(context, worlds, Verdict.BREAKS)
+            yield Report(message, api("triton.Config"), node, worlds, verdict, once=context.block)
+
+
+@rule("ROC858", "triton-nvidia-stage", Verdict.BREAKS, Literal)
+def triton_nvidia_stage(context: Context, event: Literal) -> Iterator[Report]:
+    """A compiled kernel's `asm` is asked for PTX, SASS or a cubin, which raises KeyError on ROCm.
+
+    ```python
+    assembly = kernel[grid](x).asm["ptx"]
+    ```
+
+    It has `"amdgcn"` and `"hsaco"` there.
+    """
+    match context.parent(event.node), text_in(event.node):
+        case ast.Subscript(ast.Attribute(attr="asm") as table), stage if stage in _NVIDIA_STAGES:
+            tests = (each for each in context.events(Comparison) if each.operator.endswith("in"))
+            is_tested = any(text == stage for each in tests for _, text, _ in each.left.strings())
+            is_tried = context.enclosing(table, ast.Try)
+            if context.targets(event) and not (is_tested or is_tried):
+                twin = "hsaco" if stage == "cubin" else "amdgcn"
+                message = f'An AMD kernel has no `asm["{stage}"]`. Read `"{twin}"` there.'
+                yield Report(message, api("triton.jit"), once=context.block)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from rocm_lsp.knowledge.entries import Verdict
+from rocm_lsp.knowledge.catalogue import catalogue
+from rocm_lsp.knowledge.entries import Kind, Verdict
 from rocm_lsp.rules.accesses import access, deleted, removed_by, sets_own_environment, setters
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
@@ -16,7 +17,7 @@ from rocm_lsp.rules.shared.variables import (
     refused_by_ray,
 )
 from rocm_lsp.rules.surroundings import per_block
-from rocm_lsp.rules.visibility import MASKS, OUTER_MASK
+from rocm_lsp.rules.visibility import CUDA_MASK, HIP_MASK, MASKS, OUTER_MASK
 from rocm_lsp.semantics.domain.events import Call, Event, Variable
 
 _Changes = list[tuple[Event | None, Access]]
@@ -100,8 +101,9 @@ def rocr_mask_under_ray(context: Context, event: Variable) -> Iterator[Report]:
     """Ray is started with `ROCR_VISIBLE_DEVICES` as the only list of GPUs, which it refuses.
 
     From version 2.45, Ray gives each worker its AMD GPUs through `HIP_VISIBLE_DEVICES`, and raises
-    RuntimeError if only the ROCR variable is set. The first of those versions raises even if both
-    are. It does not take its list from the CUDA variable.
+    RuntimeError if only the ROCR variable is set. Versions before 2.48 raise even if both are,
+    which is reported if the project's pin holds Ray there. Slurm sets the ROCR variable itself, so
+    a batch script that starts Ray and leaves the masks alone gets advice.
 
     ```python
     os.environ["ROCR_VISIBLE_DEVICES"] = "4,5"
@@ -116,7 +118,32 @@ def rocr_mask_under_ray(context: Context, event: Variable) -> Iterator[Report]:
     starts = (call for call in _later_calls(context, event) if call.callee == "ray.init")
     if any(call.reach & worlds and not call.argument(0, "address") for call in starts):
         masks = (change for _, change in _changes_in_file(context))
-        yield from reported("ROC656", refused_by_ray(masks))
+        yield from reported("ROC656", refused_by_ray(masks, context.worlds.pins))
+
+
+@rule("ROC657", "mask-left-in-force", Verdict.DIFFERS, Call)
+def mask_left_in_force(context: Context, call: Call) -> Iterator[Report]:
+    """The CUDA and ROCR masks are removed to see every GPU, but the HIP one stays in force.
+
+    From version 2.45, that is the one through which Ray gives a worker its GPUs.
+
+    ```python
+    os.environ.pop("CUDA_VISIBLE_DEVICES", None)
+    os.environ.pop("ROCR_VISIBLE_DEVICES", None)
+    ```
+
+    Remove `HIP_VISIBLE_DEVICES` as well.
+    """
+    if OUTER_MASK not in removed_by(call) or not context.targets(call):
+        return
+    removed = {
+        change.name
+        for _, change in (_changes(context) if call.function else _changes_in_file(context))
+        if change.removes
+    }
+    if CUDA_MASK in removed and not context.module.containing(HIP_MASK):
+        message = f"`{HIP_MASK}` still hides GPUs after this, and Ray sets it. Remove it as well."
+        yield Report(message, catalogue().get(Kind.VARIABLE, HIP_MASK), once=context.block)
 
 
 def _later_calls(context: Context, event: Variable) -> Iterator[Call]:

@@ -107,7 +107,8 @@ def cuda_package_installed(context: Context, event: Command | Call) -> Iterator[
         orders = [Order("install", [*words], is_system=False, by_pip=True) for words in requested]
     else:
         return
-    for word, entry, message in (fault for order in orders for fault in _faults(context, order)):
+    platforms = [name for name, mask in context.worlds.by_platform.items() if mask & targets]
+    for word, entry, message in (f for order in orders for f in _faults(context, order, platforms)):
         if context.targets(event) and (entry.verdict.is_problem or not context.is_amd_arm(event)):
             strings = (s for value in event.operands() for s in value.all_strings(targets))
             atom = next((atom for _, text, atom in strings if word in text), None)
@@ -116,13 +117,15 @@ def cuda_package_installed(context: Context, event: Command | Call) -> Iterator[
             yield Report(message, entry, node, verdict=entry.verdict, causes=causes)
 
 
-def _faults(context: Context, order: Order) -> Iterator[tuple[str, Entry, str]]:
+def _faults(
+    context: Context, order: Order, platforms: list[str]
+) -> Iterator[tuple[str, Entry, str]]:
     if order.is_system:
         yield from ((word.text, e, e.message) for word, e in system_builds(order.arguments))
         return
     install, worlds = Install(by_pip=order.by_pip), context.worlds
     install.take(order.arguments, worlds.platforms)
-    for word, entry, _ in cuda_builds(install):
+    for word, entry, _ in cuda_builds(install, platforms):
         message = entry.message
         if entry is cuda_build(of_torch=True):
             # The checks of project files import the registry, which imports this module.

@@ -13,13 +13,15 @@ from rocm_lsp.rules.model import Fix
 from rocm_lsp.rules.surroundings import named
 from rocm_lsp.semantics.domain.events import Argument, Call, Comparison
 from rocm_lsp.semantics.domain.facts import api
-from rocm_lsp.semantics.domain.values import Atom, Seq, Unknown, just
+from rocm_lsp.semantics.domain.values import Atom, Const, Seq, Unknown, just
 from rocm_lsp.semantics.domain.worlds import Mask
 
 _GET_DEVICE = "onnxruntime.get_device"
 _AVAILABLE = "onnxruntime.get_available_providers"
 _CUDA, _ROCM = "CUDAExecutionProvider", "ROCMExecutionProvider"
 _MIGRAPHX = "MIGraphXExecutionProvider"
+_WHISPERX = "whisperx.load_model"
+_ON_CTRANSLATE2 = ("faster_whisper.WhisperModel", _WHISPERX)
 _POSITIONS = {"InferenceSession": 2, "set_providers": 0}
 
 
@@ -116,10 +118,9 @@ def cuda_device_for_other_runtime(context: Context, call: Call) -> Iterator[Repo
     the default wheel, that and `device="auto"` choose the CPU.
     """
     entry = api(call.callee)
-    if (
-        entry
-        and entry.name == "faster_whisper.WhisperModel"
-        and (device := call.argument(1, "device"))
-    ):
-        if any(text == "cuda" for _, text, _ in device.value.strings(context.targets(call))):
+    if entry and entry.name in _ON_CTRANSLATE2 and (device := call.argument(1, "device")):
+        atoms = device.value.atoms(context.targets(call))
+        # WhisperX has no `"auto"`, and is given torch's device as a rule.
+        is_open = entry.name == _WHISPERX and any(isinstance(atom, Unknown) for atom in atoms)
+        if is_open or any(isinstance(atom, Const) and atom.value == "cuda" for atom in atoms):
             yield Report(entry.message, entry, call.node if call.in_helper else device.node)

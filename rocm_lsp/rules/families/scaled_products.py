@@ -1,15 +1,15 @@
 """ROC755: matrix products in fp8 and fp4, whose formats differ from GPU to GPU."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from rocm_lsp.knowledge.catalogue import catalogue
-from rocm_lsp.knowledge.entries import Gpu, Verdict
+from rocm_lsp.knowledge.entries import Verdict, release_name
 from rocm_lsp.rules.abilities import MX, are_chosen
 from rocm_lsp.rules.audience import gpu_names
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
-from rocm_lsp.rules.evidence import others_in_file
+from rocm_lsp.rules.evidence import on_gpus, others_in_file
 from rocm_lsp.semantics.domain.events import Argument, Call
 from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.semantics.domain.values import Ref
@@ -21,6 +21,7 @@ _FP4, _MX_SCALE, _NVFP4_SCALE = "float4_e2m1fn_x2", "float8_e8m0fnu", "float8_e4
 _MX_RECIPE, _NVFP4_RECIPE = "BlockWise1x32", "BlockWise1x16"
 _FNUZ_OF = {"float8_e4m3fn": "float8_e4m3fnuz", "float8_e5m2": "float8_e5m2fnuz"}
 _OCP_OF = {fnuz: ocp for ocp, fnuz in _FNUZ_OF.items()}
+_FIRST_WITH_OCP = (2, 10)
 _TEST_FIRST = "Test `gcnArchName` first, or set `gpus`."
 
 Formats = dict[str, Mask]
@@ -100,7 +101,7 @@ def _of_hardware(context: Context) -> Verdict:
 
 def _fp8(context: Context, operands: Formats, targets: Mask) -> Iterator[Report]:
     def having(flavour: str) -> Mask:
-        return targets & _on(context, lambda gpu: gpu.fp8 == flavour)
+        return targets & on_gpus(context, lambda gpu: gpu.fp8 == flavour)
 
     def names(mask: Mask) -> str:
         return gpu_names(context.worlds, context.worlds.gpus_in(mask))
@@ -117,6 +118,14 @@ def _fp8(context: Context, operands: Formats, targets: Mask) -> Iterator[Report]
                 message += f" On {names(without)} there is no fp8 product at all."
             yield Report(message, api(_PRODUCT), worlds=worlds)
             return
+    older = having("ocp") & context.worlds.before(_FIRST_WITH_OCP)
+    older &= union(operands.get(dtype, 0) for dtype in _FNUZ_OF)
+    if older and are_chosen(context.worlds) and not without:
+        message = (
+            "NVIDIA's fp8 types need a torch built for ROCm 6.5 or later, which PyTorch's indexes "
+            f"have from torch {release_name(_FIRST_WITH_OCP)}."
+        )
+        yield Report(message, api(_PRODUCT), None, older, Verdict.ADVICE)
     if without:
         message = f"There is no fp8 matrix product, so this raises. {_TEST_FIRST}"
         if unchecked := having("fnuz") & ~union(operands.values()):
@@ -134,10 +143,6 @@ def _formats(arguments: Iterable[Argument], targets: Mask) -> Formats:
                 if name := name and name.rpartition(".")[2]:
                     formats[name] = formats.get(name, 0) | mask
     return formats
-
-
-def _on(context: Context, holds: Callable[[Gpu], bool]) -> Mask:
-    return union(mask for gpu, mask in context.worlds.by_gpu.items() if holds(gpu))
 
 
 def _gpus_with_mx() -> str:

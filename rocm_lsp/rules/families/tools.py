@@ -50,7 +50,7 @@ from rocm_lsp.semantics.domain.events import (
     Test,
     Use,
 )
-from rocm_lsp.semantics.domain.facts import api
+from rocm_lsp.semantics.domain.facts import api, failing_worlds
 from rocm_lsp.semantics.domain.frames import catches
 from rocm_lsp.semantics.domain.values import Atom, Const, Seq
 from rocm_lsp.semantics.domain.worlds import Mask
@@ -150,6 +150,8 @@ def _asked(event: Failure | Command | Call) -> Entry | None:
         return event.cause
     if isinstance(event, Command):
         return None if event.checked else tool(event.words[0])
+    if (entry := api(event.callee)) and entry.fails_on == "wsl" and not entry.raises:
+        return entry
     is_start = event.callee.endswith("rsmi_init")
     return catalogue().get(Kind.LIBRARY, "rocm_smi64") if is_start else None
 
@@ -346,6 +348,13 @@ def smi_under_wsl(context: Context, event: Failure | Command | Call) -> Iterator
     if entry is None or entry.fails_on != "wsl":
         return
     if worlds := context.targets(event) & context.worlds.by_platform.get("wsl", 0):
+        if isinstance(event, Call) and entry.kind is Kind.API:
+            if context.unprotected(event, "RuntimeError"):
+                message = (
+                    f"`{entry.name}` raises under WSL, where AMD SMI cannot start. Handle that."
+                )
+                yield Report(message, entry, verdict=Verdict.ADVICE, once=entry.fails_on)
+            return
         sequel = _under_wsl(context, event, worlds)
         if sequel is None and not isinstance(event, Failure):
             sequel = _under_wsl(*where_written(context, event), worlds)
@@ -395,3 +404,20 @@ def _knows_tool(context: Context, name: str) -> bool:
         if tool(name) in map(tool, [*named(other), *(text.partition(" ")[0] for text in texts)]):
             return True
     return False
+
+
+@rule("ROC406", "tool-on-windows", Verdict.DIFFERS, Command)
+def tool_on_windows(context: Context, command: Command) -> Iterator[Report]:
+    """`rocminfo` is run, but ROCm for Windows does not have it.
+
+    This is reported only if `platforms` has `windows`, and not if the file also runs `hipInfo`.
+
+    ```python
+    listing = subprocess.run(["rocminfo"], capture_output=True).stdout
+    ```
+    """
+    entry = tool(command.words[0])
+    if entry and entry.fails_on == "windows":
+        worlds = context.targets(command) & failing_worlds(entry, context.worlds)
+        if worlds and not context.module.containing(entry.replacement):
+            yield Report(entry.message, entry, once=context.block)

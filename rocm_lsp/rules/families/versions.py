@@ -7,23 +7,36 @@ from functools import partial
 
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.abilities import BFLOAT16, COLLECTIVES, MIXED_PRECISION, withheld
+from rocm_lsp.rules.comparisons import numbers_in, sides_of
 from rocm_lsp.rules.context import Context, came_from
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.editing import Editor
-from rocm_lsp.rules.evidence import facts_of, knows_rocm, uses, uses_other_runtime
+from rocm_lsp.rules.evidence import condition_around, facts_of, knows_rocm, uses, uses_other_runtime
 from rocm_lsp.rules.model import Fix
 from rocm_lsp.rules.no_gpu import asks_for_bfloat16, branch_taken, takes_for_no_gpu
 from rocm_lsp.rules.outcomes import here_or_in_callers
 from rocm_lsp.rules.safety.handlers import handled, ready_for
-from rocm_lsp.semantics.domain.events import Binding, Event, Failure, Literal, Test, Use
+from rocm_lsp.semantics.domain.events import (
+    Binding,
+    Call,
+    Comparison,
+    Event,
+    Failure,
+    Literal,
+    Test,
+    Use,
+)
 from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.semantics.domain.values import Const, Seq, Site, Value
+from rocm_lsp.semantics.domain.worlds import Mask, union
 from rocm_lsp.semantics.python.operators import CUDA_SUFFIX
 from rocm_lsp.syntax.nodes import dotted_name, is_constant
 from rocm_lsp.text.edits import Edit
 
 CUDA, HIP, ROCM = (f"torch.version.{field}" for field in ("cuda", "hip", "rocm"))
 
+_PACKED = {64, 71}
+"""The samples of HIP's version, as `major * 10 + minor`."""
 _NONE_IN_NAME = re.compile(r"(?<![a-z])cu(?:da)?[_-]?None")
 _ROCM_THEN_NUMBER = re.compile(r"rocm[ _-]?(?:version|release)?[ :=v]*\d", re.IGNORECASE)
 _ROCM_VERSION_NAME = re.compile(r"rocm_?(?:ver|major|minor|release)|version_?rocm", re.IGNORECASE)
@@ -167,8 +180,8 @@ def _ask_is_available(context: Context, site: Site) -> list[Fix]:
     ]
 
 
-@rule("ROC203", "hip-version-parsed", Verdict.BREAKS, Failure)
-def hip_version_parsed(context: Context, failure: Failure) -> Iterator[Report]:
+@rule("ROC203", "hip-version-parsed", Verdict.BREAKS, Failure, Call)
+def hip_version_parsed(context: Context, failure: Failure | Call) -> Iterator[Report]:
     """`torch.version.hip` is parsed in a way that its format does not allow.
 
     It has three fields, and through torch 2.9 the last ends in a git hash, as in
@@ -180,6 +193,9 @@ def hip_version_parsed(context: Context, failure: Failure) -> Iterator[Report]:
 
     The fix cuts the hash off. It is safe where only ROCm reaches the line.
     """
+    if isinstance(failure, Call):
+        yield from _hash_as_local_version(context, failure)
+        return
     if failure.exception not in ("ValueError", "InvalidVersion"):
         return
     if not (causes := _causes(failure, HIP)) or not (worlds := context.fatal(failure)):
@@ -204,6 +220,18 @@ def hip_version_parsed(context: Context, failure: Failure) -> Iterator[Report]:
         )
 
 
+def _hash_as_local_version(context: Context, call: Call) -> Iterator[Report]:
+    for value in call.operands()[:1] if call.callee.startswith("packaging.version.") else ():
+        if causes := came_from(value, HIP):
+            texts = value.strings(context.unprotected(call, "InvalidVersion"))
+            if worlds := union(mask for mask, text, _ in texts if "+" in text):
+                message = (
+                    "The hash in `torch.version.hip` can be empty, and a version that ends in `+` "
+                    "raises InvalidVersion. Cut it at the first `-`."
+                )
+                yield Report(message, api(HIP), None, worlds, Verdict.ADVICE, causes)
+
+
 def _cut_hash(context: Context, site: Site) -> list[Fix]:
     use = next((use for use in context.events(Use) if use.node is site.node), None)
     if use is None:
@@ -217,12 +245,15 @@ def _cut_hash(context: Context, site: Site) -> list[Fix]:
     return []
 
 
-@rule("ROC204", "hip-version-as-rocm-version", Verdict.ADVICE, Literal, Binding)
-def hip_version_as_rocm_version(context: Context, event: Literal | Binding) -> Iterator[Report]:
+@rule("ROC204", "hip-version-as-rocm-version", Verdict.ADVICE, Literal, Binding, Comparison)
+def hip_version_as_rocm_version(
+    context: Context, event: Literal | Binding | Comparison
+) -> Iterator[Report]:
     """`torch.version.hip` is taken for the ROCm version, from which it can differ.
 
-    One build has HIP 7.1.25421 with ROCm 7.2.0. A library name or an index URL that is built
-    from the wrong one points at nothing.
+    ROCm 10.0 has HIP 7.15, so a test for ROCm 10 never holds, which is `differs`. A library name or
+    an index URL that is built from the wrong one points at nothing. With a minor version above 9,
+    `major * 10 + minor` goes wrong too.
 
     ```python
     print(f"ROCm {torch.version.hip}")
@@ -230,7 +261,15 @@ def hip_version_as_rocm_version(context: Context, event: Literal | Binding) -> I
 
     From torch 2.10, `torch.version.rocm` has the ROCm version. The fix prefers it where it exists.
     """
+    if isinstance(event, Comparison):
+        yield from _held_against_rocm(context, event)
+        return
     if not event.value.origins or not (causes := came_from(event.value, HIP)):
+        return
+    packed = numbers_in(event.value, context.worlds.amd) if isinstance(event, Binding) else []
+    if packed and set(packed) <= _PACKED and context.targets(event):
+        message = "HIP's minor version goes above 9, so 7.15 comes out as 85. Keep it a tuple."
+        yield Report(message, api(HIP), causes=causes)
         return
     if isinstance(event, Literal):
         texts = (text for _, text, atom in event.value.strings(context.worlds.amd) if atom.sample)
@@ -247,6 +286,24 @@ def hip_version_as_rocm_version(context: Context, event: Literal | Binding) -> I
         yield Report(
             message, api(HIP), node, causes=causes, fixes=lambda: _prefer_rocm(context, site)
         )
+
+
+def _held_against_rocm(context: Context, event: Comparison) -> Iterator[Report]:
+    causes, own, other = sides_of(event, HIP)
+    if not causes or not (targets := context.targets(event)) or uses(context, ROCM):
+        return
+    if _major(own, targets) in (6, 7) and _major(other, targets) == 10:
+        message = (
+            "ROCm 10 has HIP 7.15 or later, so `torch.version.hip` never gets to 10. "
+            "Read `torch.version.rocm`."
+        )
+        yield Report(message, api(HIP), verdict=Verdict.DIFFERS, causes=causes)
+
+
+def _major(value: Value, worlds: Mask) -> int | None:
+    atoms = (atom for mask, leaf in value.leaves(worlds) for atom in leaf.atoms(mask))
+    first = next((str(atom.value) for atom in atoms if isinstance(atom, Const)), "")
+    return int(major) if (major := first.partition(".")[0]).isdecimal() and len(major) < 3 else None
 
 
 def _is_version(value: Value) -> bool:
@@ -317,3 +374,35 @@ def _read_safely(context: Context, node: ast.AST) -> list[Fix]:
     unsafe = unsafe if harmless else "the value is `None` before torch 2.10"
     edit = editor.replace(node, _read_rocm(editor, node))
     return [Fix("Read `torch.version.rocm` with `getattr`", (edit,), unsafe)]
+
+
+@rule("ROC206", "version-as-skip-condition", Verdict.BREAKS, Failure)
+def version_as_skip_condition(context: Context, failure: Failure) -> Iterator[Report]:
+    """`torch.version.hip` is the condition of `skipif`, and pytest evaluates a string as code.
+
+    On ROCm the test then fails with SyntaxError, where it was meant to be skipped.
+
+    ```python
+    @pytest.mark.skipif(torch.version.hip, reason="not on ROCm")
+    def test_kernel(): ...
+    ```
+
+    The fix compares the field with `None`, which changes nothing on NVIDIA.
+    """
+    if failure.exception == "SyntaxError" and (causes := _causes(failure, HIP)):
+        if context.fatal(failure):
+            message = (
+                "pytest evaluates this string as code, so on ROCm the test fails with "
+                "SyntaxError. Write `torch.version.hip is not None`."
+            )
+            fixes = partial(_compare_with_none, context, causes[0][0], failure.node)
+            yield Report(message, api(HIP), causes=causes, fixes=fixes)
+
+
+def _compare_with_none(context: Context, site: Site, condition: ast.AST) -> list[Fix]:
+    if not context.is_here(site) or condition_around(context, site.node) is not condition:
+        return []
+    if isinstance(context.parent(site.node), ast.UnaryOp):
+        return []
+    edit = Edit.insert(Editor(context).span(site.node).end, " is not None")
+    return [Fix("Compare it with `None`", (edit,))]

@@ -50,7 +50,8 @@ TRITON_SOURCE = register(
     Verdict.ADVICE,
     """uv takes torch from an explicit ROCm index, but not the packages that this torch requires.
 
-    An explicit index serves only the packages that name it in `[tool.uv.sources]`.
+    An explicit index serves only the packages that name it in `[tool.uv.sources]`. One of AMD's own
+    wheels that is installed by its address lacks its Triton too, which `breaks`.
 
     ```toml
     [tool.uv.sources]
@@ -146,5 +147,25 @@ NVIDIA_JOB = register(
     #SBATCH --gres=gpu:a100:4
     module load cuda/12.4
     ```
+    """,
+)
+
+
+ISOLATED_BUILD = register(
+    "ROC905",
+    "torch-in-isolated-build",
+    Verdict.DIFFERS,
+    """An extension is built against the torch of an isolated build, which is a CUDA build.
+
+    pip and uv fetch `build-system.requires` from the default index into an environment of their
+    own. `setup.py` then sees a CUDA torch, whatever is installed, and stops for want of `CUDA_HOME`
+    or leaves the kernels out. It is not reported if `[tool.uv]` turns isolation off.
+
+    ```toml
+    [build-system]
+    requires = ["setuptools", "torch"]
+    ```
+
+    Take torch out of the list, and install with `--no-build-isolation`.
     """,
 )

@@ -6,15 +6,17 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from rocm_lsp.knowledge.catalogue import catalogue
-from rocm_lsp.knowledge.entries import Kind
+from rocm_lsp.knowledge.entries import Gpu, Kind
 from rocm_lsp.rules.project.codes import NVIDIA_JOB
 from rocm_lsp.rules.project.container_commands import check_container_command
 from rocm_lsp.rules.project.environments import WITH_TORCH, Environment
 from rocm_lsp.rules.project.gpu_requests import AMD_DEVICES
 from rocm_lsp.rules.project.packages import CUDA_PACKAGE, check_install
+from rocm_lsp.rules.project.remarks import Remark
 from rocm_lsp.rules.project.review import Review
 from rocm_lsp.rules.project.tools import check_paths, check_tools
 from rocm_lsp.rules.project.variables import check_variables
+from rocm_lsp.rules.requirements import ROCM_SOURCE
 from rocm_lsp.rules.shared.installs import (
     Index,
     Install,
@@ -68,6 +70,8 @@ class Installer:
         self.cuda_image: Excerpt | None = None
         self.indexes: list[Index] = []
         """Those of `pip config`."""
+        self.has_moved = False
+        """A `cd` may have left the project's folder."""
         self.edited = ""
         """The earlier commands, which may have changed a requirements file."""
         self.from_default_index: list[Request] = []
@@ -84,6 +88,7 @@ class Installer:
     def step(self, review: Review, run: Run) -> None:
         order, texts = read_order(run.words), [word.text for word in run.words]
         verb = order.verb if order and not order.is_system else ""
+        self.has_moved |= run.program in ("cd", "pushd")
         if self.environment and _NEW_ENVIRONMENT.search(run.line):
             if not re.search("--system-site-packages|--clone|--help", run.line):
                 self.environment = Environment(rocm=self.environment.rocm)
@@ -119,6 +124,8 @@ class Installer:
         install.take(arguments, review.platforms)
         known = [each for each in install.includes if self.knows(each.text)]
         install.follow(known, review.read, review.platforms)
+        if install.projects and self.knows("pyproject.toml") and not self.has_moved:
+            install.follow_project(review.read("pyproject.toml"), review.platforms)
         inherited = [*self.indexes] if by_pip else []
         for name, role in _INDEX_VARIABLES.items():
             if (value := run.variables.get(name)) and name.startswith("PIP") == by_pip:
@@ -160,6 +167,22 @@ def check_steps(
     if not is_cuda_image:
         check_paths(review, [*steps, *passed_on], named, is_image=installer.is_image)
     _report_faults(review, runner)
+
+
+def review_install(
+    words: list[str], gpus: tuple[Gpu, ...], platforms: tuple[str, ...], pyproject: str
+) -> list[Remark]:
+    """Of one command. Of several values that an option may have, the one for ROCm counts."""
+    has_rocm = any("://" in word and ROCM_SOURCE.search(word) for word in words)
+    kept = [w for w in words if not (has_rocm and "://" in w) or ROCM_SOURCE.search(w)]
+    review, install = Review(" ".join(kept), gpus, platforms), Install()
+    if (order := read_order(Excerpt.at(review.text).fields())) and not order.is_system:
+        install.by_pip = order.by_pip
+        install.take(order.arguments, platforms)
+        install.is_open |= bool(install.includes)
+        install.follow_project(pyproject, platforms)
+        check_install(review, install)
+    return review.remarks
 
 
 def check_script(review: Review) -> None:

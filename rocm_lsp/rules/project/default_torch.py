@@ -20,7 +20,8 @@ def check_default_torch(review: Review, install: Install, before: Environment) -
     if not fetched:
         return
     request, why = fetched[0]
-    where = " in this requirements file" if request.included else ""
+    source = "project" if request.written in install.projects else "requirements file"
+    where = f" in this {source}" if request.included else ""
     if request.name in before.installed:
         message = (
             f"The default index's CUDA build of `{request.name}`{where} replaces the ROCm build"

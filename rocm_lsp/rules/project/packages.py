@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
-from rocm_lsp.knowledge.entries import Entry
+from rocm_lsp.knowledge.entries import Entry, Verdict
 from rocm_lsp.rules.model import Fix
+from rocm_lsp.rules.project.amd_wheels import check_amd_wheels
 from rocm_lsp.rules.project.codes import CUDA_IMAGE
 from rocm_lsp.rules.project.default_torch import check_default_torch
 from rocm_lsp.rules.project.environments import WITH_TORCH, Environment
@@ -29,6 +30,7 @@ def check_install(
     """`before` is `None` where nothing shows that the setup is for ROCm. Gives the state after."""
     _check_builds(review, install, before)
     check_indexes(review, install, before)
+    check_amd_wheels(review, install)
     names = frozenset(request.name for request in install.of_torch)
     rocm = [index for index in install.indexes if index.is_rocm]
     if rocm or any(has_rocm_build(request.requirement) for request in install.of_torch):
@@ -56,7 +58,7 @@ def check_install(
 def _check_builds(review: Review, install: Install, before: Environment | None) -> None:
     of_torch: list[Excerpt] = []
     removals = library_removals(review, install)
-    for where, entry, included in cuda_builds(install):
+    for where, entry, included in cuda_builds(install, review.platforms, review.installed):
         if included:
             if _is_guarded_alone(review, where):
                 review.note(CUDA_PACKAGE, entry, where, message=_CUDA_FILE)
@@ -66,7 +68,11 @@ def _check_builds(review: Review, install: Install, before: Environment | None) 
             message = f"{entry.text} Drop it, since each build of torch brings its own."
             _note(review, entry, where, message if where in removals else "", removals.get(where))
         else:
-            review.note(CUDA_PACKAGE, entry, where)
+            # Beside ROCm's torch, a wheel that links CUDA is sure not to load.
+            is_sure = before and entry.name == "torchcodec" and not install.indexes
+            is_sure = is_sure and entry.name not in review.installed
+            review.note(CUDA_PACKAGE, entry, where, Verdict.BREAKS if is_sure else None)
+    review.installed.update(request.name for request in install.requests)
     if of_torch:
         _note_cuda_torch(review, install, before, of_torch)
 

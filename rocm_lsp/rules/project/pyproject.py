@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from packaging.markers import InvalidMarker, Marker
 from packaging.utils import canonicalize_name
 
-from rocm_lsp.knowledge.entries import Verdict
-from rocm_lsp.rules.project.codes import DEFAULT_TORCH, TRITON_SOURCE
+from rocm_lsp.knowledge.catalogue import catalogue
+from rocm_lsp.knowledge.entries import Kind, Verdict
+from rocm_lsp.rules.project.codes import DEFAULT_TORCH, ISOLATED_BUILD, TRITON_SOURCE
 from rocm_lsp.rules.project.dependencies import report_invalid, unguarded
 from rocm_lsp.rules.project.packages import check_install
 from rocm_lsp.rules.project.releases import rocm_version
@@ -15,6 +16,7 @@ from rocm_lsp.rules.project.review import Review
 from rocm_lsp.rules.requirements import applies, has_rocm_build, torch_entry
 from rocm_lsp.rules.shared.installs import Index, Install, Role
 from rocm_lsp.semantics.domain.vendors import Vendor, is_guard, vendor_of
+from rocm_lsp.syntax.import_lines import import_lines
 from rocm_lsp.syntax.readers.data import Data
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.toml import read_toml
@@ -70,10 +72,31 @@ def check_pyproject(review: Review) -> None:
         if is_explicit and index.is_rocm:
             explicit_rocm[name] = index
     check_install(review, install)
+    _check_isolation(review, document)
     if explicit_rocm and not any(
         i.is_rocm and i not in explicit_rocm.values() for i in install.indexes
     ):
         _check_sources(review, install, sources, explicit_rocm, is_uv="index" in uv)
+
+
+def _check_isolation(review: Review, document: Data) -> None:
+    build, uv = Install(), document["tool"]["uv"]
+    for requirement in document["build-system"]["requires"].strings():
+        build.require(requirement, review.platforms)
+    if any(key.startswith(("no-build-isolation", "extra-build-dep")) for key in uv.table):
+        return
+    for request in (each for each in build.of_torch if each.name == "torch"):
+        lines = import_lines(review.read("setup.py") or "")
+        names = {name for line in lines for name in (*dict(line.names), line.module)}
+        is_cpu_only = "CppExtension" in names and "CUDAExtension" not in names
+        builds = {"CUDAExtension", "cpp_extension", "torch.utils.cpp_extension"} & names
+        if builds and not is_cpu_only and not has_rocm_build(request.requirement):
+            message = (
+                "An isolated build fetches this torch from the default index, so the extension is "
+                "built for CUDA or not at all. On ROCm, install with `--no-build-isolation`."
+            )
+            entry = catalogue().names(Kind.API)["torch.utils.cpp_extension.CUDAExtension"]
+            review.note(ISOLATED_BUILD, entry, request.written, Verdict.DIFFERS, message)
 
 
 def _lists(document: Data) -> Iterator[Data]:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Gpu, Verdict
+from rocm_lsp.knowledge.releases import NO_PINS, Pins
 from rocm_lsp.rules.model import Fix, Rule
 from rocm_lsp.rules.project.remarks import Remark
 from rocm_lsp.rules.registry import LIMIT, RULES, SYNTAX_ERROR
@@ -30,6 +31,9 @@ class Review:
     """The file's path within its project."""
     read: Callable[[str], str | None] = lambda name: None
     """The text of a file that this one names."""
+    pins: Pins = NO_PINS
+    installed: set[str] = field(default_factory=set)
+    """What earlier commands of the file have asked for."""
     _remarks: dict[Hashable, Remark] = field(default_factory=dict)
 
     @property

@@ -14,6 +14,7 @@ from rocm_lsp.rules.shared.variables import (
     hides_every_gpu,
     is_override,
     lacks_twin,
+    ray_under_slurm,
     refused_by_ray,
     twin_takes_same_value,
 )
@@ -55,7 +56,7 @@ def check_variables(
     for index, (step, access) in enumerate(masks[:MOST_COMPARED]):
         if isinstance(step, Setting):
             review.rule(applied_twice(scope, index, range(index)), step.name, once=access.source)
-    _check_ray(review, steps, masks)
+    _check_ray(review, steps, masks, under_slurm="slurm" in named)
 
 
 def _access(review: Review, setting: Setting) -> Access:
@@ -75,14 +76,18 @@ def _access(review: Review, setting: Setting) -> Access:
     )
 
 
-def _check_ray(review: Review, steps: list[Step], masks: list[tuple[Step, Access]]) -> None:
+def _check_ray(
+    review: Review, steps: list[Step], masks: list[tuple[Step, Access]], *, under_slurm: bool
+) -> None:
     # By the value, since that tells whether a setting is still in force when Ray starts.
     settings = {id(step.value): step for step, _ in masks if isinstance(step, Setting)}
-    ruling = refused_by_ray(access for _, access in masks if not access.removes)
-    for run in (step for step in steps if settings and isinstance(step, Run)):
+    ruling = refused_by_ray((access for _, access in masks if not access.removes), review.pins)
+    for run in (step for step in steps if isinstance(step, Run)):
         if run.program == "ray" and run.line.split()[1:2] == ["start"]:
             if mask := settings.get(id(run.variables.get(OUTER_MASK))):
                 review.rule(ruling, mask.name)
+            elif under_slurm and not any(access.name != CUDA_MASK for _, access in masks):
+                review.rule(ray_under_slurm(), run.words[0], once="slurm")
 
 
 def _twins(review: Review, entry: Entry, alike: list[Setting]) -> Fix | None:

@@ -1,7 +1,8 @@
 """ROC103: what an installer is asked for, wherever that is written, and its CUDA builds."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from pathlib import PurePosixPath
@@ -25,6 +26,7 @@ from rocm_lsp.rules.requirements import (
 from rocm_lsp.semantics.domain.values import HOLE
 from rocm_lsp.semantics.shell.programs import base_name
 from rocm_lsp.syntax.readers.excerpts import Excerpt
+from rocm_lsp.syntax.readers.faults import Fault
 from rocm_lsp.syntax.readers.requirements import read_requirements
 
 MOST_INCLUDES = 16
@@ -46,6 +48,7 @@ _INCLUDES = ("-r", "--requirement", "--requirements")
 _CONSTRAINTS = ("-c", "--constraint", "--constraints")
 _FORCES = ("--force-reinstall", "--force", "--ignore-installed", "--reinstall")
 _RELEASE_INDEX = re.compile(r"(?:^|/whl/)rocm(\d{1,2}(?:\.\d{1,2}){1,2})/?$")
+_OWN_PROJECT = re.compile(r"\./?(?:\[[\w, -]*\])?")
 _SWITCHES = re.compile(r"-[qvUIy]+")
 _PIP = re.compile(r"pip[\d.]*|uv|poetry|pdm|pipenv|python[\d.]*|py|\ufffc")
 _SYSTEM = ("conda", "mamba", "micromamba", "apt", "apt-get", "dnf", "yum", "microdnf", "zypper")
@@ -99,6 +102,9 @@ class Install:
     requests: list[Request] = field(default_factory=list)
     indexes: list[Index] = field(default_factory=list)
     includes: list[Excerpt] = field(default_factory=list)
+    projects: list[Excerpt] = field(default_factory=list)
+    """Where it asks for the project in the working folder, as `.` or `.[extra]`."""
+    skips_dependencies: bool = False
     invalid: list[tuple[Excerpt, str]] = field(default_factory=list)
     by_pip: bool = True
     upgrades: bool = False
@@ -121,7 +127,8 @@ class Install:
 
     @property
     def is_only_torch(self) -> bool:
-        return len(self.of_torch) == len(self.requests) and not (self.is_open or self.includes)
+        others = self.is_open or self.includes or self.projects
+        return len(self.of_torch) == len(self.requests) and not others
 
     def require(self, written: Excerpt, platforms: Sequence[str], text: str = "") -> None:
         """`text` is the requirement, where the file has its own way to write one."""
@@ -142,7 +149,9 @@ class Install:
         """Read the arguments of `pip install`."""
         for option, value in options(arguments, TAKES_VALUE):
             name = option.text if option else ""
-            if value and name in ("", "-e", "--editable"):
+            if value and name in ("", "-e", "--editable") and _OWN_PROJECT.fullmatch(value.text):
+                self.projects.append(value)
+            elif value and name in ("", "-e", "--editable"):
                 self.require(value, platforms)
             elif value and name in ROLES:
                 self.indexes.append(Index(value, ROLES[name], option))
@@ -151,8 +160,25 @@ class Install:
             switches = name if _SWITCHES.fullmatch(name) else ""
             self.upgrades |= name == "--upgrade" or "U" in switches
             self.forces |= name in _FORCES or "I" in switches
+            self.skips_dependencies |= name == "--no-deps"
             self.has_hashes |= name == "--hash"
             self.is_open |= name in (*_CONSTRAINTS, "--no-index")
+
+    def follow_project(self, pyproject: str | None, platforms: Sequence[str]) -> None:
+        """Add what the project itself requires of torch."""
+        from rocm_lsp.syntax.readers.toml import read_toml
+
+        for named in () if self.skips_dependencies or not pyproject else self.projects:
+            own, extras = Install(), re.findall(r"[\w-]+", named.text)
+            with suppress(Fault):
+                project = read_toml(pyproject or "")["project"]
+                groups = [
+                    project["dependencies"],
+                    *(project["optional-dependencies"][e] for e in extras),
+                ]
+                for requirement in (each for group in groups for each in group.strings()):
+                    own.require(requirement, platforms)
+            self.requests += (replace(r, written=named, included=True) for r in own.of_torch)
 
     def follow(
         self, includes: list[Excerpt], read: Callable[[str], str | None], platforms: Sequence[str]
@@ -201,7 +227,9 @@ def read_order(words: list[Excerpt]) -> Order | None:
     return Order(texts[verb], words[verb + 1 :], not is_pip, by_pip)
 
 
-def cuda_builds(install: Install) -> Iterator[tuple[Excerpt, Entry, bool]]:
+def cuda_builds(
+    install: Install, platforms: Sequence[str], installed: Collection[str] = ()
+) -> Iterator[tuple[Excerpt, Entry, bool]]:
     """Each index or request that is at fault, why, and whether it is in an included file."""
     pins_rocm = any(has_rocm_build(request.requirement) for request in install.of_torch)
     for index in install.indexes:
@@ -214,8 +242,11 @@ def cuda_builds(install: Install) -> Iterator[tuple[Excerpt, Entry, bool]]:
     # Whether a ROCm index answers the advice.
     is_served = {"triton": only_rocm, **dict.fromkeys(_NOT_ON_ROCM_INDEXES, False)}
     for request in install.requests:
-        if entry := judge(request.requirement):
+        if entry := judge(request.requirement, platforms):
             is_idle = request.included or is_served.get(entry.name, from_rocm)
+            if entry.versions or entry.fails_on != "amd":
+                from_cpu = any(index.address.text.endswith("/cpu") for index in install.indexes)
+                is_idle = request.included or from_cpu or entry.unless in installed
             if entry.verdict.is_problem or not is_idle:
                 yield request.written, entry, request.included
 

@@ -53,7 +53,7 @@ def is_nvidias_path(entry: Entry) -> bool:
 
 def missing_path(use: PathUse) -> Ruling | None:
     entry, purpose = use.entry, use.purpose
-    if use.has_other_route:
+    if use.has_other_route or entry.name.startswith("/sys/"):
         return None
     if is_nvidias_path(entry):
         does_harm = purpose in (Purpose.COUNTED, Purpose.NEEDED)

@@ -7,6 +7,7 @@ from itertools import chain
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Gpu, Kind, Verdict
+from rocm_lsp.knowledge.releases import Pins
 from rocm_lsp.rules.shared.rulings import Ruling
 from rocm_lsp.rules.visibility import CUDA_MASK, HIP_MASK, INNER_MASKS, MASKS, OUTER_MASK
 from rocm_lsp.semantics.domain.values import HOLE
@@ -153,16 +154,28 @@ def _hides_by_mistake(mask: str) -> bool:
     return _MEANT_AS_GPUS.fullmatch(mask.partition(",")[0]) is not None
 
 
-def refused_by_ray(masks: Iterable[Access]) -> Ruling | None:
+def refused_by_ray(masks: Iterable[Access], pins: Pins) -> Ruling | None:
     """For Ray that is started after the ROCR mask was set, beside these masks."""
-    for mask in masks:
-        if mask.removes if mask.name == OUTER_MASK else mask.name == HIP_MASK and mask.texts:
+    masks = list(masks)
+    if any(each.name == OUTER_MASK and each.removes for each in masks):
+        return None
+    if not pins.admits("ray", ">=2.45"):
+        return None
+    when = f"From version 2.45, Ray raises RuntimeError on an AMD machine if `{OUTER_MASK}` alone"
+    if any(each.name == HIP_MASK and each.texts for each in masks):
+        if pins.admits("ray", ">=2.48"):
             return None
-    message = (
-        f"From version 2.45, Ray raises RuntimeError on an AMD machine if `{OUTER_MASK}` alone is "
-        f"set. Give the list to `{HIP_MASK}` instead."
-    )
+        when = f"Ray 2.45 to 2.47 raises RuntimeError on an AMD machine whenever `{OUTER_MASK}`"
+    message = f"{when} is set. Give the list to `{HIP_MASK}` instead."
     return Ruling("ROC656", Verdict.BREAKS, _entry(OUTER_MASK), message)
+
+
+def ray_under_slurm() -> Ruling:
+    message = (
+        f"Slurm sets `{OUTER_MASK}` for a job's AMD GPUs, and Ray refuses that alone. Move the "
+        f"list to `{HIP_MASK}`, and unset it."
+    )
+    return Ruling("ROC656", Verdict.ADVICE, _entry(OUTER_MASK), message)
 
 
 def _entry(name: str) -> Entry:

@@ -21,7 +21,7 @@ from rocm_lsp.semantics.domain.values import (
     just,
 )
 from rocm_lsp.semantics.domain.versions import TorchVersion
-from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, Mask, World, Worlds
+from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, Mask, World, Worlds, union
 
 _HASH_DROPPED = (2, 10)
 _SYSTEM_NAMES = {
@@ -82,7 +82,16 @@ def stand_for_all(gpus: list[Gpu]) -> bool:
 
 def failing_worlds(entry: Entry, worlds: Worlds) -> Mask:
     failing = {"amd": worlds.amd, "all": worlds.real, **worlds.by_platform}.get(entry.fails_on, 0)
+    if entry.gpus:
+        failing &= union(mask for gpu, mask in worlds.by_gpu.items() if gpu.name in entry.gpus)
+    if entry.fails_from:
+        failing &= worlds.dated & ~worlds.before(entry.fails_from)
     return failing & worlds.before(entry.fixed_in) if entry.fixed_in else failing
+
+
+def is_missing(entry: Entry) -> bool:
+    """Whether it is the name itself that fails, and not a call of it."""
+    return entry.raises == "AttributeError" and not entry.only_when_called
 
 
 def is_known(name: str) -> bool:
@@ -107,7 +116,7 @@ def require(frame: Frame, node: ast.AST, entry: Entry, called: bool) -> None:
     if entry.since:
         frame.origin(entry.name, Axis.RELEASE, node)
         frame.fail(node, "AttributeError", frame.worlds.before(entry.since), entry)
-    if entry.raises and (called or entry.raises == "AttributeError"):
+    if entry.raises and (called or is_missing(entry)):
         failing = failing_worlds(entry, frame.worlds)
         if failing:
             frame.origin(entry.name, Axis.VENDOR, node)
@@ -154,7 +163,7 @@ def existence(frame: Frame, node: ast.AST, name: str) -> Value | None:
     missing, axis = 0, Axis.NONE
     if entry.since:
         missing, axis = worlds.before(entry.since), Axis.RELEASE
-    if entry.raises == "AttributeError":
+    if is_missing(entry):
         missing, axis = missing | failing_worlds(entry, worlds), axis | Axis.VENDOR
     value = choice([(missing, Const(False)), (~missing, Const(True))])
     return Value(value.alternatives, frame.origin(f"hasattr {entry.name}", axis, node))

@@ -6,6 +6,7 @@ from functools import cache, reduce
 from operator import or_
 
 from rocm_lsp.knowledge.entries import Gpu, Release
+from rocm_lsp.knowledge.releases import NO_PINS, Pins
 
 Mask = int
 
@@ -33,8 +34,17 @@ class World:
 
 
 class Worlds:
-    def __init__(self, gpus: tuple[Gpu, ...], platforms: tuple[str, ...], floor: Release) -> None:
+    def __init__(
+        self,
+        gpus: tuple[Gpu, ...],
+        platforms: tuple[str, ...],
+        floor: Release,
+        pins: Pins = NO_PINS,
+        products: tuple[str, ...] = (),
+    ) -> None:
+        """`products` are the user's own names for the GPUs."""
         self.gpus, self.platforms, self.floor = gpus, platforms, floor
+        self.pins, self.products = pins, products
         self.releases = (floor, *(release for release in RELEASES if release > floor))
         machines: list[tuple[str, Gpu | None, str | None]] = [
             *(("amd", gpu, platform) for gpu in gpus for platform in platforms),
@@ -61,6 +71,13 @@ class Worlds:
                 self.by_gpu[world.gpu] |= bit
                 self.by_platform[world.platform] |= bit
         self.newest = self.by_release[self.releases[-1]]
+        self.admitted_releases = (*filter(pins.admits_torch, self.releases),) or self.releases
+        """Later ones stay among the worlds, since what is deprecated there is worth knowing."""
+        self.admitted = (
+            union(self.by_release[each] for each in self.admitted_releases) | ~self.dated
+        )
+        self.latest = self.by_release[self.admitted_releases[-1]]
+        """Those with the torch that an installer would choose."""
 
     def where(self, holds: Callable[[World], bool]) -> Mask:
         return sum(bit for bit, world in self.each if holds(world))
@@ -76,6 +93,4 @@ class Worlds:
         return [gpu for gpu, bits in self.by_gpu.items() if bits & mask]
 
 
-@cache
-def worlds_for(gpus: tuple[Gpu, ...], platforms: tuple[str, ...], floor: Release) -> Worlds:
-    return Worlds(gpus, platforms, floor)
+worlds_for = cache(Worlds)

@@ -8,6 +8,7 @@ from rocm_lsp.semantics.models import (
     patterns,
     processes,
     system,
+    triton,
     wrappers,
 )
 
@@ -19,5 +20,6 @@ __all__ = [
     "patterns",
     "processes",
     "system",
+    "triton",
     "wrappers",
 ]

@@ -16,12 +16,17 @@ from rocm_lsp.semantics.domain.values import (
     UNKNOWN,
     Axis,
     Const,
+    Ref,
     Seq,
+    Unknown,
     Value,
+    choice,
+    join,
+    just,
     sequence,
     unknown,
 )
-from rocm_lsp.semantics.domain.worlds import Mask, union
+from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask, union
 from rocm_lsp.semantics.models.registry import register
 from rocm_lsp.semantics.shell.programs import tool
 from rocm_lsp.syntax.readers.excerpts import Excerpt
@@ -35,6 +40,8 @@ _ALWAYS_SHELL = (
     "asyncio.create_subprocess_shell",
 )
 _LOOK_FOR_PROGRAMS = ("which", "where")
+_HIP_RUNTIME = Ref("ctypes.CDLL(hip)")
+LOADERS = ("ctypes.CDLL", "ctypes.cdll.LoadLibrary", "ctypes.PyDLL")
 _LIBRARY = re.compile(r"(?:^|/)lib([\w-]+)\.so[^/]*$")
 
 
@@ -64,7 +71,7 @@ def run(frame: Frame, call: Call) -> Value | None:
         elif missing:
             exception = "CalledProcessError" if through_shell or optional else "FileNotFoundError"
             frame.fail(call.node, exception, mask & frame.worlds.amd, entry, [argument.value])
-        elif entry.fails_on != "amd":
+        elif entry.fails_on == "wsl":
             # Under WSL the tool may be missing or may fail; handling either shows forethought.
             absent = not through_shell and catches(frame.caught(), "FileNotFoundError")
             exception = "FileNotFoundError" if absent else "CalledProcessError"
@@ -91,7 +98,13 @@ def which(frame: Frame, call: Call) -> Value | None:
 
 def find_library(frame: Frame, call: Call) -> Value | None:
     name = _sought(frame, call, "name")
-    return _found(frame, call, catalogue().get(Kind.LIBRARY, name), f"lib{name}.so")
+    found = _found(frame, call, entry := catalogue().get(Kind.LIBRARY, name), f"lib{name}.so")
+    if not (found and entry and entry.verdict is Verdict.BREAKS):
+        return found
+    # What NVIDIA finds keeps the place of the name, so that its loading can be traced.
+    site = next(atom.site for _, _, atom in call.arguments[0].value.strings())
+    path = just(Const(f"lib{name}.so", site=site))
+    return join([(EVERYWHERE, found), (frame.worlds.nvidia, path)])
 
 
 def _sought(frame: Frame, call: Call, keyword: str) -> str:
@@ -110,14 +123,16 @@ def _found(frame: Frame, call: Call, entry: Entry | None, path: str) -> Value | 
 
 
 def load_library(frame: Frame, call: Call) -> Value | None:
-    argument = call.argument(0, "name")
+    argument, hip = call.argument(0, "name"), 0
     for mask, path, _ in argument.value.strings(frame.reach) if argument else ():
         found = _LIBRARY.search(path)
         entry = catalogue().get(Kind.LIBRARY, found[1]) if found else None
         if argument and entry and entry.verdict is Verdict.BREAKS:
             frame.origin(entry.name, Axis.VENDOR, call.node)
             frame.fail(call.node, "OSError", mask & frame.worlds.amd, entry, [argument.value])
-    return UNKNOWN
+        elif entry and entry.name == "amdhip64":
+            hip |= mask & frame.worlds.amd
+    return choice([(hip, _HIP_RUNTIME), (~hip, Unknown())]) if hip else UNKNOWN
 
 
 def _is_set(call: Call, keyword: str) -> bool:
@@ -177,5 +192,5 @@ register(
     *_ALWAYS_SHELL,
 )
 register(which, "shutil.which", "distutils.spawn.find_executable")
-register(load_library, "ctypes.CDLL", "ctypes.cdll.LoadLibrary", "ctypes.PyDLL")
+register(load_library, *LOADERS)
 register(find_library, "ctypes.util.find_library")

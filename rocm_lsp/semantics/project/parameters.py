@@ -101,9 +101,15 @@ def _passed(module: Module, block: Block, name: str) -> Value | None:
             if value is None or len(calls) == MOST_CALLS:
                 return None
             calls.append((reach, value))
+        if not calls and _is_switch(own) and _is_unlaunched(module, block):
+            return UNKNOWN  # Whoever launches it may pass anything.
         return _joined(module, own, calls) if calls else None
 
     return module.project.memo.get((block, "passed", name), compute, None)
+
+
+def _is_unlaunched(module: Module, kernel: Block) -> bool:
+    return not any(usages.mentioning(module, kernel))
 
 
 def _may_be_given(of: Class, method: Block) -> bool:

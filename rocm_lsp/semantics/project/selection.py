@@ -1,10 +1,14 @@
 """Chooses the blocks in which a finding can arise, so that the rest are never parsed."""
 
+from functools import cache
 from pathlib import Path
 
+from rocm_lsp.knowledge.topics import TRITON_DROPS
 from rocm_lsp.knowledge.words import has_gpu_word
+from rocm_lsp.semantics.domain.facts import stand_for_all
 from rocm_lsp.semantics.domain.queries import DATA
 from rocm_lsp.semantics.domain.values import Class
+from rocm_lsp.semantics.domain.worlds import Worlds
 from rocm_lsp.semantics.project.intake import intake_of, may_have_data
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.project import Project
@@ -24,15 +28,24 @@ _ON_GPU = ('"cuda', "'cuda")
 
 
 def may_matter(project: Project, path: Path, text: str) -> bool:
-    on_windows = "windows" in project.worlds.platforms and _MISSING_ON_WINDOWS in text
-    return on_windows or may_have_data(project, path)
+    is_own = any(word in text for word in _words_of_target(project.worlds))
+    return is_own or may_have_data(project, path)
+
+
+@cache
+def _words_of_target(worlds: Worlds) -> list[str]:
+    """Everyday words, which matter only on a platform or a GPU that the project has chosen."""
+    words = [_MISSING_ON_WINDOWS] * ("windows" in worlds.platforms)
+    for gpu in () if stand_for_all(list(worlds.gpus)) else worlds.gpus:
+        words += ["jit", "compile"] * (gpu.family in TRITON_DROPS[1])
+        words += ["scaled_dot_product_attention"] * (gpu.fused_attention == "experimental")
+    return list(dict.fromkeys(words))
 
 
 def blocks_to_check(module: Module) -> list[Block]:
     """Spreads from the seeds, and from what is imported, by the names that carry data."""
     everything = list(module.document.walk())
-    on_windows = "windows" in module.project.worlds.platforms
-    words = _names_for_distributed(module) if on_windows else []
+    words = _names_for(module, _words_of_target(module.project.worlds))
     pending = [
         block
         for block in everything
@@ -118,7 +131,8 @@ def _carried_by(module: Module, block: Block) -> frozenset[str]:
     return module.project.memo.get((block, "carried"), compute, frozenset[str]())
 
 
-def _names_for_distributed(module: Module) -> list[str]:
-    lines = module.project.imports(module.path)
+def _names_for(module: Module, words: list[str]) -> list[str]:
+    """The words, and the names that the file imports by way of one."""
+    lines = module.project.imports(module.path) if words else ()
     imported = ((f"{line.module}.{name}", to) for line in lines for name, to in line.names)
-    return [_MISSING_ON_WINDOWS, *(to for name, to in imported if _MISSING_ON_WINDOWS in name)]
+    return [*words, *(to for name, to in imported if any(word in name for word in words))]

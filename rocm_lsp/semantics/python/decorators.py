@@ -49,6 +49,10 @@ def admit(frame: Frame, node: ast.FunctionDef | ast.ClassDef) -> Admission:
         skips_if = SKIPS_IF.get(name.rpartition(".")[2])
         if call and skips_if is not None and (condition := first_argument(call)):
             decision = conditions.decide(frame, condition)
+            if name.endswith("skipif") and decision.value.origins:
+                # pytest evaluates a string as code.
+                texts = union(mask for mask, _, atom in decision.value.strings() if atom.sample)
+                frame.fail(condition, "SyntaxError", texts, values=[decision.value])
             allowed &= decision.false if skips_if else decision.true
             continue
         first_event = len(frame.evaluation.events)

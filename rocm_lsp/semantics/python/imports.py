@@ -109,7 +109,7 @@ def _outside(
     if entry and entry.since:
         frame.origin(entry.name, Axis.RELEASE, alias)
         frame.fail(alias, "ImportError", frame.worlds.before(entry.since), entry)
-    if entry and entry.raises == "AttributeError":
+    if entry and facts.is_missing(entry):
         frame.fail(alias, "ImportError", facts.failing_worlds(entry, frame.worlds), entry)
 
 

@@ -35,7 +35,7 @@ def register(server: Server) -> None:
 
 def offer(server: Server, params: types.CodeActionParams) -> list[types.CodeAction]:
     session, context = server.session, params.context
-    document = session.holder(params.text_document.uri)
+    document = session.holder(params.text_document.uri) if session.client.takes_actions else None
     is_unasked = context.trigger_kind == types.CodeActionTriggerKind.Automatic and not context.only
     if document is None or (is_unasked and document.uri in session.slow_to_fix):
         return []
@@ -65,7 +65,9 @@ def resolve(server: Server, action: types.CodeAction) -> types.CodeAction:
         failure = _plan(session, document, add_edit)
     if failure:
         # Not an error, since some clients would then apply the edit that they already hold.
-        action.edit, action.disabled = None, types.CodeActionDisabled(failure)
+        action.edit = None
+        if session.client.shows_disabled_actions:
+            action.disabled = types.CodeActionDisabled(failure)
         session.messages.show(failure)
     return action
 
@@ -151,7 +153,7 @@ def _quick_fixes(
     for fix, mended in offers.items():
         action = _action(session, document, fix, QUICK_FIX)
         action.diagnostics = [convert.diagnostic(session, document, each) for each in mended]
-        action.is_preferred = fix in preferred
+        action.is_preferred = fix in preferred if session.client.prefers_actions else None
         yield action
 
 

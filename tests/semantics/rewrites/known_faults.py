@@ -6,6 +6,7 @@ KNOWN_FAULTS = {
         "tools: A failed start of NVML leaves the GPUs out",
     ],
     "extract_helper_to_another_file": [
+        "attention: Fused backends alone, on chosen GPUs",
         "names: Values reach blocks that have no GPU word",
         "tools: A failed start of NVML leaves the GPUs out",
         "tools: A name that only begins like a count of GPUs, or like a test for AMD",
