@@ -10,10 +10,10 @@ from rocm_lsp.knowledge.entries import Gpu
 from rocm_lsp.rules.audience import gpu_names
 from rocm_lsp.rules.context import Context
 from rocm_lsp.semantics.domain.events import Event, Test
-from rocm_lsp.semantics.domain.facts import stand_for_all, varies_by_gpu
+from rocm_lsp.semantics.domain.facts import varies_by_gpu
 from rocm_lsp.semantics.domain.folding import OPAQUE, ground
 from rocm_lsp.semantics.domain.values import Axis, Origins, Value, axes
-from rocm_lsp.semantics.domain.worlds import Mask, Worlds
+from rocm_lsp.semantics.domain.worlds import Mask, Worlds, stand_for_all
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.text.edits import Span

@@ -190,3 +190,6 @@ class Gpu:
     default: bool
     """Whether it is a target when `gpus` is not set."""
     sources: tuple[str, ...]
+
+    def __hash__(self) -> int:
+        return hash(self.name)

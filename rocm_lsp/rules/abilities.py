@@ -8,7 +8,7 @@ from rocm_lsp.rules.arms import Branch
 from rocm_lsp.rules.context import is_spelled_out
 from rocm_lsp.rules.evidence import values_of
 from rocm_lsp.semantics.domain.events import Call, Event, Failure, Import, Use
-from rocm_lsp.semantics.domain.facts import api, stand_for_all
+from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.semantics.domain.values import Const, Ref
 from rocm_lsp.semantics.domain.worlds import Mask, Worlds, union
 from rocm_lsp.semantics.index.purposes import SHOWS_TEXT
@@ -78,11 +78,6 @@ MIXED_PRECISION = Ability(
     ),
 )
 COLLECTIVES = Ability('the `"nccl"` backend', ("nccl",))
-
-
-def are_chosen(worlds: Worlds) -> bool:
-    """Whether the project names its GPUs, so that what one of them lacks is its concern."""
-    return not stand_for_all(list(worlds.gpus))
 
 
 def withheld(branch: Branch, worlds: Mask, *abilities: Ability) -> tuple[Ability, Mask] | None:

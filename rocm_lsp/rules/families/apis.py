@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Kind, Verdict
-from rocm_lsp.rules.abilities import BFLOAT16, are_chosen
+from rocm_lsp.rules.abilities import BFLOAT16
 from rocm_lsp.rules.arguments import catalogued_arguments
 from rocm_lsp.rules.comparisons import PROPERTIES
 from rocm_lsp.rules.context import Context, written_at
@@ -48,7 +48,7 @@ def unavailable_api(context: Context, failure: Failure) -> Iterator[Report]:
         and failure.exception in (entry.raises, "ImportError")
     ):
         if worlds := context.fatal(failure) & failing_worlds(entry, context.worlds):
-            is_library = entry.name.endswith("*")  # One import mends all the calls of a file.
+            is_library = ".libdevice." in entry.name  # One change mends all the calls of a file.
             verdict = of_release(context, worlds, entry.verdict) if entry.mild_when_old else None
             once = (entry.name, is_library or context.block)
             yield Report(entry.message, entry, verdict=verdict, once=once)
@@ -129,7 +129,7 @@ def bfloat16_claimed(context: Context, use: Use) -> Iterator[Report]:
 
     On ROCm, also rule out a `gcnArchName` that starts with `gfx10`.
     """
-    if use.entry.name != _BF16_TEST or not use.call or not are_chosen(context.worlds):
+    if use.entry.name != _BF16_TEST or not use.call or not context.worlds.are_chosen:
         return
     worlds = context.targets(use) & ~BFLOAT16.having(context.worlds)
     if worlds and not uses(context, f"{PROPERTIES}.gcnArchName"):

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.knowledge.topics import EXPERIMENTAL_ATTENTION
-from rocm_lsp.rules.abilities import are_chosen
 from rocm_lsp.rules.comparisons import where
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
@@ -86,7 +85,7 @@ def fused_attention(context: Context, call: Call) -> Iterator[Report]:
 
     Add `SDPBackend.MATH` to the list. It comes last, so NVIDIA keeps its fused kernels.
     """
-    is_chosen = are_chosen(context.worlds)
+    is_chosen = context.worlds.are_chosen
     if call.callee == _ATTENTION and is_chosen:
         if worlds := _switched_off(context, call):
             message = (

@@ -15,7 +15,6 @@ from rocm_lsp.rules.abilities import (
     MX,
     TF32,
     Ability,
-    are_chosen,
     is_portable,
     shows_text,
     withheld,
@@ -40,11 +39,11 @@ from rocm_lsp.semantics.domain.events import (
     Test,
     Variable,
 )
-from rocm_lsp.semantics.domain.facts import api, is_absent, module_entry, stand_for_all
+from rocm_lsp.semantics.domain.facts import api, is_absent, module_entry
 from rocm_lsp.semantics.domain.guesses import asks_presence
 from rocm_lsp.semantics.domain.values import Const, Site, Unknown, Value, just
 from rocm_lsp.semantics.domain.versions import ORDERINGS
-from rocm_lsp.semantics.domain.worlds import Mask, Worlds
+from rocm_lsp.semantics.domain.worlds import Mask, Worlds, stand_for_all
 from rocm_lsp.semantics.index.purposes import SHOWS_TEXT
 from rocm_lsp.syntax.nodes import is_simple, last_name, names_in, parameters_of
 
@@ -267,7 +266,7 @@ def _is_only_oldest(gate: Gate) -> bool:
     """Few projects that test for Blackwell are ported to RDNA2, unless they say so."""
     worlds = gate.context.worlds
     passing = {gpu.capability for gpu in worlds.gpus_in(gate.passing)}
-    return passing == {_RDNA2} and not are_chosen(worlds)
+    return passing == {_RDNA2} and not worlds.are_chosen
 
 
 def _prunes_configs(context: Context) -> bool:
@@ -373,7 +372,7 @@ def _chooses_rightly(branch: Branch, passing: Mask) -> bool:
         return False
     if any(each.using(events) & passing & ~each.having(worlds) for each in (FP8, MX)):
         return False
-    if are_chosen(worlds) and BFLOAT16.using(events) & passing & ~BFLOAT16.having(worlds):
+    if worlds.are_chosen and BFLOAT16.using(events) & passing & ~BFLOAT16.having(worlds):
         return False
     if any(each.using(events) & passing for each in (BFLOAT16, FP8, TF32, FLASH_ATTENTION)):
         return True
@@ -398,7 +397,7 @@ def _by_threshold(gate: Gate, branches: list[Branch]) -> Report:
     elif threshold and (ability := _ability_from(threshold, branches)):
         advice = _advice_on(worlds, ability, passing, gate.failing)
         is_lacking = bool(passing & ~ability.having(worlds))
-        is_problem = threshold >= _HOPPER or (is_lacking and (ability is FP8 or are_chosen(worlds)))
+        is_problem = threshold >= _HOPPER or (is_lacking and (ability is FP8 or worlds.are_chosen))
     if not is_problem or not branches:
         return gate.report(passing, advice, Verdict.DIFFERS if is_problem else Verdict.ADVICE)
     branch = branches[0]

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from rocm_lsp.knowledge.entries import Verdict, release_name
 from rocm_lsp.knowledge.topics import AMD_OPTIONS, NVIDIA_OPTIONS, TRITON_DROPS
-from rocm_lsp.rules.abilities import are_chosen
 from rocm_lsp.rules.context import Context, written_at
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.evidence import blocks_with, file_imports, of_release, on_gpus, others_in_file
@@ -242,7 +241,7 @@ def triton_target(context: Context, use: Use) -> Iterator[Report]:
 
     Require `torch<2.15` for that GPU, or run eagerly there.
     """
-    if use.entry.name not in ("triton.jit", "torch.compile") or not are_chosen(context.worlds):
+    if use.entry.name not in ("triton.jit", "torch.compile") or not context.worlds.are_chosen:
         return
     first, families = TRITON_DROPS
     backend = next((c.argument(None, "backend") for c in context.events_at(use.call, Call)), None)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Verdict, release_name
-from rocm_lsp.rules.abilities import MX, are_chosen
+from rocm_lsp.rules.abilities import MX
 from rocm_lsp.rules.audience import gpu_names
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
@@ -96,7 +96,7 @@ def _is_nvfp4(context: Context, call: Call) -> bool:
 
 
 def _of_hardware(context: Context) -> Verdict:
-    return Verdict.BREAKS if are_chosen(context.worlds) else Verdict.ADVICE
+    return Verdict.BREAKS if context.worlds.are_chosen else Verdict.ADVICE
 
 
 def _fp8(context: Context, operands: Formats, targets: Mask) -> Iterator[Report]:
@@ -120,7 +120,7 @@ def _fp8(context: Context, operands: Formats, targets: Mask) -> Iterator[Report]
             return
     older = having("ocp") & context.worlds.before(_FIRST_WITH_OCP)
     older &= union(operands.get(dtype, 0) for dtype in _FNUZ_OF)
-    if older and are_chosen(context.worlds) and not without:
+    if older and context.worlds.are_chosen and not without:
         message = (
             "NVIDIA's fp8 types need a torch built for ROCm 6.5 or later, which PyTorch's indexes "
             f"have from torch {release_name(_FIRST_WITH_OCP)}."

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from rocm_lsp.knowledge.entries import Verdict
@@ -13,18 +14,27 @@ from rocm_lsp.rules.tiles import pipelined_elements
 from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.semantics.domain.frames import Names
-from rocm_lsp.semantics.domain.values import UNKNOWN, Function, Seq, Unknown, Value
+from rocm_lsp.semantics.domain.values import (
+    UNKNOWN,
+    Const,
+    Function,
+    Seq,
+    Value,
+    just,
+    parts,
+)
 from rocm_lsp.semantics.domain.worlds import Mask
+from rocm_lsp.semantics.models.triton import Config
 from rocm_lsp.semantics.python.arguments import bind
 from rocm_lsp.semantics.python.containers import keywords
 
 _AUTOTUNE = ("triton.autotune", "triton.runtime.autotuner.autotune")
-_LAUNCH_STAGES, _CONFIG_STAGES = 2, 3
+_LAUNCH_STAGES = just(Const(2))
 _NARROW = ("float8", "fp8", "int8", "int4", "float4")
 
 
 class _Choice(NamedTuple):
-    constants: dict[str, int]
+    constants: tuple[tuple[str, int], ...]
     stages: int
 
 
@@ -52,15 +62,19 @@ def triton_shared_memory(context: Context, call: Call) -> Iterator[Report]:
         return
     kernel, choices = found
     kernel.module.depend_on(kernel.block)
-    if (definition := kernel.block.definition) is None:
+    if (definition := kernel.block.definition) is None or not kernel.block.words.has("dot"):
         return
+
+    @cache
+    def need_of(choice: _Choice) -> int:
+        elements = pipelined_elements(definition, dict(choice.constants))
+        return least_shared_memory(elements, choice.stages, 2)
+
     by_gpu = {}
     for gpu, mask in context.worlds.by_gpu.items():
-        options = [*choices(mask & call.reach)] if mask & call.reach else []
-        elements = [(pipelined_elements(definition, e.constants), e.stages) for e in options]
-        need = min((least_shared_memory(*each, 2) for each in elements), default=0)
-        if need > gpu.shared_memory * 1024:
-            by_gpu[gpu] = need
+        worlds, limit = mask & call.reach, gpu.shared_memory * 1024
+        if worlds and all(need_of(each) > limit for each in choices(worlds)):
+            by_gpu[gpu] = min(map(need_of, choices(worlds)), default=0)
     if not by_gpu:
         return
     files = (context.module, kernel.module)
@@ -92,8 +106,8 @@ def _launched(context: Context, call: Call) -> tuple[Function, _Choices] | None:
     if not (definition := kernel.block.definition) or len(definition.decorator_list) != 1:
         return None  # Another decorator may choose the constants.
     given = bind(kernel, definition, [each.given for each in call.arguments])
-    stages = option.value if (option := call.argument(None, "num_stages")) else None
-    return kernel, lambda worlds: iter([_choice(given, stages, _LAUNCH_STAGES, worlds)])
+    stages = option.value if (option := call.argument(None, "num_stages")) else _LAUNCH_STAGES
+    return kernel, lambda worlds: iter([_choice(given, stages, worlds)])
 
 
 def _tuned(context: Context, call: Call) -> tuple[Function, _Choices] | None:
@@ -107,19 +121,19 @@ def _tuned(context: Context, call: Call) -> tuple[Function, _Choices] | None:
         for atom in configs.value.atoms(worlds):
             items = atom.items if isinstance(atom, Seq) and atom.exact else [UNKNOWN]
             for each in (config for item in items for config in item.atoms(worlds)):
-                fields = dict(each.fields) if isinstance(each, Unknown) else {}
-                constants = keywords(fields.get("kwargs", UNKNOWN))
-                yield _choice(constants, fields.get("num_stages"), _CONFIG_STAGES, worlds)
+                is_config = isinstance(each, Seq) and each.kind is Config
+                constants, stages = parts(each) if is_config else (UNKNOWN, UNKNOWN)
+                yield _choice(keywords(constants), stages, worlds)
 
     return Function(context.module, context.block), choices
 
 
-def _choice(given: Names, stages: Value | None, default: int, worlds: Mask) -> _Choice:
+def _choice(given: Names, stages: Value, worlds: Mask) -> _Choice:
     """Of several values, the least counts. One that is not known may be anything."""
 
     def least(value: Value) -> int:
         numbers = [number for _, number in integers(value, worlds)]
         return min(numbers) if numbers and len(numbers) == len(value.atoms(worlds)) else 0
 
-    constants = {name: number for name, each in given.items() if (number := least(each))}
-    return _Choice(constants, least(stages) if stages else default)
+    constants = tuple((name, number) for name, each in given.items() if (number := least(each)))
+    return _Choice(constants, least(stages))

@@ -75,11 +75,6 @@ def varies_by_gpu(name: str) -> bool:
     return written.startswith("$") and written[1:] in _GPU_FIELDS
 
 
-def stand_for_all(gpus: list[Gpu]) -> bool:
-    """Whether what holds for these GPUs may be said of ROCm: they cover the default targets."""
-    return all(gpu in gpus for gpu in catalogue().gpus.values() if gpu.default)
-
-
 def failing_worlds(entry: Entry, worlds: Worlds) -> Mask:
     failing = {"amd": worlds.amd, "all": worlds.real, **worlds.by_platform}.get(entry.fails_on, 0)
     if entry.gpus:
@@ -106,7 +101,7 @@ def read(frame: Frame, node: ast.AST, ref: Ref, call: ast.Call | None) -> Value:
     entry = api(name)
     if entry:
         frame.emit(Use(node, name, entry, call, ref.read_before))
-        if call or not ref.read_before:
+        if not ref.read_before or (call and not is_missing(entry)):
             require(frame, node, entry, called=call is not None)
     return (None if call else known_value(frame, node, name)) or just(Ref(name, True))
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache, reduce
 from operator import or_
 
+from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Gpu, Release
 from rocm_lsp.knowledge.releases import NO_PINS, Pins
 
@@ -20,6 +21,11 @@ RELEASES = (*((1, minor) for minor in range(7, 14)), *((2, minor) for minor in r
 
 def union(masks: Iterable[Mask]) -> Mask:
     return reduce(or_, masks, 0)
+
+
+def stand_for_all(gpus: Iterable[Gpu]) -> bool:
+    """Whether what holds for these GPUs may be said of ROCm: they cover the default targets."""
+    return {gpu.name for gpu in gpus}.issuperset(gpu.name for gpu in catalogue().default_gpus)
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,8 @@ class Worlds:
         """`products` are the user's own names for the GPUs."""
         self.gpus, self.platforms, self.floor = gpus, platforms, floor
         self.pins, self.products = pins, products
+        self.are_chosen = not stand_for_all(gpus)
+        """Whether the project names its GPUs, so that what one of them lacks is its concern."""
         self.releases = (floor, *(release for release in RELEASES if release > floor))
         machines: list[tuple[str, Gpu | None, str | None]] = [
             *(("amd", gpu, platform) for gpu in gpus for platform in platforms),

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from rocm_lsp.knowledge.topics import TRITON_DROPS
 from rocm_lsp.knowledge.words import has_gpu_word
-from rocm_lsp.semantics.domain.facts import stand_for_all
 from rocm_lsp.semantics.domain.queries import DATA
 from rocm_lsp.semantics.domain.values import Class
 from rocm_lsp.semantics.domain.worlds import Worlds
@@ -28,7 +27,7 @@ _ON_GPU = ('"cuda', "'cuda")
 
 
 def may_matter(project: Project, path: Path, text: str) -> bool:
-    is_own = any(word in text for word in _words_of_target(project.worlds))
+    is_own = any(word in text for word in (*_words_of_target(project.worlds), "autotune("))
     return is_own or may_have_data(project, path)
 
 
@@ -36,7 +35,7 @@ def may_matter(project: Project, path: Path, text: str) -> bool:
 def _words_of_target(worlds: Worlds) -> list[str]:
     """Everyday words, which matter only on a platform or a GPU that the project has chosen."""
     words = [_MISSING_ON_WINDOWS] * ("windows" in worlds.platforms)
-    for gpu in () if stand_for_all(list(worlds.gpus)) else worlds.gpus:
+    for gpu in worlds.gpus if worlds.are_chosen else ():
         words += ["jit", "compile"] * (gpu.family in TRITON_DROPS[1])
         words += ["scaled_dot_product_attention"] * (gpu.fused_attention == "experimental")
     return list(dict.fromkeys(words))
@@ -52,6 +51,7 @@ def blocks_to_check(module: Module) -> list[Block]:
         if module.has_gpu_word(block)
         or (words and any(map(block.mentions, words)))
         or _may_give_up(module, block)
+        or ("autotune(" in block.code and "dot(" in block.code)
         or (block in module.edited and is_relevant(module, block, DATA))
     ]
     chosen, seen = set(pending), set[str]()
