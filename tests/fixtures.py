@@ -10,7 +10,7 @@ from rocm_lsp.features.workspace import Workspace
 
 FOLDER = Path(__file__).with_name("rules")
 FENCE = re.compile(r"^```(\w+) ?(.*)\n((?s:.*?))^```$", re.MULTILINE)
-MARKER = re.compile(r" *# expect: (.*)")
+MARKER = re.compile(r" *(?:#|//) expect: (.*)")
 EXPECTATION = re.compile(r'(ROC\d+)(?: ([a-z]+))?(?: "(.*?)"(?=,|$))?')
 
 

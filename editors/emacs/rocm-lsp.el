@@ -192,9 +192,10 @@ Where Eglot does not run rocm-lsp, this compiles with \"rocm-lsp check\"."
 (defconst rocm-lsp--project-files
   (rx (or (seq (or "requirements" "constraints") (* (not "/")) (? "/" (+ (not "/")))
                "." (or "txt" "in"))
-          (seq "/" (or "pyproject.toml" "setup.cfg"))
+          (seq "/" (or "pyproject.toml" "setup.cfg" "CMakeLists.txt"))
           (seq (or "Dockerfile" "Containerfile" ".dockerfile") (* (not "/")))
-          (seq "." (or "yml" "yaml" "sbatch" "slurm" "pbs")))
+          (seq "." (or "yml" "yaml" "sbatch" "slurm" "pbs"
+                       "cu" "cuh" "cpp" "cc" "cxx" "h" "hpp")))
       string-end)
   "Matched by name, since Emacs has no mode of its own for most of them.")
 

@@ -33,6 +33,7 @@ PROJECT_FILES = {
     "job.sbatch": ("#!/bin/bash\npip install tensorrt\n", "TensorRT"),
     "compose.yaml": ("services:\n  app:\n    image: app\n    runtime: nvidia\n", "AMD machine"),
     "pyproject.toml": ('[project]\nname = "app"\ndependencies = ["cupy-cuda12x"]\n', "CuPy"),
+    "kernel.cu": ("__global__ void stop() { __trap(); }\n", "HIP has no"),
     "setup.cfg": ("[options]\ninstall_requires = tensorrt\n", "TensorRT"),
 }
 

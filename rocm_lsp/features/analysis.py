@@ -2,13 +2,14 @@
 
 import ast
 import traceback
-from collections.abc import Container, Hashable, Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
 from rocm_lsp.features.causes import as_one, folded
 from rocm_lsp.features.config.settings import Settings
+from rocm_lsp.features.project_analysis import ProjectAnalysis
 from rocm_lsp.features.prose import code_span
 from rocm_lsp.features.results import Finding, Related
 from rocm_lsp.features.suppression import Suppressions
@@ -23,10 +24,9 @@ from rocm_lsp.semantics.domain.events import Event
 from rocm_lsp.semantics.domain.frames import MOST_STEPS
 from rocm_lsp.semantics.domain.values import Site
 from rocm_lsp.semantics.project.loading import Blocker, blocker_of
-from rocm_lsp.semantics.project.mentions import Mention
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.parameters import waits_for_launch
-from rocm_lsp.semantics.project.project import Project, Stem
+from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.selection import blocks_to_check, may_matter
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.trees import Unparsed
@@ -48,43 +48,20 @@ class _Checked:
     """The reports that no target gets to until the blocker is mended."""
 
 
-class Analysis:
-    """Valid until its file, or one that it imports, is analysed again."""
+class Analysis(ProjectAnalysis):
+    """Of a Python file."""
 
     def __init__(self, project: Project, path: Path, text: str, settings: Settings) -> None:
-        self.project, self.path, self.text, self.settings = project, path, text, settings
-        self.errors: list[str] = []
         self.blocks: list[Block] = []
         """Those that were checked."""
         self.left_out: list[Span] = []
         """The half-typed lines in them."""
-        self._key = (path, "analysis")
-        project.memo.forget(self._key)
-        self.found: list[Finding] = project.memo.get(self._key, self._find, [])
-        """Of every rule, selected or not, and before suppression."""
+        super().__init__(project, path, text, settings)
         self.suppressions = Suppressions(self.lines)
         shown = self.suppressions.apply(
             self.found, settings, path, errors=self.errors, left_out=self.left_out
         )
         self.findings, self.dormant = folded(shown, self.lines, path, settings)
-
-    @property
-    def is_current(self) -> bool:
-        return self.project.memo.is_current(self._key)
-
-    @property
-    def inputs(self) -> set[Path]:
-        """The files that it read or looked for."""
-        return {key for key in self._basis if isinstance(key, Path)}
-
-    @property
-    def sought(self) -> set[str]:
-        """The words that it looked for in all of the project's files, and the modules."""
-        return {str(key) for key in self._basis if isinstance(key, Mention | Stem)}
-
-    @property
-    def _basis(self) -> set[Hashable]:
-        return self.project.memo.basis(self._key)
 
     @property
     def module(self) -> Module:
@@ -95,6 +72,20 @@ class Analysis:
         return self.module.document.lines if self.blocks else LineIndex(self.text)
 
     def _find(self) -> list[Finding]:
+        findings = self._in_python()
+        if any(word in self.text for word in ("__global__", "__device__", "-U__CUDA_NO_")):
+            from rocm_lsp.features.kernels import findings_in
+
+            in_kernels = findings_in(self.project, self.path, self.errors)
+            # Advice on a flag gives way to the problem that the kernels show it to be.
+            spans = {each.span for each in in_kernels}
+            findings = [
+                *(f for f in findings if f.verdict.is_problem or f.span not in spans),
+                *in_kernels,
+            ]
+        return sorted(findings, key=lambda finding: (finding.span, finding.rule.code))
+
+    def _in_python(self) -> list[Finding]:
         if not may_matter(self.project, self.path, self.text):
             return []
         self.blocks = blocks_to_check(self.module)
@@ -103,8 +94,7 @@ class Analysis:
             for identity, finding in self._in_block(block):
                 by_cause.setdefault(identity, []).append(finding)
         findings = [as_one(alike, self.lines, self.path) for alike in by_cause.values()]
-        unique = {(f.rule, f.span): f for f in reversed(findings)}
-        return sorted(unique.values(), key=lambda finding: (finding.span, finding.rule.code))
+        return [*{(f.rule, f.span): f for f in reversed(findings)}.values()]
 
     def _in_block(self, block: Block) -> Iterator[tuple[object, Finding]]:
         module = self.module

@@ -21,7 +21,7 @@ from rocm_lsp.text.ranges import Ranges
 
 # A bare noqa is left out: it was written for another linter.
 _DIRECTIVE = re.compile(
-    r"""\#[ \t]*(?:
+    r"""(?:\#|//)[ \t]*(?:
         rocm:[ \t]*ignore(?P<file>-file)?
             (?:[ \t]*\[(?P<rules>[^\]\#\r\n]*)\] | (?![ \t]*\[|[\w-]))
       | (?i:noqa)[ \t]*:[ \t]*(?=[^\#\r\n]*ROC\d)(?P<codes>[A-Z]+\d+(?:[, \t]+[A-Z]+\d+)*)
@@ -41,6 +41,10 @@ class _Directive:
     @property
     def span(self) -> Span:
         return Span(*self.match.span())
+
+    @property
+    def mark(self) -> str:
+        return "#" if self.match[0][0] == "#" else "//"
 
     @property
     def listing(self) -> Span | None:
@@ -112,8 +116,8 @@ class Suppressions:
 
     def suppress(self, rule: Rule, span: Span) -> Fix:
         title = f"Suppress {rule.code} on this line"
-        new = self._places.add(f"# rocm: ignore[{rule.code}]", span.start)
-        stands_alone = new.text.startswith("#")
+        new = self._places.add(f"{self._places.mark} rocm: ignore[{rule.code}]", span.start)
+        stands_alone = new.text.startswith(("#", "//"))
         place = (self._row(new.span.start) - stands_alone, stands_alone)
         if directive := self._extensible.get(place):
             kept = directive.match["rules"].rstrip(", \t")
@@ -157,7 +161,7 @@ class Suppressions:
                 scopes[directive] = range(around(row).start, row + 1)
             else:
                 code_row = max(code_row, row)
-                while self._lines.line(code_row).lstrip().startswith("#"):
+                while self._lines.line(code_row).lstrip().startswith(directive.mark):
                     code_row += 1
                 scopes[directive] = range(row, around(code_row).stop)
         return scopes
@@ -189,7 +193,10 @@ class Suppressions:
         line = self._lines.line_span(directive.row)
         before, after = text[line.start : start], text[end : line.end].lstrip(" \t,:-")
         if after:
-            return Edit(Span(start, line.end - len(after)), "" if after[0] == "#" else "# ")
+            return Edit(
+                Span(start, line.end - len(after)),
+                "" if after.startswith(directive.mark) else f"{directive.mark} ",
+            )
         # A comment's line may be what ends a continued one.
         if before.strip() or self._lines.line(max(directive.row - 1, 0)).endswith("\\"):
             return Edit(Span(line.start + len(before.rstrip()), line.end), "")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rocm_lsp.features.analysis import Analysis
+from rocm_lsp.features.native_analysis import NativeAnalysis
 from rocm_lsp.features.workspace import AnyAnalysis, python_of
 from rocm_lsp.knowledge.entries import Gpu
 from rocm_lsp.rules.audience import gpu_names
@@ -56,6 +57,8 @@ def _placed(analysis: Analysis, span: Span, label: str, tooltip: str) -> Hint:
 
 def closed_branches(file: AnyAnalysis) -> dict[Span, str]:
     """The arms that a vendor test keeps every target out of, each with "ROCm" or the GPUs."""
+    if isinstance(file, NativeAnalysis):
+        return dict.fromkeys(file.closed_arms() if file.settings.dim_branches else (), "ROCm")
     if not (analysis := python_of(file)):
         return {}
     closed = {}

@@ -10,6 +10,7 @@ from rocm_lsp.features.analysis import Analysis
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.file_analysis import FileAnalysis
 from rocm_lsp.features.files.saved_project import SavedProject, tops_around
+from rocm_lsp.features.native_analysis import NativeAnalysis
 from rocm_lsp.features.notebook_analysis import NotebookAnalysis
 from rocm_lsp.semantics.domain.worlds import Worlds, worlds_for
 from rocm_lsp.semantics.index.search import ProjectIndex
@@ -20,9 +21,10 @@ from rocm_lsp.syntax.magics import translate
 
 __all__ = ["Analysis", "AnyAnalysis", "Workspace", "python_of"]
 
-AnyAnalysis = Analysis | FileAnalysis | NotebookAnalysis
+AnyAnalysis = Analysis | FileAnalysis | NativeAnalysis | NotebookAnalysis
 
 T = TypeVar("T")
+A = TypeVar("A", Analysis, NativeAnalysis)
 
 MOST_MODULES = 2_000
 """Kept only because an analysed file imports them. Past this, a project starts afresh."""
@@ -47,7 +49,7 @@ class Workspace:
         self._buffers: dict[Path, str] = {}
         self._projects: dict[tuple[Path, Worlds, Path | None, frozenset[Path]], Project] = {}
         self._indexes: dict[Path, tuple[SavedProject, ProjectIndex]] = {}
-        self._analyses: dict[Path, Analysis] = {}
+        self._analyses: dict[Path, Analysis | NativeAnalysis] = {}
         self._others: dict[Path, FileAnalysis] = {}
         self._notebooks: dict[Path, NotebookAnalysis] = {}
 
@@ -56,6 +58,8 @@ class Workspace:
         kind = format_of(path, language, text)
         if kind is Format.PYTHON:
             return self.analyse_python(path, text, settings)
+        if kind is Format.NATIVE:
+            return self._analyse_in_project(NativeAnalysis, path, text, settings)
         if kind is Format.NOTEBOOK:
             return self._analyse_notebook(path, text, settings)
         if path in self._buffers:
@@ -68,12 +72,17 @@ class Workspace:
 
     def analyse_python(self, path: Path, text: str, settings: Settings) -> Analysis:
         """Analyse the text, which stands in for the file on disk until `close`."""
+        return self._analyse_in_project(Analysis, path, text, settings)
+
+    def _analyse_in_project(self, kind: type[A], path: Path, text: str, settings: Settings) -> A:
         if self._buffers.get(path) != text:
             self._buffers[path] = text
             self._reload(path)
-        if not self._is_analysed(path, text, settings):
-            self._analyses[path] = Analysis(self._project(settings), path, text, settings)
-        return self._analyses[path]
+        last = self._analyses.get(path)
+        is_same = last and last.text == text and last.settings == settings and last.is_current
+        if not (is_same and isinstance(last, kind)):
+            last = self._analyses[path] = kind(self._project(settings), path, text, settings)
+        return last
 
     def spread(self, settings: Settings, files_to_check: int) -> None:
         """Find the carriers of a whole tree first, if that is the shorter way through it.
@@ -134,10 +143,6 @@ class Workspace:
         if not (last and last.translation is translation and last.python is python):
             self._notebooks[path] = NotebookAnalysis(cells, translation, python)
         return self._notebooks[path]
-
-    def _is_analysed(self, path: Path, text: str, settings: Settings) -> bool:
-        last = self._analyses.get(path)
-        return bool(last and last.text == text and last.settings == settings and last.is_current)
 
     def _project(self, settings: Settings) -> Project:
         worlds = worlds_for(

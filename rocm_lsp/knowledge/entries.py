@@ -59,6 +59,10 @@ class Kind(str, Enum):
     """A label for some `values` where they are `given_to` a call."""
     TRACE_NAME = "trace-name"
     """A runtime call, as a profiler's trace names it."""
+    HEADER = "header"
+    """A C++ header, as an include names it; may hold `*`."""
+    NATIVE = "native"
+    """A name in CUDA C++, or a label for a construct there."""
     MESSAGE = "message"
     """A part of an error's text. `text` is its likely cause, and `instead` the remedy."""
 
@@ -128,6 +132,8 @@ class Entry:
     """A word that shows the matter to be dealt with: in the project, or among what is installed."""
     words: tuple[str, ...] = ()
     """Text that code which meets it has, if no other GPU word shows that."""
+    declares: tuple[str, ...] = ()
+    """The names that are a header's own. They may hold `*`."""
     by_gpu: str = ""
     """The topic on which a hover speaks of the chosen GPUs: see `knowledge/topics.py`."""
     codes: tuple[str, ...] = ()

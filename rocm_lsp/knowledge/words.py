@@ -54,7 +54,10 @@ def is_gpu_text(text: str) -> bool:
     """Whether a string may deserve a finding or a hover."""
     kinds = (Kind.VARIABLE, Kind.BACKEND, Kind.TOOL)
     return (
-        any(catalogue().get(kind, text) for kind in kinds) or text in _QUOTED or has_gpu_word(text)
+        any(catalogue().get(kind, text) for kind in kinds)
+        or text in _QUOTED
+        or text.endswith(".cu")
+        or has_gpu_word(text)
     )
 
 

@@ -12,3 +12,6 @@ __all__ = ["CHECKS", "LIMIT", "RULES", "SYNTAX_ERROR", "UNREADABLE"]
 for family in iter_modules(families.__path__):
     import_module(f"{families.__name__}.{family.name}")
 import_module("rocm_lsp.rules.project.codes")
+
+
+import_module("rocm_lsp.rules.native.codes")

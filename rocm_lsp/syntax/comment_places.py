@@ -1,4 +1,4 @@
-"""Where a `#` comment can stand, in each format."""
+"""Where a comment can stand, in each format."""
 
 import re
 from bisect import bisect_right
@@ -8,10 +8,12 @@ from functools import cached_property
 from rocm_lsp.syntax.formats import Format
 from rocm_lsp.syntax.magics import Language, Translation, translate
 from rocm_lsp.syntax.masking import comments
+from rocm_lsp.syntax.native.scanning import comments as native_comments
 from rocm_lsp.text.edits import Edit, Span
 from rocm_lsp.text.lines import LineIndex
 
 _PLAIN_LINE_END = re.compile(r"(?<![\\\r])\n|(?<!\\)\r")
+_IN_KERNEL = re.compile(r"//[ \t]*rocm:[^\r\n]*")
 _QUOTING = {
     "bash": {
         *("string", "raw_string", "ansi_c_string", "heredoc_redirect", "expansion"),
@@ -24,6 +26,8 @@ _QUOTING = {
 class CommentPlaces:
     """For the formats other than Python. A new comment goes above, since a Dockerfile or a
     continued line would take one at the end for an argument."""
+
+    mark = "#"
 
     def __init__(self, lines: LineIndex, kind: Format | None) -> None:
         self.lines, self._kind = lines, kind
@@ -84,14 +88,33 @@ class CommentPlaces:
         return list(_quoted(grammar, text)) if grammar else []
 
 
+class _InNative(CommentPlaces):
+    mark = "//"
+
+    def readable(self) -> list[Span]:
+        return self._comments
+
+    def is_comment(self, offset: int) -> bool:
+        return self.lines.text.startswith("//", offset) and _within(self._comments, offset)
+
+    def _is_continued(self, row: int) -> bool:
+        return self.lines.line(row).endswith("\\")
+
+    @cached_property
+    def _comments(self) -> list[Span]:
+        return native_comments(self.lines.text)
+
+
 class _InPython(CommentPlaces):
     """A new comment goes at the end of the line."""
 
     def readable(self) -> list[Span]:
-        return list(comments(self._python))
+        in_kernels = (Span(*each.span()) for each in _IN_KERNEL.finditer(self._python))
+        own = list(comments(self._python))
+        return sorted([*own, *(each for each in in_kernels if not _within(own, each.start))])
 
     def is_comment(self, offset: int) -> bool:
-        return True
+        return not self.lines.text.startswith("//", offset)
 
     def add(self, comment: str, offset: int) -> Edit:
         row = self.rows_around(self.lines.position(offset)[0])[-1]
@@ -162,6 +185,8 @@ class _InNotebook(_InPython):
 
 
 def comment_places(lines: LineIndex, kind: Format | None) -> CommentPlaces:
+    if kind is Format.NATIVE:
+        return _InNative(lines, kind)
     if kind is Format.NOTEBOOK:
         return _InNotebook(lines, kind)
     return _InPython(lines, kind) if kind is Format.PYTHON else CommentPlaces(lines, kind)

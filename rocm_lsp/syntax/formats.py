@@ -15,6 +15,13 @@ class Format(Enum):
     PYPROJECT = "TOML"
     SETUP_CFG = "INI"
     YAML = "YAML"
+    CMAKE = "CMake"
+    NATIVE = "CUDA C++"
+
+
+HOST_SOURCES = (".cpp", ".cc", ".cxx", ".c")
+NATIVE_SOURCES = (".cu", *HOST_SOURCES)
+NATIVE_FILES = (*NATIVE_SOURCES, ".cuh", ".h", ".hpp", ".hxx", ".inl")
 
 
 _NAMES = {
@@ -22,6 +29,8 @@ _NAMES = {
     Format.NOTEBOOK: ("*.ipynb",),
     Format.SHELL: ("*.sh", "*.bash", "*.sbatch", "*.slurm", "*.pbs"),
     Format.YAML: ("*.yml", "*.yaml"),
+    Format.NATIVE: tuple(f"*{suffix}" for suffix in NATIVE_FILES),
+    Format.CMAKE: ("cmakelists.txt",),
     Format.PYPROJECT: ("pyproject.toml",),
     Format.SETUP_CFG: ("setup.cfg",),
     Format.REQUIREMENTS: ("*requirements*.txt", "*requirements*.in", "*constraints*.txt"),
@@ -40,6 +49,7 @@ _LANGUAGES = {
     Format.SHELL: ("shellscript", "sh", "bash", "shell script"),
     Format.DOCKERFILE: ("dockerfile", "containerfile"),
     Format.REQUIREMENTS: ("pip-requirements", "requirements"),
+    Format.NATIVE: ("cuda", "cuda-cpp"),
     Format.YAML: ("yaml", "dockercompose", "yaml.docker-compose"),
 }
 _INTERPRETERS = {

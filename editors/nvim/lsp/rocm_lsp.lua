@@ -62,6 +62,10 @@ return {
     'dockerfile',
     'sh',
     'bash',
+    'cuda',
+    'cpp',
+    'c',
+    'cmake',
   },
   root_markers = { 'rocm-lsp.toml', 'pyproject.toml', 'setup.py', 'setup.cfg', '.git' },
   on_attach = function(client, bufnr)

@@ -12,6 +12,9 @@ const LANGUAGES = [
   "dockercompose",
   "yaml",
   "shellscript",
+  "cuda-cpp",
+  "cpp",
+  "c",
 ];
 /** Files that have no language, or one that depends on what else is installed. */
 const NAMES = [
@@ -19,7 +22,8 @@ const NAMES = [
   "**/{requirements,constraints}/*.{txt,in}",
   "**/{[Dd]ockerfile,[Cc]ontainerfile}[._-]*",
   "**/*[._-]{[Dd]ockerfile,[Cc]ontainerfile}",
-  "**/{pyproject.toml,setup.cfg}",
+  "**/{pyproject.toml,setup.cfg,CMakeLists.txt}",
+  "**/*.{cu,cuh}",
   "**/*.{sbatch,slurm,pbs}",
 ];
 

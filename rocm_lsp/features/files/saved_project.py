@@ -15,6 +15,7 @@ from rocm_lsp.features.files.contents import Contents
 from rocm_lsp.features.files.repository import repository_of
 from rocm_lsp.features.files.walking import walk
 from rocm_lsp.semantics.index.search import as_word
+from rocm_lsp.syntax.formats import NATIVE_FILES
 from rocm_lsp.syntax.magics import translate
 
 MOST_ENTRIES = 500_000
@@ -180,7 +181,7 @@ class SavedProject:
                 if _is_shared(folder.path):
                     folder.folders = [n for n in folder.folders if _is_package(folder.path / n)]
                 for name in folder.files:
-                    is_known = name.lower().endswith((*_CODE, *_TEXT))
+                    is_known = name.lower().endswith((*_CODE, *_TEXT, *NATIVE_FILES))
                     if is_known or ("." not in name and sources.is_script(folder.path / name)):
                         if not folder.hides(name):
                             yield folder.path / name
@@ -205,11 +206,15 @@ def _stamp(path: Path) -> _Stamp:
         status = path.stat()
     except OSError:
         return None
+    if path.suffix in NATIVE_FILES:
+        return 0, 0, 0  # Only that it is there matters.
     return status.st_mtime_ns, status.st_size, status.st_ino
 
 
 def _load(path: Path) -> _File:
     stamp = _stamp(path)
+    if path.suffix in NATIVE_FILES:
+        return _File(stamp, b"", text="")
     if stamp and stamp[1] > LARGEST_TEXT and path.suffix.lower() in _TEXT:
         return _File(stamp, b"", text="")
     if path.suffix.lower() == ".ipynb":  # Most of such a file is output.

@@ -11,6 +11,7 @@ from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.file_analysis import FileAnalysis
 from rocm_lsp.features.hovers.guards import guard_note
 from rocm_lsp.features.hovers.receivers import is_foreign, method_entry
+from rocm_lsp.features.native_analysis import NativeAnalysis
 from rocm_lsp.features.notebook_analysis import NotebookAnalysis
 from rocm_lsp.features.prose import code_span, describe, plain, source_links, summary
 from rocm_lsp.features.torch_build import installed_torch
@@ -52,7 +53,11 @@ class _Subject(NamedTuple):
 
 def hover(analysis: AnyAnalysis, offset: int) -> Hover | None:
     python = python_of(analysis)
-    subject = _outside_python(analysis, offset) or (_subject(python, offset) if python else None)
+    subject = (
+        _in_kernel(analysis, offset)
+        or _outside_python(analysis, offset)
+        or (_subject(python, offset) if python else None)
+    )
     findings = [
         finding
         for finding in analysis.findings
@@ -75,6 +80,17 @@ def hover(analysis: AnyAnalysis, offset: int) -> Hover | None:
     if not sections:
         return None
     return Hover(subject.span if subject else findings[0].span, "\n\n".join(filter(None, sections)))
+
+
+def _in_kernel(analysis: AnyAnalysis, offset: int) -> _Subject | None:
+    if not isinstance(analysis, NativeAnalysis) and not (
+        isinstance(analysis, Analysis) and "__global__" in analysis.text
+    ):
+        return None
+    from rocm_lsp.features.hovers.native_hover import subject_at
+
+    found = subject_at(analysis.project, analysis.path, offset)
+    return _Subject(*found, "") if found else None
 
 
 def _outside_python(analysis: AnyAnalysis, offset: int) -> _Subject | None:

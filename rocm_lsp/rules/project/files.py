@@ -2,11 +2,16 @@
 
 import re
 
+from rocm_lsp.knowledge.catalogue import catalogue
+from rocm_lsp.knowledge.entries import Kind
+from rocm_lsp.rules.native.codes import UNCONVERTED_BUILD
 from rocm_lsp.rules.project.commands import check_script
 from rocm_lsp.rules.project.dependencies import check_requirements, check_setup_cfg
 from rocm_lsp.rules.project.manifests import check_manifest, is_manifest
+from rocm_lsp.rules.project.remarks import Remark
 from rocm_lsp.rules.project.review import Review
 from rocm_lsp.syntax.formats import Format
+from rocm_lsp.syntax.readers.cmake import read_cmake
 from rocm_lsp.syntax.readers.faults import Fault, check_size
 
 _ASKS_FOR_NVIDIA = re.compile(
@@ -36,6 +41,14 @@ def _check(review: Review, kind: Format) -> None:
             check_script(review)
         case Format.REQUIREMENTS:
             check_requirements(review)
+        case Format.CMAKE:
+            is_aside = "CUDAExtension" in (review.read("setup.py") or "")
+            cmake, entry = read_cmake(review.text), catalogue().names(Kind.NATIVE)["cmake-cuda"]
+            if cmake.needs_cuda and not (cmake.knows_hip or is_aside):
+                span = cmake.needs_cuda
+                review.add(
+                    Remark(UNCONVERTED_BUILD, entry.verdict, entry.message, span, entry.sources)
+                )
         case Format.SETUP_CFG:
             check_setup_cfg(review)
         case Format.YAML:

@@ -7,6 +7,7 @@ from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Kind, Verdict
 from rocm_lsp.knowledge.words import has_gpu_word, has_notable_word
 from rocm_lsp.semantics.domain.facts import api
+from rocm_lsp.semantics.domain.kernel_texts import is_cpp, stored_in
 from rocm_lsp.semantics.domain.values import (
     UNKNOWN,
     Atom,
@@ -154,6 +155,8 @@ def _on_the_way_to_facts() -> frozenset[str]:
 @lru_cache(8192)
 def _may_be_judged(text: str) -> bool:
     """Whether it is a command, a path, a flag, assembly or a name that a rule looks for."""
+    if text.endswith(".cu") or is_cpp(text) or any(stored_in(text)):
+        return True
     if not has_gpu_word(text) or _PLAIN_DEVICE.fullmatch(text) or _is_prose(text):
         return False
     known, lowered = catalogue(), text.lower()

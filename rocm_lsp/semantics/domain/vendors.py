@@ -20,6 +20,16 @@ class Vendor(Flag):
         return bool(self) and Vendor.AMD not in self
 
 
+VENDORED = (
+    "3rdparty",
+    "third_party",
+    "third-party",
+    "thirdparty",
+    "vendor",
+    "vendored",
+    "_vendor",
+)
+"""The folders in which a project keeps its copies of others."""
 _MOST_SIBLINGS = 100
 _WORDS = {
     Vendor.AMD: re.compile(

@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 from rocm_lsp.semantics.index.items import FileIndex, index_file
 from rocm_lsp.semantics.index.reading import Meanings, Reading, meanings_of, read_item, read_other
 from rocm_lsp.semantics.index.usages import Phrase, Usage
-from rocm_lsp.syntax.formats import Format, format_of
+from rocm_lsp.syntax.formats import NATIVE_FILES, Format, format_of
 
 T = TypeVar("T")
 
@@ -166,14 +166,16 @@ class ProjectIndex:
         return {path: text for path, text in self._buffers.items() if text != self.saved_text(path)}
 
     def file(self, path: Path) -> IndexedFile:
-        text = self._buffers[path] if path in self._buffers else self._disk.text(path)
+        is_open = path in self._buffers and path.suffix not in NATIVE_FILES
+        text = self._buffers[path] if is_open else self._disk.text(path)
         if path not in self._files or self._files[path].text != text:
             self._files[path] = IndexedFile(path, text)
         return self._files[path]
 
     def mentioning(self, word: str) -> list[Path]:
         saved = (path for path in self._disk.mentioning(word) if path not in self._buffers)
-        unsaved = (path for path, text in self._buffers.items() if has_word(text, word))
+        texts = ((p, text) for p, text in self._buffers.items() if p.suffix not in NATIVE_FILES)
+        unsaved = (path for path, text in texts if has_word(text, word))
         return sorted([*saved, *unsaved], key=str)
 
     def search(

@@ -6,6 +6,10 @@ from pathlib import Path
 from rocm_lsp.semantics.index.search import ProjectIndex
 from rocm_lsp.semantics.project.memo import Memo
 from rocm_lsp.syntax.document import common_prefix
+from rocm_lsp.syntax.formats import NATIVE_FILES
+
+NATIVE = "<C++>"
+"""Stands for a word that every C++ file has."""
 
 
 class Mention(str):
@@ -22,20 +26,33 @@ class Mentions:
 
     def files(self, word: str, near: Path) -> list[Path]:
         """The nearest come first."""
-        self._memo.read(Mention(word))
-        if word not in self._files:
-            if not self._files:
-                self._revision, self._unsaved = self._index.revision, self._index.unsaved()
-            self._files[word] = self._index.mentioning(word)
+        self._ask(word)
         if (found := self._nearest.setdefault(word, {}).get(near)) is None:
             home = str(near)
             found = sorted(self._files[word], key=lambda path: -common_prefix(home, str(path)))
             self._nearest[word][near] = found
         return found
 
+    def native_files(self) -> list[Path]:
+        """All of them, since their text is not searched."""
+        self._ask(NATIVE)
+        return self._files[NATIVE]
+
+    def _ask(self, word: str) -> None:
+        self._memo.read(Mention(word))
+        if word not in self._files:
+            if not self._files:
+                self._revision, self._unsaved = self._index.revision, self._index.unsaved()
+            self._files[word] = self._search(word)
+
+    def _search(self, word: str) -> list[Path]:
+        if word == NATIVE:
+            return [path for path in self._index.files() if path.suffix in NATIVE_FILES]
+        return self._index.mentioning(word)
+
     def edited(self, path: Path, buffer: str | None) -> None:
         """Only the words on the lines that differ can have come or gone."""
-        if not self._files:
+        if not self._files or path.suffix in NATIVE_FILES:
             return
         saved = self._index.saved_text(path)
         old, new = self._unsaved.pop(path, saved), saved if buffer is None else buffer
@@ -53,7 +70,7 @@ class Mentions:
 
     def _search_again(self, words: list[str]) -> None:
         for word in words:
-            if (files := self._index.mentioning(word)) != self._files[word]:
+            if (files := self._search(word)) != self._files[word]:
                 self._files[word], self._nearest[word] = files, {}
                 self._memo.changed(Mention(word))
 

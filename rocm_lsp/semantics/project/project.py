@@ -20,6 +20,7 @@ from rocm_lsp.semantics.project.installed import find_environment, search_path
 from rocm_lsp.semantics.project.memo import Memo
 from rocm_lsp.semantics.project.mentions import Mentions
 from rocm_lsp.semantics.project.modules import Module
+from rocm_lsp.semantics.project.native_files import NativeFiles
 from rocm_lsp.syntax.formatting import FORMATTER_FILES, Formatting, read_formatting
 from rocm_lsp.syntax.import_lines import ImportLine, import_lines
 
@@ -61,6 +62,7 @@ class Project:
         self.index = index
         """For fixes. Findings ask `mentions`, so that they follow a change."""
         self.mentions = Mentions(index, self.memo)
+        self.native_files = NativeFiles(self)
         self.plans: dict[Hashable, Any] = {}
         """What the fixes of a file share. Any change to any file empties it."""
         self._buffers = buffers
@@ -136,7 +138,7 @@ class Project:
 
         def compute() -> Path | None:
             package = (path.parent if path.stem == "__init__" else path).parent / "__init__.py"
-            return package if package != path and self._exists(package) else None
+            return package if package != path and self.exists(package) else None
 
         return self.memo.get((path, "package"), compute, None)
 
@@ -283,7 +285,7 @@ class Project:
             return UNKNOWN
         value = self.exported(path, name)
         # A module that makes its names up at run time may declare them in a stub.
-        if value is UNKNOWN and self._exists(path.with_suffix(".pyi")):
+        if value is UNKNOWN and self.exists(path.with_suffix(".pyi")):
             source = f"from {module} import {name}"
             for found in definitions(source, 0, len(source), self.root, self._search_path):
                 if found.path.suffix == ".py":
@@ -328,7 +330,7 @@ class Project:
     def _find_roots(self, folder: Path) -> list[Path]:
         roots = []
         for candidate in (folder, *folder.parents):
-            if not self._exists(candidate / "__init__.py"):
+            if not self.exists(candidate / "__init__.py"):
                 roots.append(candidate)
                 if not candidate.parent.is_relative_to(self.root):
                     break
@@ -337,9 +339,9 @@ class Project:
     def _module_in(self, folder: Path, name: str) -> Path | None:
         stem = folder.joinpath(*name.split("."))
         candidates = [stem / "__init__.py", *[stem.with_name(f"{stem.name}.py")] * bool(name)]
-        return next(map(_interned, filter(self._exists, candidates)), None)
+        return next(map(_interned, filter(self.exists, candidates)), None)
 
-    def _exists(self, path: Path) -> bool:
+    def exists(self, path: Path) -> bool:
         self.memo.read(path)
         if path not in self._is_file:
             self._is_file[path] = self._probe(path)
@@ -371,6 +373,8 @@ def _interned(path: Path) -> Path:
 
 def _source(path: Path) -> str:
     try:
+        if path.suffix not in (".py", ".pyi", ".pyw", ""):
+            return path.read_bytes().decode("utf-8-sig", "surrogateescape")
         return decode_source(path.read_bytes())
     except (OSError, SyntaxError, ValueError, LookupError):
         return ""  # Its own check reports that; here its names are just unknown.

@@ -2,19 +2,10 @@
 
 from pathlib import Path
 
-from rocm_lsp.semantics.domain.vendors import Vendor, has_amd_twin, vendor_of
+from rocm_lsp.semantics.domain.vendors import VENDORED, Vendor, has_amd_twin, vendor_of
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
 from rocm_lsp.semantics.project.project import Project
 
-_VENDORED = (
-    "3rdparty",
-    "third_party",
-    "third-party",
-    "thirdparty",
-    "vendor",
-    "vendored",
-    "_vendor",
-)
 _SAMPLES = ("test", "tests", "testing", "examples", "benchmarks", "docs", "tutorials")
 
 
@@ -35,7 +26,7 @@ def _is_anothers_sample(upwards: list[Path]) -> bool:
     """The tests and examples that come with a copy of another project are not run by this one."""
     names = [each.name for each in upwards]
     first = next((index for index, name in enumerate(names) if name in _SAMPLES), len(names))
-    return any(name in _VENDORED for name in names[first:])
+    return any(name in VENDORED for name in names[first:])
 
 
 def _is_backend(project: Project, place: Path) -> bool:

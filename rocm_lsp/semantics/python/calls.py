@@ -49,7 +49,7 @@ from rocm_lsp.syntax.nodes import dotted_name
 Model = Callable[[Frame, Call], Value | None]
 """What a library's function does. Gives None if it has nothing to say about the call."""
 MODELS: dict[str, Model] = {}
-"""By qualified name. `semantics.models` fills it."""
+"""By qualified name, or `.name` for a method. `semantics.models` fills it."""
 PATTERN = "pattern"
 """The field in which a compiled regular expression keeps its text."""
 
@@ -97,6 +97,12 @@ def call(frame: Frame, node: ast.Call) -> Value:
         if pattern and f"re.{method}" in MODELS:
             arguments = [Argument(target.value, pattern), *event.arguments]
             return _outside(frame, Call(node, f"re.{method}", arguments))
+    if model := MODELS.get(event.callee):
+        plain = [each for each in event.arguments if not each.keyword]
+        if result := model(
+            frame, Call(node, event.callee, [Argument(target.value, receiver), *plain])
+        ):
+            return result
     if method in ("append", "add", "insert", "setdefault", "register"):
         containers.note_stored(frame, event.operands())
     if receiver.may_be(Seq):

@@ -11,6 +11,7 @@ from rocm_lsp.knowledge.words import is_gpu_text
 from rocm_lsp.semantics.domain.events import Comparison, Literal
 from rocm_lsp.semantics.domain.folding import OPAQUE, compute
 from rocm_lsp.semantics.domain.frames import Frame, Names
+from rocm_lsp.semantics.domain.kernel_texts import is_cpp, token_for, written_text
 from rocm_lsp.semantics.domain.values import NONE, UNKNOWN, Closure, Const, Value, just, unknown
 from rocm_lsp.semantics.python import (
     access,
@@ -49,6 +50,8 @@ def _constant(frame: Frame, node: ast.Constant) -> Value:
     value = node.value
     if isinstance(value, str | bytes):
         text = value if isinstance(value, str) else value.decode("latin-1")
+        if is_cpp(text):
+            return _kernel(frame, node, text)
         string = just(Const(text, site=frame.site(node)))
         if not frame.is_helper and is_gpu_text(text):
             frame.emit(Literal(node, string))
@@ -57,6 +60,10 @@ def _constant(frame: Frame, node: ast.Constant) -> Value:
         return NONE
     is_plain = isinstance(value, float) or (isinstance(value, int) and value.bit_length() <= 64)
     return _number(value) if is_plain else UNKNOWN
+
+
+def _kernel(frame: Frame, node: ast.AST, text: str) -> Value:
+    return just(Const(token_for(frame.module.path, text), sample=True, site=frame.site(node)))
 
 
 @lru_cache(1024, typed=True)
@@ -79,6 +86,9 @@ def _formatted(frame: Frame, node: ast.JoinedStr) -> Value:
         text = ""
     site = frame.site(node)
     value = just(Const(text, site=site))
+    if is_cpp(written := written_text(node)):
+        # Kernels that it takes in come first, as helpers do.
+        return operators.template(frame, node, [*pieces[1::2], _kernel(frame, node, written)])
     if pieces:
         value = operators.template(frame, node, [*pieces, value])
         sited = (

@@ -240,7 +240,7 @@ def interpolate(frame: Frame, node: ast.AST, form: Value, arguments: Value) -> V
     def apply(text: Any, values: Any) -> object:
         if not isinstance(text, str):
             return OPAQUE
-        if values is OPAQUE or _WIDE_FIELD.search(text):
+        if values is OPAQUE or HOLE in text or _WIDE_FIELD.search(text):
             return re.sub(r"%(?:\(\w+\))?[-#0 +\d.*]*[a-z]", HOLE, text)
         return text % values
 

@@ -8,9 +8,11 @@ from pathlib import Path
 from rocm_lsp.features.config.configuration import Configuration, configure
 from rocm_lsp.features.discovery import Discovery, Target
 from rocm_lsp.features.files import sources
+from rocm_lsp.semantics.project.mentions import NATIVE
 from rocm_lsp.server.workspace_check.jobs import Job, Survey
 from rocm_lsp.server.workspace_check.watch import SETTINGS_FILES, Stamp, stamp_of
 from rocm_lsp.syntax.blocks import IDENTIFIER
+from rocm_lsp.syntax.formats import NATIVE_FILES
 
 
 def survey(job: Job) -> Survey:
@@ -48,6 +50,7 @@ def _words_in(paths: Iterable[Path]) -> set[str]:
     """A file that is new or changed may use what nothing used before."""
     words = set[str]()
     for path in paths:
+        words.update([NATIVE] * (path.suffix in NATIVE_FILES))
         words.update(f"/{part}" for part in (path.stem, *path.parts))
         with suppress(sources.SourceError):
             words.update(IDENTIFIER.findall(sources.read(path).decode(errors="replace")))

@@ -16,6 +16,7 @@ from rocm_lsp.features.deep_stack import start_with_deep_stack
 from rocm_lsp.features.files import sources
 from rocm_lsp.features.files.contents import Contents
 from rocm_lsp.features.files.sources import SourceError
+from rocm_lsp.features.native_analysis import NativeAnalysis
 from rocm_lsp.features.workspace import python_of
 from rocm_lsp.rules.registry import UNREADABLE
 from rocm_lsp.server import convert
@@ -99,7 +100,7 @@ class _Checker:
             stamps = {name: stamp_of(name) for name in inputs if name not in self._named}
             self._named.update(stamps)
             result = FileResult(document.path, inputs=inputs, stamps=stamps, errors=analysis.errors)
-            if python := python_of(analysis):
+            if python := analysis if isinstance(analysis, NativeAnalysis) else python_of(analysis):
                 result.sought.extend(python.sought)
             for finding in shown(analysis):
                 diagnostic = convert.diagnostic(session, document, finding)

@@ -12,7 +12,7 @@ _NOT_ASCII = re.compile(r"[^\x01-\x7f]")
 def parse(grammar: str, text: str) -> Node:
     """The byte offsets of the nodes are offsets into `text`."""
     # No grammar gives other characters a meaning, so one byte can stand for each.
-    return Parser(_language(grammar)).parse(_NOT_ASCII.sub(".", text).encode()).root_node
+    return Parser(language(grammar)).parse(_NOT_ASCII.sub(".", text).encode()).root_node
 
 
 def extent(node: Node) -> slice:
@@ -20,5 +20,5 @@ def extent(node: Node) -> slice:
 
 
 @cache
-def _language(grammar: str) -> Language:
+def language(grammar: str) -> Language:
     return Language(import_module(f"tree_sitter_{grammar}").language())

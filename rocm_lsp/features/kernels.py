@@ -1,0 +1,107 @@
+"""Gathers what all the runs of the compiler that read a file make of it."""
+
+import traceback
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from rocm_lsp.features.causes import SAME_CAUSE
+from rocm_lsp.features.results import Finding, Related
+from rocm_lsp.rules.audience import addressed
+from rocm_lsp.rules.model import Fix
+from rocm_lsp.rules.native.checks import faults_of
+from rocm_lsp.rules.native.faults import Fault
+from rocm_lsp.semantics.domain.builds import Place
+from rocm_lsp.semantics.domain.worlds import union
+from rocm_lsp.semantics.native.unit import Unit, units_of
+from rocm_lsp.semantics.project.builds import Job
+from rocm_lsp.semantics.project.compilations import jobs_reading, sources_of
+from rocm_lsp.semantics.project.project import Project
+from rocm_lsp.text.edits import Span
+from rocm_lsp.text.lines import LineIndex
+
+MOST_RELATED = 200
+
+
+@dataclass
+class _Outcome:
+    faults: list[Fault] = field(default_factory=list)
+    open_arms: set[Place] = field(default_factory=set)
+    nvidias_arms: set[Place] = field(default_factory=set)
+    errors: list[str] = field(default_factory=list)
+
+
+def findings_in(project: Project, path: Path, errors: list[str]) -> list[Finding]:
+    by_cause: dict[object, list[Fault]] = {}
+    for outcome in _outcomes(project, path):
+        errors += outcome.errors
+        for fault in outcome.faults:
+            if fault.place.path == path:
+                cause = (fault.rule, fault.entry and fault.entry.name, fault.once or fault.place)
+                by_cause.setdefault(cause, []).append(fault)
+    lines: dict[Path, LineIndex] = {}
+    findings = (_as_one(project, alike, lines) for alike in by_cause.values())
+    return sorted(findings, key=lambda finding: (finding.span, finding.rule.code))
+
+
+def closed_arms(project: Project, path: Path) -> list[Span]:
+    """Those that NVIDIA compiles and ROCm never does."""
+    outcomes = _outcomes(project, path)
+    arms = set[Place]().union(*(each.nvidias_arms for each in outcomes))
+    arms.difference_update(*(each.open_arms for each in outcomes))
+    return sorted(arm.span for arm in arms if arm.path == path)
+
+
+def _outcomes(project: Project, path: Path) -> list[_Outcome]:
+    project.text(path)
+    return [
+        project.memo.get((job, "compiled"), partial(_compile, project, job), _Outcome())
+        for job in jobs_reading(project, path)
+    ]
+
+
+def _compile(project: Project, job: Job) -> _Outcome:
+    outcome, files, sources = _Outcome(), project.native_files, sources_of(project, job)
+    project.progress += 1
+    try:
+        for unit in units_of(sources, job.recipe, project.worlds.gpus, files) if sources else ():
+            outcome.faults += faults_of(unit, files.is_vendored)
+            _note_arms(unit, outcome)
+    except Exception:
+        outcome.errors.append(f"Checking {sources[0].path} failed:\n{traceback.format_exc()}")
+    return outcome
+
+
+def _note_arms(unit: Unit, outcome: _Outcome) -> None:
+    for each in unit.read.conditionals.values():
+        if each.taken is not None:
+            outcome.open_arms.add(each.written(each.taken))
+        if (arm := unit.nvidias_arm(each)) not in (None, each.taken) and each.code(arm).strip():
+            outcome.nvidias_arms.add(each.written(arm))
+
+
+def _as_one(project: Project, alike: list[Fault], lines: dict[Path, LineIndex]) -> Finding:
+    first, *rest = sorted(alike, key=lambda fault: fault.place.span)
+    notes = {place: note for fault in alike for place, note in fault.related}
+    notes |= {fault.place: SAME_CAUSE for fault in rest}
+    rows: dict[tuple[Path, int], Related] = {}
+    for place, note in [(first.place, ""), *sorted(notes.items())]:
+        if place.path not in lines:
+            lines[place.path] = LineIndex(project.text(place.path))
+        row, column = lines[place.path].position(place.span.start)
+        line = lines[place.path].line(row)
+        columns = Span(column, min(column + place.span.end - place.span.start, len(line)))
+        rows.setdefault((place.path, row), Related(place.path, row, line, columns, note))
+    fixes = [fault.fix for fault in alike if fault.fix]
+    edits = tuple(dict.fromkeys(edit for fix in fixes for edit in fix.edits))
+    fix = [Fix(fixes[0].title, edits, fixes[0].unsafe)] if len(fixes) == len(alike) else []
+    worlds = union(project.worlds.by_gpu[gpu] for fault in alike for gpu in fault.gpus or ())
+    return Finding(
+        first.rule,
+        first.verdict,
+        addressed(first.message, project.worlds, worlds),
+        first.place.span,
+        sources=first.entry.sources if first.entry else (),
+        related=tuple(rows.values())[1 : MOST_RELATED + 1],
+        fixes=partial(tuple, fix),
+    )

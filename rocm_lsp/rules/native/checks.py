@@ -1,0 +1,78 @@
+"""Runs every check of C++, and moves each fault to its cause."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from rocm_lsp.knowledge.entries import Verdict
+from rocm_lsp.rules.families.unchecked import LIMIT, SYNTAX_ERROR
+from rocm_lsp.rules.native import compiler, gates, lanes, memory, names, precision, rewriting
+from rocm_lsp.rules.native.codes import NVIDIA_HEADER, NVIDIA_MACRO
+from rocm_lsp.rules.native.editing import fix_of
+from rocm_lsp.rules.native.faults import Fault, fact, fault
+from rocm_lsp.semantics.native.streams import Spot
+from rocm_lsp.semantics.native.unit import Unit
+from rocm_lsp.text.edits import Edit, Span
+
+_CHECKS = (
+    *(names.check_names, gates.check_gates, memory.check_shared_memory),
+    *(lanes.check_masks, lanes.check_ballots, lanes.check_shuffles),
+    *(precision.check_functions, precision.check_operators),
+    *(rewriting.check_launches, rewriting.check_standard_calls),
+    *(compiler.check_assembly, compiler.check_kernel_arguments, compiler.check_constants),
+    *(compiler.check_launch_bounds, compiler.check_textures, compiler.check_narrowing),
+    compiler.check_vector_operators,
+)
+_OLD, _NEW = "__HIP_PLATFORM_HCC__", "__HIP_PLATFORM_AMD__"
+
+
+def faults_of(unit: Unit, is_vendored: Callable[[Path], bool]) -> Iterator[Fault]:
+    found = [each for check in _CHECKS for each in check(unit)]
+    for rule, notes in ((LIMIT, unit.read.limits), (SYNTAX_ERROR, unit.unparsed)):
+        found += (Fault(rule, rule.verdict, None, note, place) for place, note in notes.items())
+    for each in found:
+        if each.gpus is None:
+            each = replace(each, gpus=tuple(unit.gpus))
+        if not each.gpus:
+            continue
+        if not is_vendored(each.place.path) or each.place.path == unit.sources[0].path:
+            yield _at_retired_guard(unit, each)
+        elif each.verdict is not Verdict.UNCHECKED:
+            yield _at_way_in(unit, each, is_vendored)
+
+
+def _at_retired_guard(unit: Unit, found: Fault) -> Fault:
+    for gate in unit.retired_guards if found.verdict is Verdict.BREAKS else ():
+        arm = gate.written(gate.taken)
+        if arm.path == found.place.path and arm.span.covers(found.place.span):
+            start = gate.place.span.start + unit.code_at(gate.place).find(_OLD)
+            edit = Edit(Span(start, start + len(_OLD)), _NEW)
+            is_there = start > gate.place.span.start
+            unsafe = "Other code is then compiled on ROCm."
+            fix = fix_of(f"Test `{_NEW}`", edit if is_there else None, unsafe=unsafe)
+            behind = [(Spot(found.place), found.message)]
+            return fault(
+                NVIDIA_MACRO, fact(_OLD), gate.place, behind=behind, fix=fix, gpus=found.gpus
+            )
+    return found
+
+
+def _at_way_in(unit: Unit, found: Fault, is_vendored: Callable[[Path], bool]) -> Fault:
+    """A copy of another project is one problem, where this one includes it."""
+    visit = unit.visit_at(found.place)
+    while visit.include and is_vendored(visit.include.visit.source.path):
+        visit = visit.include.visit
+    if visit.include is None:
+        return found
+    message = f"The library that this includes is not ready for ROCm. {found.message}"
+    related = ((found.place, found.message),)
+    return replace(
+        found,
+        message=message,
+        place=visit.include.place,
+        related=related,
+        fix=None,
+        once="vendored",
+        entry=None,
+        rule=NVIDIA_HEADER,
+    )

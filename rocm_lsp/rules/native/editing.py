@@ -1,0 +1,57 @@
+"""The edits that the fixes of C++ are made of. Each gives None where it cannot be sure."""
+
+import re
+
+from rocm_lsp.rules.model import Fix
+from rocm_lsp.semantics.domain.builds import Place, Source
+from rocm_lsp.semantics.native.unit import Unit
+from rocm_lsp.syntax.native.scanning import scan
+from rocm_lsp.text.edits import Edit
+from rocm_lsp.text.lines import LineIndex
+
+_PREAMBLE = re.compile(r"\s*(?:#\s*pragma\s+once\b\s*)?")
+
+
+def fix_of(title: str, *edits: Edit | None, unsafe: str = "") -> Fix | None:
+    return None if None in edits else Fix(title, tuple(filter(None, edits)), unsafe)
+
+
+def replacing(unit: Unit, place: Place, old: str, new: str) -> Edit | None:
+    return Edit(place.span, new) if unit.code_at(place) == old else None
+
+
+def wrapping(place: Place, before: str, after: str) -> list[Edit]:
+    return [Edit.insert(place.span.start, before), Edit.insert(place.span.end, after)]
+
+
+def at_top(unit: Unit, place: Place, *lines: str) -> Edit | None:
+    """Below the comments that the file starts with."""
+    source = unit.source_at(place)
+    code = _PREAMBLE.match(scan(source.text).code)
+    return _lines_at(source, code.end() if code else 0, lines)
+
+
+def above(unit: Unit, place: Place, *lines: str) -> Edit | None:
+    source = unit.source_at(place)
+    return _lines_at(source, place.span.start - source.start, lines)
+
+
+def below(unit: Unit, place: Place, *lines: str) -> Edit | None:
+    source = unit.source_at(place)
+    index = LineIndex(source.text)
+    end = index.line_span(index.position(place.span.end - source.start)[0]).end
+    # A comment may go on past the line's end.
+    if not source.has_lines or scan(source.text).code[end : end + 2].strip(" ")[:1] not in "\n":
+        return None
+    if re.search(r"/\*|\\", source.text[place.span.end - source.start : end]):
+        return None
+    return Edit.insert(source.start + end, "".join(index.newline + line for line in lines))
+
+
+def _lines_at(source: Source, offset: int, lines: tuple[str, ...]) -> Edit | None:
+    index = LineIndex(source.text)
+    row, column = index.position(offset)
+    if not source.has_lines or index.line(row)[:column].strip() or (source.start and not row):
+        return None
+    start = source.start + offset - column
+    return Edit.insert(start, "".join(line + index.newline for line in lines))

@@ -1,0 +1,72 @@
+"""Half and bfloat16: atomics, operators and functions that HIP has otherwise."""
+
+from collections.abc import Iterator
+
+from rocm_lsp.rules.native.codes import HALF_PRECISION
+from rocm_lsp.rules.native.editing import below, fix_of
+from rocm_lsp.rules.native.faults import Fault, fact, fault
+from rocm_lsp.semantics.native.predefined import HALF_SWITCHES
+from rocm_lsp.semantics.native.streams import Spot
+from rocm_lsp.semantics.native.unit import Unit
+
+_HALVES = ("half", "__half", "half2", "__half2")
+_SPELLINGS = {
+    "f16": {"half", "__half"},
+    "f16x2": {"half2", "__half2"},
+    "bf16": {"__nv_bfloat16", "nv_bfloat16", "__hip_bfloat16"},
+    "bf16x2": {"__nv_bfloat162", "nv_bfloat162", "__hip_bfloat162"},
+}
+_OPERATORS = ("+", "-", "*", "/", "<", ">", "<=", ">=", "+=", "-=", "*=", "/=")
+
+
+def check_functions(unit: Unit) -> Iterator[Fault]:
+    names = [name for spellings in _SPELLINGS.values() for name in spellings]
+    for call in unit.calls(["atomicAdd", "__hmax2", "__hmin2"]) if unit.holding(names) else ():
+        name = call.use.name
+        kind = call.arguments[0].type().removesuffix("*") if call.arguments else ""
+        own = (each.definition for each in unit.functions(name))
+        if kind not in _SPELLINGS or any(e.is_template or e.marks & _SPELLINGS[kind] for e in own):
+            continue
+        if name == "atomicAdd":
+            yield fault(HALF_PRECISION, fact("half-atomic"), call.use.spot, once=kind)
+        elif kind == "f16x2":
+            yield fault(HALF_PRECISION, fact("__hmax2"), call.use.spot, once=name)
+
+
+def check_operators(unit: Unit) -> Iterator[Fault]:
+    removed = {**dict(unit.recipe.removals), **unit.read.removed}
+    for switch, finder in zip(HALF_SWITCHES, (_operators, _conversions), strict=True):
+        cause = removed.get(f"__CUDA_{switch}")
+        if cause and f"__HIP_{switch}" in unit.read.macros and (uses := list(finder(unit))):
+            fix = None
+            if f"__CUDA_{switch}" in unit.read.removed:
+                fix = fix_of(
+                    "Undefine it for HIP too", below(unit, cause, f"#undef __HIP_{switch}")
+                )
+            behind = [(spot, "This needs it.") for spot in uses]
+            yield fault(HALF_PRECISION, fact("half-operators"), cause, behind=behind, fix=fix)
+
+
+def _operators(unit: Unit) -> Iterator[Spot]:
+    for body in unit.holding(_HALVES):
+        if body.is_instantiated and body.definition.head:
+            for each in (
+                *body.expressions("binary_expression"),
+                *body.expressions("assignment_expression"),
+            ):
+                left = each.field("left") if each.operator in _OPERATORS else None
+                if left and left.type() in ("f16", "f16x2"):
+                    yield each.spot
+            # Generic code that is given the type is taken to compute with it.
+            for each in body.expressions("template_function"):
+                name, given = each.field("name"), each.field("arguments")
+                if name and given and unit.functions(name.text):
+                    yield from (part.spot for part in given.parts if part.as_type() == "f16")
+
+
+def _conversions(unit: Unit) -> Iterator[Spot]:
+    for body in unit.holding(_HALVES):
+        for variable in body.variables() if body.is_instantiated else ():
+            initial = variable.initial
+            if initial and {variable.type(), initial.type()} == {"f16", "f32"}:
+                yield initial.spot

@@ -1,0 +1,1 @@
+"""What the HIP compiler sees of a CUDA source, once hipify and the preprocessor are done."""

@@ -1,0 +1,108 @@
+"""Which runs of the compiler read a file, and with what."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rocm_lsp.semantics.domain.builds import Recipe, Source
+from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
+from rocm_lsp.semantics.native.preprocessor import HEADER
+from rocm_lsp.semantics.project.builds import Job, Piece, builds_of
+from rocm_lsp.semantics.project.kernel_literals import kernel_literals
+from rocm_lsp.syntax.native.scanning import revealed, scan
+from rocm_lsp.syntax.readers.cmake import read_cmake
+from rocm_lsp.syntax.readers.faults import MOST_CHARACTERS
+
+if TYPE_CHECKING:
+    from rocm_lsp.semantics.project.project import Project
+
+
+def jobs_reading(project: Project, path: Path) -> list[Job]:
+    if found := _readers(project).get(path):
+        return found
+    # A header that nothing includes is never compiled, unless its sources are yet to be written.
+    is_alone = path.suffix == ".cuh" and not _readers(project)
+    is_new = path.suffix == ".cu" and path not in project.native_files.all()
+    recipe = _unlisted(project, path) if is_alone or is_new else None
+    return [Job((Piece(path),), recipe)] if recipe else []
+
+
+def sources_of(project: Project, job: Job) -> list[Source]:
+    found = (
+        Source(path, project.text(path))
+        if digest is None
+        else kernel_literals(project.imported(path)).get(digest)
+        for path, digest in job.pieces
+    )
+    return [*filter(None, found)]
+
+
+def _readers(project: Project) -> dict[Path, list[Job]]:
+    def compute() -> dict[Path, list[Job]]:
+        jobs = [*builds_of(project).jobs]
+        listed = {piece.path for job in jobs for piece in job.pieces}
+        for path in project.native_files.all():
+            if path.suffix == ".cu" and path not in listed and (recipe := _unlisted(project, path)):
+                jobs.append(Job((Piece(path),), recipe))
+        files = {job: _files_of(project, job) for job in jobs}
+        # One source may include another, which is then no source of its own.
+        included = {path for job in jobs for path in files[job] - {job.pieces[0].path}}
+        readers: dict[Path, list[Job]] = {}
+        for job in jobs:
+            if job.pieces[0].path in listed or job.pieces[0].path not in included:
+                for path in files[job].union(place.path for _, place in job.recipe.removals):
+                    readers.setdefault(path, []).append(job)
+        return readers
+
+    return project.memo.get("readers", compute, {})
+
+
+def _unlisted(project: Project, source: Path) -> Recipe | None:
+    """For a source that no build is seen to take on ROCm. None if it is not built there."""
+    builds = builds_of(project)
+    is_left_out = source in builds.left_out and source not in builds.named
+    if is_left_out or source in builds.refused or project.native_files.is_vendored(source):
+        return None
+    around = [each for each in source.parents if each.is_relative_to(project.index.top)]
+    if any(_has_amd_twin(project, each) for each in around[:-1]):
+        return None
+    lists = [each / "CMakeLists.txt" for each in around]
+    cmakes = [read_cmake(project.text(each)) for each in lists if project.exists(each)]
+    if any(each.knows_hip for each in cmakes):
+        return None  # It chooses sources and macros in a way that is not followed.
+    for folder in around:
+        for script, recipe in builds.open_ended.items():
+            if script.is_relative_to(folder):
+                return recipe
+    is_unused = any(job.recipe.has_files for job in builds.jobs) and source not in builds.named
+    return None if is_unused and not cmakes else Recipe()
+
+
+def _has_amd_twin(project: Project, folder: Path) -> bool:
+    siblings = project.entries(folder.parent) if vendor_of(folder.name).is_foreign else ()
+    return any(vendor_of(name) is Vendor.AMD and "." not in name for name in siblings)
+
+
+def _files_of(project: Project, job: Job) -> set[Path]:
+    """All that it may read, whatever the conditions."""
+    files, found = project.native_files, {piece.path for piece in job.pieces}
+    pending = [*job.pieces]
+    while pending:
+        piece = pending.pop()
+        for name, is_quoted in _includes(project, piece):
+            header = files.header(name, piece.path if is_quoted else None, job.recipe.amd)
+            if header and header not in found and not files.is_vendored(header):
+                found.add(header)
+                pending.append(Piece(header))
+    return found
+
+
+def _includes(project: Project, piece: Piece) -> list[tuple[str, bool]]:
+    def compute() -> list[tuple[str, bool]]:
+        texts = (source.text for source in sources_of(project, Job((piece,), Recipe())))
+        lines = (d for t in texts if len(t) <= MOST_CHARACTERS for d in scan(t).directives)
+        named = (HEADER.match(revealed(each.body)) for each in lines if each.name == "include")
+        return [(each[1] or each[2], bool(each[1])) for each in named if each]
+
+    return project.memo.get((piece, "includes"), compute, [])

@@ -1,0 +1,1 @@
+"""CUDA C++ as text: its directives, its definitions, and their trees."""
