@@ -22,7 +22,7 @@ _HIPIFY = """
 import sys
 from torch.utils.hipify.hipify_python import hipify
 root, sources, folders = sys.argv[1], sys.argv[2].split(), sys.argv[3:]
-done = hipify(root, output_directory=root, header_include_dirs=folders, includes=[root + "/*"],
+done = hipify(root, output_directory=root, header_include_dirs=folders,
               extra_files=sources, show_progress=False, is_pytorch_extension=bool(sources),
               hipify_extra_files_only=bool(sources))
 for source in sources:
@@ -41,7 +41,10 @@ _CONVERTED_IN_PLACE = ("ATen/AccumulateType.h", "ATen/Dispatch.h", "ATen/core/Ph
 
 
 def hipified(root: Path, sources: list[Path], folders: list[Path]) -> list[Path] | None:
-    """It writes beside the sources. None if it does not end, as on some launches."""
+    """`root` is the project for `CUDAExtension`, and the build folder for `load`.
+
+    It writes beside the sources. None if it does not end, as on some launches.
+    """
     words = [sys.executable, "-c", _HIPIFY, root, " ".join(map(str, sources)), *folders]
     try:
         done = subprocess.run(words, capture_output=True, text=True, check=True, timeout=60)

@@ -25,7 +25,9 @@ from benchmarks.hip_compiler import Compiler, hipified
 from rocm_lsp.features.config.configuration import configure
 from rocm_lsp.features.config.options import Options
 from rocm_lsp.features.workspace import Workspace
-from rocm_lsp.knowledge.entries import Verdict
+from rocm_lsp.knowledge.catalogue import catalogue
+from rocm_lsp.knowledge.entries import Kind, Verdict
+from rocm_lsp.knowledge.hip_names import hip_names
 from rocm_lsp.rules.native.checks import faults_of
 from rocm_lsp.rules.native.codes import SHARED_MEMORY
 from rocm_lsp.semantics.domain.builds import Recipe, Route
@@ -33,7 +35,9 @@ from rocm_lsp.semantics.native.unit import units_of
 from rocm_lsp.semantics.project.compilations import jobs_reading, sources_of
 
 GPU = "gfx942"
-_NOT_INSTALLED = re.compile(r"'(?:hiprand|hipfft|rccl|hipblaslt|roctracer|rocwmma)/\S+' file not")
+_NOT_FOUND = re.compile(r"'(\S+)' file not found")
+_ON_ANY_GPU = "DeprecatedTypeProperties"
+"""Code for an older torch fails with nvcc too."""
 
 
 class Case(NamedTuple):
@@ -61,13 +65,20 @@ def cases_in(root: Path) -> Iterator[Case]:
 def errors_of(compiler: Compiler, case: Case) -> list[str]:
     texts = (path.read_bytes() for path in sorted(case.root.rglob("*.[ch]*")) if path.is_file())
     amd = case.recipe.amd
-    key = hashlib.sha256(b"".join([*texts, repr((case.source.name, amd.macros)).encode()]))
+    key = hashlib.sha256(b"".join([*texts, repr((case.recipe.route, amd.macros)).encode()]))
     key.update(repr([each.relative_to(case.root) for each in (case.source, *amd.folders)]).encode())
     kept = compiler.hip / "answers" / key.hexdigest()
     if not kept.exists():
         kept.parent.mkdir(exist_ok=True)
         kept.write_text(_compile(compiler, case))
-    return kept.read_text().splitlines()
+    return [line for line in kept.read_text().splitlines() if _ON_ANY_GPU not in line]
+
+
+def lacks_a_file(errors: list[str]) -> bool:
+    """A header that is not NVIDIA's: of a ROCm library, or one that the release leaves out."""
+    names = _NOT_FOUND.findall("\n".join(errors))
+    nvidias = hip_names().cuda_headers
+    return any(name not in nvidias and not catalogue().get(Kind.HEADER, name) for name in names)
 
 
 def _compile(compiler: Compiler, case: Case) -> str:
@@ -75,13 +86,21 @@ def _compile(compiler: Compiler, case: Case) -> str:
         copy, amd = Path(scratch, "copy").resolve(), case.recipe.amd
         shutil.copytree(case.root, copy)
         source, *folders = (copy / p.relative_to(case.root) for p in (case.source, *amd.folders))
-        if not (converted := hipified(copy, [source], folders)):
+        (build := Path(scratch, "build")).mkdir()
+        root = copy if case.recipe.route is Route.EXTENSION else build
+        if not (converted := hipified(root, [source], folders)):
             return "hipify does not end"
         flags = [
             f"-U{name}" if value is None else f"-D{name}={value}" for name, value in amd.macros
         ]
-        done = compiler.run(converted[0], *flags, *(f"-I{each}" for each in folders), gpu=GPU)
-        lines = (line for line in done.stderr.splitlines() if "error:" in line)
+        done = compiler.run(
+            converted[0], "-ferror-limit=0", *flags, *(f"-I{each}" for each in folders), gpu=GPU
+        )
+        lines = (
+            line
+            for line in done.stderr.splitlines()
+            if " error:" in line and "too many" not in line
+        )
         return "\n".join(lines).replace(f"{copy}/", "") if done.returncode else ""
 
 
@@ -102,7 +121,7 @@ def main() -> None:
             outcome = (
                 f"{'rejected' if errors else 'compiles'}, {'reported' if case.ours else 'quiet'}"
             )
-            outcome = "no answer" if any(map(_NOT_INSTALLED.search, errors)) else outcome
+            outcome = "no answer" if lacks_a_file(errors) else outcome
             tally[outcome] += 1
             print(f"{outcome}: {case.source.relative_to(scratch)}", flush=True)
             if bool(errors) != bool(case.ours):

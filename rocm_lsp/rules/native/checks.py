@@ -17,11 +17,11 @@ from rocm_lsp.text.edits import Edit, Span
 _CHECKS = (
     *(names.check_names, gates.check_gates, memory.check_shared_memory),
     *(lanes.check_masks, lanes.check_ballots, lanes.check_shuffles),
-    *(precision.check_functions, precision.check_operators),
+    *(precision.check_functions, precision.check_operands, precision.check_operators),
     *(rewriting.check_launches, rewriting.check_standard_calls),
     *(compiler.check_assembly, compiler.check_kernel_arguments, compiler.check_constants),
     *(compiler.check_launch_bounds, compiler.check_textures, compiler.check_narrowing),
-    compiler.check_vector_operators,
+    *(compiler.check_vector_operators, compiler.check_keywords, compiler.check_redefinitions),
 )
 _OLD, _NEW = "__HIP_PLATFORM_HCC__", "__HIP_PLATFORM_AMD__"
 

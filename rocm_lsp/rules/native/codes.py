@@ -74,9 +74,9 @@ HALF_PRECISION = register(
     Verdict.BREAKS,
     """Code for half or bfloat16 relies on something that only nvcc's side has.
 
-    That is an `atomicAdd`, `__hmax2` on `half2`, the operators that `-U__CUDA_NO_HALF_OPERATORS__`
-    turns on, or a bfloat16 type with no `cuda_bf16.h`. `CUDAExtension` rewrites that flag for HIP;
-    `load`, `load_inline` and `#undef` do not.
+    That is an `atomicAdd`, `__hmax2` on `half2`, `__ldg` on `at::Half`, a bfloat16 type with no
+    `cuda_bf16.h`, or the operators that `-U__CUDA_NO_HALF_OPERATORS__` turns on. `CUDAExtension`
+    rewrites that flag for HIP; `load`, `load_inline` and `#undef` do not.
 
     ```cuda
     __global__ void sum(half* total, const half* x) { atomicAdd(total, x[0]); }
@@ -109,14 +109,14 @@ REJECTED = register(
     """nvcc accepts this, and the HIP compiler does not.
 
     That is a kernel passed to `cudaFuncSetAttribute` with no cast, `warpSize` as a constant, a
-    third launch bound, narrowing in braces, an operator that HIP's vectors have already, or a
-    texture on a GPU that has none.
+    third launch bound, narrowing in braces, `register`, an operator or atomic that HIP has already,
+    or a texture on a GPU that has none.
 
     ```cuda
     cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, size);
     ```
 
-    The fix adds the cast of the kernel.
+    The fixes add the cast of the kernel, and remove `register`.
     """,
 )
 SHARED_MEMORY = register(

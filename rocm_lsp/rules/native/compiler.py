@@ -15,6 +15,7 @@ _INSTRUCTION = re.compile(
 )
 _NVIDIAS_CONSTRAINT = re.compile(r"[=+&]*[fdhl]")
 _VECTOR = re.compile(r"(?:u?(?:char|short|int|long)|float|double)[234]")
+_VECTOR_SIGNS = ("*", "/", "+=", "-=", "*=", "/=")
 _SIZES = ("empty", "zeros", "ones", "full", "view", "reshape", "new_empty", "new_zeros")
 
 
@@ -52,7 +53,8 @@ def _is_function(unit: Unit, given: Expression) -> bool:
 def check_constants(unit: Unit) -> Iterator[Fault]:
     for use in unit.uses(["warpSize", "C10_WARP_SIZE"]):
         definition, found = use.body.definition, use.expression
-        is_on_host = definition.head and not definition.is_on_device
+        is_plain = definition.head or not (use.body.owners or definition.is_template)
+        is_on_host = is_plain and not definition.is_on_device and use.start >= len(definition.head)
         is_refused = use.name == "warpSize" or is_on_host or not unit.read.is_kernel_source
         if is_refused and not use.qualifier and not unit.declares(use.name):
             if cause := _needed_as_constant(use.body, found):
@@ -98,8 +100,11 @@ def check_narrowing(unit: Unit) -> Iterator[Fault]:
 
 def _element_type(listed: Expression) -> str:
     outer, whole, *_ = [*listed.ancestors(), listed, listed]
-    if outer.kind == "init_declarator" and (kind := whole.field("type")):
-        return "" if "*" in outer.text.partition("=")[0] else kind.as_type()
+    kind = whole.field("type") if outer.kind == "init_declarator" else outer.field("type")
+    if kind and kind.text == "dim3":
+        return "" if "[" in outer.text.partition("{")[0] else "u32"
+    if kind:
+        return "" if "*" in outer.text.partition("{")[0] else kind.as_type()
     callee = whole.field("function") if outer.kind == "argument_list" else None
     name = re.split(r"::|\.", callee.text) if callee else [""]
     is_sizes = name[-1] in _SIZES and outer.parts[0].node == listed.node
@@ -121,15 +126,33 @@ def _narrows(given: str, wanted: str) -> bool:
     )
 
 
+def check_keywords(unit: Unit) -> Iterator[Fault]:
+    for use in unit.uses(["register"]) if unit.read.is_kernel_source else ():
+        place = use.spot.place
+        with_space = place._replace(span=place.span._replace(end=place.span.end + 1))
+        is_plain = unit.source_at(place).text.startswith(
+            "register ", place.span.start - unit.source_at(place).start
+        )
+        fix = fix_of("Remove `register`", Edit(with_space.span, "") if is_plain else None)
+        yield fault(REJECTED, fact("register"), use.spot, fix=fix, once="register")
+
+
+def check_redefinitions(unit: Unit) -> Iterator[Fault]:
+    for name in ("atomicAdd", "atomicMax", "atomicMin"):
+        for body in unit.functions(name):
+            kinds = [each.type() for each in body.parameters]
+            if body.is_global and kinds in (["f32*", "f32"], ["f64*", "f64"]):
+                yield fault(REJECTED, fact("redefined-atomic"), next(body.uses([name])).spot)
+
+
 def check_vector_operators(unit: Unit) -> Iterator[Fault]:
-    """HIP's are templates, which lose to a project's own, or members, which tie with it."""
-    for body in unit.functions("operator*") + unit.functions("operator/"):
-        parameters = [
-            e for e in body.variables() if e.declaration.whole.type == "parameter_declaration"
-        ]
-        kinds = {each.type() for each in parameters}
-        if len(parameters) == 2 and len(kinds) == 1 and "32x" in (kind := kinds.pop()):
-            uses = [*_products(unit, body.definition.name[-1], kind)]
+    """One that is only for the device wins over HIP's, and so does any where HIP has a template."""
+    for body in (each for sign in _VECTOR_SIGNS for each in unit.functions(f"operator{sign}")):
+        kinds = (
+            [each.type() for each in body.parameters] if "__host__" in body.definition.marks else []
+        )
+        if len(kinds) == 2 and kinds[0] == kinds[1] and "32x" in (kind := kinds[0]):
+            uses = [*_products(unit, body.definition.name.removeprefix("operator"), kind)]
             if uses and not body.is_template:
                 behind = [(each.spot, "This is ambiguous.") for each in uses]
                 at = next(body.uses(["operator"])).spot
@@ -139,6 +162,8 @@ def check_vector_operators(unit: Unit) -> Iterator[Fault]:
 def _products(unit: Unit, sign: str, kind: str) -> Iterator[Expression]:
     for body in unit.bodies:
         if body.is_instantiated and any(map(_VECTOR.fullmatch, body.definition.words)):
-            for each in body.expressions("binary_expression"):
+            for each in body.expressions(
+                "assignment_expression" if "=" in sign else "binary_expression"
+            ):
                 if each.operator == sign and all(part.type() == kind for part in each.parts):
                     yield each

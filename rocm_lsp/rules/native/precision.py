@@ -16,6 +16,10 @@ _SPELLINGS = {
     "bf16": {"__nv_bfloat16", "nv_bfloat16", "__hip_bfloat16"},
     "bf16x2": {"__nv_bfloat162", "nv_bfloat162", "__hip_bfloat162"},
 }
+_REFUSED = {
+    "__ldg": ("at::Half*", "bf16*"),
+    **dict.fromkeys(("__shfl", "__shfl_up", "__shfl_down", "__shfl_xor"), ("at::Half",)),
+}
 _OPERATORS = ("+", "-", "*", "/", "<", ">", "<=", ">=", "+=", "-=", "*=", "/=")
 
 
@@ -31,6 +35,15 @@ def check_functions(unit: Unit) -> Iterator[Fault]:
             yield fault(HALF_PRECISION, fact("half-atomic"), call.use.spot, once=kind)
         elif kind == "f16x2":
             yield fault(HALF_PRECISION, fact("__hmax2"), call.use.spot, once=name)
+
+
+def check_operands(unit: Unit) -> Iterator[Fault]:
+    for call in unit.calls(_REFUSED):
+        name = call.use.name
+        kind = call.arguments[0].type() if call.arguments and not unit.functions(name) else ""
+        if kind in _REFUSED[name]:
+            lead = f"It is given `{'__nv_bfloat16*' if kind == 'bf16*' else kind}`."
+            yield fault(HALF_PRECISION, fact("narrow-operand"), call.use.spot, lead, once=name)
 
 
 def check_operators(unit: Unit) -> Iterator[Fault]:

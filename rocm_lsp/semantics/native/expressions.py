@@ -16,7 +16,7 @@ from rocm_lsp.syntax.native.scanning import words_in
 if TYPE_CHECKING:
     from rocm_lsp.semantics.native.unit import Body
 
-_DEEPEST = 12
+_DEEPEST = 20
 _SPELLINGS = {
     "i8": ("char", "signed char", "int8_t"),
     "u8": ("unsigned char", "uint8_t", "bool"),
@@ -30,6 +30,7 @@ _SPELLINGS = {
     "f16x2": ("half2", "__half2"),
     "bf16": ("__nv_bfloat16", "nv_bfloat16", "__hip_bfloat16"),
     "bf16x2": ("__nv_bfloat162", "nv_bfloat162", "__hip_bfloat162"),
+    "at::Half": ("at::Half", "c10::Half", "torch::Half"),
     "f32": ("float",),
     "f64": ("double",),
     **{f"f32x{count}": (f"float{count}",) for count in (2, 3, 4)},
@@ -44,6 +45,9 @@ _RESULTS = {
 }
 _KNOWN = {"UINT_MAX": "u32", "UINT32_MAX": "u32", "warpSize": "i32"}
 _INDEXES = ("threadIdx", "blockIdx", "blockDim", "gridDim")
+NARROW = ("f16", "f16x2", "bf16", "bf16x2", "at::Half")
+_DISPATCHES_HALF = re.compile(r"AT_DISPATCH_\w+_AND(?:\d|_HALF)?")
+_DATA_POINTER = re.compile(r"(?:\.|_)data(?:_ptr)?<([\w:]+)>\(\)\Z")
 _CASTS = ("static_cast", "reinterpret_cast")
 _ARITHMETIC = ("+", "-", "*", "/", "%", "&", "|", "^")
 
@@ -62,6 +66,15 @@ class Variable(NamedTuple):
     def initial(self) -> Expression | None:
         value = self.declaration.value
         return Expression(self.body, value) if value else None
+
+    @property
+    def name(self) -> str:
+        return Expression(self.body, self.declaration.name).text
+
+    @property
+    def is_of_template(self) -> bool:
+        outer = self.declaration.whole.parent
+        return outer is not None and outer.type == "template_parameter_list"
 
     @property
     def marks(self) -> frozenset[str]:
@@ -140,9 +153,9 @@ class Expression(NamedTuple):
         """Whether it is certainly no constant."""
         for name in words_in(self.text):
             variable = self.body.variable(name, self.node.start_byte)
-            whole = variable and variable.declaration.whole
-            is_of_template = whole and whole.parent and whole.parent.type.startswith("template")
-            if name in _INDEXES or (variable and not variable.is_constant and not is_of_template):
+            if name in _INDEXES or (
+                variable and not (variable.is_constant or variable.is_of_template)
+            ):
                 return "sizeof" not in self.text
         return False
 
@@ -196,6 +209,8 @@ class Expression(NamedTuple):
         alias = None if found or depth > _DEEPEST else self.body.variable(name, self.node.end_byte)
         if alias and alias.declaration.whole.type in ("type_definition", "alias_declaration"):
             found = alias.type(depth + 1)
+        elif not found and depth <= _DEEPEST:
+            found = _narrow_type(self.body, name, depth + 1)
         return found and found + "*" * self.text.count("*")
 
     def type(self, depth: int = 0) -> str:
@@ -232,6 +247,13 @@ class Expression(NamedTuple):
             case "binary_expression" if self.operator in _ARITHMETIC:
                 return _common(of("left"), of("right"))
             case "call_expression":
+                if pointer := _DATA_POINTER.search(self.text):
+                    start = self.node.start_byte + pointer.start(1)
+                    named = self.node.named_descendant_for_byte_range(
+                        start, start + len(pointer[1])
+                    )
+                    element = Expression(self.body, named).as_type(depth + 1) if named else ""
+                    return element and f"{element}*"
                 return _RESULTS.get(self.text.partition("(")[0].strip(), "")
         return ""
 
@@ -246,6 +268,28 @@ class Expression(NamedTuple):
             operand = next(iter(given.parts), None) if given else None
         is_cast = self.kind in ("cast_expression", "call_expression")
         return (kind, operand) if is_cast and kind and operand else None
+
+
+def _narrow_type(body: Body, name: str, depth: int) -> str:
+    """The 16-bit type that a template's parameter, or torch's `scalar_t`, is in some use."""
+    own, unit = body.definition, body.unit
+    if name == "scalar_t" and any(map(_DISPATCHES_HALF.fullmatch, own.words)):
+        return "at::Half" if "Half" in own.words or any("HALF" in e for e in own.words) else ""
+    may_choose = any(word.startswith("is_same") for word in own.words)
+    if (
+        not own.is_template
+        or may_choose
+        or sum(bool(e.definition.head) for e in unit.functions(own.name)) > 1
+    ):
+        return ""
+    for given in unit.arguments_for(body, name):
+        unit.steps -= 20
+        if unit.steps < 0 or depth > _DEEPEST:
+            break
+        found = (given.type(depth + 1) or given.as_type(depth + 1)).rstrip("*")
+        if found in NARROW:
+            return found
+    return ""
 
 
 def _common(left: str, right: str) -> str:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from rocm_lsp.knowledge.entries import Gpu
@@ -35,6 +36,7 @@ class Body:
     start: int
     definition: Definition
     owners: tuple[Definition, ...]
+    is_global: bool
 
     @property
     def visit(self) -> Visit:
@@ -67,6 +69,14 @@ class Body:
 
     def expressions(self, kind: str) -> list[Expression]:
         return [Expression(self, node) for node in nodes_in(self.definition, f"({kind})")]
+
+    @property
+    def parameters(self) -> list[Variable]:
+        found = (
+            e for e in self.variables() if e.declaration.name.end_byte <= len(self.definition.head)
+        )
+        own = [each for each in found if "parameter" in each.declaration.whole.type]
+        return sorted(own, key=lambda each: each.declaration.name.start_byte)
 
     def variables(self) -> Iterator[Variable]:
         for alike in declarations(self.definition).values():
@@ -173,6 +183,21 @@ class Unit:
     def nvidias_arm(self, conditional: Conditional) -> int | None:
         """The target's own, if NVIDIA does not get there."""
         return self.on_nvidia.conditionals.get(conditional.place, conditional).taken
+
+    def arguments_for(self, template: Body, name: str) -> Iterator[Expression]:
+        """The types that a template's parameter is given, or values to deduce them from."""
+        own = [each.name for each in template.parameters if each.is_of_template]
+        kinds = [e.declaration.type for e in template.parameters if not e.is_of_template]
+        deducing = [i for i, kind in enumerate(kinds) if kind and kind.text == name.encode()][:1]
+        for use in self.uses([template.definition.name]) if name in own else ():
+            if use.body is template or not use.body.is_instantiated:
+                continue
+            outer = [*islice(use.expression.ancestors(), 3)]
+            lists = (each.field("arguments") for each in outer)
+            for listed in islice(filter(None, lists), 1):
+                is_written = listed.kind == "template_argument_list"
+                for index in [own.index(name)] if is_written else deducing:
+                    yield from listed.parts[index : index + 1]
 
     def holding(self, names: Collection[str]) -> list[Body]:
         sought = frozenset(names)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from rocm_lsp.semantics.domain.builds import Options, Place, Recipe, Route
 from rocm_lsp.semantics.domain.events import Call, Event, Literal, Test
 from rocm_lsp.semantics.domain.kernel_texts import stored_in
-from rocm_lsp.semantics.domain.values import HOLE, Const, Map, Seq, Site, Unknown, Value
+from rocm_lsp.semantics.domain.values import HOLE, Const, Map, Seq, Site, Unknown, Value, just
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.project.kernel_literals import kernel_literals
 from rocm_lsp.semantics.project.reach import reaching
@@ -139,6 +139,8 @@ class _Reading:
         if files:
             self._found.refused |= self._sources(files, self._worlds.all)
         if not targets:
+            if files and self._is_lost():
+                self._found.jobs |= self._common_jobs(files, Recipe(builder.route))
             return
         is_bare = self._given((None, "no_implicit_headers")) or builder.route is not Route.INLINE
         recipe = Recipe(
@@ -163,6 +165,18 @@ class _Reading:
             is_meant = any(name.startswith(_VENDOR_TESTS) for name in facts)
             return 0 if is_meant else event.reach & worlds.nvidia
         return event.reach & worlds.amd & reaching(module, block, event.function is not None)
+
+    def _is_lost(self) -> bool:
+        """Whether a test on the way could not be followed for ROCm."""
+        tests = (e for e in self._module.evaluate(self._block).events if isinstance(e, Test))
+        return any(test.reach & self._worlds.amd & ~(test.true | test.false) for test in tests)
+
+    def _common_jobs(self, files: Value, recipe: Recipe) -> dict[Job, None]:
+        """For the sources that every arm with kernels has."""
+        arms = (self._sources(just(atom), self._worlds.all) for atom in files.atoms())
+        lists = [each for each in arms if any(path.suffix == ".cu" for path in each)]
+        common = sorted(set.intersection(*lists)) if lists else []
+        return dict.fromkeys(Job((Piece(path),), recipe) for path in common)
 
     def _given(self, parameter: _Parameter | None) -> Value | None:
         call = self._event

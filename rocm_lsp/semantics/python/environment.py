@@ -9,6 +9,7 @@ from rocm_lsp.semantics.domain.events import Variable
 from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.guesses import mentions_vendor
 from rocm_lsp.semantics.domain.values import Axis, Map, Ref, Value, unknown
+from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 
 _ENVIRON = Ref("os.environ")
 _SET_ON_ANY_VENDOR = ("CUDA_VISIBLE_DEVICES", "CUDA_LAUNCH_BLOCKING", "PYTORCH_CUDA_ALLOC_CONF")
@@ -23,8 +24,11 @@ def read(frame: Frame, node: ast.AST, key: Value) -> Value:
     for mask, name, _ in key.strings():
         if catalogue().get(Kind.VARIABLE, name):
             frame.emit(Variable(node, name, None), mask)
+        # A build's switch for "CUDA" turns its kernels on or off, for ROCm too.
+        is_switch = frame.module.path.name == "setup.py" and vendor_of(name) is Vendor.NVIDIA
         if (
             mentions_vendor(name)
+            and not (is_switch and not catalogue().get(Kind.VARIABLE, name))
             and name not in _SET_ON_ANY_VENDOR
             and not re.search("VISIBLE|GFX", name)
         ):

@@ -23,7 +23,7 @@ _ATTRIBUTE = re.compile(
 )
 _GROUP = re.compile(r"(\()[^()]+(\))|(?<!operator)<[^<>()]*>")
 _GOES_ON = re.compile(r"\s*[,{)]")
-_LIST = re.compile(r"[=(]\s*\{[^;{}]*[A-Za-z_]\w*[^;{}]*\}")
+_LIST = re.compile(r"(?:[=(]|dim3\s*\w*)\s*\{[^;{}]*[A-Za-z_]\w*[^;{}]*\}")
 _BEYOND_GRAMMAR = re.compile(r"operator(?<=\.operator) (?=\w)|__grid_constant__|__noinline__")
 _LONGEST_HEAD = 20_000
 
@@ -83,6 +83,7 @@ class Part(NamedTuple):
     definition: Definition
     owners: tuple[Definition, ...]
     """The classes around it."""
+    is_global: bool
 
 
 class Split(NamedTuple):
@@ -103,7 +104,7 @@ def split(code: str) -> Split:
     def add(end: int, head: str = "") -> None:
         if text := code[start:end].lstrip():
             found = _definition(text, head.lstrip())
-            parts.append(Part(end - len(text), found, tuple(filter(None, scopes))))
+            parts.append(Part(end - len(text), found, tuple(filter(None, scopes)), not scopes))
 
     while mark := _MARK.search(code, position):
         position = mark.end()
@@ -123,7 +124,9 @@ def split(code: str) -> Split:
                 return Split(tuple(parts), mark.start())
             else:
                 position = end
-                is_function = "()" in bare and not re.search(r"[\w\]\s]=(?![=(])", bare)
+                is_function = "()" in bare and not re.search(
+                    r"[\w\]\s]=(?![=(])", bare.partition("operator")[0]
+                )
                 if not is_function or _GOES_ON.match(code, end):
                     continue
                 add(end, head)
