@@ -76,6 +76,7 @@ def _missing_header(
     is_unused = (
         entry.declares and not is_any_used and not entry.name.startswith(("cub/", "cutlass/"))
     )
+    is_unused = is_unused or entry is fact("toolkit-header")
     if is_unused or entry.name == _NOT_NEEDED:
         guard = above(unit, include.place, "#ifndef __HIP_PLATFORM_AMD__")
         unsafe = "Another header may have come in by it." if is_unused else ""
