@@ -25,6 +25,7 @@ from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.model import Fix, Rule
 from rocm_lsp.rules.registry import LIMIT, UNREADABLE
 from rocm_lsp.semantics.project.spreading import imported_by
+from rocm_lsp.syntax.formats import NATIVE_FILES
 
 _FEWEST_FOR_A_TREE = 32
 
@@ -46,7 +47,8 @@ class Checker:
         """For a run over whole trees."""
         for tree in trees_in(targets):
             self._workspace.folders = {tree[0].folder} if tree[0].folder else set()
-            self._workspace.spread(tree[0].settings, len(tree))
+            count = sum(each.path.suffix not in NATIVE_FILES for each in tree)
+            self._workspace.spread(tree[0].settings, count)
 
     def check_file(self, target: Target) -> FileReport:
         if target.obstacle:

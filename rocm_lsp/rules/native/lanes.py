@@ -1,6 +1,7 @@
 """Masks, shuffles and ballots, on waves of 32 and of 64 lanes."""
 
 from collections.abc import Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 from rocm_lsp.knowledge.entries import Gpu
@@ -12,6 +13,7 @@ from rocm_lsp.semantics.native.expressions import Expression, size_of
 from rocm_lsp.semantics.native.unit import Body, Call, Unit
 
 THE_WAVES_SIZE = frozenset(["warpSize", "C10_WARP_SIZE", "__builtin_amdgcn_wavefrontsize"])
+_OF_THE_THREAD = THE_WAVES_SIZE | {"threadIdx"}
 _MACRO = "PORTABLE_MASK"
 _DEFINITION = (
     *(f"#ifndef {_MACRO}", "#ifdef __HIP__", f"#define {_MACRO}(mask) __activemask()", "#else"),
@@ -21,6 +23,7 @@ _UNSAFE = "The code may still take a warp for 32 lanes, which only a run can tel
 _SHUFFLES = [f"__shfl{way}{end}" for way in ("", "_down", "_xor") for end in ("", "_sync")]
 _OF_32_BITS = ("__popc", "__ffs", "__clz", "__brev")
 _DIVISORS = {"%": (32, 64), "/": (32, 64), "&": (31, 63), ">>": (5, 6)}
+_DIVISIONS = 'binary_expression operator: ["%" "/" "&" ">>"]'
 
 
 class _Grouping(NamedTuple):
@@ -87,8 +90,7 @@ def check_shuffles(unit: Unit) -> Iterator[Fault]:
 
 
 def _in_function(unit: Unit, body: Body) -> Iterator[Fault]:
-    groupings = _groupings(body)
-    sizes = {each.lanes for each in groupings}
+    own_groupings = cache(partial(_groupings, body))
     steps: list[Expression] = []
     for call in unit.calls(_SHUFFLES, body):
         _, lane, width, *_ = [*call.arguments[call.use.name.endswith("_sync") :], None, None, None]
@@ -98,8 +100,8 @@ def _in_function(unit: Unit, body: Body) -> Iterator[Fault]:
             continue
         if call.use.name not in ("__shfl", "__shfl_sync"):
             steps.append((lane.variable and lane.variable.initial) or lane)
-        elif sizes == {32} and not lane.names() & {"threadIdx", *THE_WAVES_SIZE}:
-            behind = [(groupings[0].size.spot, "The threads are grouped here.")]
+        elif lane.names().isdisjoint(_OF_THE_THREAD) and {e.lanes for e in own_groupings()} == {32}:
+            behind = [(own_groupings()[0].size.spot, "The threads are grouped here.")]
             gpus = _with_lanes(unit, 64)
             yield fault(
                 WARP_SIZE,
@@ -109,7 +111,8 @@ def _in_function(unit: Unit, body: Body) -> Iterator[Fault]:
                 gpus=gpus,
                 once=body.start,
             )
-    if steps:
+    if any(each.value() in (16, 32) or each.names() & THE_WAVES_SIZE for each in steps):
+        groupings = own_groupings()
         callers = () if groupings else unit.holding([body.definition.name])
         yield from _reduction(unit, steps, groupings or [e for c in callers for e in _groupings(c)])
 
@@ -142,15 +145,15 @@ def _number(size: Expression) -> Expression:
 
 def _groupings(body: Body) -> list[_Grouping]:
     found = []
-    for each in (
-        body.expressions("binary_expression") if "threadIdx" in body.definition.words else ()
-    ):
+    for each in body.expressions(_DIVISIONS) if "threadIdx" in body.definition.words else ():
         left, right = each.field("left"), each.field("right")
-        if left and right and each.operator in _DIVISORS and "threadIdx" in left.names():
-            if right.names() & THE_WAVES_SIZE:
-                found.append(_Grouping(None, right))
-            elif (value := right.value()) in _DIVISORS[each.operator]:
-                found.append(_Grouping(32 if value == _DIVISORS[each.operator][0] else 64, right))
+        if left and right:
+            lanes = dict(zip(_DIVISORS[each.operator], (32, 64), strict=True)).get(
+                right.value() or 0
+            )
+            is_by_wave = not lanes and right.names() & THE_WAVES_SIZE
+            if (lanes or is_by_wave) and "threadIdx" in left.names():
+                found.append(_Grouping(lanes, right))
     return found
 
 

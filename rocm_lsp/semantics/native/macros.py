@@ -3,11 +3,10 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import accumulate
+from operator import is_
 from pathlib import Path
 from typing import NamedTuple
-
-from rocm_lsp.semantics.domain.builds import Place
-from rocm_lsp.text.edits import Span
 
 MOST_TOKENS = 300_000
 """That the macros of one source may produce."""
@@ -18,6 +17,8 @@ _TOKEN = re.compile(
     r"|(?:<<|>>|[-+*/%&|^!=<>])=|<<|>>|&&|\|\||\+\+|--|\S"
 )
 _HEAD = re.compile(r"(\w+)(?:\(([^)]*)\))?")
+AT_USE = Path()
+"""The file of the tokens that are written where the macro is used."""
 _REST = "__VA_ARGS__"
 
 
@@ -28,10 +29,6 @@ class Token(NamedTuple):
     start: int
     is_pasted: bool = False
     is_final: bool = False
-
-    @property
-    def place(self) -> Place | None:
-        return self.path and Place(self.path, Span(self.start, self.start + len(self.text)))
 
 
 class Overgrown(Exception):
@@ -63,18 +60,56 @@ def read_macro(definition: str, path: Path | None = None, start: int = 0) -> Mac
     return Macro(head[1], parameters, definition[head.end() :], path, start + head.end())
 
 
+class Expansion:
+    """What one use of a macro becomes. The offsets of its own tokens count from its start."""
+
+    def __init__(self, tokens: list[Token], asked: dict[str, Macro | None], size: int) -> None:
+        self.tokens, self.asked, self.size = tokens, asked, size
+        self.has_pasted = any(token.is_pasted for token in tokens)
+        texts = [
+            token.text
+            if after
+            and after[1:3] == (token.path, token.start + len(token.text))
+            and not token.is_pasted
+            else f"{token.text} "
+            for token, after in zip(tokens, [*tokens[1:], None], strict=False)
+        ]
+        self.text = "".join([" ", *texts])
+        self.starts = [*accumulate(map(len, texts), initial=1)]
+
+
+@lru_cache(16384)
+def _expansions_of(code: str) -> list[Expansion]:
+    """Those that were last made of this code. Sources share headers, and edits leave most alone."""
+    return []
+
+
 class Expander:
     def __init__(self, macros: dict[str, Macro]) -> None:
         self.macros = macros
-        self.used: set[str] = set()
+        self._asked: dict[str, Macro | None] = {}
         self._produced = 0
 
-    def expand(self, tokens: list[Token], active: tuple[str, ...] = ()) -> list[Token]:
+    def expansion(self, code: str) -> Expansion:
+        known, before, get = _expansions_of(code), self._produced, self.macros.get
+        for each in known:
+            if all(map(is_, map(get, each.asked), each.asked.values())):
+                if before + each.size <= MOST_TOKENS:
+                    self._produced += each.size
+                    return each
+        self._asked = {}
+        tokens = self._expand(tokens_of(code, AT_USE, 0))
+        known[:] = [Expansion(tokens, self._asked, self._produced - before), *known[:3]]
+        return known[0]
+
+    def _expand(self, tokens: list[Token], active: tuple[str, ...] = ()) -> list[Token]:
         result: list[Token] = []
         pending = tokens[::-1]
         while pending:
             token = pending.pop()
-            macro = None if token.is_final else self.macros.get(token.text)
+            macro = None
+            if not token.is_final and token.text.isidentifier():
+                macro = self._asked[token.text] = self.macros.get(token.text)
             if macro is None or macro.name in active:
                 result.append(token._replace(is_final=True) if macro else token)
                 continue
@@ -82,12 +117,11 @@ class Expander:
             if arguments is None:
                 result.append(token)
                 continue
-            self.used.add(macro.name)
             body = self._substituted(macro, arguments, active)
             self._produced += len(body) + 1
             if self._produced > MOST_TOKENS or len(active) > DEEPEST:
                 raise Overgrown
-            expanded = self.expand(body, (*active, macro.name))
+            expanded = self._expand(body, (*active, macro.name))
             # A name at its end may take the arguments that follow.
             if expanded and pending and pending[-1].text == "(":
                 pending.append(expanded.pop())
@@ -112,7 +146,7 @@ class Expander:
             elif token.text in given and "##" not in (before, after):
                 # A body that a dispatching macro repeats would only repeat its findings.
                 is_repeat = token.text in seen and len(new) > _LONG_ARGUMENT
-                new = [token._replace(text="0")] if is_repeat else self.expand(new, (*active, ""))
+                new = [token._replace(text="0")] if is_repeat else self._expand(new, (*active, ""))
                 seen.add(token.text)
             if before == "##" and is_joined and result:
                 if result[-1].text == ",":

@@ -14,11 +14,10 @@ from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.semantics.native.macros import (
     MOST_TOKENS,
     Expander,
+    Expansion,
     Macro,
     Overgrown,
-    Token,
     read_macro,
-    tokens_of,
 )
 from rocm_lsp.semantics.native.predefined import (
     OF_ONE_GPU,
@@ -165,10 +164,9 @@ class Preprocessor:
             name = found[1] or found[2]
             return str(int(name in self.macros or self._assumed(name) is not None))
 
-        self._expander.used = set()
-        tokens = self._expanded(visit, directive.span, _DEFINED.sub(definedness, test))
-        test = _DEFINED.sub(definedness, " ".join(token.text for token in tokens or ()))
-        conditional.reads |= self._expander.used | words_in(test)
+        if expansion := self._expanded(visit, directive.span, _DEFINED.sub(definedness, test)):
+            conditional.reads.update(expansion.asked)
+        test = _DEFINED.sub(definedness, expansion.text) if expansion else "0"
         return bool(
             _value(re.sub(r"\b(?!(?:true|and|or|not)\b)[A-Za-z_]\w*", self._as_number, test))
         )
@@ -215,7 +213,8 @@ class Preprocessor:
     def _include(self, visit: Visit, directive: Directive, depth: int) -> None:
         body = directive.body
         if body[:1] not in '"<':
-            body = "".join(each.text for each in self._expanded(visit, directive.span, body) or ())
+            expansion = self._expanded(visit, directive.span, body)
+            body = expansion.text.replace(" ", "") if expansion else ""
         if not (named := HEADER.match(revealed(body))):
             return
         name, beside = named[1] or named[2], visit.source.path if named[1] else None
@@ -255,17 +254,16 @@ class Preprocessor:
                 opening = _OPENING.match(text, end)
                 end = (opening and closing(text, opening.end() - 1)) or end
             use = Span(span.start + start, span.start + end)
-            if (tokens := self._expanded(visit, use, text[start:end])) is None:
+            if (expansion := self._expanded(visit, use, text[start:end])) is None:
                 break
             stream.copy(visit, text[done:start], span.start + done)
-            stream.expansion(visit, use, tokens)
+            stream.expansion(visit, use, expansion)
             done = end
         stream.copy(visit, f"{text[done:]}\n", span.start + done)
 
-    def _expanded(self, visit: Visit, use: Span, code: str) -> list[Token] | None:
-        source = visit.source
+    def _expanded(self, visit: Visit, use: Span, code: str) -> Expansion | None:
         try:
-            return self._expander.expand(tokens_of(code, source.path, source.start + use.start))
+            return self._expander.expansion(code)
         except Overgrown:
             if not self._is_overgrown:
                 self.limits[visit.place(use)] = (

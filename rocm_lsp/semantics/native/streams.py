@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from rocm_lsp.semantics.domain.builds import Place, Source
-from rocm_lsp.semantics.native.macros import Token
+from rocm_lsp.semantics.native.macros import AT_USE, Expansion
 from rocm_lsp.syntax.native.scanning import Directive, scan
 from rocm_lsp.text.edits import Span
 
@@ -62,7 +62,7 @@ class Include:
 class Stream:
     _texts: list[str] = field(default_factory=list)
     _starts: list[int] = field(default_factory=list)
-    _origins: list[tuple[Visit, int, Span | None, Token | None]] = field(default_factory=list)
+    _origins: list[tuple[Visit, Span, Expansion | None]] = field(default_factory=list)
     length: int = 0
     has_pasted: bool = False
 
@@ -71,15 +71,11 @@ class Stream:
         return "".join(self._texts)
 
     def copy(self, visit: Visit, text: str, start: int) -> None:
-        self._add(text, (visit, start, None, None))
+        self._add(text, (visit, Span(start, start + len(text)), None))
 
-    def expansion(self, visit: Visit, use: Span, tokens: list[Token]) -> None:
-        self._add(" ", (visit, use.start, None, None))
-        for token, after in zip(tokens, [*tokens[1:], None], strict=False):
-            self.has_pasted |= token.is_pasted
-            is_close = after and after[1:3] == (token.path, token.start + len(token.text))
-            text = token.text if is_close and not token.is_pasted else f"{token.text} "
-            self._add(text, (visit, use.start, use, token))
+    def expansion(self, visit: Visit, use: Span, expansion: Expansion) -> None:
+        self.has_pasted |= expansion.has_pasted
+        self._add(expansion.text, (visit, use, expansion))
 
     def visit_at(self, offset: int) -> Visit:
         return self._origins[bisect_right(self._starts, offset) - 1][0]
@@ -87,19 +83,22 @@ class Stream:
     def spot(self, start: int, end: int) -> Spot:
         """Of code that is not written in one piece, it is that of the first piece."""
         index = bisect_right(self._starts, start) - 1
-        visit, origin, use, token = self._origins[index]
-        if token and use:
-            used = visit.place(use)
-            own = token.place or used
-            is_argument = own.path == used.path and used.span.covers(own.span)
-            if token.is_pasted:
-                own = Place(own.path, Span(own.span.start, own.span.start + 1))
-            return Spot(own, None if is_argument else used, token.is_pasted)
-        first = origin + start - self._starts[index]
-        room = self._starts[index] + len(self._texts[index]) - start
-        return Spot(visit.place(Span(first, first + min(end - start, room))))
+        (visit, span, expansion), inner = self._origins[index], start - self._starts[index]
+        if not (expansion and expansion.tokens):
+            first = min(span.start + inner, span.end)
+            return Spot(visit.place(Span(first, min(first + end - start, span.end))))
+        number = min(max(bisect_right(expansion.starts, inner), 1), len(expansion.tokens))
+        token, used = expansion.tokens[number - 1], visit.place(span)
+        own = Span(token.start, token.start + (1 if token.is_pasted else len(token.text)))
+        if token.path is AT_USE:
+            return Spot(
+                visit.place(Span(span.start + own.start, span.start + own.end)),
+                None,
+                token.is_pasted,
+            )
+        return Spot(Place(token.path, own), used, token.is_pasted) if token.path else Spot(used)
 
-    def _add(self, text: str, origin: tuple[Visit, int, Span | None, Token | None]) -> None:
+    def _add(self, text: str, origin: tuple[Visit, Span, Expansion | None]) -> None:
         self._texts.append(text)
         self._starts.append(self.length)
         self._origins.append(origin)
