@@ -104,7 +104,14 @@ def _in_file(project: Project, path: Path) -> Builds:
         if not re.search(r"""cpp_extension|Raw[KM]|_compile_kernel|\.cu["']""", text):
             return found
         module = project.imported(path)
-        blocks = (b for b in module.document.walk() if _MAY_BUILD.search(b.text) and b.mended())
+        imported = (each for line in project.imports(path) for each in line.names)
+        aliases = [to for name, to in imported if _MAY_BUILD.search(name)]
+        blocks = [
+            block
+            for block in module.document.walk()
+            if (_MAY_BUILD.search(block.text) or any(map(block.mentions, aliases)))
+            and block.mended()
+        ]
         events = [(block, event) for block in blocks for event in module.evaluate(block).events]
         told = {event.inner for _, event in events if _builder(event)}
         for block, event in events:
@@ -164,7 +171,9 @@ class _Reading:
             facts = (origin.name for test in tests for origin in test.origins)
             is_meant = any(name.startswith(_VENDOR_TESTS) for name in facts)
             return 0 if is_meant else event.reach & worlds.nvidia
-        return event.reach & worlds.amd & reaching(module, block, event.function is not None)
+        # A search for the callers of each function that names a source would cost too much.
+        in_function = isinstance(event, Call) and event.function is not None
+        return event.reach & worlds.amd & reaching(module, block, in_function)
 
     def _is_lost(self) -> bool:
         """Whether a test on the way could not be followed for ROCm."""

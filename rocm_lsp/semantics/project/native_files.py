@@ -34,7 +34,10 @@ class NativeFiles:
 
     def matching(self, pattern: str, folder: Path) -> list[Path]:
         """Where a path starts is seldom known, so the match that is nearest the folder wins."""
-        return self._nearest(pattern, folder, self._names()[0])
+        names, _, by_name = self._names()
+        if alike := by_name.get(pattern.rpartition("/")[2]):
+            names = [*map(Path.as_posix, alike)]
+        return self._nearest(pattern, folder, names)
 
     def folders(self, pattern: str, folder: Path) -> list[Path]:
         return self._nearest(pattern, folder, self._names()[1]) if _tail(pattern) else [folder]
