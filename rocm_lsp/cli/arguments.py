@@ -3,7 +3,7 @@
 import os
 import shutil
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
@@ -35,6 +35,12 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
     check = commands.add_parser("check", help="check files and folders", allow_abbrev=False)
     _add_check_options(check)
 
+    plan = commands.add_parser(
+        "plan",
+        help="say whether a project's commands run, and how to install it",
+        allow_abbrev=False,
+    )
+    _add_plan_options(plan)
     explain = commands.add_parser("explain", help="explain a rule, an API or an error")
     explain.add_argument(
         "words",
@@ -84,11 +90,26 @@ def _add_check_options(check: ArgumentParser) -> None:
     add("--stdin-filename", type=Path, metavar="PATH", help="read standard input as this file")
 
     add = check.add_argument_group("settings (lists are separated by commas)").add_argument
-    for key, (metavar, text) in _LIST_SETTINGS.items():
-        add(f"--{key}", action="extend", type=_comma_separated, metavar=metavar, help=text)
+    _add_lists(add, _LIST_SETTINGS)
     add("--min-torch", metavar="RELEASE", help="the oldest torch that fixes must work on")
     add("--isolated", action="store_true", help="ignore configuration files")
     _add_python_option(add)
+
+
+def _add_plan_options(plan: ArgumentParser) -> None:
+    add = plan.add_argument
+    add("folder", nargs="?", default=".", metavar="FOLDER", help="default: this folder")
+    text = "judge this in place of the commands that are found; may be repeated"
+    add("--command", action="append", dest="commands", metavar="COMMAND", help=text)
+    add("--output-format", choices=("text", "json", "markdown", "html"), default="text")
+    _add_lists(add, ("gpus", "platforms"))
+    _add_python_option(add)
+
+
+def _add_lists(add: Callable[..., object], keys: Iterable[str]) -> None:
+    for key in keys:
+        metavar, text = _LIST_SETTINGS[key]
+        add(f"--{key}", action="extend", type=_comma_separated, metavar=metavar, help=text)
 
 
 def _add_python_option(add: Callable[..., object]) -> None:

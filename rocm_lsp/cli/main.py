@@ -60,6 +60,10 @@ def _run(arguments: Namespace) -> int:
         from rocm_lsp.cli.explain import run_explain
 
         return run_explain(arguments.words)
+    if arguments.command == "plan":
+        from rocm_lsp.cli.plan import run_plan
+
+        return run_plan(arguments)
     if arguments.command == "doctor":
         from rocm_lsp.cli.doctor import run_doctor
 

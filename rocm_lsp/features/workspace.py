@@ -98,6 +98,10 @@ class Workspace:
             is_alone = len(own) == sum(path.suffix == ".py" for path in files)
             spread(project, own if is_alone else with_imports(project, own), self.in_time)
 
+    def for_launches(self, settings: Settings) -> Project:
+        """A project of its own, since it evaluates code in another way."""
+        return self._new_project(settings, self._project(settings).worlds)
+
     def in_time(self, work: Callable[[], T]) -> T:
         return work()
 

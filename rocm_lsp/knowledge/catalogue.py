@@ -68,7 +68,7 @@ def catalogue() -> Catalogue:
     gpus: list[Gpu] = []
     releases: list[TorchRelease] = []
     for path in sorted(DATA.glob("*.toml")):
-        tables = tomllib.loads(path.read_text(encoding="utf-8"))
+        tables = read_data(path)
         gpus += [Gpu(name, **_fields(table)) for name, table in tables.pop("gpu", {}).items()]
         releases += (
             TorchRelease(_release(name), **_fields(table))
@@ -76,6 +76,10 @@ def catalogue() -> Catalogue:
         )
         entries += _entries(tables)
     return Catalogue(entries, gpus, releases)
+
+
+def read_data(path: Path) -> dict[str, Any]:
+    return tomllib.loads(path.read_text(encoding="utf-8"))
 
 
 def _entries(tables: dict[str, Any]) -> Iterator[Entry]:

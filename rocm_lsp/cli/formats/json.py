@@ -8,10 +8,10 @@ from rocm_lsp.cli.terminal import Palette
 
 
 def render(run: Run, palette: Palette) -> Iterator[str]:
-    yield json.dumps([_item(diagnostic) for diagnostic in run.diagnostics], indent=2)
+    yield json.dumps([as_item(diagnostic) for diagnostic in run.diagnostics], indent=2)
 
 
-def _item(diagnostic: Diagnostic) -> dict[str, object]:
+def as_item(diagnostic: Diagnostic) -> dict[str, object]:
     return {
         "filename": str(diagnostic.path),
         "code": diagnostic.code,

@@ -29,8 +29,10 @@ def prose(message: str) -> str:
     return "".join(text + span for text, span in zip(texts, spans, strict=True))
 
 
-def block(lines: Iterable[str], language: str = "") -> list[str]:
-    shown = [printable(line.expandtabs(4)) for line in map(_shortened, lines)]
+def block(lines: Iterable[str], language: str = "", *, is_whole: bool = False) -> list[str]:
+    shown = [
+        printable(line.expandtabs(4)) for line in (lines if is_whole else map(_shortened, lines))
+    ]
     fence = _fence("\n".join(shown), 3)
     return [fence + language, *shown, fence]
 

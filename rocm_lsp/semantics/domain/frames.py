@@ -39,6 +39,7 @@ from rocm_lsp.syntax.nodes import place_of, walk
 from rocm_lsp.syntax.slices import Focus
 
 if TYPE_CHECKING:
+    from rocm_lsp.semantics.domain.launches import Launch
     from rocm_lsp.semantics.project.advisor import Advisor
     from rocm_lsp.semantics.project.modules import Module
 
@@ -125,6 +126,9 @@ class Evaluation:
     """What is asked about, if not all is."""
     last_line: int = sys.maxsize
     """Of the tree. What lies beyond is not asked about."""
+    launch: Launch | None = None
+    changes: Names = field(default_factory=dict)
+    """In a launch, what a function makes of the objects that it is given."""
     sizes_launch: bool = False
     """It is of a helper whose plain numbers may become a kernel's `num_warps`."""
     is_shared: bool = False

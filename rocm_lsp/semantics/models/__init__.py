@@ -3,6 +3,7 @@
 from rocm_lsp.semantics.models import (
     builtin_containers,
     builtin_values,
+    command_lines,
     exits,
     files,
     packages,
@@ -16,6 +17,7 @@ from rocm_lsp.semantics.models import (
 __all__ = [
     "builtin_containers",
     "builtin_values",
+    "command_lines",
     "exits",
     "files",
     "packages",

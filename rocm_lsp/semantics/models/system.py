@@ -15,7 +15,10 @@ from rocm_lsp.semantics.python import environment, operators
 def _get_variable(frame: Frame, call: Call) -> Value | None:
     if not (values := positional(call)):
         return None
-    found = environment.read(frame, call.node, values[0])
+    default = call.argument(1, "default")
+    found = environment.read(frame, call.node, values[0], default.value if default else NONE)
+    if frame.evaluation.launch:
+        return found
     if values[1:] and is_notable(values[1]) and not values[1].origins:
         return join([(EVERYWHERE, found), (EVERYWHERE, values[1])])
     defaults = (value for value in values[1:] if value.origins or value.guards)

@@ -91,6 +91,9 @@ class Memo:
         value: T = known.value
         return value
 
+    def is_open(self, key: Hashable) -> bool:
+        return key in self._open
+
     def is_current(self, key: Hashable) -> bool:
         """Finds out by bringing up to date what the result read, but never the result itself."""
         if (known := self._results.get(key)) is None:

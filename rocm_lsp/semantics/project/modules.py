@@ -289,7 +289,7 @@ class Module:
     ) -> Evaluation:
         self.depend_on(block)
         worlds = self.project.worlds
-        evaluation = Evaluation(worlds, depth)
+        evaluation = Evaluation(worlds, depth, launch=self.project.launch)
         if tree := block.mended():
             if focus:
                 evaluation.focus = focus

@@ -9,6 +9,7 @@ from stat import S_ISREG
 from typing import Any
 
 from rocm_lsp.semantics.domain.frames import ALL_STORES, NO_STORES, Frame
+from rocm_lsp.semantics.domain.launches import Launch
 from rocm_lsp.semantics.domain.values import UNKNOWN, Imported, Value, join, just
 from rocm_lsp.semantics.domain.worlds import Worlds
 from rocm_lsp.semantics.index.search import ProjectIndex
@@ -63,6 +64,7 @@ class Project:
         """For fixes. Findings ask `mentions`, so that they follow a change."""
         self.mentions = Mentions(index, self.memo)
         self.native_files = NativeFiles(self)
+        self.launch: Launch | None = None
         self.plans: dict[Hashable, Any] = {}
         """What the fixes of a file share. Any change to any file empties it."""
         self._buffers = buffers

@@ -33,7 +33,7 @@ from rocm_lsp.semantics.domain.values import (
     just,
     unknown,
 )
-from rocm_lsp.semantics.python import expressions, invocation, objects
+from rocm_lsp.semantics.python import expressions, invocation, launched, objects
 from rocm_lsp.semantics.python.operators import DEVICE_TYPE
 from rocm_lsp.syntax.magics import MAGIC_MARK
 from rocm_lsp.syntax.nodes import dotted_name
@@ -74,6 +74,8 @@ def name(
     if text == MAGIC_MARK:
         frame.emit(Magic(node))
         return unknown(Axis.VENDOR)  # What a command prints may tell the machines apart.
+    if text == "__name__" and frame.evaluation.launch:
+        return launched.module_name(frame, frame.evaluation.launch)
     value = frame.names.get(text) or frame.enclosing(text) or _NEED_NO_IMPORT.get(text, UNKNOWN)
     if (
         not (call or is_owner or value is UNKNOWN)
@@ -197,6 +199,8 @@ def resolved(frame: Frame, atom: Imported) -> Value:
 
 def _outside(frame: Frame, node: ast.AST, ref: Ref, call: ast.Call | None) -> Value:
     qualified = ref.name
+    if qualified == "sys.argv" and frame.evaluation.launch:
+        return launched.command_line(frame.evaluation.launch)
     if plain := _if_unremarkable(qualified, call is not None):
         return plain
     if guesses.may_be_vendor_test(qualified, call is not None) and not facts.api(qualified):

@@ -37,6 +37,7 @@ from rocm_lsp.semantics.python import (
     environment,
     expressions,
     invocation,
+    launched,
     objects,
     operators,
     statements,
@@ -98,9 +99,8 @@ def call(frame: Frame, node: ast.Call) -> Value:
             arguments = [Argument(target.value, pattern), *event.arguments]
             return _outside(frame, Call(node, f"re.{method}", arguments))
     if model := MODELS.get(event.callee):
-        plain = [each for each in event.arguments if not each.keyword]
         if result := model(
-            frame, Call(node, event.callee, [Argument(target.value, receiver), *plain])
+            frame, Call(node, event.callee, [Argument(target.value, receiver), *event.arguments])
         ):
             return result
     if method in ("append", "add", "insert", "setdefault", "register"):
@@ -137,6 +137,8 @@ def _launch(frame: Frame, node: ast.Call, named: ast.AST, kernel: Value) -> Valu
     frame.refer(function.block.name, Reference(node, function, frame.caught(), event.arguments))
     event.caught = frame.caught()
     frame.emit(event)
+    if frame.evaluation.launch:
+        launched.enter(frame, node, function, event.arguments)
     return UNKNOWN
 
 
@@ -151,8 +153,11 @@ def invoke(frame: Frame, event: Call, callee: Value, is_written: bool = True) ->
             return invoke(frame, Call(node, event.callee, joined), atom.function, is_written)
         if isinstance(atom, Imported) and atom.name:
             return invoke(frame, event, access.resolved(frame, atom), is_written)
-        if isinstance(atom, Instance) and (special := objects.method(atom.of, "__call__")):
-            atom = Function(special.module, special.block, atom)
+        if isinstance(atom, Instance):
+            special = objects.method(atom.of, "__call__")
+            if frame.evaluation.launch:
+                special = special or objects.method(atom.of, "forward")
+            atom = Function(special.module, special.block, atom) if special else atom
         name = atom.name if isinstance(atom, Ref) else event.callee
         this = Call(node, name, arguments, atom if isinstance(atom, Function) else None)
         this.caught = frame.caught()

@@ -102,7 +102,7 @@ def judge(frame: Frame, value: Value, literal: bool = False) -> Decision:
         else:
             false |= mask
     origins = value.origins | value.guards
-    if not (origins or lost or literal or frame.precise):
+    if not (origins or lost or literal or frame.precise or frame.evaluation.launch):
         return Decision(value, frame.reach, frame.reach)
     unassigned = ~(true | false | either)
     if axis := axes(origins):

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from rocm_lsp.semantics.domain.frames import CALLERS_HANDLER, Catcher, Frame, State
 from rocm_lsp.semantics.domain.guesses import is_unread
+from rocm_lsp.semantics.domain.launches import Undecided
 from rocm_lsp.semantics.domain.values import (
     UNKNOWN,
     Axis,
@@ -26,6 +27,7 @@ from rocm_lsp.semantics.python import (
     containers,
     expressions,
     invocation,
+    launched,
     objects,
     operators,
     options,
@@ -39,6 +41,10 @@ _SWALLOWING = ("suppress", "raises", "assertRaises", "assertRaisesRegex")
 
 def if_statement(frame: Frame, node: ast.If) -> None:
     paths, body, orelse = conditions.fork(frame, node.test, node), node.body, node.orelse
+    if frame.evaluation.launch:
+        amd = frame.worlds.amd
+        if amd & (paths.lost | (paths.true.reach & paths.false.reach)):
+            launched.note(frame, Undecided(node, bool(amd & paths.lost)))
     touched = frame.evaluation.touched
     first_touch, ends = len(touched), []
     for state, arm in ((paths.true, body), (paths.false, orelse)):

@@ -7,6 +7,7 @@ import ast
 from rocm_lsp.semantics.domain import facts
 from rocm_lsp.semantics.domain.events import Use
 from rocm_lsp.semantics.domain.frames import CALLERS_HANDLER, THOROUGH, Catcher, Frame, Names
+from rocm_lsp.semantics.domain.launches import COMPLETE
 from rocm_lsp.semantics.domain.queries import Need, Query
 from rocm_lsp.semantics.domain.taint import is_notable, varies
 from rocm_lsp.semantics.domain.values import (
@@ -113,7 +114,7 @@ def mention(frame: Frame, node: ast.AST, reach: Mask = ANY_BRANCH) -> str:
 
 def _function_block(outer: Frame, node: ast.FunctionDef, given: Names) -> None:
     evaluation, module, block = outer.evaluation, outer.module, outer.block
-    names = _signature(outer, node)
+    names = _signature(outer, node, COMPLETE in given)
     admission = decorators.admit(outer, node)
     wrapped = arguments.bind(Function(module, block), node, admission.arguments)
     names |= {name: value for name, value in wrapped.items() if varies(value)}
@@ -125,7 +126,8 @@ def _function_block(outer: Frame, node: ast.FunctionDef, given: Names) -> None:
     evaluation.parameters = dict(names)
     lookup = module.globals(evaluation.depth)
     frame = Frame(evaluation, module, block, outer.reach, lookup, lookup, names | given, node)
-    frame.precise = any(conditions.KERNEL_SWITCH in names[name].atoms() for name in given)
+    switches = (names.get(name, UNKNOWN).atoms() for name in given)
+    frame.precise = any(conditions.KERNEL_SWITCH in atoms for atoms in switches)
     frame.follows_guards = evaluation.depth == THOROUGH
     if admission.caught:
         evaluation.catchers.append(Catcher(frame, CALLERS_HANDLER, admission.caught))
@@ -134,6 +136,8 @@ def _function_block(outer: Frame, node: ast.FunctionDef, given: Names) -> None:
     evaluation.result = join((state.reach, value) for state, value in frame.returns)
     final = Frame(evaluation, module, block, 0, lookup, lookup, function=node, shared=frame.shared)
     final.merge([state for state, _ in frame.returns], frozenset(evaluation.touched))
+    if evaluation.launch:
+        evaluation.changes = objects.changes_by(frame, given)
     for name, value in final.names.items():
         owner_name, _, attribute = name.partition(".")
         is_own = owner_name == receiver or (block.owner and owner_name == block.owner.name)
@@ -163,14 +167,16 @@ def _closure(closure: Closure) -> None:
     frame.evaluation.catchers.clear()
 
 
-def _signature(frame: Frame, node: ast.FunctionDef) -> Names:
+def _signature(frame: Frame, node: ast.FunctionDef, takes_defaults: bool = False) -> Names:
     """Evaluate what runs at `def`, and give what the parameters may be."""
     names = {}
     for parameter, written in parameters_of(node):
         default = expressions.evaluate(frame, written) if written else UNKNOWN
         options = [(EVERYWHERE, UNKNOWN), (EVERYWHERE, default)]
         names[parameter.arg] = join(options) if is_notable(default) else UNKNOWN
-        if parameter.annotation and (kind := mention(frame, parameter.annotation)):
+        if takes_defaults:
+            names[parameter.arg] = default
+        elif parameter.annotation and (kind := mention(frame, parameter.annotation)):
             if names[parameter.arg] is UNKNOWN:
                 names[parameter.arg] = _instance_of(kind)
         elif parameter.annotation and names[parameter.arg] is UNKNOWN and not frame.is_helper:

@@ -8,8 +8,9 @@ from rocm_lsp.knowledge.entries import Kind
 from rocm_lsp.semantics.domain.events import Variable
 from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.guesses import mentions_vendor
-from rocm_lsp.semantics.domain.values import Axis, Map, Ref, Value, unknown
+from rocm_lsp.semantics.domain.values import UNKNOWN, Axis, Map, Ref, Value, unknown
 from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
+from rocm_lsp.semantics.python import launched
 
 _ENVIRON = Ref("os.environ")
 _SET_ON_ANY_VENDOR = ("CUDA_VISIBLE_DEVICES", "CUDA_LAUNCH_BLOCKING", "PYTORCH_CUDA_ALLOC_CONF")
@@ -19,7 +20,9 @@ def is_environ(value: Value) -> bool:
     return value.only() == _ENVIRON
 
 
-def read(frame: Frame, node: ast.AST, key: Value) -> Value:
+def read(frame: Frame, node: ast.AST, key: Value, default: Value = UNKNOWN) -> Value:
+    if frame.evaluation.launch:
+        return launched.variable(frame, frame.evaluation.launch, key, default)
     doubt = key.doubt
     for mask, name, _ in key.strings():
         if catalogue().get(Kind.VARIABLE, name):

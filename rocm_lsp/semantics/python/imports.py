@@ -23,6 +23,7 @@ from rocm_lsp.semantics.domain.values import (
     just,
     sequence,
 )
+from rocm_lsp.semantics.python import launched
 from rocm_lsp.syntax.exits import IMPORT_OR_SKIP
 from rocm_lsp.syntax.import_lines import ImportLine
 
@@ -87,6 +88,8 @@ def _inside(frame: Frame, node: ast.AST, path: Path, names: tuple[str, ...] = ()
         event = ModuleImport(node, path, names, caught, is_by_name)
         event.reach, event.function = frame.reach, frame.function
         frame.evaluation.imports.append(event)
+    if frame.evaluation.launch:
+        launched.load(frame, node, (path, *frame.module.project.submodules(path, names)))
     if not caught:
         return
     for name, failing in frame.advisor.failures_to_load(frame.module.path, path, names):

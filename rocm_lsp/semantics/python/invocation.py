@@ -38,7 +38,7 @@ from rocm_lsp.semantics.domain.values import (
     just,
     unknown,
 )
-from rocm_lsp.semantics.python import calls, objects, options, summaries
+from rocm_lsp.semantics.python import calls, launched, objects, options, summaries
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.masking import mask
 from rocm_lsp.syntax.nodes import names_in, parameters_of
@@ -65,6 +65,8 @@ def follow(
             function.calls.append((frame.reach, [each.given for each in arguments]))
     else:
         objects.forget_stores(frame, node, function)
+        if frame.evaluation.launch:
+            return launched.enter(frame, node, function, arguments)
     result = _outcome(frame, node, function, arguments, label, result_used)
     if result is None or not (result.origins or result.guards):
         is_method = isinstance(function, Function) and function.receiver is not None
@@ -161,6 +163,8 @@ def _with_arguments(
 
 def query_for(frame: Frame, label: str, *, is_test: bool = False) -> Query | None:
     """What a call's result or an attribute can be good for here. None if for nothing."""
+    if frame.evaluation.launch:
+        return Query(Need.ANY, NO_STORES)
     block, depth = frame.block, min(frame.evaluation.depth, ALL_STORES)
     is_summary = frame.is_helper and not frame.passed and not frame.home
     if is_summary and label and label not in block.slicer.outcome_names:
@@ -242,7 +246,12 @@ def is_worth_passing(
     """Whether a callee may do something else with it than with an unknown value."""
     if value is UNKNOWN:
         return False
-    if is_data(value) or tells_apart(value) or options.is_narrowed(value):
+    if (
+        frame.evaluation.launch
+        or is_data(value)
+        or tells_apart(value)
+        or options.is_narrowed(value)
+    ):
         return True
     atoms = [atom for _, leaf in value.leaves() for _, atom in leaf.alternatives]
     if any(_holds_something(frame, atom, callee) for atom in atoms):

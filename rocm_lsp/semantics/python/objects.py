@@ -27,7 +27,7 @@ from rocm_lsp.semantics.domain.values import (
     just,
     unknown,
 )
-from rocm_lsp.semantics.python import calls, invocation
+from rocm_lsp.semantics.python import calls, invocation, launched
 from rocm_lsp.semantics.python.arguments import RECEIVER
 from rocm_lsp.syntax.nodes import dotted_name, first_parameter
 
@@ -41,6 +41,7 @@ def instance(frame: Frame, node: ast.AST, of: Class, arguments: list[Argument]) 
     made, constructor = Instance(of), method(of, "__init__")
     block = constructor.block if constructor else None
     passes = any(invocation.is_worth_passing(frame, each.value, block) for each in arguments)
+    passes |= frame.evaluation.launch is not None
     is_for_one = bool(frame.reach & frame.worlds.amd) != bool(frame.reach & frame.worlds.nvidia)
     if is_for_one and not constructor:
         # A record that is built for one vendor may say so with plain constants.
@@ -52,7 +53,9 @@ def instance(frame: Frame, node: ast.AST, of: Class, arguments: list[Argument]) 
             made = _filled(of, arguments, partial(invocation.is_worth_passing, frame))
         if constructor := method(of, "__post_init__"):
             made = _constructed(frame, node, replace(constructor, receiver=made), [], passes)
-    if not made.fields and (doubt := calls.doubt_of(arguments)):
+    if frame.evaluation.launch:
+        launched.foresee(frame, node, made)
+    elif not made.fields and (doubt := calls.doubt_of(arguments)):
         return unknown(doubt)  # Any part of it may hold what it was given.
     return just(made)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from rocm_lsp.semantics.domain.events import Binding, Exit
 from rocm_lsp.semantics.domain.frames import Frame, State, callees_in
+from rocm_lsp.semantics.domain.launches import Executed
 from rocm_lsp.semantics.domain.values import NONE, UNKNOWN, Map, Seq, Value
 from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, union
 from rocm_lsp.semantics.python import (
@@ -19,6 +20,7 @@ from rocm_lsp.semantics.python import (
     environment,
     expressions,
     imports,
+    launched,
     operators,
     options,
 )
@@ -28,6 +30,8 @@ from rocm_lsp.syntax.nodes import dotted_name, last_name
 
 def execute(frame: Frame, suite: Iterable[ast.stmt]) -> None:
     for statement in suite:
+        if frame.evaluation.launch:
+            launched.note(frame, Executed(statement))
         if statement.lineno > frame.evaluation.last_line:
             break
         if frame.reach:

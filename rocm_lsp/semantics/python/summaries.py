@@ -146,6 +146,7 @@ def _frame_for(request: Request) -> Frame | None:
         return None
     worlds, outer = module.project.worlds, module.globals(request.depth, block)
     evaluation = Evaluation(worlds, request.depth, sizes_launch=request.sizes_launch)
+    evaluation.launch = module.project.launch
     frame = Frame(evaluation, module, block, request.reach & worlds.all, outer, outer)
     frame.function, frame.callee, frame.is_helper, frame.precise = definition, callee, True, True
     frame.follows_guards = request.query.need is not Need.DATA

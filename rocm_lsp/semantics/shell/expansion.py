@@ -33,6 +33,8 @@ class Expander:
         self.file, self.output_of = file, output_of
         self.variables: Variables = {}
         """Replaced and never changed, so that the arms of a branch can share it."""
+        self.is_closed = False
+        """Whether all that the caller gives is known, so that any other variable is unset."""
         self.read: set[str] = set()
         """The variables that have been expanded."""
 
@@ -81,6 +83,8 @@ class Expander:
     def parameter(self, parameter: Parameter) -> Text:
         self.read.add(parameter.name)
         value = self.variables.get(parameter.name)
+        if self.is_closed and value is None and (parameter.default or parameter.name in ARGUMENTS):
+            value = Text.of("")
         if parameter.default and (value is None or value.known == ""):
             fallback = self.value(parameter.default)
             value = fallback if value else self.default(parameter.name, fallback)
@@ -90,7 +94,7 @@ class Expander:
         if parameter.altered:
             value = Text.made_from([value], UNKNOWN_TEXT.choices)
         vendor = vendor_of(parameter.name)
-        if not vendor or value.probe or value.by_any_gpu:
+        if self.is_closed or not vendor or value.probe or value.by_any_gpu:
             return value
         is_plain = vendor in _ONE_VENDOR and not _NEGATIVE_OR_CARD.search(parameter.name)
         return replace(value, by_vendor=True, switch_of=vendor if is_plain else Vendor.NONE)

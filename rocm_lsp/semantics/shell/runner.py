@@ -70,6 +70,8 @@ class Runner:
         self.faults: list[Fault] = []
         self.shell = Expander(file, self._output_of)
         self.errexit = self.pipefail = False
+        self.sourced: Callable[[str], str | None] = lambda name: None
+        """The text of a file, if it is to be followed."""
         self._is_running = True
         self._place = Place()
         self._substituted = Status(True)
@@ -95,7 +97,7 @@ class Runner:
         # Another script may call the functions that this one never names.
         defined = [name for name in self._functions if name not in earlier]
         names = set(_names_in(script.body)) if defined else set()
-        for name in defined:
+        for name in () if self.shell.is_closed else defined:
             if name not in names and not vendor_of(name).is_foreign:
                 self._is_running = True
                 self._call(name, [], Place(conditional=True, tested=_is_question(name)))
@@ -378,6 +380,14 @@ class Runner:
             return self._call(words[0].text, words[1:], place)
         if (script := inner_script(words)) and self._depth < DEEPEST_CALL:
             return self._subshell(partial(self._inner, script, words), place)
+        if words[0].text in ("source", ".") and words[1:] and self._depth < DEEPEST_CALL:
+            if text := self.sourced(words[1].text):
+                self.steps.append(Run(words, place, variables))
+                kept, self._depth = len(self.steps), self._depth + 1
+                self._source(Excerpt.at(text), place)
+                self._depth -= 1
+                del self.steps[kept:]  # They lie in another file. Only its variables stay.
+                return Status(True)
         sought = looked_for(words)
         entry = tool((sought or words[0]).text)
         if entry and not sought and place.leads and not is_query([word.text for word in words]):

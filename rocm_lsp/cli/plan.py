@@ -1,0 +1,143 @@
+"""`rocm-lsp plan`."""
+
+import os
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import closing
+from importlib import import_module
+from pathlib import Path
+
+from rocm_lsp.cli.arguments import settings_table
+from rocm_lsp.cli.describing import Describer
+from rocm_lsp.cli.plans.report import Need, Plan, Row, Step, Stop
+from rocm_lsp.cli.progress import Progress
+from rocm_lsp.cli.reports import Mode
+from rocm_lsp.cli.status import Status
+from rocm_lsp.cli.terminal import Palette, complain
+from rocm_lsp.features.config.configuration import configure
+from rocm_lsp.features.config.options import Options
+from rocm_lsp.features.config.settings import Settings
+from rocm_lsp.features.deep_stack import start_with_deep_stack
+from rocm_lsp.features.discovery import absolute
+from rocm_lsp.features.doctor.machine import inspect_machine
+from rocm_lsp.features.files import sources
+from rocm_lsp.features.files.contents import Contents
+from rocm_lsp.features.plan.commands import MOST_COMMANDS, Command, commands_of
+from rocm_lsp.features.plan.dependencies import dependencies_of
+from rocm_lsp.features.plan.install import install_for
+from rocm_lsp.features.plan.verdicts import Hit, Judge, Judgement, Outcome
+from rocm_lsp.features.time_limit import TimedWorkspace
+from rocm_lsp.knowledge.catalogue import catalogue
+from rocm_lsp.semantics.project.tracing import Line
+from rocm_lsp.text.lines import LineIndex
+from rocm_lsp.text.secrets import without_secrets
+
+_COLLECT_AFTER = 1_500_000
+
+
+def run_plan(arguments: Namespace) -> Status:
+    folder, table = absolute(arguments.folder), settings_table(arguments)
+    if not folder.is_dir():
+        complain(f"{arguments.folder}: no such folder")
+        return Status.ERROR
+    settings, problems = configure(folder, Options.parse(table, "command line", from_user=True))
+    own = [] if settings.gpu_names or problems else _own_gpus(folder)
+    if own:
+        settings = Options.parse({"gpus": own}, "this machine").over(settings)
+    for problem in problems:
+        complain(problem)
+    if problems:
+        return Status.ERROR
+    planner = _Planner(settings, folder, arguments.commands or [])
+    plan = start_with_deep_stack(planner.plan, collect_after=_COLLECT_AFTER).result()
+    plan.target += " (the GPU of this machine)" * bool(own)
+    form = import_module(f"rocm_lsp.cli.plans.{arguments.output_format}")
+    sys.stdout.writelines(f"{line}\n" for line in form.render(plan, Palette.of(sys.stdout)))
+    is_clear = all(row.verdict == Outcome.CLEAR for row in plan.rows)
+    return Status.CLEAN if is_clear else Status.PROBLEMS
+
+
+def _own_gpus(folder: Path) -> list[str]:
+    devices = inspect_machine(os.environ, folder).devices
+    return [each.target for each in devices if catalogue().gpu(each.target)]
+
+
+class _Planner:
+    def __init__(self, settings: Settings, folder: Path, commands: list[str]) -> None:
+        self._settings, self._commands = settings, [Command(text, folder) for text in commands]
+        self._workspace = TimedWorkspace()
+        self._workspace.folders = {settings.root}
+        self._judge = Judge(self._workspace, settings)
+
+    def plan(self) -> Plan:
+        settings, judged = self._settings, list[Judgement]()
+        commands = self._commands or commands_of(self._judge.follower)
+        chosen = self._commands or commands[:MOST_COMMANDS]
+        with closing(Progress(len(chosen))) as progress:
+            for command in chosen:
+                judged.append(self._judge.judge(command))
+                progress.advance()
+        gaps = {
+            self._place(line): why for each in judged for line, why in each.not_examined.items()
+        }
+        gaps |= self._missing_submodules()
+        if more := commands[len(chosen) :]:
+            gaps[f"{len(more)} more commands"] = "Name those that matter with `--command`."
+        dependencies = dependencies_of(settings)
+        needs = [
+            Need(
+                each.name,
+                each.recipe.route.value,
+                each.recipe.note,
+                each.recipe.source,
+                self._needing(each.name, judged),
+            )
+            for each in dependencies
+        ]
+        gpus = ", ".join(settings.gpu_names) or "any AMD GPU"
+        rows, install = [*map(self._row, judged)], install_for(settings, dependencies)
+        reasons = [(place, without_secrets(why)) for place, why in gaps.items()]
+        return Plan(settings.root.name, gpus, rows, install, needs, reasons)
+
+    def _row(self, found: Judgement) -> Row:
+        command = found.command
+        return Row(
+            without_secrets(command.text),
+            found.outcome.value,
+            self._place(command.found_at) if command.found_at else "",
+            [*map(self._stop, found.hits)],
+            found.ways_round,
+            {option: self._place(line) for option, line in found.would_block.items()},
+        )
+
+    def _stop(self, hit: Hit) -> Stop:
+        finding, path, _ = hit.problem
+        describer = Describer(path, Contents(path, sources.read(path)), Mode())
+        way = [Step(self._place(line), self._code(line)) for line in dict.fromkeys(hit.way)]
+        return Stop(describer.diagnostic(finding, finding.fixes(), shown=True), way)
+
+    def _place(self, line: Line) -> str:
+        return f"{Path(os.path.relpath(line.path, self._settings.root)).as_posix()}:{line.row + 1}"
+
+    def _code(self, line: Line) -> str:
+        text = self._judge.follower.text(line.path) or ""
+        return without_secrets(LineIndex(text).line(line.row).strip())[:200]
+
+    def _needing(self, name: str, judged: list[Judgement]) -> list[str]:
+        """By the name that it is imported under, where that is like its own."""
+        project, module = self._judge.follower.project, name.replace("-", "_").removesuffix("_gpu")
+
+        def imports_it(path: Path) -> bool:
+            lines = project.imports(path) if path.suffix == ".py" else ()
+            return any(line.module.partition(".")[0] == module for line in lines)
+
+        return [without_secrets(e.command.text) for e in judged if any(map(imports_it, e.files))]
+
+    def _missing_submodules(self) -> Iterator[tuple[str, str]]:
+        root = self._settings.root
+        listed = self._judge.follower.text(root / ".gitmodules") or ""
+        for name in re.findall(r"(?m)^\s*path\s*=\s*(\S+)", listed):
+            if not any((root / name).glob("*")):
+                yield name, "This submodule is not checked out."

@@ -1,0 +1,80 @@
+"""A plan as plain text and places, which each format lays out in its own way."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rocm_lsp.cli.reports import Diagnostic
+from rocm_lsp.features.plan.install import Install
+
+NO_PROMISE = "Memory, speed, and the code inside dependencies. Nothing was run on a GPU."
+
+
+class Step(NamedTuple):
+    place: str
+    code: str
+
+
+class Stop(NamedTuple):
+    diagnostic: Diagnostic
+    way: list[Step]
+
+    @property
+    def route(self) -> str:
+        return " > ".join(step.place for step in self.way)
+
+    @property
+    def text(self) -> str:
+        return f"{self.diagnostic.code} {self.diagnostic.message}"
+
+
+class Row(NamedTuple):
+    command: str
+    verdict: str
+    found_at: str
+    stops: list[Stop]
+    ways_round: list[str]
+    would_block: dict[str, str]
+
+    @property
+    def remarks(self) -> list[str]:
+        found = []
+        if self.verdict == "unknown":
+            found.append("It starts no script, module or console script of this project.")
+        if self.ways_round:
+            found.append(f"Way round: {' or '.join(f'`{each}`' for each in self.ways_round)}.")
+        if self.would_block:
+            options = (f"`{option}` ({place})" for option, place in self.would_block.items())
+            found.append(f"Blocked with {' or '.join(options)}.")
+        return found
+
+
+class Need(NamedTuple):
+    name: str
+    route: str
+    note: str
+    source: str
+    commands: list[str]
+
+
+@dataclass
+class Plan:
+    project: str
+    target: str
+    rows: list[Row]
+    install: Install
+    needs: list[Need]
+    not_examined: list[tuple[str, str]]
+    """Each place with its reason."""
+
+    @property
+    def headline(self) -> str:
+        counts = Counter(row.verdict for row in self.rows)
+        names = {"clear": "with no known blocker", "unknown": "not understood"}
+        order = ("blocked", "differs", "clear", "unknown")
+        parts = ", ".join(
+            f"{counts[each]} {names.get(each, each)}" for each in order if counts[each]
+        )
+        total = f"{len(self.rows)} command{'s' * (len(self.rows) != 1)}: {parts}"
+        none = "No command was found; name one with `--command`"
+        return f"{self.project} on {self.target}. {total if self.rows else none}."

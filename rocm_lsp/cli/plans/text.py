@@ -1,0 +1,41 @@
+"""A plan for a terminal."""
+
+from collections.abc import Iterator
+
+from rocm_lsp.cli.plans.report import NO_PROMISE, Plan
+from rocm_lsp.cli.terminal import BOLD, CYAN, RED, YELLOW, Palette, printable
+
+_STYLES = {"blocked": RED, "differs": YELLOW, "clear": CYAN, "unknown": YELLOW}
+_INDENT = " " * 11
+_MOST_NEXT = 3
+
+
+def render(plan: Plan, palette: Palette) -> Iterator[str]:
+    def section(title: str, lines: list[str]) -> list[str]:
+        indented = (f"  {printable(line)}".rstrip() for line in lines)
+        return ["", palette.paint(title, BOLD), *indented] if lines else []
+
+    yield printable(plan.headline)
+    yield from ["", palette.paint("Commands, once installed as below", BOLD)] * bool(plan.rows)
+    for row in plan.rows:
+        verdict = palette.paint(f"{row.verdict:7}", _STYLES[row.verdict])
+        yield f"  {verdict}  {printable(row.command)}" + f"  ({printable(row.found_at)})" * bool(
+            row.found_at
+        )
+        lines = [text for stop in row.stops[:1] for text in (stop.route, stop.text)]
+        if rest := row.stops[1:]:
+            places = (f"{stop.way[-1].place} {stop.diagnostic.code}" for stop in rest[:_MOST_NEXT])
+            more = len(rest) - _MOST_NEXT
+            lines.append(f"Next: {', '.join(places)}{f' and {more} more' * (more > 0)}.")
+        yield from (_INDENT + printable(line) for line in (*lines, *row.remarks))
+    yield from section("Install, in a new environment", [*plan.install.notes, *plan.install.pip])
+    grouped: dict[tuple[str, str], list[str]] = {}
+    for need in plan.needs:
+        grouped.setdefault((need.route, need.note), []).append(need.name)
+    needs = (
+        f"{route:13}  {', '.join(names)}{f': {note}' * bool(note)}"
+        for (route, note), names in grouped.items()
+    )
+    yield from section("Dependencies", [*needs])
+    gaps = [f"{place}: {reason}" for place, reason in plan.not_examined]
+    yield from section('Not examined, so "clear" is no promise', [*gaps, NO_PROMISE])

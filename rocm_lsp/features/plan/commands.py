@@ -1,0 +1,85 @@
+"""Finds the commands that a project tells people to run."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from shlex import join, quote
+from typing import NamedTuple
+
+from rocm_lsp.features.plan.following import Follower
+from rocm_lsp.semantics.project.tracing import Line
+from rocm_lsp.syntax.formats import Format, format_of
+
+MOST_COMMANDS = 50
+_FENCED = re.compile(
+    r"^[ \t]*(```+|~~~+)[ \t]*(\w*)[^\n]*\n(.*?)^[ \t]*\1", re.MULTILINE | re.DOTALL
+)
+_SHELLS = ("", "sh", "bash", "shell", "console", "zsh", "text", "commandline")
+_COMMAND = re.compile(r"^[ \t]*(?:[$>] )?((?:[^\n\\#]|\\[ \t]*\n?|(?<=\S)#)+)", re.MULTILINE)
+_INDENTED = re.compile(r"^(?: {3,}|\t@?)(?:\$ )?((?:[^\n\\]|\\\n?)+)", re.MULTILINE)
+_OF_IMAGE = re.compile(r"^(?:CMD|ENTRYPOINT)[ \t]+(.+)", re.MULTILINE)
+_PLACEHOLDER = re.compile(r"<[\w ./:-]+>")
+_NOT_RUNS = ("setup.py", "conftest.py")
+
+
+class Command(NamedTuple):
+    text: str
+    folder: Path
+    found_at: Line | None = None
+
+
+def commands_of(follower: Follower) -> list[Command]:
+    """Those that lead to the project's Python, the README's first."""
+    found: dict[str, Command] = {}
+    programs = set[object]()
+    for command in _candidates(follower):
+        if command.text not in found:
+            starts = follower.starts(command.text, command.folder)
+            own = tuple(
+                e.program for e in starts if e.program and e.program.path.name not in _NOT_RUNS
+            )
+            if own and own not in programs:
+                programs.add(own)
+                found[command.text] = command
+    return [*found.values()]
+
+
+def _candidates(follower: Follower) -> Iterator[Command]:
+    root, project = follower.root, follower.project
+    files = [path for path in project.index.files() if path.is_relative_to(root)]
+    files = [path for path in files if not project.native_files.is_vendored(path)]
+    pages = (path for path in files if path.suffix in (".md", ".rst"))
+    for path in sorted(pages, key=lambda each: (len(each.parts), each.stem != "README", each)):
+        if not path.stem.upper().startswith(("CHANGE", "CONTRIB", "HISTORY")):
+            yield from _in_page(path, (follower.text(path) or "").replace("\r\n", "\n"))
+    for name, (_, _, line) in follower.console_scripts.items():
+        yield Command(name, root, line)
+    for path in files:
+        if format_of(path) is Format.SHELL:
+            yield Command(f"bash {quote(path.relative_to(root).as_posix())}", root, Line(path, 0))
+    makefile = root / "Makefile"
+    yield from _matching(
+        _INDENTED, makefile, re.sub(r"\$\((\w+)\)", r"${\1}", follower.text(makefile) or "")
+    )
+    for path in sorted(root.glob("*Dockerfile*")):
+        for command in _matching(_OF_IMAGE, path, follower.text(path) or ""):
+            with suppress(ValueError, TypeError):
+                command = command._replace(text=join(json.loads(command.text)))
+            yield command
+
+
+def _in_page(path: Path, text: str) -> Iterator[Command]:
+    if path.suffix == ".rst":
+        yield from _matching(_INDENTED, path, text)
+    for block in _FENCED.finditer(text):
+        if block[2].lower() in _SHELLS:
+            yield from _matching(_COMMAND, path, text, *block.span(3))
+
+
+def _matching(pattern: re.Pattern[str], path: Path, text: str, *span: int) -> Iterator[Command]:
+    for found in pattern.finditer(text, *span):
+        line = _PLACEHOLDER.sub("$VALUE", re.sub(r"\s*\\[ \t]*\n\s*", " ", found[1])).strip()
+        if line:
+            yield Command(line, path.parent, Line(path, text.count("\n", 0, found.start(1))))

@@ -1,0 +1,196 @@
+"""Follows a command through shell scripts and launchers to the Python that it runs."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from rocm_lsp.features.files.project_files import read_text, read_toml
+from rocm_lsp.semantics.domain.launches import Program
+from rocm_lsp.semantics.domain.values import HOLE
+from rocm_lsp.semantics.project.project import Project
+from rocm_lsp.semantics.project.tracing import Line, Trace, Way, trace
+from rocm_lsp.semantics.shell.expansion import with_arguments
+from rocm_lsp.semantics.shell.records import NOWHERE, Place, Run, Text
+from rocm_lsp.semantics.shell.runner import Runner
+from rocm_lsp.syntax.formats import Format, format_of
+from rocm_lsp.syntax.readers.excerpts import Excerpt
+from rocm_lsp.syntax.readers.faults import Fault, check_size
+from rocm_lsp.text.lines import LineIndex
+
+DEEPEST = 8
+_PYTHON = re.compile(r"python[\d.]*")
+_LAUNCHERS = (
+    "torchrun",
+    "accelerate",
+    "deepspeed",
+    "torch.distributed.run",
+    "torch.distributed.launch",
+)
+_PROCESSES = re.compile(r"--(?:nproc[-_]per[-_]node|num[-_]processes|num[-_]gpus)(?:=(.*))?")
+_SHELLS = ("bash", "sh", "zsh", "sbatch", "source", ".")
+_ENTRY_POINT = re.compile(r"""["']?([\w.-]+)["']?\s*=\s*["']?([\w.]+):(\w+)""")
+
+Variables = Mapping[str, str]
+
+
+@dataclass
+class Start:
+    """A program that a command starts, or a line of a script that it runs."""
+
+    way: tuple[Line, ...]
+    program: Program | None = None
+
+
+class Follower:
+    def __init__(self, project: Project) -> None:
+        self.project, self.root = project, project.root
+
+    @cached_property
+    def console_scripts(self) -> dict[str, tuple[str, str, Line]]:
+        """Each with its module, its function, and where it is declared."""
+        found = {}
+        for path in (self.root / name for name in ("setup.py", "setup.cfg", "pyproject.toml")):
+            text = self.text(path) or ""
+            names = None
+            if path.suffix == ".toml" and text:
+                with suppress(OSError, ValueError, AttributeError, TypeError):
+                    document = read_toml(path)
+                    tables = document.get("project", {}), document.get("tool", {}).get("poetry", {})
+                    names = {name for table in tables for name in table.get("scripts", {})}
+            for each in _ENTRY_POINT.finditer(text):
+                if each[1] in names if names is not None else "console_scripts" in text:
+                    found[each[1]] = each[2], each[3], Line(path, text.count("\n", 0, each.start()))
+        return found
+
+    def text(self, path: Path) -> str | None:
+        with suppress(OSError, ValueError, RuntimeError, Fault):
+            if path.is_file() and path.resolve().is_relative_to(self.root.resolve()):
+                check_size(text := read_text(path))
+                return text
+        return None
+
+    def starts(self, command: str, folder: Path) -> list[Start]:
+        return [*self._script(None, command, (), {}, (), [folder, self.root])]
+
+    def follow(self, starts: list[Start]) -> Trace:
+        whole = Trace()
+        for start in starts:
+            if start.program is None:
+                whole.add(start.way[-1], Way(start.way[:-1]))
+                continue
+            part = trace(self.project, start.program)
+            for line, ways in part.reached.items():
+                for way in ways:
+                    whole.add(line, way._replace(lines=(*start.way, *way.lines)))
+            whole.gaps |= part.gaps
+            whole.unresolved |= part.unresolved
+        return whole
+
+    def _script(
+        self,
+        path: Path | None,
+        text: str,
+        arguments: Sequence[str],
+        variables: Variables,
+        way: tuple[Line, ...],
+        folders: list[Path],
+    ) -> Iterator[Start]:
+        runner, lines, folders = Runner(text), LineIndex(text), [*folders]
+        runner.shell.is_closed = True
+        runner.sourced = lambda name: (
+            self.text(found) if (found := self._file(name, folders)) else None
+        )
+        given = [Excerpt.standing_for(each, NOWHERE) for each in arguments]
+        known = {name: Text.of(value) for name, value in variables.items()}
+        runner.shell.variables = with_arguments(known, given)
+        with suppress(Fault):
+            runner.script(Excerpt.at(text), Place())
+        for step in runner.steps:
+            spans = [e.span for e in step.words] if isinstance(step, Run) else [step.name.span]
+            rows = sorted({lines.position(span.start)[0] for span in spans if span != NOWHERE})
+            yield from (Start((*way, Line(path, row))) for row in rows if path)
+            if isinstance(step, Run):
+                words = [word.text for word in step.words]
+                if words[0] == "cd" and words[1:] and HOLE not in words[1]:
+                    folders.insert(0, Path(os.path.normpath(folders[0] / words[1])))
+                values = {
+                    k: v.known or (v.text and HOLE)
+                    for k, v in step.variables.items()
+                    if k.isidentifier()
+                }
+                here = (*way, Line(path, rows[0])) if path and rows else way
+                yield from self._run(words, values, here, folders)
+
+    def _run(
+        self, words: list[str], variables: Variables, way: tuple[Line, ...], folders: list[Path]
+    ) -> Iterator[Start]:
+        name = words[0].rpartition("/")[2]
+        # `$PYTHON train.py` has an unknown first word.
+        if _PYTHON.fullmatch(name) or name in _LAUNCHERS or name == HOLE:
+            program = self._python(words, variables, folders)
+            yield from [Start(way, program)] * bool(program)
+        elif name in self.console_scripts:
+            module, function, _ = self.console_scripts[name]
+            if path := self._module(module, folders):
+                yield Start(
+                    way, Program(path, tuple(words[1:]), _frozen(variables), function, True)
+                )
+        else:
+            rest = [*words] if name not in _SHELLS else words[1:]
+            while rest and rest[0].startswith("-"):
+                rest.pop(0)
+            path = self._file(rest[0], folders) if rest else None
+            text = (path and self.text(path)) or ""
+            if path and format_of(path, text=text) is Format.PYTHON:
+                yield Start(way, Program(path, tuple(rest[1:]), _frozen(variables)))
+            elif path and (name in _SHELLS or format_of(path, text=text) is Format.SHELL):
+                if len(way) < DEEPEST and all(each.path != path for each in way):
+                    yield from self._script(
+                        path, text, rest[1:], variables, way, [*folders, path.parent]
+                    )
+
+    def _python(
+        self, words: list[str], variables: Variables, folders: list[Path]
+    ) -> Program | None:
+        is_parallel, processes = words[0].rpartition("/")[2] in _LAUNCHERS, HOLE
+        for index, word in enumerate(words[1:], 1):
+            is_parallel |= word in _LAUNCHERS
+            if count := _PROCESSES.fullmatch(word):
+                processes = count[1] or "".join(words[index + 1 : index + 2])
+            is_module = words[index - 1] in ("-m", "--module") and word not in _LAUNCHERS
+            path = self._module(word, folders) if is_module else None
+            if is_module or word.endswith(".py") or word == "-c":
+                path = path if is_module else self._file(word, folders)
+                if is_parallel:
+                    size = processes if processes.isdigit() else HOLE
+                    ranks = {
+                        "RANK": "0",
+                        "LOCAL_RANK": "0",
+                        "MASTER_ADDR": HOLE,
+                        "MASTER_PORT": HOLE,
+                    }
+                    variables = {**variables, **ranks, "WORLD_SIZE": size, "LOCAL_WORLD_SIZE": size}
+                given = tuple(words[index + 1 :])
+                return Program(path, given, _frozen(variables), "", is_module) if path else None
+        return None
+
+    def _module(self, name: str, folders: list[Path]) -> Path | None:
+        for folder in folders:
+            importer = folder / "__main__.py"
+            find = self.project.find
+            if path := find(importer, f"{name}.__main__", 0) or find(importer, name, 0):
+                return path
+        return None
+
+    def _file(self, name: str, folders: list[Path]) -> Path | None:
+        tail = name.rpartition(HOLE)[2].lstrip("/") if HOLE in name else name
+        paths = (Path(os.path.normpath(folder / tail)) for folder in folders if tail)
+        return next((path for path in paths if self.text(path) is not None), None)
+
+
+def _frozen(variables: Variables) -> tuple[tuple[str, str], ...]:
+    return tuple(sorted(variables.items()))

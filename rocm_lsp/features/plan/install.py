@@ -1,0 +1,137 @@
+"""The commands that install a project beside ROCm's torch, and keep that from being replaced."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from shlex import join, quote
+
+from packaging.requirements import Requirement
+from packaging.version import Version
+
+from rocm_lsp.features.config.settings import Settings
+from rocm_lsp.features.plan.dependencies import OF_TORCH, Dependency
+from rocm_lsp.knowledge.catalogue import catalogue
+from rocm_lsp.knowledge.entries import release_name
+from rocm_lsp.knowledge.installing import Route, installing
+from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
+from rocm_lsp.text.secrets import without_secrets
+
+PINS = "rocm-pins.txt"
+_KEPT = "^(torch|torchvision|torchaudio|triton|triton-rocm|pytorch-triton-rocm)=="
+_BUILD_TOOLS = ("ninja", "packaging", "psutil", "setuptools", "wheel")
+
+
+@dataclass
+class Install:
+    pip: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def uv(self) -> list[str]:
+        return [line.replace("pip ", "uv pip ", 1) if "pip " in line else line for line in self.pip]
+
+    @property
+    def dockerfile(self) -> list[str]:
+        steps = (f"RUN {line}" for line in self.pip)
+        return ["FROM python:3.12", "WORKDIR /project", "COPY . .", *steps] if self.pip else []
+
+
+def install_for(settings: Settings, dependencies: list[Dependency]) -> Install:
+    plan, root = Install(), settings.root
+    own = (each for pattern in ("*", "*/*") for each in sorted(root.glob(pattern)))
+    routes = [p for p in own if vendor_of(p.name) is Vendor.AMD and not p.name.startswith("rocm-")]
+    if names := [path.relative_to(root).as_posix() for path in routes if path.suffix != ".py"]:
+        plan.notes.append(
+            f"The project has a way of its own for ROCm, so try that first: `{names[0]}`."
+        )
+    if (root / "uv.lock").exists():
+        plan.notes.append(
+            "`uv sync` and a plain `uv run` put CUDA's torch back. Use `uv run --no-sync`."
+        )
+    if not settings.gpu_names:
+        plan.notes.append("This installs kernels for every GPU. `--gpus` makes it much smaller.")
+    wanted = {each.name: each.requirement for each in dependencies if each.name in OF_TORCH}
+    compiles = any(each.recipe.route is Route.SOURCE for each in dependencies)
+    if torch := _from_amd(settings, wanted, compiles) or _from_pytorch(settings, wanted):
+        plan.pip = [*torch, f"pip list --format=freeze | grep -E {quote(_KEPT)} > {PINS}"]
+        plan.pip += map(without_secrets, _others(settings, dependencies))
+    else:
+        plan.notes.append(
+            "No ROCm wheel of torch fits the project's pins and this target, "
+            "so the port is also an upgrade of torch."
+        )
+    return plan
+
+
+def _from_amd(settings: Settings, wanted: dict[str, Requirement], compiles: bool) -> list[str]:
+    devices = (
+        [f"device-{gpu.name}" for gpu in settings.gpus] if settings.gpu_names else ["device-all"]
+    )
+    for wheels in installing().amd:
+        versions = {name: getattr(wheels, name) for name in ("torch", *wanted)}
+        fits = all(_allows(wanted.get(name), version) for name, version in versions.items())
+        if fits and (wheels.on_windows or "windows" not in settings.platforms):
+            extras = dict.fromkeys(("torch", "torchvision"), f"[{','.join(devices)}]")
+            names = [f"{n}{extras.get(n, '')}=={v}+rocm{wheels.rocm}" for n, v in versions.items()]
+            names += [f"rocm[devel]=={wheels.rocm}"] * compiles
+            return [
+                _pip("--index-url", installing().amd_index, *names),
+                *["rocm-sdk init"] * compiles,
+            ]
+    return []
+
+
+def _from_pytorch(settings: Settings, wanted: dict[str, Requirement]) -> list[str]:
+    releases = [each for each in catalogue().releases if each.indexes]
+    for index, each in reversed([*enumerate(releases)]):
+        built_for = {gpu for earlier in releases[: index + 1] for gpu in earlier.new_gpus}
+        has_kernels = each.has_every_gpu or all(gpu.name in built_for for gpu in settings.gpus)
+        fits = settings.pins.admits_torch(each.release) and (has_kernels or not settings.gpu_names)
+        if fits and "windows" not in settings.platforms:
+            own = _public(wanted["torch"]) if "torch" in wanted else []
+            torch = "torch" + ",".join([f"=={release_name(each.release)}.*", *own])
+            url = f"{installing().pytorch_index}/rocm{each.indexes[-1]}"
+            return [_pip("--index-url", url, torch, *sorted(wanted.keys() - {"torch"}))]
+    return []
+
+
+def _public(requirement: Requirement) -> list[str]:
+    """Its clauses, less a local version such as `+cu128`."""
+    return sorted(str(each).partition("+")[0] for each in requirement.specifier)
+
+
+def _allows(requirement: Requirement | None, version: str) -> bool:
+    clauses = ",".join(_public(requirement)) if requirement else ""
+    return Requirement(f"name{clauses}").specifier.contains(Version(version))
+
+
+def _others(settings: Settings, dependencies: list[Dependency]) -> Iterator[str]:
+    plain = [each for each in dependencies if each.recipe.route in (Route.WORKS, Route.UNKNOWN)]
+    built = [each for each in dependencies if each.recipe.route is Route.SOURCE]
+    for each in dependencies:
+        if each.recipe.route is Route.OTHER_BUILD and each.recipe.install:
+            yield _pip("-c", PINS, *each.recipe.install)
+    names = [name for each in plain for name in (_spelled(each), *each.recipe.beside)]
+    if names := names + [*_BUILD_TOOLS] * bool(built):
+        yield _pip("-c", PINS, *names)
+    gpus = ";".join(gpu.name for gpu in settings.gpus)
+    for each in built:
+        pairs = (text.format(gpus=gpus).partition("=") for text in each.recipe.variables)
+        options = [] if each.recipe.isolated else ["--no-build-isolation"]
+        command = _pip("-c", PINS, *options, *(each.recipe.install or [_spelled(each)]))
+        yield " ".join([*(f"{name}={quote(value)}" for name, _, value in pairs), command])
+    setup, project = (settings.root / name for name in ("setup.py", "pyproject.toml"))
+    if setup.is_file():
+        yield _pip("-c", PINS, "setuptools", "wheel")
+        yield _pip("--no-deps", "--no-build-isolation", "-e", ".")
+    elif project.is_file() and b"[build-system]" in project.read_bytes():
+        yield _pip("--no-deps", "-e", ".")
+
+
+def _spelled(dependency: Dependency) -> str:
+    requirement = Requirement(str(dependency.requirement))
+    requirement.marker = None
+    return str(requirement)
+
+
+def _pip(*words: str) -> str:
+    return join(["pip", "install", *words])

@@ -1,0 +1,194 @@
+"""Judges a command by the findings of `check` that lie on the lines that it gets to."""
+
+from argparse import BooleanOptionalAction
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from rocm_lsp.features.causes import FAILING_IMPORT, SAME_CAUSE
+from rocm_lsp.features.config.settings import Settings
+from rocm_lsp.features.plan.commands import Command
+from rocm_lsp.features.plan.following import Follower, Start
+from rocm_lsp.features.results import Finding
+from rocm_lsp.features.workspace import Analysis, Workspace
+from rocm_lsp.knowledge.entries import Verdict
+from rocm_lsp.semantics.domain.frames import catches
+from rocm_lsp.semantics.domain.launches import Parser, Program
+from rocm_lsp.semantics.project.tracing import Line, Trace, Way
+
+MOST_TRIALS = 16
+"""Of other options, for one command."""
+_COUNTED = (Verdict.BREAKS, Verdict.DIFFERS)
+
+
+class Outcome(str, Enum):
+    BLOCKED = "blocked"
+    DIFFERS = "differs"
+    CLEAR = "clear"
+    UNKNOWN = "unknown"
+    """The command was not understood."""
+
+
+class Problem(NamedTuple):
+    finding: Finding
+    path: Path
+    function: str
+
+
+class Hit(NamedTuple):
+    problem: Problem
+    way: tuple[Line, ...]
+    """It ends with the line that is run."""
+
+
+@dataclass
+class Judgement:
+    command: Command
+    outcome: Outcome
+    hits: list[Hit] = field(default_factory=list)
+    """The first blocker first."""
+    ways_round: list[str] = field(default_factory=list)
+    would_block: dict[str, Line] = field(default_factory=dict)
+    not_examined: dict[Line, str] = field(default_factory=dict)
+    files: set[Path] = field(default_factory=set)
+
+
+class Judge:
+    def __init__(self, workspace: Workspace, settings: Settings) -> None:
+        self._workspace, self._settings = workspace, settings
+        self.follower = Follower(workspace.for_launches(settings))
+        self._problems: dict[Path, dict[int, list[Problem]]] = {}
+
+    def judge(self, command: Command) -> Judgement:
+        starts = self.follower.starts(command.text, command.folder)
+        if not starts:
+            return Judgement(command, Outcome.UNKNOWN)
+        trace = self.follower.follow(starts)
+        hits, doubts = self._hits(trace)
+        found = Judgement(
+            command, _outcome(hits), hits, files={line.path for line in trace.reached}
+        )
+        found.not_examined = {**trace.gaps, **self._out_of_sight(trace, found), **doubts}
+        if found.outcome is not Outcome.CLEAR or self._has_problems(found.files):
+            self._try_options(starts, found)
+        return found
+
+    def _hits(self, trace: Trace) -> tuple[list[Hit], dict[Line, str]]:
+        hits, doubts = dict[int, Hit](), dict[Line, str]()
+        for line, ways in trace.reached.items():
+            for problem in self._in_file(line.path).get(line.row, ()):
+                code, verdict = problem.finding.rule.code, problem.finding.verdict
+                ways = [way for way in ways if not _is_handled(problem.finding, way)]
+                if verdict not in _COUNTED:
+                    doubts[line] = problem.finding.message
+                elif sure := next((way for way in ways if not way.doubt), None):
+                    hits.setdefault(id(problem), Hit(problem, (*sure.lines, line)))
+                elif ways and ways[0].doubt:
+                    place = f"{line.path.name}:{line.row + 1}"
+                    doubts[ways[0].doubt] = (
+                        f"This condition is not known, and {code} at {place} lies behind it."
+                    )
+        return sorted(
+            hits.values(), key=lambda hit: hit.problem.finding.verdict is not Verdict.BREAKS
+        ), doubts
+
+    def _out_of_sight(self, trace: Trace, found: Judgement) -> dict[Line, str]:
+        return {
+            line: f"`{problem.function}` has {problem.finding.rule.code}, and may be called unseen."
+            for path in sorted(found.files)
+            for row, problems in self._in_file(path).items()
+            for problem in problems
+            if (line := Line(path, row)) not in trace.reached
+            and problem.function in trace.unresolved
+        }
+
+    def _has_problems(self, files: set[Path]) -> bool:
+        """Also in what they may import, which an option may bring in."""
+        project = self.follower.project
+        lines = ((p, line) for p in files if p.suffix == ".py" for line in project.imports(p))
+        imported = {project.find(path, line.module, line.level) for path, line in lines}
+        return any(map(self._in_file, filter(None, files | imported)))
+
+    def _try_options(self, starts: list[Start], found: Judgement) -> None:
+        first = found.hits[0] if found.outcome is Outcome.BLOCKED else None
+        last = next((each for each in reversed(starts) if each.program), None)
+        for label, program in (
+            [*islice(self._variants(last.program), MOST_TRIALS)] if last and last.program else ()
+        ):
+            changed = [Start(each.way, program) if each is last else each for each in starts]
+            hits, doubts = self._hits(self.follower.follow(changed))
+            if (
+                first
+                and first.problem not in [hit.problem for hit in hits]
+                and doubts.keys() <= found.not_examined.keys()
+            ):
+                if all(hit.problem in [each.problem for each in found.hits] for hit in hits):
+                    found.ways_round.append(label)
+            elif not first and _outcome(hits) is Outcome.BLOCKED:
+                found.would_block[label] = hits[0].way[-1]
+
+    def _variants(self, program: Program) -> Iterator[tuple[str, Program]]:
+        launch, words = self.follower.project.launch, program.arguments
+        for parser in [*launch.parsers.values()] if launch else ():
+            for option in _options_of(parser):
+                if option[0] not in words or len(option) > 1:
+                    yield " ".join(option), program._replace(arguments=(*words, *option))
+                else:
+                    rest = tuple(word for word in words if word != option[0])
+                    yield f"no {option[0]}", program._replace(arguments=rest)
+        for name in sorted(launch.variables_read) if launch else ():
+            given = dict(program.variables)
+            value = "0" if given.get(name, "0") != "0" else "1"
+            if "RANK" not in name and "WORLD" not in name:
+                yield (
+                    f"{name}={value}",
+                    program._replace(variables=(*(given | {name: value}).items(),)),
+                )
+
+    def _in_file(self, path: Path) -> dict[int, list[Problem]]:
+        if path not in self._problems:
+            self._problems[path] = {}
+            for row, problem in self._find(path):
+                self._problems[path].setdefault(row, []).append(problem)
+        return self._problems[path]
+
+    def _find(self, path: Path) -> Iterator[tuple[int, Problem]]:
+        text = self.follower.text(path) or ""
+        analysis = self._workspace.analyse(path, text, self._settings)
+        python = analysis if isinstance(analysis, Analysis) else None
+        # What waits behind an import that fails is a command's next blocker.
+        for finding in python.found if python else analysis.findings:
+            is_hidden = analysis.suppressions.hides(finding.rule, finding.span)
+            if finding.verdict in (*_COUNTED, Verdict.UNCHECKED) and not is_hidden:
+                if self._settings.enabled(finding.rule, path):
+                    block = python.module.document.block_at(finding.span.start) if python else None
+                    problem = Problem(finding, path, block.name if block else "")
+                    yield analysis.lines.position(finding.span.start)[0], problem
+                    yield from (
+                        (e.row, problem) for e in finding.related if e.message == SAME_CAUSE
+                    )
+
+
+def _outcome(hits: list[Hit]) -> Outcome:
+    if not hits:
+        return Outcome.CLEAR
+    return Outcome.BLOCKED if hits[0].problem.finding.verdict is Verdict.BREAKS else Outcome.DIFFERS
+
+
+def _is_handled(finding: Finding, way: Way) -> bool:
+    exception = "ModuleNotFoundError" if finding.rule.code == FAILING_IMPORT else "Exception"
+    return finding.verdict is Verdict.BREAKS and catches(way.caught, exception)
+
+
+def _options_of(parser: Parser) -> Iterator[tuple[str, ...]]:
+    """Those that choose between few things."""
+    for names, settings in parser.options.values():
+        flag, action = max(names, key=len), settings.get("action")
+        if flag.startswith("-") and action in ("store_true", "store_false", BooleanOptionalAction):
+            yield (flag,)
+            yield from [(f"--no-{flag[2:]}",)] * (action is BooleanOptionalAction)
+        elif flag.startswith("-") and isinstance(choices := settings.get("choices"), list | tuple):
+            yield from ((flag, str(choice)) for choice in choices[:6])

@@ -1,0 +1,58 @@
+"""Loads `data/plans/install.toml`: AMD's wheels, and how each distribution gets onto ROCm."""
+
+from dataclasses import dataclass
+from datetime import date
+from enum import Enum
+from functools import cache
+from typing import NamedTuple
+
+from rocm_lsp.knowledge.catalogue import DATA, read_data
+
+
+class Route(str, Enum):
+    NONE = "none"
+    SOURCE = "from source"
+    OTHER_BUILD = "another build"
+    UNKNOWN = "unknown"
+    WORKS = "works"
+
+
+class AmdWheels(NamedTuple):
+    torch: str
+    torchvision: str
+    torchaudio: str
+    rocm: str
+    on_windows: bool
+    source: str
+
+
+@dataclass(frozen=True)
+class Recipe:
+    route: Route
+    note: str = ""
+    source: str = ""
+    install: tuple[str, ...] = ()
+    """The arguments for pip, if not the project's own requirement."""
+    beside: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()
+    isolated: bool = False
+
+
+class Installing(NamedTuple):
+    checked: date
+    amd_index: str
+    pytorch_index: str
+    amd: list[AmdWheels]
+    """The newest first."""
+    recipes: dict[str, Recipe]
+
+
+@cache
+def installing() -> Installing:
+    data = read_data(DATA / "plans" / "install.toml")
+    recipes = dict.fromkeys(data["plain"], Recipe(Route.WORKS))
+    for name, table in data["distribution"].items():
+        lists = {key: tuple(value) for key, value in table.items() if isinstance(value, list)}
+        recipes[name] = Recipe(**{**table, **lists, "route": Route(table["route"])})
+    amd = [AmdWheels(**{k.replace("-", "_"): v for k, v in row.items()}) for row in data["amd"]]
+    return Installing(data["checked"], data["amd-index"], data["pytorch-index"], amd, recipes)

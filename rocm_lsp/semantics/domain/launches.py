@@ -1,0 +1,98 @@
+"""One run of a Python program: what it is given, and the events that show where it gets to."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from rocm_lsp.semantics.domain.events import Event
+
+if TYPE_CHECKING:
+    from rocm_lsp.semantics.domain.frames import Evaluation
+    from rocm_lsp.semantics.domain.values import Function
+    from rocm_lsp.semantics.project.memo import Memo
+
+COMPLETE = "<complete>"
+"""Among the parameters that are given, it says that the others have their defaults."""
+_KEY = "launch"
+
+
+class Program(NamedTuple):
+    path: Path
+    arguments: tuple[str, ...] = ()
+    variables: tuple[tuple[str, str], ...] = ()
+    """Any other is unset."""
+    function: str = ""
+    """What a console script calls."""
+    is_module: bool = False
+    """Its packages are imported first."""
+
+
+class Option(NamedTuple):
+    """The arguments of one `add_argument`."""
+
+    names: tuple[str, ...]
+    settings: Mapping[str, Any]
+
+
+@dataclass
+class Parser:
+    options: dict[Hashable, Option] = field(default_factory=dict)
+    defaults: dict[str, Any] = field(default_factory=dict)
+    commands: dict[str, Parser] = field(default_factory=dict)
+    command_name: str | None = None
+
+
+class Launch:
+    """A project that has one follows every call with its arguments, and not only those that matter.
+
+    The program can be changed, and only what read it is then evaluated again.
+    """
+
+    def __init__(self, memo: Memo, program: Program) -> None:
+        self._memo, self._program = memo, program
+        self.parsers: dict[Hashable, Parser] = {}
+        self.variables_read: set[str] = set()
+        self.loaded: set[Path] = set()
+        self.calls: Counter[object] = Counter()
+        self.depth = 0
+
+    @property
+    def program(self) -> Program:
+        self._memo.read(_KEY)
+        return self._program
+
+    def start(self, program: Program) -> None:
+        self._program, self.loaded, self.calls = program, set(), Counter()
+        self._memo.changed(_KEY)
+
+
+@dataclass(slots=True, eq=False)
+class Executed(Event):
+    """A statement."""
+
+
+@dataclass(slots=True, eq=False)
+class Undecided(Event):
+    """An `if` of which the target may take either arm, or that it could not be followed through."""
+
+    is_lost: bool
+
+
+@dataclass(slots=True, eq=False)
+class Entered(Event):
+    callee: Function
+    evaluation: Evaluation | None
+    """None past a limit."""
+    caught: frozenset[str]
+    is_later: bool = False
+    """It is not called here, but surely will be, as a model's `forward` is."""
+
+
+@dataclass(slots=True, eq=False)
+class Loaded(Event):
+    paths: tuple[Path, ...]
+    caught: frozenset[str]

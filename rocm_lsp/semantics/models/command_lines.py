@@ -1,0 +1,199 @@
+"""`argparse`, with the real library as its model, and torch's wrappers of a model.
+
+They tell something only in one run of a program, whose arguments are known.
+"""
+
+import argparse
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple, NoReturn
+
+from rocm_lsp.semantics.domain.events import Call
+from rocm_lsp.semantics.domain.folding import OPAQUE, ground, lift
+from rocm_lsp.semantics.domain.frames import Frame
+from rocm_lsp.semantics.domain.launches import Launch, Option, Parser
+from rocm_lsp.semantics.domain.values import (
+    HOLE,
+    NONE,
+    UNKNOWN,
+    Const,
+    Instance,
+    Map,
+    Ref,
+    Unknown,
+    Value,
+    just,
+    sequence,
+)
+from rocm_lsp.semantics.models.registry import positional, register
+
+_TYPES: dict[str, Callable[[str], object]] = {"int": int, "float": float, "str": str, "bool": bool}
+_FLAGS = ("store_true", "store_false", "count")
+_ACTIONS = (*_FLAGS, "store", "store_const", "append")
+
+
+class _Handle(NamedTuple):
+    key: Hashable
+
+
+class _Lenient(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(message)
+
+
+def parsed(parser: Parser, words: Sequence[str]) -> dict[str, Value] | None:
+    """Nothing is required, since a README often leaves a value out."""
+    real = _Lenient(add_help=False, conflict_handler="resolve")
+    try:
+        _declare(real, parser)
+        found = vars(real.parse_known_args(words)[0])
+    except (ValueError, TypeError, argparse.ArgumentError):
+        return None
+    return {name: _as_value(value) for name, value in found.items()}
+
+
+def _declare(real: argparse.ArgumentParser, parser: Parser) -> None:
+    for names, settings in parser.options.values():
+        given = {key: value for key, value in settings.items() if key != "choices"}
+        if not names[0].startswith("-") and "nargs" not in given and not parser.commands:
+            given = {"nargs": "?", "default": UNKNOWN, **given}
+        real.add_argument(*names, **given)
+    real.set_defaults(**parser.defaults)
+    if parser.commands:
+        commands = real.add_subparsers(dest=parser.command_name or argparse.SUPPRESS)
+        for name, inner in parser.commands.items():
+            _declare(commands.add_parser(name, add_help=False, conflict_handler="resolve"), inner)
+
+
+def _as_value(value: object) -> Value:
+    if isinstance(value, Value):
+        return value
+    if isinstance(value, list):
+        return sequence(list, map(_as_value, value))
+    return UNKNOWN if isinstance(value, str) and HOLE in value else just(lift(value))
+
+
+def converter(kind: str) -> Callable[[str], object]:
+    """The project's own function is never run. One whose name says so gives a truth value."""
+
+    def convert(text: str) -> object:
+        if kind not in _TYPES and "bool" in kind.lower():
+            return text.lower() in ("1", "true", "t", "yes", "y", "on")
+        try:
+            return _TYPES[kind](text)
+        except (KeyError, ValueError):
+            return UNKNOWN
+
+    return convert
+
+
+def _plain(frame: Frame, value: Value) -> Any:
+    found = ground([value], frame.worlds.amd)
+    return found[0][1][0] if len(found) == 1 else OPAQUE
+
+
+def _in_launch(
+    model: Callable[[Frame, Call, Launch, Parser], Value],
+) -> Callable[[Frame, Call], Value | None]:
+    def method(frame: Frame, call: Call) -> Value | None:
+        launch, atom = frame.evaluation.launch, call.arguments[0].value.only()
+        if not (launch and isinstance(atom, Const) and isinstance(atom.value, _Handle)):
+            return None
+        if not frame.reach & frame.worlds.amd:
+            return UNKNOWN
+        return model(frame, call, launch, launch.parsers[atom.value.key])
+
+    return method
+
+
+def _new_parser(frame: Frame, call: Call) -> Value | None:
+    if not (launch := frame.evaluation.launch):
+        return None
+    parser = launch.parsers.setdefault(key := frame.site(call.node), Parser())
+    _inherit(call, launch, parser)
+    return just(Const(_Handle(key)))
+
+
+def _inherit(call: Call, launch: Launch, parser: Parser) -> None:
+    parents = call.argument(None, "parents")
+    for _, leaf in parents.value.leaves() if parents else ():
+        if isinstance(atom := leaf.only(), Const) and isinstance(atom.value, _Handle):
+            parser.options |= launch.parsers[atom.value.key].options
+
+
+def _add_argument(frame: Frame, call: Call, _: Launch, parser: Parser) -> Value:
+    names = tuple(_plain(frame, each) for each in positional(call)[1:])
+    given = {each.keyword: each for each in call.arguments if each.keyword}
+    settings: dict[str, Any] = {k: given[k].value for k in ("default", "const") if k in given}
+    for key in ("dest", "nargs", "choices", "action"):
+        if key in given and (plain := _plain(frame, given[key].value)) is not OPAQUE:
+            settings[key] = plain
+    if "type" in given:
+        settings["type"] = converter(frame.block.tree.code(given["type"].node))
+        if isinstance(text := _plain(frame, settings.get("default", NONE)), str):
+            settings["default"] = text
+    if "action" in given and settings.get("action") not in _ACTIONS:
+        is_switch = given["action"].value.only() == Ref("argparse.BooleanOptionalAction")
+        settings["action"] = argparse.BooleanOptionalAction if is_switch else "store"
+        settings |= {} if is_switch else {"nargs": "*", "type": converter("")}
+    if settings.get("action") in ("append", "count"):
+        default = _plain(frame, settings.get("default", NONE))
+        settings["default"] = None if default is OPAQUE else default
+    if names and all(isinstance(name, str) and name and HOLE not in name for name in names):
+        parser.options[names] = Option(names, settings)
+    return UNKNOWN
+
+
+def _add_subparsers(frame: Frame, call: Call, _: Launch, parser: Parser) -> Value:
+    name = _plain(frame, given.value) if (given := call.argument(None, "dest")) else None
+    parser.command_name = name if isinstance(name, str) else None
+    return call.arguments[0].value
+
+
+def _add_parser(frame: Frame, call: Call, launch: Launch, parser: Parser) -> Value:
+    name = _plain(frame, given.value) if (given := call.argument(1, "name")) else None
+    if not isinstance(name, str):
+        return UNKNOWN
+    inner = launch.parsers[id(parser), name] = parser.commands.setdefault(name, Parser())
+    _inherit(call, launch, inner)
+    return just(Const(_Handle((id(parser), name))))
+
+
+def _set_defaults(_: Frame, call: Call, __: Launch, parser: Parser) -> Value:
+    parser.defaults |= {each.keyword: each.value for each in call.arguments if each.keyword}
+    return NONE
+
+
+def _parse(frame: Frame, call: Call, launch: Launch, parser: Parser) -> Value:
+    words = _plain(frame, given.value) if (given := call.argument(1, "args")) else None
+    is_written = isinstance(words, list) and all(isinstance(each, str) for each in words)
+    found = parsed(parser, words if is_written else launch.program.arguments)
+    options = just(Unknown(fields=tuple(found.items()))) if found else UNKNOWN
+    return sequence(tuple, [options, UNKNOWN]) if "known" in call.callee else options
+
+
+def _as_table(frame: Frame, call: Call) -> Value | None:
+    atom = call.arguments[0].value.only() if call.arguments and frame.evaluation.launch else None
+    if not (isinstance(atom, Unknown) and atom.fields):
+        return None
+    return just(Map(tuple((just(Const(name)), value) for name, value in atom.fields)))
+
+
+def _same_model(frame: Frame, call: Call) -> Value | None:
+    value = call.arguments[0].value if call.arguments and frame.evaluation.launch else UNKNOWN
+    of = atom.of if isinstance(atom := value.only(), Instance) else None
+    is_own = of and of.module.member(of.block, call.callee[1:])
+    return value if of and of.module.member(of.block, "forward") and not is_own else None
+
+
+register(_new_parser, "argparse.ArgumentParser")
+register(_in_launch(_add_argument), ".add_argument")
+register(_in_launch(_add_subparsers), ".add_subparsers")
+register(_in_launch(_add_parser), ".add_parser")
+register(_in_launch(_set_defaults), ".set_defaults")
+register(_in_launch(_parse), ".parse_args", ".parse_known_args")
+register(
+    _in_launch(lambda _, call, *__: call.arguments[0].value),
+    *(".add_argument_group", ".add_mutually_exclusive_group"),
+)
+register(_as_table, "vars")
+register(_same_model, ".to", ".cuda", ".eval", ".half", ".float", ".bfloat16")

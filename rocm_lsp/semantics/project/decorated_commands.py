@@ -1,0 +1,125 @@
+"""The functions that `click`, `typer` or `fire` call for a command line, with their arguments."""
+
+import ast
+from argparse import BooleanOptionalAction
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rocm_lsp.semantics.domain.frames import Names
+from rocm_lsp.semantics.domain.launches import Launch, Option, Parser
+from rocm_lsp.semantics.domain.values import UNKNOWN, Function
+from rocm_lsp.semantics.models.command_lines import converter, parsed
+from rocm_lsp.semantics.project.modules import Module
+from rocm_lsp.syntax.blocks import Block
+from rocm_lsp.syntax.nodes import dotted_name, last_name, parameters_of, walk
+
+_LIBRARIES = ("click", "rich_click", "typer", "fire")
+_RUNNERS = ("run", "Fire")
+
+
+def commands_run_by(
+    module: Module, launch: Launch, name: str, call: ast.Call | None
+) -> Iterator[tuple[Function, Names]]:
+    """For a call of this name: a command, a group, an application, or `typer.run(main)`."""
+    if not any(line.module in _LIBRARIES for line in module.project.imports(module.path)):
+        return
+    words = launch.program.arguments
+    if call and last_name(call.func) in _RUNNERS and name.startswith(("typer.", "fire.", "Fire")):
+        for block in module.binders(dotted_name(call.args[0]))[-1:] if call.args else ():
+            yield from _called(module, launch, block, words)
+        return
+    own = [b for b in module.binders(name)[-1:] if _decorators(b, "command", "group")]
+    members = {
+        _command_name(block, decorator): block
+        for block in module.holding(name)
+        for decorator in _decorators(block, "command", "group")
+        if dotted_name(decorator.func).rpartition(".")[0] == name
+    }
+    at = next((index for index, word in enumerate(words) if word in members), None)
+    for block in own:
+        yield from _called(module, launch, block, words[:at])
+    if at is not None:
+        yield from _called(module, launch, members[words[at]], words[at + 1 :])
+    elif len(members) == 1 and not own:
+        yield from _called(module, launch, *members.values(), words)
+
+
+def _decorators(block: Block, *names: str) -> list[ast.Call]:
+    written = block.definition.decorator_list if block.is_decorated and block.definition else []
+    calls = (each if isinstance(each, ast.Call) else ast.Call(each, [], []) for each in written)
+    return [each for each in calls if last_name(each.func) in names]
+
+
+def _command_name(block: Block, decorator: ast.Call) -> str:
+    given = next(map(_literal, decorator.args), None) or _keywords(decorator).get("name")
+    return given if isinstance(given, str) else block.name.replace("_", "-")
+
+
+def _called(
+    module: Module, launch: Launch, block: Block, words: Sequence[str]
+) -> Iterator[tuple[Function, Names]]:
+    if definition := block.definition:
+        declared = _decorators(block, "option", "argument")
+        options = filter(None, map(_of_click, declared)) if declared else _of_signature(definition)
+        parser = launch.parsers[block] = Parser({each.names: each for each in options})
+        yield Function(module, block), parsed(parser, words) or {}
+
+
+def _of_click(decorator: ast.Call) -> Option | None:
+    words = [each for each in map(_literal, decorator.args) if isinstance(each, str) and each]
+    flags = [each.partition("/")[0].strip() for each in words if each.startswith("-")]
+    given, name = _keywords(decorator), next((each for each in words if each[0] != "-"), None)
+    if not flags:
+        return Option((name.lower(),), {"type": converter("str")}) if name else None
+    settings: dict[str, Any] = {"dest": name} if name else {}
+    if given.get("is_flag") is True or any("/" in each for each in words):
+        default = given.get("default", False)
+        return Option(
+            tuple(flags), {**settings, "action": BooleanOptionalAction, "default": default}
+        )
+    kind = next((each.value for each in decorator.keywords if each.arg == "type"), None)
+    if isinstance(kind, ast.Call) and last_name(kind.func) == "Choice" and kind.args:
+        settings["choices"], kind = _literal(kind.args[0]), None
+    return Option(tuple(flags), {**settings, **_typed(kind, given.get("default"))})
+
+
+def _of_signature(definition: ast.FunctionDef) -> Iterator[Option]:
+    for parameter, written in parameters_of(definition):
+        parts = walk(*filter(None, (written, parameter.annotation)))
+        calls = [each for each in parts if isinstance(each, ast.Call)]
+        call = next(
+            (each for each in calls if last_name(each.func) in ("Option", "Argument")), None
+        )
+        texts = [_literal(each) for each in call.args] if call else []
+        flags = [
+            each.partition("/")[0] for each in texts if isinstance(each, str) and each[:1] == "-"
+        ]
+        default = next(iter(texts), None) if written is call else _literal(written)
+        name = parameter.arg
+        if last_name(call.func) == "Argument" if call else written is None:
+            yield Option(
+                (name,), _typed(parameter.annotation, UNKNOWN if written is None else default)
+            )
+            continue
+        names = tuple(flags or dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"]))
+        switch = {"action": BooleanOptionalAction, "default": default}
+        settings = switch if isinstance(default, bool) else _typed(parameter.annotation, default)
+        yield Option(names, {"dest": name, **settings})
+
+
+def _typed(kind: ast.expr | None, default: object) -> dict[str, Any]:
+    name = last_name(kind) if isinstance(kind, ast.Name) else type(default).__name__
+    name = "str" if default is None and kind is None else "a bool" if name == "bool" else name
+    return {"type": converter(name), "default": default}
+
+
+def _keywords(call: ast.Call) -> dict[str | None, Any]:
+    return {each.arg: _literal(each.value) for each in call.keywords}
+
+
+def _literal(node: ast.expr | None) -> Any:
+    try:
+        found = ast.literal_eval(node) if node else UNKNOWN
+    except (ValueError, TypeError, RecursionError):
+        return UNKNOWN
+    return found if isinstance(found, str | int | float | list | tuple | None) else UNKNOWN
