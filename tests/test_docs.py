@@ -3,6 +3,7 @@ import runpy
 from pathlib import Path
 
 from fixtures import analyse
+from rocm_lsp.cli.main import main
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -25,6 +26,11 @@ def test_the_readme_shows_what_the_example_gives():
         if finding.verdict.is_problem
     ]
     assert re.findall(r"train\.py:(\d+):\d+: (ROC\d+) (?:\[\*\] )?(.*)", readme) == found
+
+
+def test_the_readme_shows_the_plan_of_the_example(capsys):
+    main(["plan", str(ROOT / "docs" / "example"), "--gpus=MI300X"])
+    assert capsys.readouterr().out in (ROOT / "README.md").read_text(encoding="utf-8")
 
 
 def test_links_between_pages_resolve():

@@ -15,6 +15,7 @@ _LIST_SETTINGS = {
     "select": ("RULES", "report only these codes, code prefixes or rule names"),
     "ignore": ("RULES", "leave out these rules"),
     "exclude": ("PATTERNS", "skip the paths that match these gitignore patterns"),
+    "fail-on": ("VERDICTS", "exit with 1 only for: breaks, differs, deprecated, unchecked"),
     "gpus": ("GPUS", "the target GPUs, by gfx or product name"),
     "platforms": ("PLATFORMS", "the target platforms: linux, wsl, windows"),
 }
@@ -64,6 +65,8 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
             check.error(f"--diff prints a patch, so it cannot print {arguments.output_format}")
         if arguments.statistics and not FORMATS[arguments.output_format].statistics:
             check.error(f"--statistics prints text or json, not {arguments.output_format}")
+        if arguments.update_baseline and not arguments.baseline:
+            check.error("--update-baseline needs --baseline")
         if arguments.add_ignores and arguments.fix:
             check.error("run --fix first, and then --add-ignores for what is left")
     return arguments
@@ -86,6 +89,8 @@ def _add_check_options(check: ArgumentParser) -> None:
     add("--advice", action="store_true", help="show advice, and fix it under --fix")
     add("--output-format", choices=FORMATS, default="full", help="default: full")
     add("--statistics", action="store_true", help="only count the findings of each rule")
+    add("--baseline", type=Path, metavar="FILE", help="leave out the problems that it lists")
+    add("--update-baseline", action="store_true", help="first write today's problems to that file")
     add("--force-exclude", action="store_true", help="apply `exclude` to the paths given, too")
     add("--stdin-filename", type=Path, metavar="PATH", help="read standard input as this file")
 

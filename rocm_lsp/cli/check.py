@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
+from rocm_lsp.cli import baseline
 from rocm_lsp.cli.arguments import settings_table
 from rocm_lsp.cli.causes import by_cause
 from rocm_lsp.cli.checker import Checker
@@ -41,10 +42,23 @@ def run_check(arguments: Namespace) -> Status:
 
     errors = [*dict.fromkeys([*overrides.problems, *discovery.errors])]
     errors += [f"{short_path(each.path)}: {error}" for each in reports for error in each.errors]
+    accepted = 0
+    try:
+        if arguments.update_baseline and not errors:
+            baseline.update(absolute(arguments.baseline), reports)
+        if arguments.baseline:
+            accepted = baseline.without_accepted(absolute(arguments.baseline), reports)
+    except baseline.BaselineError as refusal:
+        errors.append(str(refusal))
     if mode.diff:
         _write_source(b"".join(report.patch for report in reports))
     stdout_is_taken = mode.diff or (mode.fix and arguments.stdin)
     _print(Run(mode, reports, errors), arguments, sys.stderr if stdout_is_taken else sys.stdout)
+    if accepted:
+        complain(
+            f"{accepted} left out, since the baseline has {'it' if accepted == 1 else 'them'}",
+            "note",
+        )
     for path in discovery.unknown:
         complain(f"{short_path(path)}: not checked, because it is in no known format", "warning")
     for report in reports:
@@ -56,7 +70,10 @@ def run_check(arguments: Namespace) -> Status:
         return Status.ERROR
     if not (reports or discovery.unknown or arguments.force_exclude):
         complain("no files to check", "warning")
-    failed = any(each.patch or any(found.fails for found in each.diagnostics) for each in reports)
+    failed = any(
+        each.patch or any(found.verdict in each.fail_on for found in each.diagnostics)
+        for each in reports
+    )
     return Status.PROBLEMS if failed else Status.CLEAN
 
 

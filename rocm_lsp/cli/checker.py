@@ -61,7 +61,7 @@ class Checker:
 
     def check(self, target: Target, data: bytes, save: Callable[[bytes], object]) -> FileReport:
         """`save` is called with the fixed file, if there is one to keep."""
-        report = FileReport(target.path)
+        report = FileReport(target.path, fail_on=target.settings.fail_on)
         self._workspace.folders = {target.folder} if target.folder else set()
         try:
             contents = Contents(target.path, data, target.language)
@@ -163,4 +163,6 @@ def _about_file(target: Target, rule: Rule, message: str) -> Diagnostic:
 def _unreadable(target: Target, reason: str) -> FileReport:
     diagnostic = _about_file(target, UNREADABLE, f"Not read: {reason}.")
     is_reported = target.settings.enabled(UNREADABLE, target.path)
-    return FileReport(target.path, [diagnostic] if is_reported else [])
+    return FileReport(
+        target.path, [diagnostic] if is_reported else [], fail_on=target.settings.fail_on
+    )

@@ -1,9 +1,11 @@
 """Turns findings into diagnostics: offsets into cells, rows and columns, and excerpts."""
 
 import difflib
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 
 from rocm_lsp.cli.reports import (
@@ -60,6 +62,7 @@ class Describer:
             fix=self._suggestion(fix) if fix else None,
             fixable=allowed is not None,
             shown=shown,
+            fingerprint=_fingerprint(self._lines.text[slice(*finding.span)]),
         )
 
     def dormant(self, finding: Finding) -> Note:
@@ -148,3 +151,8 @@ class Describer:
 
 def _extent(lines: LineIndex, span: Span, cell: int | None = None) -> Extent:
     return Extent(*(Location(row + 1, col + 1, cell) for row, col in map(lines.position, span)))
+
+
+def _fingerprint(code: str) -> str:
+    words = " ".join(re.findall(r"\w+", without_secrets(code)))
+    return sha256(words.encode(errors="replace")).hexdigest()[:12]

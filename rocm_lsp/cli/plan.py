@@ -35,6 +35,11 @@ from rocm_lsp.text.lines import LineIndex
 from rocm_lsp.text.secrets import without_secrets
 
 _COLLECT_AFTER = 1_500_000
+_SECRET = re.compile(
+    r"(\w*(?:key|token|secret|password)=|--[\w-]*(?:key|token|secret|password) +(?!-))"
+    r"""(?:"[^"]*"|'[^']*'|\S+)""",
+    re.IGNORECASE,
+)
 
 
 def run_plan(arguments: Namespace) -> Status:
@@ -57,6 +62,10 @@ def run_plan(arguments: Namespace) -> Status:
     sys.stdout.writelines(f"{line}\n" for line in form.render(plan, Palette.of(sys.stdout)))
     is_clear = all(row.verdict == Outcome.CLEAR for row in plan.rows)
     return Status.CLEAN if is_clear else Status.PROBLEMS
+
+
+def _public(command: str) -> str:
+    return _SECRET.sub(r"\1***", without_secrets(command))
 
 
 def _own_gpus(folder: Path) -> list[str]:
@@ -104,16 +113,17 @@ class _Planner:
     def _row(self, found: Judgement) -> Row:
         command = found.command
         return Row(
-            without_secrets(command.text),
+            _public(command.text),
             found.outcome.value,
             self._place(command.found_at) if command.found_at else "",
             [*map(self._stop, found.hits)],
             found.ways_round,
             {option: self._place(line) for option, line in found.would_block.items()},
+            [*map(self._place, found.not_examined)],
         )
 
     def _stop(self, hit: Hit) -> Stop:
-        finding, path, _ = hit.problem
+        finding, path = hit.problem.finding, hit.problem.path
         describer = Describer(path, Contents(path, sources.read(path)), Mode())
         way = [Step(self._place(line), self._code(line)) for line in dict.fromkeys(hit.way)]
         return Stop(describer.diagnostic(finding, finding.fixes(), shown=True), way)
@@ -123,7 +133,7 @@ class _Planner:
 
     def _code(self, line: Line) -> str:
         text = self._judge.follower.text(line.path) or ""
-        return without_secrets(LineIndex(text).line(line.row).strip())[:200]
+        return _public(LineIndex(text).line(line.row).strip())[:200]
 
     def _needing(self, name: str, judged: list[Judgement]) -> list[str]:
         """By the name that it is imported under, where that is like its own."""
@@ -133,7 +143,7 @@ class _Planner:
             lines = project.imports(path) if path.suffix == ".py" else ()
             return any(line.module.partition(".")[0] == module for line in lines)
 
-        return [without_secrets(e.command.text) for e in judged if any(map(imports_it, e.files))]
+        return [_public(e.command.text) for e in judged if any(map(imports_it, e.files))]
 
     def _missing_submodules(self) -> Iterator[tuple[str, str]]:
         root = self._settings.root

@@ -89,6 +89,8 @@ class Diagnostic:
     """Whether the options in force allow `fix`."""
     shown: bool = True
     """False for advice that nobody asked for, which text output only counts."""
+    fingerprint: str = ""
+    """Of the words that are marked. Baselines store it, so it must never be made in another way."""
 
     @property
     def fails(self) -> bool:
@@ -114,6 +116,7 @@ class FileReport:
     fixed: int = 0
     """The number of findings that were fixed or suppressed, or would be by `patch`."""
     patch: bytes = b""
+    fail_on: tuple[Verdict, ...] = ()
     survey: Survey | None = None
     dormant: list[tuple[Path, int, Note]] = field(default_factory=list)
     """Problems that wait behind a failing import, with that import's file and row."""

@@ -32,4 +32,5 @@ def _command(row: Row) -> dict[str, object]:
         ],
         "ways_round": row.ways_round,
         "would_block": row.would_block,
+        "not_examined": row.not_examined,
     }

@@ -35,6 +35,8 @@ class Row(NamedTuple):
     stops: list[Stop]
     ways_round: list[str]
     would_block: dict[str, str]
+    not_examined: list[str]
+    """The places that could hide a blocker of this command."""
 
     @property
     def remarks(self) -> list[str]:
@@ -46,6 +48,9 @@ class Row(NamedTuple):
         if self.would_block:
             options = (f"`{option}` ({place})" for option, place in self.would_block.items())
             found.append(f"Blocked with {' or '.join(options)}.")
+        if self.not_examined and self.verdict == "clear":
+            places, more = ", ".join(self.not_examined[:2]), len(self.not_examined) - 2
+            found.append(f"Not examined: {places}{f' and {more} more' * (more > 0)}.")
         return found
 
 

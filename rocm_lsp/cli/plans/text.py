@@ -1,5 +1,6 @@
 """A plan for a terminal."""
 
+import re
 from collections.abc import Iterator
 
 from rocm_lsp.cli.plans.report import NO_PROMISE, Plan
@@ -8,6 +9,7 @@ from rocm_lsp.cli.terminal import BOLD, CYAN, RED, YELLOW, Palette, printable
 _STYLES = {"blocked": RED, "differs": YELLOW, "clear": CYAN, "unknown": YELLOW}
 _INDENT = " " * 11
 _MOST_NEXT = 3
+_WIDEST = 120
 
 
 def render(plan: Plan, palette: Palette) -> Iterator[str]:
@@ -19,8 +21,9 @@ def render(plan: Plan, palette: Palette) -> Iterator[str]:
     yield from ["", palette.paint("Commands, once installed as below", BOLD)] * bool(plan.rows)
     for row in plan.rows:
         verdict = palette.paint(f"{row.verdict:7}", _STYLES[row.verdict])
-        yield f"  {verdict}  {printable(row.command)}" + f"  ({printable(row.found_at)})" * bool(
-            row.found_at
+        yield (
+            f"  {verdict}  {_shortened(printable(row.command))}"
+            + f"  ({printable(row.found_at)})" * bool(row.found_at)
         )
         lines = [text for stop in row.stops[:1] for text in (stop.route, stop.text)]
         if rest := row.stops[1:]:
@@ -39,3 +42,9 @@ def render(plan: Plan, palette: Palette) -> Iterator[str]:
     yield from section("Dependencies", [*needs])
     gaps = [f"{place}: {reason}" for place, reason in plan.not_examined]
     yield from section('Not examined, so "clear" is no promise', [*gaps, NO_PROMISE])
+
+
+def _shortened(command: str) -> str:
+    """A long prompt is cut first, since the options around it tell commands apart."""
+    short = re.sub(r"""(["'])([^"']{20})[^"']{10,}\1""", r"\1\2...\1", command)
+    return command if len(command) <= _WIDEST else short

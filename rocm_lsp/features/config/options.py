@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 from rocm_lsp.features.config.settings import ALL, PLATFORMS, Settings
 from rocm_lsp.features.files.patterns import compile_patterns
 from rocm_lsp.knowledge.catalogue import catalogue
-from rocm_lsp.knowledge.entries import Gpu, Release
+from rocm_lsp.knowledge.entries import Gpu, Release, Verdict
 from rocm_lsp.knowledge.gpu_names import find_gpu, sibling_name
 
 Schema = dict[str, object]
 
+_FAILING = ("breaks", "differs", "deprecated", "unchecked")
 _RELEASE = r"(\d+)\.(\d+)(\.\d+)?"
 
 
@@ -144,6 +145,13 @@ def _platforms(value: object) -> tuple[str, ...]:
     return tuple(name for name in PLATFORMS if name in chosen)
 
 
+def _verdicts(value: object) -> tuple[Verdict, ...]:
+    for name in (names := _strings(value)):
+        if name not in _FAILING:
+            raise ValueError(_unknown("verdict", name, _FAILING))
+    return tuple(map(Verdict, names))
+
+
 def _release(value: object) -> Release:
     if isinstance(value, float):
         raise ValueError('write the release in quotes, such as "2.10": as a number, 2.10 is 2.1')
@@ -200,6 +208,11 @@ KEYS = {
         _patterns,
         lambda: _list_of({"type": "string"}),
         "Gitignore patterns for files and folders to skip. Imports still read them.",
+    ),
+    "fail-on": Key(
+        _verdicts,
+        lambda: _list_of({"enum": list(_FAILING)}),
+        "The verdicts that make `check` exit with 1.",
     ),
     "gpus": Key(
         _gpus,

@@ -30,6 +30,9 @@ class Settings:
     ignore: tuple[str, ...] = ()
     per_file_ignores: tuple[tuple[str, tuple[str, ...]], ...] = ()
     exclude: tuple[str, ...] = ()
+    fail_on: tuple[Verdict, ...] = (
+        *(Verdict.BREAKS, Verdict.DIFFERS, Verdict.DEPRECATED, Verdict.UNCHECKED),
+    )
     inlay_hints: bool = True
     dim_branches: bool = True
     interpreter: Path | None = None

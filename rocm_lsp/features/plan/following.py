@@ -87,6 +87,8 @@ class Follower:
                 for way in ways:
                     whole.add(line, way._replace(lines=(*start.way, *way.lines)))
             whole.gaps |= part.gaps
+            whole.entered |= part.entered
+            whole.is_dynamic |= part.is_dynamic
             whole.unresolved |= part.unresolved
         return whole
 
@@ -174,7 +176,8 @@ class Follower:
                         "MASTER_PORT": HOLE,
                     }
                     variables = {**variables, **ranks, "WORLD_SIZE": size, "LOCAL_WORLD_SIZE": size}
-                given = tuple(words[index + 1 :])
+                is_parted = is_parallel and words[index + 1 : index + 2] == ["--"]
+                given = tuple(words[index + 1 + is_parted :])
                 return Program(path, given, _frozen(variables), "", is_module) if path else None
         return None
 

@@ -17,9 +17,10 @@ from rocm_lsp.features.workspace import Analysis, Workspace
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.semantics.domain.frames import catches
 from rocm_lsp.semantics.domain.launches import Parser, Program
+from rocm_lsp.semantics.project.compilations import compiled_by
 from rocm_lsp.semantics.project.tracing import Line, Trace, Way
 
-MOST_TRIALS = 16
+MOST_TRIALS = 10
 """Of other options, for one command."""
 _COUNTED = (Verdict.BREAKS, Verdict.DIFFERS)
 
@@ -35,6 +36,7 @@ class Outcome(str, Enum):
 class Problem(NamedTuple):
     finding: Finding
     path: Path
+    row: int
     function: str
 
 
@@ -60,6 +62,7 @@ class Judge:
     def __init__(self, workspace: Workspace, settings: Settings) -> None:
         self._workspace, self._settings = workspace, settings
         self.follower = Follower(workspace.for_launches(settings))
+        self._asked: set[object] = set()
         self._problems: dict[Path, dict[int, list[Problem]]] = {}
 
     def judge(self, command: Command) -> Judgement:
@@ -71,9 +74,14 @@ class Judge:
         found = Judgement(
             command, _outcome(hits), hits, files={line.path for line in trace.reached}
         )
-        found.not_examined = {**trace.gaps, **self._out_of_sight(trace, found), **doubts}
-        if found.outcome is not Outcome.CLEAR or self._has_problems(found.files):
-            self._try_options(starts, found)
+        found.not_examined = {**trace.gaps, **dict(self._out_of_sight(trace, found)), **doubts}
+        last = next((each for each in reversed(starts) if each.program), None)
+        # The next command with this script and this blocker would only repeat the answer.
+        question = last and last.program and (last.program.path, *(id(h.problem) for h in hits[:1]))
+        if last and question not in self._asked:
+            self._asked.add(question)
+            if found.outcome is Outcome.BLOCKED or self._has_blockers(found.files):
+                self._try_options(starts, last, found)
         return found
 
     def _hits(self, trace: Trace) -> tuple[list[Hit], dict[Line, str]]:
@@ -85,7 +93,8 @@ class Judge:
                 if verdict not in _COUNTED:
                     doubts[line] = problem.finding.message
                 elif sure := next((way for way in ways if not way.doubt), None):
-                    hits.setdefault(id(problem), Hit(problem, (*sure.lines, line)))
+                    inside = [Line(problem.path, problem.row)] * (problem.path != line.path)
+                    hits.setdefault(id(problem), Hit(problem, (*sure.lines, line, *inside)))
                 elif ways and ways[0].doubt:
                     place = f"{line.path.name}:{line.row + 1}"
                     doubts[ways[0].doubt] = (
@@ -95,51 +104,54 @@ class Judge:
             hits.values(), key=lambda hit: hit.problem.finding.verdict is not Verdict.BREAKS
         ), doubts
 
-    def _out_of_sight(self, trace: Trace, found: Judgement) -> dict[Line, str]:
-        return {
-            line: f"`{problem.function}` has {problem.finding.rule.code}, and may be called unseen."
-            for path in sorted(found.files)
-            for row, problems in self._in_file(path).items()
-            for problem in problems
-            if (line := Line(path, row)) not in trace.reached
-            and problem.function in trace.unresolved
-        }
+    def _out_of_sight(self, trace: Trace, found: Judgement) -> Iterator[tuple[Line, str]]:
+        """A function of a loaded module may be called in a way that was not followed."""
+        for path in sorted(found.files) if trace.is_dynamic or trace.unresolved else ():
+            for row, problems in self._in_file(path).items():
+                name, code = problems[0].function, problems[0].finding.rule.code
+                is_open = name in trace.unresolved or (
+                    trace.is_dynamic and name not in trace.entered
+                )
+                if name and is_open and Line(path, row) not in trace.reached:
+                    yield Line(path, row), f"`{name}` has {code}, and may be called unseen."
 
-    def _has_problems(self, files: set[Path]) -> bool:
+    def _has_blockers(self, files: set[Path]) -> bool:
         """Also in what they may import, which an option may bring in."""
         project = self.follower.project
         lines = ((p, line) for p in files if p.suffix == ".py" for line in project.imports(p))
         imported = {project.find(path, line.module, line.level) for path, line in lines}
-        return any(map(self._in_file, filter(None, files | imported)))
+        tables = map(self._in_file, filter(None, files | imported))
+        problems = (each for table in tables for alike in table.values() for each in alike)
+        return any(each.finding.verdict is Verdict.BREAKS for each in problems)
 
-    def _try_options(self, starts: list[Start], found: Judgement) -> None:
+    def _try_options(self, starts: list[Start], last: Start, found: Judgement) -> None:
         first = found.hits[0] if found.outcome is Outcome.BLOCKED else None
-        last = next((each for each in reversed(starts) if each.program), None)
-        for label, program in (
-            [*islice(self._variants(last.program), MOST_TRIALS)] if last and last.program else ()
-        ):
+        # Only an option that is named on the way to a blocker can lead round it.
+        files = {line.path for line in first.way} if first else found.files
+        words = set[str]().union(*map(self.follower.project.words, files))
+        assert last.program
+        known = [hit.problem for hit in found.hits]
+        for label, program in [*islice(self._variants(last.program, words), MOST_TRIALS)]:
             changed = [Start(each.way, program) if each is last else each for each in starts]
             hits, doubts = self._hits(self.follower.follow(changed))
-            if (
-                first
-                and first.problem not in [hit.problem for hit in hits]
-                and doubts.keys() <= found.not_examined.keys()
-            ):
-                if all(hit.problem in [each.problem for each in found.hits] for hit in hits):
-                    found.ways_round.append(label)
-            elif not first and _outcome(hits) is Outcome.BLOCKED:
+            problems = [hit.problem for hit in hits]
+            if not first and _outcome(hits) is Outcome.BLOCKED:
                 found.would_block[label] = hits[0].way[-1]
+            elif (
+                first and first.problem not in problems and all(each in known for each in problems)
+            ):
+                found.ways_round += [label] * (doubts.keys() <= found.not_examined.keys())
 
-    def _variants(self, program: Program) -> Iterator[tuple[str, Program]]:
+    def _variants(self, program: Program, named: set[str]) -> Iterator[tuple[str, Program]]:
         launch, words = self.follower.project.launch, program.arguments
-        for parser in [*launch.parsers.values()] if launch else ():
+        for parser in [*launch.parsers_used.get(program.path, ())] if launch else ():
             for option in _options_of(parser):
                 if option[0] not in words or len(option) > 1:
                     yield " ".join(option), program._replace(arguments=(*words, *option))
                 else:
                     rest = tuple(word for word in words if word != option[0])
                     yield f"no {option[0]}", program._replace(arguments=rest)
-        for name in sorted(launch.variables_read) if launch else ():
+        for name in sorted(launch.variables_read & named) if launch else ():
             given = dict(program.variables)
             value = "0" if given.get(name, "0") != "0" else "1"
             if "RANK" not in name and "WORLD" not in name:
@@ -158,6 +170,10 @@ class Judge:
     def _find(self, path: Path) -> Iterator[tuple[int, Problem]]:
         text = self.follower.text(path) or ""
         analysis = self._workspace.analyse(path, text, self._settings)
+        if isinstance(analysis, Analysis) and "load" in text:
+            for row, files in compiled_by(analysis.project, path).items():
+                tables = (self._in_file(each) for each in files if each != path)
+                yield from ((row, p) for table in tables for alike in table.values() for p in alike)
         python = analysis if isinstance(analysis, Analysis) else None
         # What waits behind an import that fails is a command's next blocker.
         for finding in python.found if python else analysis.findings:
@@ -165,8 +181,8 @@ class Judge:
             if finding.verdict in (*_COUNTED, Verdict.UNCHECKED) and not is_hidden:
                 if self._settings.enabled(finding.rule, path):
                     block = python.module.document.block_at(finding.span.start) if python else None
-                    problem = Problem(finding, path, block.name if block else "")
-                    yield analysis.lines.position(finding.span.start)[0], problem
+                    row = analysis.lines.position(finding.span.start)[0]
+                    yield row, (problem := Problem(finding, path, row, block.name if block else ""))
                     yield from (
                         (e.row, problem) for e in finding.related if e.message == SAME_CAUSE
                     )

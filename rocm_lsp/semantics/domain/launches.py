@@ -38,7 +38,7 @@ class Option(NamedTuple):
     settings: Mapping[str, Any]
 
 
-@dataclass
+@dataclass(eq=False)
 class Parser:
     options: dict[Hashable, Option] = field(default_factory=dict)
     defaults: dict[str, Any] = field(default_factory=dict)
@@ -55,6 +55,8 @@ class Launch:
     def __init__(self, memo: Memo, program: Program) -> None:
         self._memo, self._program = memo, program
         self.parsers: dict[Hashable, Parser] = {}
+        self.parsers_used: dict[Path, dict[Parser, None]] = {}
+        """By the program."""
         self.variables_read: set[str] = set()
         self.loaded: set[Path] = set()
         self.calls: Counter[object] = Counter()
@@ -64,6 +66,10 @@ class Launch:
     def program(self) -> Program:
         self._memo.read(_KEY)
         return self._program
+
+    def use(self, parser: Parser) -> None:
+        chosen = (each for name, each in parser.commands.items() if name in self.program.arguments)
+        self.parsers_used.setdefault(self.program.path, {}).update(dict.fromkeys([parser, *chosen]))
 
     def start(self, program: Program) -> None:
         self._program, self.loaded, self.calls = program, set(), Counter()

@@ -3,6 +3,7 @@
 from rocm_lsp.semantics.models import (
     builtin_containers,
     builtin_values,
+    callbacks,
     command_lines,
     exits,
     files,
@@ -17,6 +18,7 @@ from rocm_lsp.semantics.models import (
 __all__ = [
     "builtin_containers",
     "builtin_values",
+    "callbacks",
     "command_lines",
     "exits",
     "files",

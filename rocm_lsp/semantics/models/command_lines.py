@@ -1,6 +1,6 @@
-"""`argparse`, with the real library as its model, and torch's wrappers of a model.
+"""`argparse`, with the real library as its model.
 
-They tell something only in one run of a program, whose arguments are known.
+It tells something only in one run of a program, whose arguments are known.
 """
 
 import argparse
@@ -16,7 +16,6 @@ from rocm_lsp.semantics.domain.values import (
     NONE,
     UNKNOWN,
     Const,
-    Instance,
     Map,
     Ref,
     Unknown,
@@ -165,8 +164,10 @@ def _set_defaults(_: Frame, call: Call, __: Launch, parser: Parser) -> Value:
 
 def _parse(frame: Frame, call: Call, launch: Launch, parser: Parser) -> Value:
     words = _plain(frame, given.value) if (given := call.argument(1, "args")) else None
-    is_written = isinstance(words, list) and all(isinstance(each, str) for each in words)
-    found = parsed(parser, words if is_written else launch.program.arguments)
+    launch.use(parser)
+    found = parsed(
+        parser, [*map(str, words)] if isinstance(words, list) else launch.program.arguments
+    )
     options = just(Unknown(fields=tuple(found.items()))) if found else UNKNOWN
     return sequence(tuple, [options, UNKNOWN]) if "known" in call.callee else options
 
@@ -176,13 +177,6 @@ def _as_table(frame: Frame, call: Call) -> Value | None:
     if not (isinstance(atom, Unknown) and atom.fields):
         return None
     return just(Map(tuple((just(Const(name)), value) for name, value in atom.fields)))
-
-
-def _same_model(frame: Frame, call: Call) -> Value | None:
-    value = call.arguments[0].value if call.arguments and frame.evaluation.launch else UNKNOWN
-    of = atom.of if isinstance(atom := value.only(), Instance) else None
-    is_own = of and of.module.member(of.block, call.callee[1:])
-    return value if of and of.module.member(of.block, "forward") and not is_own else None
 
 
 register(_new_parser, "argparse.ArgumentParser")
@@ -196,4 +190,3 @@ register(
     *(".add_argument_group", ".add_mutually_exclusive_group"),
 )
 register(_as_table, "vars")
-register(_same_model, ".to", ".cuda", ".eval", ".half", ".float", ".bfloat16")

@@ -12,6 +12,7 @@ from rocm_lsp.semantics.domain.builds import Options, Place, Recipe, Route
 from rocm_lsp.semantics.domain.events import Call, Event, Literal, Test
 from rocm_lsp.semantics.domain.kernel_texts import stored_in
 from rocm_lsp.semantics.domain.values import HOLE, Const, Map, Seq, Site, Unknown, Value, just
+from rocm_lsp.semantics.domain.vendors import vendor_of
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.project.kernel_literals import kernel_literals
 from rocm_lsp.semantics.project.reach import reaching
@@ -71,6 +72,8 @@ class Job(NamedTuple):
 @dataclass
 class Builds:
     jobs: dict[Job, None] = field(default_factory=dict)
+    sites: dict[Site, list[Job]] = field(default_factory=dict)
+    """The call that starts each."""
     open_ended: dict[Path, Recipe] = field(default_factory=dict)
     """By its script: a build of which not all sources are known."""
     named: set[Path] = field(default_factory=set)
@@ -89,6 +92,7 @@ def builds_of(project: Project) -> Builds:
             if path.suffix == ".py" and not project.native_files.is_vendored(path):
                 own = _in_file(project, path)
                 found.jobs |= own.jobs
+                found.sites |= own.sites
                 found.open_ended |= own.open_ended
                 found.refused |= own.refused
                 found.named |= own.named
@@ -159,7 +163,9 @@ class _Reading:
         )
         every = [(Piece(path),) for path in sorted(self._sources(files, targets))] if files else []
         jobs = [*every, *self._texts(self._given(builder.texts), targets)]
-        self._found.jobs |= dict.fromkeys(Job(pieces, recipe) for pieces in jobs)
+        site = Site.of(self._module, self._block, self._event.node)
+        self._found.sites[site] = [Job(pieces, recipe) for pieces in jobs]
+        self._found.jobs |= dict.fromkeys(self._found.sites[site])
         if builder.files and not (files and _is_known(files, targets) and every):
             self._found.open_ended.setdefault(self._module.path, recipe)
 
@@ -171,9 +177,14 @@ class _Reading:
             facts = (origin.name for test in tests for origin in test.origins)
             is_meant = any(name.startswith(_VENDOR_TESTS) for name in facts)
             return 0 if is_meant else event.reach & worlds.nvidia
-        # A search for the callers of each function that names a source would cost too much.
-        in_function = isinstance(event, Call) and event.function is not None
-        return event.reach & worlds.amd & reaching(module, block, in_function)
+        # A search for the users of each function that names a source would cost too much.
+        is_call, inside = (
+            isinstance(event, Call),
+            module.path.parts[len(module.project.root.parts) :],
+        )
+        if not (is_call or any(vendor_of(part).is_foreign for part in inside)):
+            return event.reach & worlds.amd
+        return event.reach & worlds.amd & reaching(module, block, is_call and bool(event.function))
 
     def _is_lost(self) -> bool:
         """Whether a test on the way could not be followed for ROCm."""

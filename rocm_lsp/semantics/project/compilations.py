@@ -28,6 +28,16 @@ def jobs_reading(project: Project, path: Path) -> list[Job]:
     return [Job((Piece(path),), recipe)] if recipe else []
 
 
+def compiled_by(project: Project, script: Path) -> dict[int, list[Path]]:
+    """For each row that starts a build, the files that it compiles."""
+    found = {}
+    for (module, block, place), jobs in builds_of(project).sites.items():
+        if module.path == script:
+            row = module.document.row(block) + block.tree.range(block.tree.node_at(place))[0][0]
+            found[row] = sorted({path for job in jobs for path in _files_of(project, job)})
+    return found
+
+
 def sources_of(project: Project, job: Job) -> list[Source]:
     found = (
         Source(path, project.text(path))

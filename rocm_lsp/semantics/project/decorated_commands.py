@@ -41,7 +41,7 @@ def commands_run_by(
     if at is not None:
         yield from _called(module, launch, members[words[at]], words[at + 1 :])
     elif len(members) == 1 and not own:
-        yield from _called(module, launch, *members.values(), words)
+        yield from _called(module, launch, next(iter(members.values())), words)
 
 
 def _decorators(block: Block, *names: str) -> list[ast.Call]:
@@ -61,7 +61,8 @@ def _called(
     if definition := block.definition:
         declared = _decorators(block, "option", "argument")
         options = filter(None, map(_of_click, declared)) if declared else _of_signature(definition)
-        parser = launch.parsers[block] = Parser({each.names: each for each in options})
+        parser = launch.parsers.setdefault(block, Parser({each.names: each for each in options}))
+        launch.use(parser)
         yield Function(module, block), parsed(parser, words) or {}
 
 

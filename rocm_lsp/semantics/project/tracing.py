@@ -1,6 +1,7 @@
 """The statements that one run of a program gets to, in order, each with the way there."""
 
 import ast
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +24,8 @@ from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.python.launched import evaluated
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.nodes import dotted_name, walk
+
+_DYNAMIC = re.compile(r"pickle|Pickle|import_module|__import__|instantiate")
 
 
 class Line(NamedTuple):
@@ -47,6 +50,10 @@ class Trace:
     """What was not followed, and why."""
     unresolved: set[str] = field(default_factory=set)
     """The methods that are called on objects of no known class, and the functions handed out."""
+
+    entered: set[str] = field(default_factory=set)
+    is_dynamic: bool = False
+    """Whether it unpickles or imports by a computed name, and so may call anything."""
 
     def add(self, line: Line, way: Way) -> None:
         ways = self.reached.setdefault(line, [])
@@ -116,6 +123,7 @@ class _Tracer:
             self._trace.gaps[way.lines[-1]] = "This call lies too deep, or past too many others."
         elif (key := (evaluation, way.caught, not way.doubt)) not in self._seen:
             self._seen.add(key)
+            self._trace.entered.add(function.block.name)
             self._walk(function.module, function.block, evaluation, way)
 
     def _walk(self, module: Module, block: Block, evaluation: Evaluation, way: Way) -> None:
@@ -149,7 +157,9 @@ class _Tracer:
                     here, (start, end) = at(node), _own_rows(block, node)
                     for row in range(first + start, first + end + 1):
                         self._trace.add(Line(module.path, row), here)
-                case Undecided(is_lost=True):
+                case Undecided(is_lost=True) if all(
+                    e.path != module.path for e in self._trace.gaps
+                ):
                     self._trace.gaps[line(event.node)] = (
                         "This test of the machine was not followed."
                     )
@@ -168,6 +178,7 @@ class _Tracer:
                         commands.add(call)
                     elif event.target is None:
                         self._trace.unresolved.add(event.callee.rpartition(".")[2])
+                        self._trace.is_dynamic |= _DYNAMIC.search(event.callee) is not None
         for name, references in evaluation.references.items():
             if any(each.reach & amd and each.arguments is None for each in references):
                 self._trace.unresolved.add(name)

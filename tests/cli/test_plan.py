@@ -1,0 +1,229 @@
+import json
+import os
+import subprocess
+import sys
+import venv
+import zipfile
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+
+from rocm_lsp.knowledge.installing import installing
+
+ENGINE = "def build():\n    import tensorrt\n\n    return tensorrt.Logger()\n"
+ARGPARSE = """\
+import argparse
+import os
+
+from engine import build
+
+
+class Model:
+    def __init__(self, kind="plain"):
+        self.kind = kind
+
+    def run(self):
+        if self.kind == "trt":
+            build()
+
+
+def parse():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--kind", choices=["plain", "trt"], default=os.getenv("KIND", "plain"))
+    parser.add_argument("--gather", action="store_true")
+    return parser.parse_args()
+
+
+if __name__ == "__main__":
+    options = parse()
+    Model(options.kind).run()
+    if options.gather and int(os.environ.get("WORLD_SIZE", "1")) > 1:
+        build()
+"""
+CLICK = """\
+import click
+from engine import build
+
+@click.group()
+def main():
+    pass
+
+@main.command("make-engine")
+@click.option("--fast/--no-fast", default=True)
+def make(fast):
+    if fast:
+        build()
+
+@main.command()
+def show():
+    print("nothing")
+
+main()
+"""
+TYPER = """\
+import typer
+from engine import build
+
+def main(name: str, use_trt: bool = typer.Option(False)):
+    if use_trt:
+        build()
+
+if __name__ == "__main__":
+    typer.run(main)
+"""
+FILES = {
+    "engine.py": ENGINE,
+    "app.py": ARGPARSE,
+    "clicked.py": CLICK,
+    "typed.py": TYPER,
+    "settings.sh": "export KIND=trt\n",
+    "run.sh": 'KIND="${KIND:-plain}"\npython app.py --kind "$KIND" "$@"\n',
+    "sourced.sh": "source settings.sh\nbash run.sh\n",
+    "handled.py": "from engine import build\ntry:\n    build()\nexcept ImportError:\n    pass\n",
+    "pyproject.toml": '[project]\nname = "a"\n[project.scripts]\nmake-it = "engine:build"\n',
+}
+
+
+@pytest.fixture
+def plan(cli):
+    def run(*commands):
+        given = (f"--command={each}" for each in commands)
+        result = cli("plan", "--gpus=MI300X", "--output-format=json", *given)
+        return result.status, json.loads(result.out)
+
+    return run
+
+
+def test_arguments_and_variables_decide_each_verdict(project, plan):
+    project(FILES)
+    expected = {
+        "python app.py": "clear",
+        "python app.py --kind=trt": "blocked",
+        "KIND=trt uv run python -m app": "blocked",
+        "python app.py --gather": "clear",
+        "torchrun --nproc_per_node 4 app.py -- --gather": "blocked",
+        "accelerate launch --num_processes=1 app.py --gather": "clear",
+        "bash run.sh": "clear",
+        "bash run.sh --kind trt": "blocked",
+        "./sourced.sh": "blocked",
+        "python clicked.py make-engine": "blocked",
+        "python clicked.py make-engine --no-fast": "clear",
+        "python clicked.py show": "clear",
+        "python typed.py x": "clear",
+        "python typed.py x --use-trt": "blocked",
+        "python handled.py": "clear",
+        "make-it": "blocked",
+        "python missing.py": "unknown",
+    }
+    for commands in ([*expected], [*reversed(expected)]):
+        status, found = plan(*commands)
+        assert status == 1
+        assert {each["command"]: each["verdict"] for each in found["commands"]} == expected
+
+
+def test_the_way_to_a_blocker_and_round_it(project, plan):
+    project(FILES)
+    blocked, clear = plan("python app.py --kind trt", "python app.py")[1]["commands"]
+    assert blocked["findings"][0]["path"] == ["app.py:25", "app.py:13", "engine.py:2"]
+    assert blocked["ways_round"] == ["--kind plain"]
+    assert clear["would_block"] == {"--kind trt": "engine.py:2"}
+
+
+def test_what_could_hide_a_blocker_is_listed(project, plan):
+    app = (
+        "import yaml\nfrom engine import build\nif yaml.safe_load(open('a'))['trt']:\n    build()\n"
+    )
+    project({"engine.py": ENGINE, "app.py": app, ".gitmodules": "\tpath = third_party/x\n"})
+    status, found = plan("python app.py")
+    assert status == 0
+    assert [each["place"] for each in found["not_examined"]] == ["app.py:3", "third_party/x"]
+
+
+def test_a_kernel_blocks_the_command_that_compiles_it(project, plan):
+    app = "from torch.utils.cpp_extension import load\nload('op', ['op.cu'])\n"
+    project({"app.py": app, "op.cu": "\n__global__ void stop() { __trap(); }\n"})
+    [command] = plan("python app.py")[1]["commands"]
+    assert command["findings"][0]["path"] == ["app.py:2", "op.cu:2"]
+
+
+def test_commands_are_found_once(project, plan):
+    readme = "```sh\n$ pip install .\n$ python app.py \\\n  --kind <name>  # try it\n```\n"
+    project({**FILES, "README.md": readme, "Makefile": "a:\n\tpython typed.py x\n"})
+    assert [(each["command"], each["found_at"]) for each in plan()[1]["commands"]] == [
+        ("python app.py --kind $VALUE", "README.md:3"),
+        ("make-it", "pyproject.toml:4"),
+        ("bash run.sh", "run.sh:1"),
+        ("bash sourced.sh", "sourced.sh:1"),
+        ("python typed.py x", "Makefile:2"),
+    ]
+
+
+@pytest.mark.parametrize("form", ["html", "markdown"])
+def test_users_text_stays_text_and_secrets_stay_out(project, cli, form):
+    project(FILES)
+    command = "HF_TOKEN=hunter2 python app.py --api-key hunter2 '<img src=x>`[a](b)'"
+    page = cli("plan", "--gpus=MI300X", f"--output-format={form}", f"--command={command}").out
+    tags, texts, parser = [], [], HTMLParser()
+    parser.handle_starttag, parser.handle_data = lambda tag, _: tags.append(tag), texts.append
+    parser.feed(page if form == "html" else MarkdownIt().render(page))
+    assert {"img", "a", "script", "link"}.isdisjoint(tags)
+    assert "<img src=x>" in "".join(texts)
+    assert "hunter2" not in page
+
+
+@pytest.mark.parametrize(
+    ("requirement", "expected"),
+    [
+        ("torch<2.14", "torch[device-gfx942]==2.13.0+rocm10.1.0"),
+        ("torch==2.9.1+cu128", "/rocm6.4 'torch==2.9.*,==2.9.1'"),
+        ("torch==1.9", "No ROCm wheel"),
+    ],
+)
+def test_torch_is_chosen_within_the_pins(project, plan, requirement, expected):
+    project({"requirements.txt": f"{requirement}\n"})
+    install = plan()[1]["install"]
+    assert expected in (install["pip"] or install["notes"])[0]
+
+
+def add_wheel(index, name, version, *metadata):
+    folder = index / name
+    folder.mkdir(parents=True, exist_ok=True)
+    info = f"{name}-{version}.dist-info"
+    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
+        lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}", *metadata]
+        wheel.writestr(f"{info}/METADATA", "\n".join(lines) + "\n")
+        wheel.writestr(
+            f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+        )
+        wheel.writestr(f"{info}/RECORD", "")
+    links = (f'<a href="{each.name}">{each.name}</a>' for each in folder.glob("*.whl"))
+    (folder / "index.html").write_text("<!doctype html>" + "".join(links))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the commands are for a POSIX shell")
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_real_installers_keep_rocms_torch(project, plan, tmp_path_factory, installer):
+    scratch = tmp_path_factory.mktemp("indexes")
+    amd, default = scratch / "amd", scratch / "default"
+    add_wheel(amd, "torch", "2.14.0+rocm10.2.0", "Provides-Extra: device-gfx942")
+    add_wheel(default, "torch", "2.16.0")
+    add_wheel(default, "trainer", "1.0", "Requires-Dist: torch")
+    # Left to itself, an installer would take this one, and with it another torch.
+    add_wheel(default, "trainer", "2.0", "Requires-Dist: torch>=2.16")
+    root = project({"requirements.txt": "torch\ntrainer>=1\ntensorrt\n"})
+    venv.create(scratch / "env", with_pip=installer == "pip")
+    paths = [scratch / "env/bin", Path(sys.executable).parent, os.environ["PATH"]]
+    variables = {
+        "PATH": os.pathsep.join(map(str, paths)), "VIRTUAL_ENV": str(scratch / "env"),
+        "PIP_INDEX_URL": default.as_uri(), "PIP_CONFIG_FILE": os.devnull, "HOME": str(scratch),
+        "UV_NO_CONFIG": "1", "UV_INDEX_URL": default.as_uri(),
+    }
+    lines = [*plan()[1]["install"][installer], f"{'uv ' * (installer == 'uv')}pip freeze"]
+    script = "\n".join(lines).replace(installing().amd_index, amd.as_uri())
+    done = subprocess.run(
+        ["sh", "-ec", script], cwd=root, env=variables, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.split()[-2:] == ["torch==2.14.0+rocm10.2.0", "trainer==1.0"]
