@@ -58,6 +58,8 @@ def run_plan(arguments: Namespace) -> Status:
     planner = _Planner(settings, folder, arguments.commands or [])
     plan = start_with_deep_stack(planner.plan, collect_after=_COLLECT_AFTER).result()
     plan.target += " (the GPU of this machine)" * bool(own)
+    if arguments.output_format == "html" and len(settings.gpu_names) > 1:
+        plan.by_gpu = start_with_deep_stack(planner.by_gpu, collect_after=_COLLECT_AFTER).result()
     form = import_module(f"rocm_lsp.cli.plans.{arguments.output_format}")
     sys.stdout.writelines(f"{line}\n" for line in form.render(plan, Palette.of(sys.stdout)))
     is_clear = all(row.verdict == Outcome.CLEAR for row in plan.rows)
@@ -83,7 +85,7 @@ class _Planner:
     def plan(self) -> Plan:
         settings, judged = self._settings, list[Judgement]()
         commands = self._commands or commands_of(self._judge.follower)
-        chosen = self._commands or commands[:MOST_COMMANDS]
+        chosen = self._commands = self._commands or commands[:MOST_COMMANDS]
         with closing(Progress(len(chosen))) as progress:
             for command in chosen:
                 judged.append(self._judge.judge(command))
@@ -110,6 +112,13 @@ class _Planner:
         reasons = [(place, without_secrets(why)) for place, why in gaps.items()]
         return Plan(settings.root.name, gpus, rows, install, needs, reasons)
 
+    def by_gpu(self) -> dict[str, list[str]]:
+        found = {}
+        for name in self._settings.gpu_names:
+            judge = Judge(self._workspace, Options.parse({"gpus": [name]}, "").over(self._settings))
+            found[name] = [judge.judge(each).outcome.value for each in self._commands]
+        return found
+
     def _row(self, found: Judgement) -> Row:
         command = found.command
         return Row(
@@ -124,7 +133,7 @@ class _Planner:
 
     def _stop(self, hit: Hit) -> Stop:
         finding, path = hit.problem.finding, hit.problem.path
-        describer = Describer(path, Contents(path, sources.read(path)), Mode())
+        describer = Describer(path, Contents(path, sources.read(path)), Mode(survey=True))
         way = [Step(self._place(line), self._code(line)) for line in dict.fromkeys(hit.way)]
         return Stop(describer.diagnostic(finding, finding.fixes(), shown=True), way)
 

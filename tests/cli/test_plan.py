@@ -73,11 +73,25 @@ def main(name: str, use_trt: bool = typer.Option(False)):
 if __name__ == "__main__":
     typer.run(main)
 """
+CONFIGURED = """\
+import sys
+import yaml
+from engine import build
+
+with open(sys.argv[1]) as stream:
+    options = yaml.safe_load(stream)
+if options["engine"]["trt"]:
+    build()
+"""
 FILES = {
     "engine.py": ENGINE,
     "app.py": ARGPARSE,
     "clicked.py": CLICK,
     "typed.py": TYPER,
+    "fired.py": "from fire import Fire\nfrom engine import build\nFire({'a': build})\n",
+    "configured.py": CONFIGURED,
+    "on.yaml": "engine:\n  trt: true\n",
+    "off.yaml": "engine:\n  trt: false\n",
     "settings.sh": "export KIND=trt\n",
     "run.sh": 'KIND="${KIND:-plain}"\npython app.py --kind "$KIND" "$@"\n',
     "sourced.sh": "source settings.sh\nbash run.sh\n",
@@ -114,6 +128,10 @@ def test_arguments_and_variables_decide_each_verdict(project, plan):
         "python typed.py x": "clear",
         "python typed.py x --use-trt": "blocked",
         "python handled.py": "clear",
+        "python fired.py a": "blocked",
+        "python fired.py b": "clear",
+        "python configured.py on.yaml": "blocked",
+        "python configured.py off.yaml": "clear",
         "make-it": "blocked",
         "python missing.py": "unknown",
     }
@@ -216,9 +234,13 @@ def test_real_installers_keep_rocms_torch(project, plan, tmp_path_factory, insta
     venv.create(scratch / "env", with_pip=installer == "pip")
     paths = [scratch / "env/bin", Path(sys.executable).parent, os.environ["PATH"]]
     variables = {
-        "PATH": os.pathsep.join(map(str, paths)), "VIRTUAL_ENV": str(scratch / "env"),
-        "PIP_INDEX_URL": default.as_uri(), "PIP_CONFIG_FILE": os.devnull, "HOME": str(scratch),
-        "UV_NO_CONFIG": "1", "UV_INDEX_URL": default.as_uri(),
+        "PATH": os.pathsep.join(map(str, paths)),
+        "VIRTUAL_ENV": str(scratch / "env"),
+        "PIP_INDEX_URL": default.as_uri(),
+        "PIP_CONFIG_FILE": os.devnull,
+        "HOME": str(scratch),
+        "UV_NO_CONFIG": "1",
+        "UV_INDEX_URL": default.as_uri(),
     }
     lines = [*plan()[1]["install"][installer], f"{'uv ' * (installer == 'uv')}pip freeze"]
     script = "\n".join(lines).replace(installing().amd_index, amd.as_uri())

@@ -24,6 +24,7 @@ b { display: inline-block; width: 4.5rem } td { padding: .2rem 1rem .2rem 0; ver
 def render(plan: Plan, palette: Palette) -> Iterator[str]:
     yield from (_HEAD, f"<title>{_text(plan.project)} on ROCm</title>")
     yield f"<h1>Plan for ROCm</h1><p>{_prose(plan.headline)}</p><h2>Commands</h2>"
+    yield from _grid(plan) if plan.by_gpu else ()
     yield from (line for row in plan.rows for line in _command(row))
     yield "<h2>Install</h2>"
     yield from (f"<p>{_prose(note)}</p>" for note in plan.install.notes)
@@ -44,6 +45,14 @@ def render(plan: Plan, palette: Palette) -> Iterator[str]:
     yield f"<li>{NO_PROMISE}</ul></html>"
 
 
+def _grid(plan: Plan) -> Iterator[str]:
+    yield "<table><tr><td>" + "".join(f"<th>{_text(name)}" for name in plan.by_gpu)
+    for row, *verdicts in zip(plan.rows, *plan.by_gpu.values(), strict=True):
+        cells = "".join(f'<td class="{each}">{each}' for each in verdicts)
+        yield f"<tr><td><code>{_text(row.command)}</code>{cells}"
+    yield "</table>"
+
+
 def _command(row: Row) -> Iterator[str]:
     verdict = f'<b class="{row.verdict}">{row.verdict}</b>'
     yield f"<details><summary>{verdict} <code>{_text(row.command)}</code></summary>"
@@ -51,6 +60,9 @@ def _command(row: Row) -> Iterator[str]:
         yield f"<p>{_prose(stop.text)}</p>"
         steps = (f"{_text(step.place)}  {_text(step.code)}" for step in stop.way)
         yield "<pre>{}</pre>".format("\n".join(steps))
+        if (fix := stop.diagnostic.fix) and fix.hunks:
+            lines = "\n".join(_text(line) for hunk in fix.hunks for line in hunk.lines)
+            yield f"<p>Fix: {_prose(fix.title)}. {_prose(fix.unsafe)}</p><pre>{lines}</pre>"
     yield from (f"<p>{_prose(remark)}</p>" for remark in row.remarks)
     yield "</details>"
 

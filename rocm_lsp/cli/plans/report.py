@@ -1,7 +1,7 @@
 """A plan as plain text and places, which each format lays out in its own way."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rocm_lsp.cli.reports import Diagnostic
@@ -71,6 +71,8 @@ class Plan:
     needs: list[Need]
     not_examined: list[tuple[str, str]]
     """Each place with its reason."""
+    by_gpu: dict[str, list[str]] = field(default_factory=dict)
+    """The verdict of each row on each GPU, if there are several."""
 
     @property
     def headline(self) -> str:

@@ -12,7 +12,7 @@ from rocm_lsp.features.files.project_files import read_text, read_toml
 from rocm_lsp.semantics.domain.launches import Program
 from rocm_lsp.semantics.domain.values import HOLE
 from rocm_lsp.semantics.project.project import Project
-from rocm_lsp.semantics.project.tracing import Line, Trace, Way, trace
+from rocm_lsp.semantics.project.tracing import Line, Trace, Watched, Way, trace
 from rocm_lsp.semantics.shell.expansion import with_arguments
 from rocm_lsp.semantics.shell.records import NOWHERE, Place, Run, Text
 from rocm_lsp.semantics.shell.runner import Runner
@@ -32,6 +32,8 @@ _LAUNCHERS = (
 )
 _PROCESSES = re.compile(r"--(?:nproc[-_]per[-_]node|num[-_]processes|num[-_]gpus)(?:=(.*))?")
 _SHELLS = ("bash", "sh", "zsh", "sbatch", "source", ".")
+_INSTALLS = re.compile(r"^uv sync\b|\bpip3? install .*(?<![\w-])torch(?![\w-])")
+_REINSTALLS = "This step may put CUDA's torch in the place of ROCm's."
 _ENTRY_POINT = re.compile(r"""["']?([\w.-]+)["']?\s*=\s*["']?([\w.]+):(\w+)""")
 
 Variables = Mapping[str, str]
@@ -43,6 +45,7 @@ class Start:
 
     way: tuple[Line, ...]
     program: Program | None = None
+    installs_torch: bool = False
 
 
 class Follower:
@@ -76,16 +79,18 @@ class Follower:
     def starts(self, command: str, folder: Path) -> list[Start]:
         return [*self._script(None, command, (), {}, (), [folder, self.root])]
 
-    def follow(self, starts: list[Start]) -> Trace:
+    def follow(self, starts: list[Start], watched: Watched) -> Trace:
         whole = Trace()
         for start in starts:
             if start.program is None:
                 whole.add(start.way[-1], Way(start.way[:-1]))
+                whole.gaps |= {start.way[-1]: _REINSTALLS} if start.installs_torch else {}
                 continue
-            part = trace(self.project, start.program)
+            part = trace(self.project, start.program, watched)
             for line, ways in part.reached.items():
                 for way in ways:
                     whole.add(line, way._replace(lines=(*start.way, *way.lines)))
+            whole.files |= part.files
             whole.gaps |= part.gaps
             whole.entered |= part.entered
             whole.is_dynamic |= part.is_dynamic
@@ -125,6 +130,8 @@ class Follower:
                     if k.isidentifier()
                 }
                 here = (*way, Line(path, rows[0])) if path and rows else way
+                if here and _INSTALLS.search(step.line) and "rocm" not in step.line.lower():
+                    yield Start(here, installs_torch=True)
                 yield from self._run(words, values, here, folders)
 
     def _run(

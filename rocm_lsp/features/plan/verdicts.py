@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from rocm_lsp.features.causes import FAILING_IMPORT, SAME_CAUSE
 from rocm_lsp.features.config.settings import Settings
+from rocm_lsp.features.file_analysis import FileAnalysis
 from rocm_lsp.features.plan.commands import Command
 from rocm_lsp.features.plan.following import Follower, Start
 from rocm_lsp.features.results import Finding
@@ -19,6 +20,7 @@ from rocm_lsp.semantics.domain.frames import catches
 from rocm_lsp.semantics.domain.launches import Parser, Program
 from rocm_lsp.semantics.project.compilations import compiled_by
 from rocm_lsp.semantics.project.tracing import Line, Trace, Way
+from rocm_lsp.syntax.formats import Format
 
 MOST_TRIALS = 10
 """Of other options, for one command."""
@@ -69,12 +71,16 @@ class Judge:
         starts = self.follower.starts(command.text, command.folder)
         if not starts:
             return Judgement(command, Outcome.UNKNOWN)
-        trace = self.follower.follow(starts)
+        trace = self.follower.follow(starts, self._in_file)
         hits, doubts = self._hits(trace)
-        found = Judgement(
-            command, _outcome(hits), hits, files={line.path for line in trace.reached}
-        )
+        found = Judgement(command, _outcome(hits), hits, files=trace.files)
         found.not_examined = {**trace.gaps, **dict(self._out_of_sight(trace, found)), **doubts}
+        if command.found_at:
+            own = FileAnalysis(
+                Format.SHELL, self._settings.root / "-", command.text, self._settings
+            )
+            for each in (each for each in own.findings if each.verdict in _COUNTED):
+                found.not_examined[command.found_at] = f"In the command itself: {each.message}"
         last = next((each for each in reversed(starts) if each.program), None)
         # The next command with this script and this blocker would only repeat the answer.
         question = last and last.program and (last.program.path, *(id(h.problem) for h in hits[:1]))
@@ -133,7 +139,7 @@ class Judge:
         known = [hit.problem for hit in found.hits]
         for label, program in [*islice(self._variants(last.program, words), MOST_TRIALS)]:
             changed = [Start(each.way, program) if each is last else each for each in starts]
-            hits, doubts = self._hits(self.follower.follow(changed))
+            hits, doubts = self._hits(self.follower.follow(changed, self._in_file))
             problems = [hit.problem for hit in hits]
             if not first and _outcome(hits) is Outcome.BLOCKED:
                 found.would_block[label] = hits[0].way[-1]

@@ -6,6 +6,7 @@ from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.kernel_texts import stored_in, token_for
 from rocm_lsp.semantics.domain.values import HOLE, Const, Value, just, sequence
+from rocm_lsp.semantics.models.option_files import opened
 from rocm_lsp.semantics.models.registry import first, positional, register
 from rocm_lsp.syntax.formats import NATIVE_FILES
 
@@ -39,9 +40,13 @@ def _glob_below(frame: Frame, call: Call) -> Value | None:
     return _listed(frame, f"{folder or HOLE}/{'**/' * (call.callee == '.rglob')}{pattern}")
 
 
-def _contents(_: Frame, call: Call) -> Value | None:
+def _contents(frame: Frame, call: Call) -> Value | None:
     path = _text(next(iter(positional(call)), None))
-    return just(Const(token_for(path), sample=True)) if path.endswith(NATIVE_FILES) else None
+    return (
+        just(Const(token_for(path), sample=True))
+        if path.endswith(NATIVE_FILES)
+        else opened(frame, path)
+    )
 
 
 def _same_text(_: Frame, call: Call) -> Value | None:
@@ -56,7 +61,7 @@ def _same_path(frame: Frame, call: Call) -> Value | None:
 
 register(_glob, "glob.glob", "glob.iglob")
 register(_glob_below, ".glob", ".rglob")
-register(_contents, "builtins.open", "io.open", ".open", ".read_text")
+register(_contents, "open", "io.open", ".open", ".read_text")
 register(_same_text, "textwrap.dedent", "string.Template", "jinja2.Template")
 register(_same_text, ".read", ".substitute", ".safe_substitute", ".render")
 register(_same_path, ".resolve", ".absolute", ".as_posix")

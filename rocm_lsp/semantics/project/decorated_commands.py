@@ -17,16 +17,27 @@ _LIBRARIES = ("click", "rich_click", "typer", "fire")
 _RUNNERS = ("run", "Fire")
 
 
+def uses_command_library(module: Module) -> bool:
+    return any(line.module in _LIBRARIES for line in module.project.imports(module.path))
+
+
 def commands_run_by(
     module: Module, launch: Launch, name: str, call: ast.Call | None
 ) -> Iterator[tuple[Function, Names]]:
     """For a call of this name: a command, a group, an application, or `typer.run(main)`."""
-    if not any(line.module in _LIBRARIES for line in module.project.imports(module.path)):
-        return
     words = launch.program.arguments
     if call and last_name(call.func) in _RUNNERS and name.startswith(("typer.", "fire.", "Fire")):
-        for block in module.binders(dotted_name(call.args[0]))[-1:] if call.args else ():
-            yield from _called(module, launch, block, words)
+        given = next(iter(call.args), None)
+        if isinstance(given, ast.Dict):
+            by_name = {
+                str(_literal(key)): each for key, each in zip(given.keys, given.values, strict=True)
+            }
+            given, words = by_name.get("".join(words[:1])), words[1:]
+        function = (
+            module.project.exported(module.path, dotted_name(given)).only() if given else None
+        )
+        if isinstance(function, Function):
+            yield from _called(function.module, launch, function.block, words)
         return
     own = [b for b in module.binders(name)[-1:] if _decorators(b, "command", "group")]
     members = {

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from rocm_lsp.semantics.domain.launches import (
     Undecided,
 )
 from rocm_lsp.semantics.domain.values import NONE, Function
-from rocm_lsp.semantics.project.decorated_commands import commands_run_by
+from rocm_lsp.semantics.project.decorated_commands import commands_run_by, uses_command_library
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.python.launched import evaluated
@@ -26,6 +27,7 @@ from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.nodes import dotted_name, walk
 
 _DYNAMIC = re.compile(r"pickle|Pickle|import_module|__import__|instantiate")
+Watched = Callable[[Path], Collection[int]]
 
 
 class Line(NamedTuple):
@@ -45,7 +47,8 @@ class Way(NamedTuple):
 @dataclass
 class Trace:
     reached: dict[Line, list[Way]] = field(default_factory=dict)
-    """In order."""
+    """Of the rows that are watched, in order."""
+    files: set[Path] = field(default_factory=set)
     gaps: dict[Line, str] = field(default_factory=dict)
     """What was not followed, and why."""
     unresolved: set[str] = field(default_factory=set)
@@ -61,16 +64,18 @@ class Trace:
             ways.append(way)
 
 
-def trace(project: Project, program: Program) -> Trace:
+def trace(project: Project, program: Program, watched: Watched) -> Trace:
     """The project is kept for such runs: see `Launch`."""
     project.launch = project.launch or Launch(project.memo, program)
     project.launch.start(program)
-    return _Tracer(project, project.launch).run(program)
+    return _Tracer(project, project.launch, watched).run(program)
 
 
 class _Tracer:
-    def __init__(self, project: Project, launch: Launch) -> None:
+    def __init__(self, project: Project, launch: Launch, watched: Watched) -> None:
+        self._watched = watched
         self._project, self._launch, self._trace = project, launch, Trace()
+        self._handed: Line | None = None
         self._seen: set[object] = set()
         self._later: list[tuple[Function, Evaluation, Way]] = []
 
@@ -90,6 +95,8 @@ class _Tracer:
                     )
                 else:
                     self._trace.gaps[Line(program.path, 0)] = "The script's function was not found."
+        if self._handed and not self._trace.entered:
+            self._trace.gaps[self._handed] = "A function is handed to code that was not followed."
         for function, evaluation, way in self._later:
             self._enter(function, evaluation, way)
         return self._trace
@@ -137,7 +144,9 @@ class _Tracer:
             return
         events = [each for each in evaluation.events if each.reach & amd]
         undecided = {each.node for each in events if isinstance(each, Undecided)}
-        commands = set[ast.AST]()
+        commands, rows = set[ast.AST](), self._watched(module.path)
+        takes_commands = uses_command_library(module)
+        self._trace.files.add(module.path)
 
         def line(node: ast.AST) -> Line:
             return Line(module.path, first + block.tree.range(node)[0][0])
@@ -153,10 +162,10 @@ class _Tracer:
 
         for event in events:
             match event:
-                case Executed(node=node):
-                    here, (start, end) = at(node), _own_rows(block, node)
-                    for row in range(first + start, first + end + 1):
-                        self._trace.add(Line(module.path, row), here)
+                case Executed(node=node) if rows:
+                    start, end = _own_rows(block, node)
+                    for row in filter(rows.__contains__, range(first + start, first + end + 1)):
+                        self._trace.add(Line(module.path, row), at(node))
                 case Undecided(is_lost=True) if all(
                     e.path != module.path for e in self._trace.gaps
                 ):
@@ -171,8 +180,10 @@ class _Tracer:
                 case Entered() if event.node not in commands:
                     self._enter(event.callee, event.evaluation, through(event))
                 case Call(node=ast.Call() as call) if not event.in_helper:
-                    inner = at(call)._replace(lines=(*way.lines, line(call)))
-                    if len(call.args) < 2 and self._commands(
+                    inner = way
+                    if takes_commands:
+                        inner = at(call)._replace(lines=(*way.lines, line(call)))
+                    if takes_commands and self._commands(
                         module, dotted_name(call.func), call, inner
                     ):
                         commands.add(call)
@@ -182,6 +193,8 @@ class _Tracer:
         for name, references in evaluation.references.items():
             if any(each.reach & amd and each.arguments is None for each in references):
                 self._trace.unresolved.add(name)
+                if not way.lines and isinstance(references[0].target, Function):
+                    self._handed = line(references[0].node)
 
 
 def _own_rows(block: Block, statement: ast.AST) -> tuple[int, int]:
