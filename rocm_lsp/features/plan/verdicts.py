@@ -4,6 +4,7 @@ from argparse import BooleanOptionalAction
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -71,7 +72,7 @@ class Judge:
         starts = self.follower.starts(command.text, command.folder)
         if not starts:
             return Judgement(command, Outcome.UNKNOWN)
-        trace = self.follower.follow(starts, self._in_file)
+        trace = self._trace(starts)
         hits, doubts = self._hits(trace)
         found = Judgement(command, _outcome(hits), hits, files=trace.files)
         found.not_examined = {**trace.gaps, **dict(self._out_of_sight(trace, found)), **doubts}
@@ -89,6 +90,34 @@ class Judge:
             if found.outcome is Outcome.BLOCKED or self._has_blockers(found.files):
                 self._try_options(starts, last, found)
         return found
+
+    def _trace(self, starts: list[Start]) -> Trace:
+        """Where the project's Python has no problem, it does not matter where a command gets to."""
+        programs = (each.program.path for each in starts if each.program)
+        if any(map(self._in_file, programs)) or self._is_python_at_fault:
+            return self.follower.follow(starts, self._in_file)
+        trace = self.follower.follow([each for each in starts if not each.program], self._in_file)
+        pending = [each.program.path for each in starts if each.program]
+        while pending:
+            trace.files.add(path := pending.pop())
+            pending += self._imported_by(path) - trace.files - {*pending}
+        return trace
+
+    @cached_property
+    def _is_python_at_fault(self) -> bool:
+        files = self.follower.project.index.files()
+        own = [
+            path
+            for path in files
+            if path.suffix == ".py" and path.is_relative_to(self._settings.root)
+        ]
+        self._workspace.spread(self._settings, len(own))
+        return any(map(self._in_file, own))
+
+    def _imported_by(self, path: Path) -> set[Path]:
+        project = self.follower.project
+        lines = project.imports(path) if path.suffix == ".py" else ()
+        return {found for line in lines if (found := project.find(path, line.module, line.level))}
 
     def _hits(self, trace: Trace) -> tuple[list[Hit], dict[Line, str]]:
         hits, doubts = dict[int, Hit](), dict[Line, str]()
@@ -123,10 +152,7 @@ class Judge:
 
     def _has_blockers(self, files: set[Path]) -> bool:
         """Also in what they may import, which an option may bring in."""
-        project = self.follower.project
-        lines = ((p, line) for p in files if p.suffix == ".py" for line in project.imports(p))
-        imported = {project.find(path, line.module, line.level) for path, line in lines}
-        tables = map(self._in_file, filter(None, files | imported))
+        tables = map(self._in_file, files.union(*map(self._imported_by, files)))
         problems = (each for table in tables for alike in table.values() for each in alike)
         return any(each.finding.verdict is Verdict.BREAKS for each in problems)
 

@@ -26,7 +26,7 @@ MOST_CALLS = 3_000
 MOST_OF_ONE = 12
 """Further calls of a function are followed with nothing known of their arguments."""
 DEEPEST = 40
-_LARGEST_ARGUMENT = 2_000
+_LARGEST_ARGUMENT = 600
 
 
 def note(frame: Frame, event: Event) -> None:
@@ -121,6 +121,10 @@ def variable(frame: Frame, launch: Launch, key: Value, default: Value) -> Value:
     if (text := dict(launch.program.variables).get(name)) is not None:
         return text_value(text)
     project = frame.module.project
-    sets_it = re.compile(rf"""["']{name}["']\]\s*=[^=]|(?:setdefault|putenv)\(\s*["']{name}["']""")
-    files = project.mentions.files(name, frame.module.path)[:20]
-    return UNKNOWN if any(sets_it.search(project.text(path)) for path in files) else default
+
+    def is_set_in_code() -> bool:
+        sets_it = rf"""["']{name}["']\]\s*=[^=]|(?:setdefault|putenv)\(\s*["']{name}["']"""
+        files = project.mentions.files(name, project.root)
+        return any(re.search(sets_it, project.text(path)) for path in files)
+
+    return UNKNOWN if project.memo.get(("sets", name), is_set_in_code, False) else default
