@@ -18,6 +18,7 @@ _CHECKS = (
     *(names.check_names, gates.check_gates, memory.check_shared_memory),
     *(lanes.check_masks, lanes.check_ballots, lanes.check_shuffles),
     *(precision.check_functions, precision.check_operands, precision.check_operators),
+    precision.check_loads,
     *(rewriting.check_launches, rewriting.check_standard_calls),
     *(compiler.check_assembly, compiler.check_kernel_arguments, compiler.check_constants),
     *(compiler.check_launch_bounds, compiler.check_textures, compiler.check_narrowing),

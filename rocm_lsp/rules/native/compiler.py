@@ -78,6 +78,9 @@ def check_launch_bounds(unit: Unit) -> Iterator[Fault]:
     for use in unit.uses(["__launch_bounds__"]):
         if use.bracketed.count(",") == 2:
             yield fault(REJECTED, fact("three-launch-bounds"), use.spot)
+    for use in unit.uses(["__cluster_dims__"]):
+        gpus = [gpu for gpu in unit.gpus if not gpu.clusters]
+        yield fault(REJECTED, fact(use.name), use.spot, gpus=gpus)
 
 
 def check_textures(unit: Unit) -> Iterator[Fault]:

@@ -25,6 +25,7 @@ _LONG_SPELLINGS = {
     "__float2bfloat16_rn": "__float2bfloat16",
 }
 _GROUPS = "cooperative_groups"
+_ONLY_OF_GROUPS = ("labeled_partition", "this_cluster", "memcpy_async")
 _NEEDS_IT = "This needs it."
 _BRINGS_BF16 = re.compile(r"hip_(?:bf16|fp[468])\.h|^hipcub/|^rocprim/|^rocwmma/|^ck")
 _NOT_NEEDED = "device_launch_parameters.h"
@@ -163,8 +164,10 @@ def _of_namespaces(unit: Unit) -> Iterator[tuple[Use, Fault]]:
         if is_namespace and not use.qualifier and name not in names.renames:
             lead = f"`{name}` is not renamed."
             yield use, fault(UNDECLARED, fact("unmapped-cub"), use.spot, lead, once="cub")
-    for use in unit.uses({_GROUPS, *unit.aliases(_GROUPS)}):
-        member = use.member
+    members = [use.member for use in unit.uses({_GROUPS, *unit.aliases(_GROUPS)})]
+    bare = unit.uses(_ONLY_OF_GROUPS) if members else ()
+    members += (use for use in bare if not (use.qualifier or unit.declares(use.name)))
+    for member in members:
         if member and member.name not in names.of_groups and not unit.extends(_GROUPS):
             entry, lead = fact("missing-group-function"), f"`{member.name}` is not declared."
             yield member, fault(UNDECLARED, entry, member.spot, lead, once=member.name)
@@ -176,7 +179,7 @@ def _bfloat16(unit: Unit, is_in_doubt: bool) -> Iterator[Fault]:
     if is_in_doubt or any(
         e in names.headers_with_bf16
         or _BRINGS_BF16.search(e)
-        or e.startswith(("cub/", "thrust/", "cutlass/", "cuda_fp8"))
+        or e.startswith(("cub/", "cutlass/", "cuda_fp8"))
         for e in included
     ):
         return

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rocm_lsp.rules.native.codes import HALF_PRECISION
+from rocm_lsp.rules.native.codes import HALF_PRECISION, UNDECLARED
 from rocm_lsp.rules.native.editing import below, fix_of
 from rocm_lsp.rules.native.faults import Fault, fact, fault
 from rocm_lsp.semantics.native.predefined import HALF_SWITCHES
@@ -46,6 +46,15 @@ def check_operands(unit: Unit) -> Iterator[Fault]:
             yield fault(HALF_PRECISION, fact("narrow-operand"), call.use.spot, lead, once=name)
 
 
+def check_loads(unit: Unit) -> Iterator[Fault]:
+    entry = fact("__ldcg")
+    for call in unit.calls([entry.name, *entry.also]):
+        kind = call.arguments[0].type() if call.arguments else ""
+        may_be_half = kind.startswith("f16") if kind else unit.holding(_HALVES)
+        if not (may_be_half or unit.functions(call.use.name)):
+            yield fault(UNDECLARED, entry, call.use.spot, once=call.use.name)
+
+
 def check_operators(unit: Unit) -> Iterator[Fault]:
     removed = {**dict(unit.recipe.removals), **unit.read.removed}
     for switch, finder in zip(HALF_SWITCHES, (_operators, _conversions), strict=True):
@@ -83,3 +92,7 @@ def _conversions(unit: Unit) -> Iterator[Spot]:
             initial = variable.initial
             if initial and {variable.type(), initial.type()} == {"f16", "f32"}:
                 yield initial.spot
+
+        for each in body.expressions("assignment_expression") if body.is_instantiated else ():
+            if {part.type() for part in each.parts} == {"f16", "f32"}:
+                yield each.spot

@@ -8,6 +8,7 @@ from rocm_lsp.text.edits import Span
 
 _LAUNCH = re.compile(r"(<\s*<\s*<)(?!<)([^;]{1,600}?)(>\s*>\s*>)(?=\s*\()")
 _MEMBER = re.compile(r"(?:\.|->)\s*\w+\s*(?:<[^;]*>)?\s*\Z|\]\s*\Z")
+_POINTED_TO = re.compile(r"\(\s*\*\s*\w+\s*\)\s*\Z")
 _REACH = 120
 
 
@@ -24,6 +25,7 @@ def launches(code: str) -> list[Launch]:
     for each in _LAUNCH.finditer(code):
         before = code[max(each.start() - _REACH, 0) : each.start()]
         if not before.rstrip().endswith("operator"):
-            is_of_member = _MEMBER.search(re.split(r"[;{})]", before)[-1]) is not None
+            last = re.split(r"[;{})]", before)[-1]
+            is_of_member = bool(_MEMBER.search(last) or _POINTED_TO.search(before))
             found.append(Launch(Span(*each.span(1)), each[2], Span(*each.span(3)), is_of_member))
     return found
