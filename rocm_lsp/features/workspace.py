@@ -150,7 +150,12 @@ class Workspace:
 
     def _project(self, settings: Settings) -> Project:
         worlds = worlds_for(
-            settings.gpus, settings.platforms, settings.min_torch, settings.pins, settings.gpu_names
+            settings.gpus,
+            settings.platforms,
+            settings.min_torch,
+            settings.pins,
+            settings.gpu_names,
+            settings.facts,
         )
         key = (settings.root, worlds, settings.interpreter, frozenset(self.folders))
         room = MOST_MODULES + _MORE_FOR_EACH_FILE * len(self._buffers)

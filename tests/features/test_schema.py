@@ -19,6 +19,9 @@ SCHEMA = json.loads((Path(__file__).parents[2] / "docs" / "rocm-lsp.schema.json"
         ({"ignore": ["E501"]}, False),
         ({"ignore": "ROC101"}, False),
         ({"per-file-ignores": {"a.py": ["ROC1010"]}}, False),
+        ({"fail-on": ["breaks"], "facts": {"module": {}}}, True),
+        ({"fail-on": ["advice"]}, False),
+        ({"facts": {"tool": {}}}, False),
         ({"gpus": []}, False),
         ({"platforms": ["macos"]}, False),
         ({"min-torch": 2.4}, False),
@@ -32,3 +35,21 @@ def test_the_schema_agrees_with_the_validation(table, is_valid):
     Draft7Validator.check_schema(SCHEMA)
     assert Draft7Validator(SCHEMA).is_valid(table) == is_valid
     assert (not Options.parse(table, "test").problems) == is_valid
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"text": "See [this](command:run)."},
+        {"text": "A\x1b[2J."},
+        {"verdict": "works"},
+        {"rule": 1},
+    ],
+)
+def test_a_teams_fact_is_refused_unless_it_is_plain_data(change):
+    def problems(entry):
+        return Options.parse({"facts": {"module": {"turbo": entry}}}, "test").problems
+
+    entry = {"verdict": "breaks", "text": "It is for CUDA.", "instead": "Use `other`."}
+    assert not problems(entry)
+    assert problems(entry | change)

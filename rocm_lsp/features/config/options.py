@@ -13,6 +13,7 @@ from rocm_lsp.features.files.patterns import compile_patterns
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Gpu, Release, Verdict
 from rocm_lsp.knowledge.gpu_names import find_gpu, sibling_name
+from rocm_lsp.knowledge.team_facts import read_facts
 
 Schema = dict[str, object]
 
@@ -213,6 +214,15 @@ KEYS = {
         _verdicts,
         lambda: _list_of({"enum": list(_FAILING)}),
         "The verdicts that make `check` exit with 1.",
+    ),
+    "facts": Key(
+        read_facts,
+        lambda: {
+            "type": "object",
+            "properties": {"module": {"type": "object"}, "api": {"type": "object"}},
+            "additionalProperties": False,
+        },
+        "The team's own packages that are for NVIDIA, and its functions that test for a vendor.",
     ),
     "gpus": Key(
         _gpus,

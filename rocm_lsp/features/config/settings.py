@@ -8,6 +8,7 @@ from rocm_lsp.features.files.patterns import compile_patterns
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Gpu, Release, Verdict, release_name
 from rocm_lsp.knowledge.releases import NO_PINS, Pins
+from rocm_lsp.knowledge.team_facts import NO_FACTS, TeamFacts
 from rocm_lsp.rules.model import Rule
 from rocm_lsp.semantics.domain.worlds import RELEASES
 
@@ -26,6 +27,7 @@ class Settings:
     min_torch: Release = (2, 4)
     pins: Pins = NO_PINS
     """From the project's own requirements."""
+    facts: TeamFacts = NO_FACTS
     select: tuple[str, ...] = (ALL,)
     ignore: tuple[str, ...] = ()
     per_file_ignores: tuple[tuple[str, tuple[str, ...]], ...] = ()

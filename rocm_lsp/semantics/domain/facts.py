@@ -45,8 +45,10 @@ def api(name: str) -> Entry | None:
 
 
 @cache
-def module_entry(name: str) -> Entry | None:
-    return catalogue().enclosing(Kind.MODULE, name)
+def module_entry(name: str, worlds: Worlds | None = None) -> Entry | None:
+    """With worlds, the team's own entries count too."""
+    own = worlds.facts.module(name) if worlds and worlds.facts.entries else None
+    return own or catalogue().enclosing(Kind.MODULE, name)
 
 
 def is_absent(entry: Entry | None) -> bool:
@@ -133,6 +135,17 @@ def known_value(frame: Frame, node: ast.AST, name: str) -> Value | None:
         ])  # fmt: skip
         return Value(value.alternatives, frame.origin(name, Axis.NONE, node))
     return None
+
+
+def teams_answer(frame: Frame, node: ast.AST, name: str) -> Value | None:
+    """What a function gives that the settings declare to be a test of the vendor."""
+    entry, worlds = frame.worlds.facts.function(name), frame.worlds
+    if not (entry and entry.value):
+        return None
+    answers = ((worlds.amd, entry.value.amd), (worlds.nvidia, entry.value.nvidia))
+    known = [(mask, Const(text == "True")) for mask, text in answers]
+    others = (~(worlds.amd | worlds.nvidia), _UNRESOLVED)
+    return Value((*known, others), frame.origin(name, Axis.VENDOR, node))
 
 
 def presence(frame: Frame, node: ast.AST, entry: Entry, absent: object) -> Value:

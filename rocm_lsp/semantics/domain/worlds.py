@@ -8,6 +8,7 @@ from operator import or_
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Gpu, Release
 from rocm_lsp.knowledge.releases import NO_PINS, Pins
+from rocm_lsp.knowledge.team_facts import NO_FACTS, TeamFacts
 
 Mask = int
 
@@ -47,10 +48,11 @@ class Worlds:
         floor: Release,
         pins: Pins = NO_PINS,
         products: tuple[str, ...] = (),
+        facts: TeamFacts = NO_FACTS,
     ) -> None:
         """`products` are the user's own names for the GPUs."""
         self.gpus, self.platforms, self.floor = gpus, platforms, floor
-        self.pins, self.products = pins, products
+        self.pins, self.products, self.facts = pins, products, facts
         self.are_chosen = not stand_for_all(gpus)
         """Whether the project names its GPUs, so that what one of them lacks is its concern."""
         self.releases = (floor, *(release for release in RELEASES if release > floor))

@@ -23,7 +23,7 @@ def jobs_reading(project: Project, path: Path) -> list[Job]:
         return found
     # A header that nothing includes is never compiled, unless its sources are yet to be written.
     is_alone = path.suffix == ".cuh" and not _readers(project)
-    is_new = path.suffix == ".cu" and path not in project.native_files.all()
+    is_new = path.suffix.lower() == ".cu" and path not in project.native_files.all()
     recipe = _unlisted(project, path) if is_alone or is_new else None
     return [Job((Piece(path),), recipe)] if recipe else []
 

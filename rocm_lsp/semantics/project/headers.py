@@ -14,10 +14,10 @@ class Header(NamedTuple):
     sets_globals: bool = False
 
 
-def read_header(text: str) -> Header:
+def read_header(text: str, teams_words: tuple[str, ...]) -> Header:
     sets_globals = "global " in text and _GLOBAL.search(text) is not None
     # A licence at the top often names NVIDIA.
-    has_word = has_notable_word(_LICENCE.sub("", text, 1))
+    has_word = has_notable_word(_LICENCE.sub("", text, 1)) or any(e in text for e in teams_words)
     return Header(has_word, sets_globals)
 
 

@@ -103,9 +103,9 @@ def _packages_around(project: Project, path: Path) -> Iterator[Path]:
 def _own(project: Project, path: Path) -> Load:
     def compute() -> Load:
         load, lines = _LOADS, project.imports(path)
-        if any(_is_lacking(module_entry(name)) for name in _outside_names(lines)) or (
-            _MAY_RAISE.search(project.text(path))
-        ):
+        if any(
+            _is_lacking(module_entry(name, project.worlds)) for name in _outside_names(lines)
+        ) or (_MAY_RAISE.search(project.text(path))):
             loads = [each for _, each in _statements(project.imported(path))]
         else:
             loads = [_of_lines(project, path, (line for line in lines if line.is_plain))]
@@ -149,7 +149,9 @@ def _of_statement(module: Module, block: Block) -> Load:
     project, worlds = module.project, module.project.worlds
     lines = block.imports
     load = _of_lines(project, module.path, (line for line in lines if line.is_plain))
-    is_lacking = any(_is_lacking(module_entry(name)) for name in _outside_names(lines))
+    is_lacking = any(
+        _is_lacking(module_entry(name, project.worlds)) for name in _outside_names(lines)
+    )
     is_check = (
         module.path.stem != "__main__"
         and _CALL.match(block.code)

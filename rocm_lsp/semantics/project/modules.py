@@ -171,7 +171,8 @@ class Module:
     def has_gpu_word(self, block: Block) -> bool:
         if block not in self._has_gpu_word:
             found = has_notable_word(block.text) and has_notable_word(block.uncommented)
-            self._has_gpu_word[block] = found
+            teams_words = self.project.worlds.facts.words
+            self._has_gpu_word[block] = found or any(map(block.mentions, teams_words))
         return self._has_gpu_word[block]
 
     def containing(self, word: str) -> list[Block]:

@@ -116,7 +116,10 @@ class Project:
         return path in self._modules and bool(self._modules[path].edited)
 
     def header(self, path: Path) -> Header:
-        return self.memo.get((path, "header"), lambda: read_header(self.text(path)), Header())
+        def compute() -> Header:
+            return read_header(self.text(path), self.worlds.facts.words)
+
+        return self.memo.get((path, "header"), compute, Header())
 
     def imports(self, path: Path) -> tuple[ImportLine, ...]:
         def compute() -> tuple[ImportLine, ...]:

@@ -163,6 +163,9 @@ def invoke(frame: Frame, event: Call, callee: Value, is_written: bool = True) ->
         this.caught = frame.caught()
         if is_written:
             frame.emit(this)
+        if frame.worlds.facts.entries:
+            if answer := facts.teams_answer(frame, node, _full_name(atom)):
+                return answer
         if isinstance(atom, (Ref, Unknown)) and (tensor := tensors.result(this)):
             return tensor
         if isinstance(atom, Ref):
@@ -181,6 +184,14 @@ def invoke(frame: Frame, event: Call, callee: Value, is_written: bool = True) ->
     if len(callee.alternatives) > 1 and (axes(callee.guards) or frame.evaluation.depth == THOROUGH):
         frame.chosen = node
     return access.each(frame, callee, call_one)
+
+
+def _full_name(callee: Atom) -> str:
+    if not isinstance(callee, Function):
+        return callee.name if isinstance(callee, Ref) else ""
+    path, owner = callee.module.path.with_suffix(""), callee.block.owner
+    parts = [*path.parts, *([owner.name] if owner else []), callee.block.name]
+    return ".".join(part for part in parts if part != "__init__")
 
 
 def doubt_of(arguments: list[Argument]) -> Axes:

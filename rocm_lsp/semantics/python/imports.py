@@ -102,7 +102,7 @@ def _outside(
     frame: Frame, statement: ast.Import | ast.ImportFrom, alias: ast.AST, name: str
 ) -> None:
     entry, catchers = facts.api(name), frame.evaluation.catchers
-    frame.emit(Import(alias, statement, name, entry or facts.module_entry(name)))
+    frame.emit(Import(alias, statement, name, entry or facts.module_entry(name, frame.worlds)))
     _load(frame, statement, name)
     while name and not entry:
         entry = facts.api(name := name.rpartition(".")[0])
@@ -117,7 +117,7 @@ def _outside(
 
 
 def _load(frame: Frame, node: ast.AST, name: str) -> None:
-    entry = facts.module_entry(name)
+    entry = facts.module_entry(name, frame.worlds)
     if entry and facts.is_absent(entry):
         frame.origin(entry.name, Axis.VENDOR, node, assumed=entry.verdict is not Verdict.BREAKS)
         frame.fail(node, "ModuleNotFoundError", frame.worlds.amd, entry)
@@ -150,7 +150,7 @@ def is_loaded(frame: Frame, node: ast.AST, name: Value) -> Value:
 
 
 def _presence(frame: Frame, node: ast.AST, module: str, absent: object) -> Value:
-    entry = facts.module_entry(module)
+    entry = facts.module_entry(module, frame.worlds)
     if entry and facts.is_absent(entry):
         return facts.presence(frame, node, entry, absent)
     return assume(frame, node, module, absent) if _is_other_vendors(module) else UNKNOWN
@@ -174,7 +174,7 @@ def import_module(frame: Frame, call: Call) -> Value:
     name = names[0][1]
     if call.callee != IMPORT_OR_SKIP:
         _load(frame, call.node, name)
-    elif facts.is_absent(facts.module_entry(name)):
+    elif facts.is_absent(facts.module_entry(name, frame.worlds)):
         frame.reach &= ~frame.worlds.amd
     return just(Ref(name.partition(".")[0] if call.callee == "__import__" else name))
 
