@@ -83,6 +83,12 @@ with open(sys.argv[1]) as stream:
 if options["engine"]["trt"]:
     build()
 """
+JOB = """\
+case "$1" in trt) make-it ;; esac
+shift
+if [ -n "$TRT" ]; then make-it; fi
+srun python app.py "$@"
+"""
 FILES = {
     "engine.py": ENGINE,
     "app.py": ARGPARSE,
@@ -94,6 +100,7 @@ FILES = {
     "off.yaml": "engine:\n  trt: false\n",
     "settings.sh": "export KIND=trt\n",
     "run.sh": 'KIND="${KIND:-plain}"\npython app.py --kind "$KIND" "$@"\n',
+    "scripts/job.slurm": JOB,
     "sourced.sh": "source settings.sh\nbash run.sh\n",
     "handled.py": "from engine import build\ntry:\n    build()\nexcept ImportError:\n    pass\n",
     "pyproject.toml": '[project]\nname = "a"\n[project.scripts]\nmake-it = "engine:build"\n',
@@ -121,6 +128,10 @@ def test_arguments_and_variables_decide_each_verdict(project, plan):
         "accelerate launch --num_processes=1 app.py --gather": "clear",
         "bash run.sh": "clear",
         "bash run.sh --kind trt": "blocked",
+        "sbatch scripts/job.slurm a": "clear",
+        "sbatch scripts/job.slurm a --kind trt": "blocked",
+        "sbatch scripts/job.slurm trt": "blocked",
+        "TRT=1 sbatch scripts/job.slurm a": "blocked",
         "./sourced.sh": "blocked",
         "python clicked.py make-engine": "blocked",
         "python clicked.py make-engine --no-fast": "clear",

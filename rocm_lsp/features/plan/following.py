@@ -112,7 +112,7 @@ class Follower:
             self.text(found) if (found := self._file(name, folders)) else None
         )
         given = [Excerpt.standing_for(each, NOWHERE) for each in arguments]
-        known = {name: Text.of(value) for name, value in variables.items()}
+        known = {name: Text.of(value) for name, value in {"VALUE": HOLE, **variables}.items()}
         runner.shell.variables = with_arguments(known, given)
         with suppress(Fault):
             runner.script(Excerpt.at(text), Place())

@@ -56,7 +56,7 @@ class Trace:
 
     entered: set[str] = field(default_factory=set)
     is_dynamic: bool = False
-    """Whether it unpickles or imports by a computed name, and so may call anything."""
+    """Whether it unpickles, or finds code by a computed name, and so may call anything."""
 
     def add(self, line: Line, way: Way) -> None:
         ways = self.reached.setdefault(line, [])
@@ -148,12 +148,24 @@ class _Tracer:
         takes_commands = uses_command_library(module)
         self._trace.files.add(module.path)
 
+        # One that may return leaves all that follows in doubt. One that raises is taken not to.
+        leaving = [
+            each.node
+            for each in events
+            if isinstance(each, Undecided) and isinstance(each.node, ast.If)
+            if isinstance(each.node.body[-1], ast.Return)
+            and _is_open(each.node, each.node, undecided)
+        ]
+
         def line(node: ast.AST) -> Line:
             return Line(module.path, first + block.tree.range(node)[0][0])
 
         def at(node: ast.AST) -> Way:
             around = (up for up in block.tree.ancestors(node) if _is_open(up, node, undecided))
-            return way._replace(doubt=way.doubt or next(map(line, around), None))
+            before = (
+                each for each in leaving if block.tree.range(each)[1] <= block.tree.range(node)[0]
+            )
+            return way._replace(doubt=way.doubt or next(map(line, (*around, *before)), None))
 
         def through(event: Entered | Loaded) -> Way:
             return Way(
@@ -189,7 +201,12 @@ class _Tracer:
                         commands.add(call)
                     elif event.target is None:
                         self._trace.unresolved.add(event.callee.rpartition(".")[2])
-                        self._trace.is_dynamic |= _DYNAMIC.search(event.callee) is not None
+                        self._trace.is_dynamic |= bool(_DYNAMIC.search(event.callee))
+        if "](" in block.code:
+            entered = {each.node for each in events if isinstance(each, Entered)}
+            self._trace.is_dynamic |= any(
+                map(_is_looked_up, set(walk(*block.tree.statements)) - entered)
+            )
         for name, references in evaluation.references.items():
             if any(each.reach & amd and each.arguments is None for each in references):
                 self._trace.unresolved.add(name)
@@ -213,3 +230,7 @@ def _is_open(outer: ast.AST, inner: ast.AST, undecided: set[ast.AST]) -> bool:
     parts = [*walk(outer.test)]
     is_count = any(isinstance(each, ast.Constant) and type(each.value) is int for each in parts)
     return inner not in parts and not is_count
+
+
+def _is_looked_up(node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and isinstance(node.func, ast.Subscript)

@@ -84,7 +84,11 @@ def name(
     ):
         frame.let_out(node, value)
     # What a block stores in its own `self`, the class's other methods know already.
-    if text in frame.mutated and not is_owner and (frame.is_helper or text != "self"):
+    if (
+        text in frame.mutated
+        and not is_owner
+        and (frame.is_helper or text != "self" or frame.evaluation.launch)
+    ):
         value = objects.with_attributes(frame, text, value)
     return _loaded(frame, node, text, value, call)
 

@@ -59,7 +59,7 @@ def matches(subject: Text, pattern: Text) -> Status:
         return Status(subject.known == pattern.text, probe=subject.probe)
     if subject.switch_of and (is_on := _SWITCH_STATES.get(pattern.text.lower())) is not None:
         return Status(is_on == (subject.switch_of is Vendor.AMD))
-    for side in (pattern, subject):
+    for side in () if subject.is_given and subject.known is not None else (pattern, subject):
         if side.known and not subject.by_any_gpu and vendor_of(side.known):
             if side is pattern or pattern.known is None:
                 return finds(side.known)

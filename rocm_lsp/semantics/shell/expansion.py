@@ -35,6 +35,7 @@ class Expander:
         """Replaced and never changed, so that the arms of a branch can share it."""
         self.is_closed = False
         """Whether all that the caller gives is known, so that any other variable is unset."""
+        self.is_testing = False
         self.read: set[str] = set()
         """The variables that have been expanded."""
 
@@ -83,7 +84,8 @@ class Expander:
     def parameter(self, parameter: Parameter) -> Text:
         self.read.add(parameter.name)
         value = self.variables.get(parameter.name)
-        if self.is_closed and value is None and (parameter.default or parameter.name in ARGUMENTS):
+        is_optional = parameter.default or parameter.name in ARGUMENTS or self.is_testing
+        if self.is_closed and value is None and is_optional:
             value = Text.of("")
         if parameter.default and (value is None or value.known == ""):
             fallback = self.value(parameter.default)
@@ -94,7 +96,9 @@ class Expander:
         if parameter.altered:
             value = Text.made_from([value], UNKNOWN_TEXT.choices)
         vendor = vendor_of(parameter.name)
-        if self.is_closed or not vendor or value.probe or value.by_any_gpu:
+        if self.is_closed:
+            return replace(value, is_given=True)
+        if not vendor or value.probe or value.by_any_gpu:
             return value
         is_plain = vendor in _ONE_VENDOR and not _NEGATIVE_OR_CARD.search(parameter.name)
         return replace(value, by_vendor=True, switch_of=vendor if is_plain else Vendor.NONE)

@@ -31,6 +31,8 @@ class Text:
     """It is a function's argument, for which the caller answers."""
     probe: "Run | None" = None
     """The missing NVIDIA tool whose output or status this is."""
+    is_given: bool = False
+    """It is of one known run, so what it names is not guessed at."""
 
     @classmethod
     def of(cls, text: str, span: Span = NOWHERE) -> "Text":
@@ -47,6 +49,7 @@ class Text:
             next((each.switch_of for each in sources if each.switch_of), Vendor.NONE),
             any(each.is_passed for each in sources),
             next((each.probe for each in sources if each.probe), None),
+            any(each.is_given for each in sources),
         )
 
     @classmethod

@@ -328,7 +328,9 @@ class Runner:
         around = replace(place, tested=False, leads=False, fatal=False, final=False, shown=shown)
         # Only a bare assignment passes on the status of what it substitutes.
         self._place, self._substituted = place if is_bare else around, Status(True)
+        self.shell.is_testing = program in _TESTS
         values = [self.shell.value(word, split=program not in _TESTS) for word in simple.words]
+        self.shell.is_testing = False
         if program not in PRINTERS or simple.output or place.piped:
             self._words.update(each.text for value in values for each in value.choices)
         outer, is_prefix = self.shell.variables, not (is_bare or simple.declares)
@@ -431,12 +433,20 @@ class Runner:
             for argument in arguments:
                 self.shell.assign(argument, Text.of("") if name == "unset" else UNKNOWN_TEXT)
         elif name == "shift":
-            self.shell.variables = with_arguments(self.shell.variables, [])
+            self._shift(arguments, run.place)
         elif name == "false":
             status = Status(False)
         elif name not in ("true", ":"):
             return None
         return status, Text.of("")
+
+    def _shift(self, arguments: list[str], place: Place) -> None:
+        rest, count = self.shell.variables.get("@"), "".join(arguments) or "1"
+        words = fields([rest], 0) if rest and self.shell.is_closed else []
+        if self.shell.is_closed and words and (place.conditional or not count.isdigit()):
+            words = [Excerpt.standing_for(HOLE, NOWHERE)] * 10
+        kept = words[int(count) if count.isdigit() else 1 :]
+        self.shell.variables = with_arguments(self.shell.variables, kept)
 
     def _leave(self, run: Run, values: list[Text]) -> Status:
         last = self.shell.variables.get("?", UNKNOWN_TEXT)
