@@ -24,7 +24,7 @@ from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.python.launched import evaluated
 from rocm_lsp.syntax.blocks import Block, BlockKind
-from rocm_lsp.syntax.nodes import dotted_name, walk
+from rocm_lsp.syntax.nodes import dotted_name, names_in, walk
 
 _DYNAMIC = re.compile(r"pickle|Pickle|import_module|__import__|instantiate")
 Watched = Callable[[Path], Collection[int]]
@@ -111,6 +111,7 @@ class _Tracer:
         self._seen.add((path, way.caught, not way.doubt))
         if with_packages and (package := self._project.package_of(path)):
             self._load(package, way)
+        self._trace.files.add(path)
         module = self._project.imported(path)
         for block in module.statements():
             if (
@@ -144,6 +145,7 @@ class _Tracer:
             return
         events = [each for each in evaluation.events if each.reach & amd]
         undecided = {each.node for each in events if isinstance(each, Undecided)}
+        undecided = {each for each in undecided if not _picks_items(block, each)}
         commands, rows = set[ast.AST](), self._watched(module.path)
         takes_commands = uses_command_library(module)
         self._trace.files.add(module.path)
@@ -234,3 +236,10 @@ def _is_open(outer: ast.AST, inner: ast.AST, undecided: set[ast.AST]) -> bool:
 
 def _is_looked_up(node: ast.AST) -> bool:
     return isinstance(node, ast.Call) and isinstance(node.func, ast.Subscript)
+
+
+def _picks_items(block: Block, test: ast.AST) -> bool:
+    """Of a loop's items, some are taken to pass."""
+    loops = (each for each in block.tree.ancestors(test) if isinstance(each, ast.For))
+    named = names_in(test.test) if isinstance(test, ast.If) else set()
+    return any(named & names_in(loop.target) for loop in loops)

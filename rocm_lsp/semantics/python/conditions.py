@@ -107,6 +107,11 @@ def judge(frame: Frame, value: Value, literal: bool = False) -> Decision:
     unassigned = ~(true | false | either)
     if axis := axes(origins):
         mixed = (true & false) | ((true | false) & either) | unassigned
+        # Where NVIDIA has just the same answers, it is no vendor that leaves the test open.
+        amd, nvidia = frame.worlds.amd & frame.reach, frame.worlds.nvidia & frame.reach
+        parts = (true, false, either, unassigned)
+        if amd and nvidia and all(part & (amd | nvidia) in (0, amd | nvidia) for part in parts):
+            axis &= ~Axis.VENDOR
         if mixed := mixed & undecidable(frame.worlds, axis) & frame.reach:
             lost |= mixed
             frame.doubt |= axis
