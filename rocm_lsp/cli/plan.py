@@ -78,13 +78,14 @@ def _own_gpus(folder: Path) -> list[str]:
 class _Planner:
     def __init__(self, settings: Settings, folder: Path, commands: list[str]) -> None:
         self._settings, self._commands = settings, [Command(text, folder) for text in commands]
+        self._folder = folder
         self._workspace = TimedWorkspace()
         self._workspace.folders = {settings.root}
         self._judge = Judge(self._workspace, settings)
 
     def plan(self) -> Plan:
         settings, judged = self._settings, list[Judgement]()
-        commands = self._commands or commands_of(self._judge.follower)
+        commands = self._commands or commands_of(self._judge.follower, self._folder)
         chosen = self._commands = self._commands or commands[:MOST_COMMANDS]
         with closing(Progress(len(chosen))) as progress:
             for command in chosen:

@@ -30,12 +30,13 @@ class Command(NamedTuple):
     found_at: Line | None = None
 
 
-def commands_of(follower: Follower) -> list[Command]:
-    """Those that lead to the project's Python, the README's first."""
+def commands_of(follower: Follower, folder: Path) -> list[Command]:
+    """Those that lead to the project's Python, and are written in the folder."""
     found: dict[str, Command] = {}
     programs = set[object]()
     for command in _candidates(follower):
-        if command.text not in found:
+        is_inside = command.found_at and command.found_at.path.is_relative_to(folder)
+        if is_inside and command.text not in found:
             starts = follower.starts(command.text, command.folder)
             own = tuple(
                 e.program for e in starts if e.program and e.program.path.name not in _NOT_RUNS

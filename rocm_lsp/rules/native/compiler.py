@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from rocm_lsp.rules.native.codes import PTX, REJECTED
 from rocm_lsp.rules.native.editing import fix_of
 from rocm_lsp.rules.native.faults import Fault, fact, fault
+from rocm_lsp.semantics.native.bodies import Body
 from rocm_lsp.semantics.native.expressions import Expression, size_of
-from rocm_lsp.semantics.native.unit import Body, Unit
+from rocm_lsp.semantics.native.unit import Unit
 from rocm_lsp.text.edits import Edit
 
 _INSTRUCTION = re.compile(

@@ -1,6 +1,7 @@
 """The edits that the fixes of C++ are made of. Each gives None where it cannot be sure."""
 
 import re
+from functools import lru_cache
 
 from rocm_lsp.rules.model import Fix
 from rocm_lsp.semantics.domain.builds import Place, Source
@@ -9,6 +10,7 @@ from rocm_lsp.syntax.native.scanning import scan
 from rocm_lsp.text.edits import Edit
 from rocm_lsp.text.lines import LineIndex
 
+_lines_of = lru_cache(16)(LineIndex)
 _PREAMBLE = re.compile(r"\s*(?:#\s*pragma\s+once\b\s*)?")
 
 
@@ -38,7 +40,7 @@ def above(unit: Unit, place: Place, *lines: str) -> Edit | None:
 
 def below(unit: Unit, place: Place, *lines: str) -> Edit | None:
     source = unit.source_at(place)
-    index = LineIndex(source.text)
+    index = _lines_of(source.text)
     end = index.line_span(index.position(place.span.end - source.start)[0]).end
     # A comment may go on past the line's end.
     if not source.has_lines or scan(source.text).code[end : end + 2].strip(" ")[:1] not in "\n":
@@ -49,7 +51,7 @@ def below(unit: Unit, place: Place, *lines: str) -> Edit | None:
 
 
 def _lines_at(source: Source, offset: int, lines: tuple[str, ...]) -> Edit | None:
-    index = LineIndex(source.text)
+    index = _lines_of(source.text)
     row, column = index.position(offset)
     if not source.has_lines or index.line(row)[:column].strip() or (source.start and not row):
         return None

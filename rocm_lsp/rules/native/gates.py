@@ -8,10 +8,11 @@ from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.native.codes import NVIDIA_MACRO
 from rocm_lsp.rules.native.faults import Fault, fact, fault
 from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
+from rocm_lsp.semantics.native.bodies import Body
 from rocm_lsp.semantics.native.predefined import ONLY_NVIDIA_DEFINES
 from rocm_lsp.semantics.native.preprocessor import Conditional
 from rocm_lsp.semantics.native.streams import Spot
-from rocm_lsp.semantics.native.unit import Body, Unit
+from rocm_lsp.semantics.native.unit import Unit
 from rocm_lsp.syntax.native.arms import aborts, defined_in, is_only_assembly, stores
 
 _MAY_BE_HIPS = re.compile(r"__|atomic|make_|operator|[a-z\d]+$")
@@ -68,9 +69,7 @@ def _in_function(unit: Unit, gate: Conditional) -> _Outcome:
     body = unit.body_at(gate.stream, gate.extent.start)
     taken, dropped = gate.stream.code[slice(*gate.extent)], gate.code(unit.nvidias_arm(gate))
     if body is None:
-        inside = (
-            b for b in unit.bodies if b.stream is gate.stream and b.start in range(*gate.extent)
-        )
+        inside = unit.bodies_in(gate.stream, gate.extent)
         stubs = [b for b in inside if b.definition.is_kernel and b.definition.head and b.is_emitted]
         is_stubbed = any(_does_nothing(each) or aborts(each.definition.text) for each in stubs)
         return (Verdict.DIFFERS, "a stand-in for a kernel is chosen", []) if is_stubbed else None

@@ -9,8 +9,9 @@ from rocm_lsp.rules.model import Fix
 from rocm_lsp.rules.native.codes import LANE_MASK, WARP_SIZE
 from rocm_lsp.rules.native.editing import at_top, fix_of, wrapping
 from rocm_lsp.rules.native.faults import Fault, fact, fault
+from rocm_lsp.semantics.native.bodies import Body, Call
 from rocm_lsp.semantics.native.expressions import Expression, size_of
-from rocm_lsp.semantics.native.unit import Body, Call, Unit
+from rocm_lsp.semantics.native.unit import Unit
 
 THE_WAVES_SIZE = frozenset(["warpSize", "C10_WARP_SIZE", "__builtin_amdgcn_wavefrontsize"])
 _OF_THE_THREAD = THE_WAVES_SIZE | {"threadIdx"}

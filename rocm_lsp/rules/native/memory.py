@@ -5,9 +5,10 @@ from math import prod
 
 from rocm_lsp.rules.native.codes import SHARED_MEMORY
 from rocm_lsp.rules.native.faults import Fault, fact, fault
+from rocm_lsp.semantics.native.bodies import Body
 from rocm_lsp.semantics.native.expressions import Expression, Variable, size_of
 from rocm_lsp.semantics.native.streams import Spot
-from rocm_lsp.semantics.native.unit import Body, Unit
+from rocm_lsp.semantics.native.unit import Unit
 
 _ASKS_THE_DEVICE = ("sharedMemPerBlock", "cudaDevAttrMaxSharedMemoryPerBlock")
 

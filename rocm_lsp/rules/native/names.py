@@ -15,8 +15,9 @@ from rocm_lsp.rules.native.editing import above, at_top, below, fix_of, replacin
 from rocm_lsp.rules.native.faults import Fault, fact, fault
 from rocm_lsp.semantics.domain.builds import Route
 from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
+from rocm_lsp.semantics.native.bodies import Use
 from rocm_lsp.semantics.native.streams import Include, Spot, Visit
-from rocm_lsp.semantics.native.unit import Unit, Use
+from rocm_lsp.semantics.native.unit import Unit
 from rocm_lsp.text.edits import Edit
 
 _LONG_SPELLINGS = {

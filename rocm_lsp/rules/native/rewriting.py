@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from rocm_lsp.rules.native.codes import MISSED_BY_HIPIFY
 from rocm_lsp.rules.native.editing import fix_of, wrapping
 from rocm_lsp.rules.native.faults import Fault, fact, fault
-from rocm_lsp.semantics.native.unit import Call, Unit
+from rocm_lsp.semantics.native.bodies import Call
+from rocm_lsp.semantics.native.unit import Unit
 from rocm_lsp.syntax.native.launches import Launch, launches
 from rocm_lsp.text.edits import Edit
 
@@ -24,14 +25,14 @@ def check_launches(unit: Unit) -> Iterator[Fault]:
             ]
             # hipify reads the arms that are never compiled too, and loses its way there as well.
             is_endless = [edit.text for edit in spaced] == [">>>"]
-            if not (is_endless or unit.is_compiled(opening)):
+            if not (spaced or _is_misread(launch)) or not (is_endless or unit.is_compiled(opening)):
                 continue
             if spaced:
                 texts = (visit.source.text[slice(*e)] for e in (launch.opening, launch.closing))
                 is_plain = all(re.fullmatch(r"[<> \t]+", text) for text in texts)
                 fix = fix_of("Remove the spaces", *spaced) if is_plain else None
                 yield fault(MISSED_BY_HIPIFY, fact("launch-spacing"), opening, fix=fix)
-            elif _is_misread(launch):
+            else:
                 yield fault(MISSED_BY_HIPIFY, fact("misread-launch"), opening)
 
 

@@ -14,7 +14,7 @@ from rocm_lsp.syntax.native.declarations import Declaration
 from rocm_lsp.syntax.native.scanning import words_in
 
 if TYPE_CHECKING:
-    from rocm_lsp.semantics.native.unit import Body
+    from rocm_lsp.semantics.native.bodies import Body
 
 _DEEPEST = 20
 _SPELLINGS = {
