@@ -170,6 +170,14 @@ def test_what_could_hide_a_blocker_is_listed(project, plan):
     assert [each["place"] for each in found["not_examined"]] == ["app.py:3", "third_party/x"]
 
 
+def test_what_cannot_be_read_or_found_is_listed(project, plan):
+    project(
+        {"app.py": "import table\n", "table.py": b"\0", "run.sh": "python app.py\npython gone.py"}
+    )
+    gaps = plan("bash run.sh")[1]["not_examined"]
+    assert [each["place"] for each in gaps] == ["run.sh:2", "table.py:1"]
+
+
 def test_a_kernel_blocks_the_command_that_compiles_it(project, plan):
     app = "from torch.utils.cpp_extension import load\nload('op', ['op.cu'])\n"
     project({"app.py": app, "op.cu": "\n__global__ void stop() { __trap(); }\n"})

@@ -8,7 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from rocm_lsp.features.files.project_files import read_text, read_toml
+from rocm_lsp.features.files import sources
+from rocm_lsp.features.files.contents import Contents
+from rocm_lsp.features.files.project_files import read_toml
+from rocm_lsp.features.files.sources import SourceError
 from rocm_lsp.semantics.domain.launches import Program
 from rocm_lsp.semantics.domain.values import HOLE
 from rocm_lsp.semantics.project.project import Project
@@ -45,7 +48,8 @@ class Start:
 
     way: tuple[Line, ...]
     program: Program | None = None
-    installs_torch: bool = False
+    gap: str = ""
+    """Why the line could hide a blocker."""
 
 
 class Follower:
@@ -70,10 +74,12 @@ class Follower:
         return found
 
     def text(self, path: Path) -> str | None:
-        with suppress(OSError, ValueError, RuntimeError, Fault):
+        with suppress(OSError, ValueError, RuntimeError, SourceError, Fault):
             if path.is_file() and path.resolve().is_relative_to(self.root.resolve()):
-                check_size(text := read_text(path))
-                return text
+                contents = Contents(path, sources.read(path))
+                if contents.format not in (Format.PYTHON, Format.NATIVE):
+                    check_size(contents.text)
+                return contents.text
         return None
 
     def starts(self, command: str, folder: Path) -> list[Start]:
@@ -84,7 +90,7 @@ class Follower:
         for start in starts:
             if start.program is None:
                 whole.add(start.way[-1], Way(start.way[:-1]))
-                whole.gaps |= {start.way[-1]: _REINSTALLS} if start.installs_torch else {}
+                whole.gaps |= {start.way[-1]: start.gap} if start.gap else {}
                 continue
             part = trace(self.project, start.program, watched)
             for line, ways in part.reached.items():
@@ -131,7 +137,7 @@ class Follower:
                 }
                 here = (*way, Line(path, rows[0])) if path and rows else way
                 if here and _INSTALLS.search(step.line) and "rocm" not in step.line.lower():
-                    yield Start(here, installs_torch=True)
+                    yield Start(here, gap=_REINSTALLS)
                 yield from self._run(words, values, here, folders)
 
     def _run(
@@ -141,7 +147,10 @@ class Follower:
         # `$PYTHON train.py` has an unknown first word.
         if _PYTHON.fullmatch(name) or name in _LAUNCHERS or name == HOLE:
             program = self._python(words, variables, folders)
-            yield from [Start(way, program)] * bool(program)
+            if program:
+                yield Start(way, program)
+            elif way and any(word.endswith((".py", HOLE)) for word in words[1:3]):
+                yield Start(way, gap="The script that this runs was not found.")
         elif name in self.console_scripts:
             module, function, _ = self.console_scripts[name]
             if path := self._module(module, folders):

@@ -65,6 +65,7 @@ class Judge:
     def __init__(self, workspace: Workspace, settings: Settings) -> None:
         self._workspace, self._settings = workspace, settings
         self.follower = Follower(workspace.for_launches(settings))
+        self._unread: set[Path] = set()
         self._asked: set[object] = set()
         self._problems: dict[Path, dict[int, list[Problem]]] = {}
 
@@ -76,6 +77,8 @@ class Judge:
         hits, doubts = self._hits(trace)
         found = Judgement(command, _outcome(hits), hits, files=trace.files)
         found.not_examined = {**trace.gaps, **dict(self._out_of_sight(trace, found)), **doubts}
+        unread = self._unread & found.files
+        found.not_examined |= {Line(path, 0): "This file cannot be read." for path in unread}
         if command.found_at:
             own = FileAnalysis(
                 Format.SHELL, self._settings.root / "-", command.text, self._settings
@@ -200,7 +203,9 @@ class Judge:
         return self._problems[path]
 
     def _find(self, path: Path) -> Iterator[tuple[int, Problem]]:
-        text = self.follower.text(path) or ""
+        if (text := self.follower.text(path)) is None:
+            self._unread.add(path)
+            return
         analysis = self._workspace.analyse(path, text, self._settings)
         if isinstance(analysis, Analysis) and "load" in text:
             for row, files in compiled_by(analysis.project, path).items():
