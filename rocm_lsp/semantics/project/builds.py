@@ -12,7 +12,6 @@ from rocm_lsp.semantics.domain.builds import Options, Place, Recipe, Route
 from rocm_lsp.semantics.domain.events import Call, Event, Literal, Test
 from rocm_lsp.semantics.domain.kernel_texts import stored_in
 from rocm_lsp.semantics.domain.values import HOLE, Const, Map, Seq, Site, Unknown, Value, just
-from rocm_lsp.semantics.domain.vendors import vendor_of
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.project.kernel_literals import kernel_literals
 from rocm_lsp.semantics.project.reach import reaching
@@ -27,6 +26,9 @@ _Parameter = tuple[int | None, str]
 _EXTENSION = "torch.utils.cpp_extension."
 _WORDS = ("cpp_extension", "RawKernel", "RawModule", "_compile_kernel", "cu")
 _MAY_BUILD = re.compile(r"Extension\b|extension\(|load|Raw[KM]|_compile_kernel|\.cu\b")
+_NAMES_BUILDER = re.compile(r"cpp_extension|Raw[KM]|_compile_kernel")
+_KNOWS_VENDORS = re.compile(r"(?i)rocm|(?<![a-z])hip(?![a-z])")
+_SOURCE = re.compile(r"""["']([\w./-]+\w\.cu)["']""")
 _VENDOR_TESTS = ("torch.version.", f"{_EXTENSION}ROCM_HOME", f"{_EXTENSION}IS_HIP")
 _MOST_TEXTS = 32
 
@@ -105,7 +107,11 @@ def builds_of(project: Project) -> Builds:
 def _in_file(project: Project, path: Path) -> Builds:
     def compute() -> Builds:
         found, text = Builds(), project.text(path)
-        if not re.search(r"""cpp_extension|Raw[KM]|_compile_kernel|\.cu["']""", text):
+        names = _SOURCE.findall(text)
+        if not _NAMES_BUILDER.search(text) and not (names and _may_choose(project, path)):
+            found.named = {
+                e for name in names for e in project.native_files.matching(name, path.parent)
+            }
             return found
         module = project.imported(path)
         imported = (each for line in project.imports(path) for each in line.names)
@@ -127,6 +133,19 @@ def _in_file(project: Project, path: Path) -> Builds:
         return found
 
     return project.memo.get((path, "builds"), compute, Builds())
+
+
+def _may_choose(project: Project, path: Path) -> bool:
+    """Whether it may choose sources by the vendor, or hand them to a helper that builds."""
+    if _KNOWS_VENDORS.search(project.text(path)):
+        return True
+    lines = project.imports(path)
+    sources = [(line, project.find(path, line.module, line.level)) for line in lines]
+    inner = (
+        project.submodule(path, line, at, name) for line, at in sources for name, _ in line.names
+    )
+    imported = filter(None, (*(at for _, at in sources), *inner))
+    return any(_NAMES_BUILDER.search(project.text(each)) for each in imported)
 
 
 def _builder(event: Event) -> _Builder | None:
@@ -178,13 +197,9 @@ class _Reading:
             is_meant = any(name.startswith(_VENDOR_TESTS) for name in facts)
             return 0 if is_meant else event.reach & worlds.nvidia
         # A search for the users of each function that names a source would cost too much.
-        is_call, inside = (
-            isinstance(event, Call),
-            module.path.parts[len(module.project.root.parts) :],
-        )
-        if not (is_call or any(vendor_of(part).is_foreign for part in inside)):
+        if not isinstance(event, Call):
             return event.reach & worlds.amd
-        return event.reach & worlds.amd & reaching(module, block, is_call and bool(event.function))
+        return event.reach & worlds.amd & reaching(module, block, event.function is not None)
 
     def _is_lost(self) -> bool:
         """Whether a test on the way could not be followed for ROCm."""
