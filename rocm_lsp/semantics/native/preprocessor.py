@@ -36,7 +36,7 @@ from rocm_lsp.text.edits import Span
 
 MOST_INCLUDES = 2_000
 DEEPEST_INCLUDE = 64
-HEADER = re.compile(r'"([^"]+)"|<([^>]+)>')
+HEADER = re.compile(r'"([^"\n]+)"|<([^>\n]+)>')
 _DEFINED = re.compile(r"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
 _HAS_INCLUDE = re.compile(r"\b__has_include\s*\(([^)]*)\)")
 _OPENING = re.compile(r"\s*\(")

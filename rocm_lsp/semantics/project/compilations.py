@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,12 +11,12 @@ from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.semantics.native.preprocessor import HEADER
 from rocm_lsp.semantics.project.builds import Job, Piece, builds_of
 from rocm_lsp.semantics.project.kernel_literals import kernel_literals
-from rocm_lsp.syntax.native.scanning import revealed, scan
 from rocm_lsp.syntax.readers.cmake import read_cmake
-from rocm_lsp.syntax.readers.faults import MOST_CHARACTERS
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project.project import Project
+
+_INCLUDE = re.compile(rf"include[ \t]*(?:{HEADER.pattern})")
 
 
 def jobs_reading(project: Project, path: Path) -> list[Job]:
@@ -111,8 +112,7 @@ def _files_of(project: Project, job: Job) -> set[Path]:
 def _includes(project: Project, piece: Piece) -> list[tuple[str, bool]]:
     def compute() -> list[tuple[str, bool]]:
         texts = (source.text for source in sources_of(project, Job((piece,), Recipe())))
-        lines = (d for t in texts if len(t) <= MOST_CHARACTERS for d in scan(t).directives)
-        named = (HEADER.match(revealed(each.body)) for each in lines if each.name == "include")
-        return [(each[1] or each[2], bool(each[1])) for each in named if each]
+        named = (each for text in texts for each in _INCLUDE.finditer(text))
+        return [(each[1] or each[2], bool(each[1])) for each in named]
 
     return project.memo.get((piece, "includes"), compute, [])

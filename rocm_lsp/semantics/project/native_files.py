@@ -35,8 +35,8 @@ class NativeFiles:
     def matching(self, pattern: str, folder: Path) -> list[Path]:
         """Where a path starts is seldom known, so the match that is nearest the folder wins."""
         names, _, by_name = self._names()
-        if alike := by_name.get(pattern.rpartition("/")[2]):
-            names = [*map(Path.as_posix, alike)]
+        if re.fullmatch(r"[\w.-]+", name := pattern.rpartition("/")[2]):
+            names = [*map(Path.as_posix, by_name.get(name, ()))]
         return self._nearest(pattern, folder, names)
 
     def folders(self, pattern: str, folder: Path) -> list[Path]:
