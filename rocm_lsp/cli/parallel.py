@@ -15,7 +15,7 @@ from rocm_lsp.cli.checker import Checker, trees_in
 from rocm_lsp.cli.interruption import leave, leaving_on_signals
 from rocm_lsp.cli.progress import Progress
 from rocm_lsp.cli.reports import FileReport, Mode
-from rocm_lsp.features.deep_stack import start_with_deep_stack
+from rocm_lsp.features.deep_stack import COLLECT_RARELY, start_with_deep_stack
 from rocm_lsp.features.discovery import Target
 from rocm_lsp.features.workspace import MOST_IDLE_PROJECTS
 
@@ -23,8 +23,6 @@ FILES_PER_PROCESS = 64
 """With fewer, a process spends more on reading the shared imports than it saves."""
 _BATCHES_PER_PROCESS = 4
 _LARGEST_BATCH = 128
-_COLLECT_AFTER = 1_500_000
-"""New objects. Nobody waits on a pause here, and most runs end before the first collection."""
 
 _START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 """A fork shares the loaded parser, and what has been worked out for the whole tree."""
@@ -49,7 +47,7 @@ def check_all(targets: list[Target], mode: Mode) -> list[FileReport]:
         else:
             if _START_METHOD == "fork":
                 prepare = partial(_checker(mode).prepare, rest)
-                start_with_deep_stack(prepare, collect_after=_COLLECT_AFTER).result()
+                start_with_deep_stack(prepare, collect_after=COLLECT_RARELY).result()
             # Neighbours import the same modules, so a batch is a run of them.
             parts = max(processes * _BATCHES_PER_PROCESS, len(rest) // _LARGEST_BATCH)
             batches = [*sorted(trees, key=len, reverse=True), *_split(rest, parts)]
@@ -118,7 +116,7 @@ def _check_batch(
             yield checker.check_file(target)
             advance()
 
-    return start_with_deep_stack(lambda: list(check()), collect_after=_COLLECT_AFTER).result()
+    return start_with_deep_stack(lambda: list(check()), collect_after=COLLECT_RARELY).result()
 
 
 def _split(targets: list[Target], parts: int) -> list[_Batch]:

@@ -19,7 +19,7 @@ from rocm_lsp.cli.terminal import Palette, complain
 from rocm_lsp.features.config.configuration import configure
 from rocm_lsp.features.config.options import Options
 from rocm_lsp.features.config.settings import Settings
-from rocm_lsp.features.deep_stack import start_with_deep_stack
+from rocm_lsp.features.deep_stack import COLLECT_RARELY, start_with_deep_stack
 from rocm_lsp.features.discovery import absolute
 from rocm_lsp.features.doctor.machine import inspect_machine
 from rocm_lsp.features.files import sources
@@ -34,7 +34,6 @@ from rocm_lsp.semantics.project.tracing import Line
 from rocm_lsp.text.lines import LineIndex
 from rocm_lsp.text.secrets import without_secrets
 
-_COLLECT_AFTER = 1_500_000
 _SECRET = re.compile(
     r"(\w*(?:key|token|secret|password)=|--[\w-]*(?:key|token|secret|password) +(?!-))"
     r"""(?:"[^"]*"|'[^']*'|\S+)""",
@@ -56,10 +55,10 @@ def run_plan(arguments: Namespace) -> Status:
     if problems:
         return Status.ERROR
     planner = _Planner(settings, folder, arguments.commands or [])
-    plan = start_with_deep_stack(planner.plan, collect_after=_COLLECT_AFTER).result()
+    plan = start_with_deep_stack(planner.plan, collect_after=COLLECT_RARELY).result()
     plan.target += " (the GPU of this machine)" * bool(own)
     if arguments.output_format == "html" and len(settings.gpu_names) > 1:
-        plan.by_gpu = start_with_deep_stack(planner.by_gpu, collect_after=_COLLECT_AFTER).result()
+        plan.by_gpu = start_with_deep_stack(planner.by_gpu, collect_after=COLLECT_RARELY).result()
     form = import_module(f"rocm_lsp.cli.plans.{arguments.output_format}")
     sys.stdout.writelines(f"{line}\n" for line in form.render(plan, Palette.of(sys.stdout)))
     is_clear = all(row.verdict == Outcome.CLEAR for row in plan.rows)

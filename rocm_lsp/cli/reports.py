@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from rocm_lsp.knowledge.entries import Entry, Verdict
+from rocm_lsp.knowledge.entries import FAILING, Entry, Verdict
 from rocm_lsp.text.secrets import without_secrets
 
 
@@ -94,7 +94,7 @@ class Diagnostic:
 
     @property
     def fails(self) -> bool:
-        return self.verdict.is_problem or self.verdict is Verdict.UNCHECKED
+        return self.verdict in FAILING
 
 
 class Survey(NamedTuple):

@@ -222,13 +222,8 @@ def _unchecked(module: Module, block: Block, refusal: Unparsed) -> Finding:
 
 def _related(site: Site, note: str) -> Related:
     site.module.depend_on_rows()
-    lines = site.module.document.lines
-    start, end = site.module.document.span(site.block, site.node)
-    row, column = lines.position(start)
-    line = lines.line(row)
-    return Related(
-        site.module.path, row, line, Span(column, min(column + end - start, len(line))), note
-    )
+    document = site.module.document
+    return Related.at(site.module.path, document.lines, document.span(site.block, site.node), note)
 
 
 def _is_main(block: Block) -> bool:

@@ -6,7 +6,6 @@ from pathlib import Path
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.results import Finding, Related
 from rocm_lsp.rules.registry import RULES
-from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex
 
 FAILING_IMPORT = "ROC101"
@@ -41,7 +40,7 @@ def as_one(alike: list[Finding], lines: LineIndex, path: Path) -> Finding:
     first, *rest = alike
     others = {lines.position(each.span.start)[0]: each for each in rest}
     others.pop(lines.position(first.span.start)[0], None)
-    related = (_place(each, lines, path, SAME_CAUSE) for each in others.values())
+    related = (Related.at(path, lines, each.span, SAME_CAUSE) for each in others.values())
     return replace(first, related=(*first.related, *related)) if others else first
 
 
@@ -54,11 +53,4 @@ def waiting(code: str, message: str) -> str:
 
 
 def _as_related(finding: Finding, lines: LineIndex, path: Path) -> Related:
-    return _place(finding, lines, path, waiting(finding.rule.code, finding.message))
-
-
-def _place(finding: Finding, lines: LineIndex, path: Path, note: str) -> Related:
-    row, column = lines.position(finding.span.start)
-    line = lines.line(row)
-    end = min(column + finding.span.end - finding.span.start, len(line))
-    return Related(path, row, line, Span(column, end), note)
+    return Related.at(path, lines, finding.span, waiting(finding.rule.code, finding.message))

@@ -93,10 +93,7 @@ class FileAnalysis:
         ]
 
     def _related(self, span: Span, message: str) -> Related:
-        row, column = self.lines.position(span.start)
-        line = self.text[slice(*self.lines.line_span(row))]
-        end = min(column + span.end - span.start, len(line))
-        return Related(self.path, row, line, Span(column, end), message)
+        return Related.at(self.path, self.lines, span, message)
 
     def _read(self, name: str) -> str | None:
         """Only from within the project. A command may run in the root, or beside its file."""

@@ -88,10 +88,8 @@ def _as_one(project: Project, alike: list[Fault], lines: dict[Path, LineIndex]) 
     for place, note in [(first.place, ""), *sorted(notes.items())]:
         if place.path not in lines:
             lines[place.path] = LineIndex(project.text(place.path))
-        row, column = lines[place.path].position(place.span.start)
-        line = lines[place.path].line(row)
-        columns = Span(column, min(column + place.span.end - place.span.start, len(line)))
-        rows.setdefault((place.path, row), Related(place.path, row, line, columns, note))
+        related = Related.at(place.path, lines[place.path], place.span, note)
+        rows.setdefault((place.path, related.row), related)
     fixes = [fault.fix for fault in alike if fault.fix]
     edits = tuple(dict.fromkeys(edit for fix in fixes for edit in fix.edits))
     fix = [Fix(fixes[0].title, edits, fixes[0].unsafe)] if len(fixes) == len(alike) else []

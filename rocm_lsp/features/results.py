@@ -7,6 +7,7 @@ from pathlib import Path
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.model import Fix, Rule
 from rocm_lsp.text.edits import Span
+from rocm_lsp.text.lines import LineIndex
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,14 @@ class Related:
     """The text of that row, for converting the columns."""
     columns: Span
     message: str
+
+    @classmethod
+    def at(cls, path: Path, lines: LineIndex, span: Span, message: str) -> "Related":
+        """As much of the span as lies on its first row."""
+        row, column = lines.position(span.start)
+        line = lines.line(row)
+        end = min(column + span.end - span.start, len(line))
+        return cls(path, row, line, Span(column, end), message)
 
 
 @dataclass(frozen=True)

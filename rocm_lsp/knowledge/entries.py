@@ -26,6 +26,10 @@ class Verdict(str, Enum):
         return self in (Verdict.BREAKS, Verdict.DIFFERS, Verdict.DEPRECATED)
 
 
+FAILING = (*(each for each in Verdict if each.is_problem), Verdict.UNCHECKED)
+"""Those that can fail a check."""
+
+
 class Kind(str, Enum):
     """What an entry's name is. Each kind is a top-level TOML table."""
 

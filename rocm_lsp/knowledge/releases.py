@@ -71,3 +71,8 @@ def near(specifier: str) -> Iterator[Version]:
         with suppress(InvalidVersion):
             yield (version := Version(each.version.removesuffix(".*")))
             yield Version(f"{version.major}.{version.minor}.{version.micro + 1}")
+
+
+def public_clauses(specifier: SpecifierSet) -> str:
+    """Less a local version such as `+cu128`."""
+    return ",".join(sorted(str(each).partition("+")[0] for each in specifier))

@@ -12,7 +12,7 @@ from packaging.version import Version
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
-from rocm_lsp.knowledge.releases import near
+from rocm_lsp.knowledge.releases import near, public_clauses
 from rocm_lsp.semantics.domain.values import HOLE
 from rocm_lsp.semantics.domain.vendors import vendor_of
 
@@ -105,7 +105,7 @@ def _is_in_range(requirement: Requirement, entry: Entry) -> bool:
     """An installer takes the newest release that is allowed, or keeps the oldest."""
     if not entry.versions or requirement.url:
         return not entry.versions
-    specifier = SpecifierSet(",".join(str(e).partition("+")[0] for e in requirement.specifier))
+    specifier = SpecifierSet(public_clauses(requirement.specifier))
     bounds = (each for part in (str(specifier), *entry.versions) for each in near(part))
     allowed = sorted(specifier.filter([*bounds, Version("9999")]))
     ends = (*allowed[:1], *allowed[-1:])

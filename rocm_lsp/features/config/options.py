@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 from rocm_lsp.features.config.settings import ALL, PLATFORMS, Settings
 from rocm_lsp.features.files.patterns import compile_patterns
 from rocm_lsp.knowledge.catalogue import catalogue
-from rocm_lsp.knowledge.entries import Gpu, Release, Verdict
+from rocm_lsp.knowledge.entries import FAILING, Gpu, Release, Verdict
 from rocm_lsp.knowledge.gpu_names import find_gpu, sibling_name
 from rocm_lsp.knowledge.team_facts import read_facts
 
 Schema = dict[str, object]
 
-_FAILING = ("breaks", "differs", "deprecated", "unchecked")
+_FAILING = tuple(each.value for each in FAILING)
 _RELEASE = r"(\d+)\.(\d+)(\.\d+)?"
 
 

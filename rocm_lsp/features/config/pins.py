@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 
 from rocm_lsp.features.config.torch_demands import demands_with_includes
 from rocm_lsp.features.config.torch_floor import declaring_files
-from rocm_lsp.knowledge.releases import PINNED, Pins
+from rocm_lsp.knowledge.releases import PINNED, Pins, public_clauses
 
 
 def pins_of(folders: Iterable[Path]) -> Pins:
@@ -28,6 +28,5 @@ def _pins(requirements: tuple[str, ...]) -> list[tuple[str, str]]:
         if text.strip().lower().startswith(PINNED) and text.count("(") < 50:
             with suppress(ValueError):
                 requirement = Requirement(text.strip())
-                public = sorted(str(each).partition("+")[0] for each in requirement.specifier)
-                found.append((requirement.name.lower(), ",".join(public)))
+                found.append((requirement.name.lower(), public_clauses(requirement.specifier)))
     return [each for each in found if each[0] in PINNED]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rocm_lsp.features.files.patterns import compile_patterns
 from rocm_lsp.knowledge.catalogue import catalogue
-from rocm_lsp.knowledge.entries import Gpu, Release, Verdict, release_name
+from rocm_lsp.knowledge.entries import FAILING, Gpu, Release, Verdict, release_name
 from rocm_lsp.knowledge.releases import NO_PINS, Pins
 from rocm_lsp.knowledge.team_facts import NO_FACTS, TeamFacts
 from rocm_lsp.rules.model import Rule
@@ -32,9 +32,7 @@ class Settings:
     ignore: tuple[str, ...] = ()
     per_file_ignores: tuple[tuple[str, tuple[str, ...]], ...] = ()
     exclude: tuple[str, ...] = ()
-    fail_on: tuple[Verdict, ...] = (
-        *(Verdict.BREAKS, Verdict.DIFFERS, Verdict.DEPRECATED, Verdict.UNCHECKED),
-    )
+    fail_on: tuple[Verdict, ...] = FAILING
     inlay_hints: bool = True
     dim_branches: bool = True
     interpreter: Path | None = None

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from rocm_lsp.features.files import sources
@@ -55,6 +55,7 @@ class Start:
 class Follower:
     def __init__(self, project: Project) -> None:
         self.project, self.root = project, project.root
+        self.text = cache(self._read)
 
     @cached_property
     def console_scripts(self) -> dict[str, tuple[str, str, Line]]:
@@ -73,7 +74,7 @@ class Follower:
                     found[each[1]] = each[2], each[3], Line(path, text.count("\n", 0, each.start()))
         return found
 
-    def text(self, path: Path) -> str | None:
+    def _read(self, path: Path) -> str | None:
         with suppress(OSError, ValueError, RuntimeError, SourceError, Fault):
             if path.is_file() and path.resolve().is_relative_to(self.root.resolve()):
                 contents = Contents(path, sources.read(path))

@@ -12,6 +12,8 @@ from rocm_lsp.features.plan.dependencies import OF_TORCH, Dependency
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import release_name
 from rocm_lsp.knowledge.installing import Route, installing
+from rocm_lsp.knowledge.releases import public_clauses
+from rocm_lsp.rules.project.releases import without_kernels
 from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.text.secrets import without_secrets
 
@@ -81,26 +83,19 @@ def _from_amd(settings: Settings, wanted: dict[str, Requirement], compiles: bool
 
 
 def _from_pytorch(settings: Settings, wanted: dict[str, Requirement]) -> list[str]:
-    releases = [each for each in catalogue().releases if each.indexes]
-    for index, each in reversed([*enumerate(releases)]):
-        built_for = {gpu for earlier in releases[: index + 1] for gpu in earlier.new_gpus}
-        has_kernels = each.has_every_gpu or all(gpu.name in built_for for gpu in settings.gpus)
+    for each in reversed([each for each in catalogue().releases if each.indexes]):
+        has_kernels = not without_kernels(each, settings.gpus)
         fits = settings.pins.admits_torch(each.release) and (has_kernels or not settings.gpu_names)
         if fits and "windows" not in settings.platforms:
-            own = _public(wanted["torch"]) if "torch" in wanted else []
-            torch = "torch" + ",".join([f"=={release_name(each.release)}.*", *own])
+            own = public_clauses(wanted["torch"].specifier) if "torch" in wanted else ""
+            torch = f"torch=={release_name(each.release)}.*,{own}".removesuffix(",")
             url = f"{installing().pytorch_index}/rocm{each.indexes[-1]}"
             return [_pip("--index-url", url, torch, *sorted(wanted.keys() - {"torch"}))]
     return []
 
 
-def _public(requirement: Requirement) -> list[str]:
-    """Its clauses, less a local version such as `+cu128`."""
-    return sorted(str(each).partition("+")[0] for each in requirement.specifier)
-
-
 def _allows(requirement: Requirement | None, version: str) -> bool:
-    clauses = ",".join(_public(requirement)) if requirement else ""
+    clauses = public_clauses(requirement.specifier) if requirement else ""
     return Requirement(f"name{clauses}").specifier.contains(Version(version))
 
 

@@ -5,17 +5,13 @@ from collections.abc import Iterator
 from rocm_lsp.rules.native.codes import HALF_PRECISION, UNDECLARED
 from rocm_lsp.rules.native.editing import below, fix_of
 from rocm_lsp.rules.native.faults import Fault, fact, fault
+from rocm_lsp.semantics.native.expressions import SPELLINGS
 from rocm_lsp.semantics.native.predefined import HALF_SWITCHES
 from rocm_lsp.semantics.native.streams import Spot
 from rocm_lsp.semantics.native.unit import Unit
 
-_HALVES = ("half", "__half", "half2", "__half2")
-_SPELLINGS = {
-    "f16": {"half", "__half"},
-    "f16x2": {"half2", "__half2"},
-    "bf16": {"__nv_bfloat16", "nv_bfloat16", "__hip_bfloat16"},
-    "bf16x2": {"__nv_bfloat162", "nv_bfloat162", "__hip_bfloat162"},
-}
+_HALVES = (*SPELLINGS["f16"], *SPELLINGS["f16x2"])
+_SPELLINGS = {kind: set(SPELLINGS[kind]) for kind in ("f16", "f16x2", "bf16", "bf16x2")}
 _REFUSED = {
     "__ldg": ("at::Half*", "bf16*"),
     **dict.fromkeys(("__shfl", "__shfl_up", "__shfl_down", "__shfl_xor"), ("at::Half",)),

@@ -8,7 +8,7 @@ from packaging.specifiers import SpecifierSet
 from rocm_lsp.knowledge import releases
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Gpu, Release, TorchRelease
-from rocm_lsp.knowledge.releases import near, torch_release
+from rocm_lsp.knowledge.releases import near, public_clauses, torch_release
 from rocm_lsp.rules.shared.installs import Request
 
 PYTORCH_INDEX = "https://download.pytorch.org/whl/rocm"
@@ -31,8 +31,8 @@ def allows(request: Request, release: Release) -> bool:
 
 def public_specifier(request: Request) -> SpecifierSet:
     """Without local versions. An unknown version rules nothing out."""
-    parts = () if request.is_vague else request.requirement.specifier
-    return SpecifierSet(",".join(str(each).partition("+")[0] for each in parts), prereleases=True)
+    clauses = "" if request.is_vague else public_clauses(request.requirement.specifier)
+    return SpecifierSet(clauses, prereleases=True)
 
 
 def rocm_version(text: str) -> tuple[int, ...]:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from rocm_lsp.semantics.native.bodies import Body
 
 _DEEPEST = 20
-_SPELLINGS = {
+SPELLINGS = {
     "i8": ("char", "signed char", "int8_t"),
     "u8": ("unsigned char", "uint8_t", "bool"),
     "i16": ("short", "int16_t"),
@@ -36,7 +36,7 @@ _SPELLINGS = {
     **{f"f32x{count}": (f"float{count}",) for count in (2, 3, 4)},
     **{f"i32x{count}": (f"int{count}",) for count in (2, 3, 4)},
 }
-_TYPES = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings}
+_TYPES = {spelling: name for name, spellings in SPELLINGS.items() for spelling in spellings}
 _PARTS = re.compile(r"(b?f|[iu])(\d+)(?:x(\d))?")
 _QUALIFIER = re.compile(r"\b(?:const|volatile|__restrict__|std::)\b|[*&]")
 _RESULTS = {

@@ -15,6 +15,7 @@ from rocm_lsp.semantics.domain.values import HOLE, Const, Map, Seq, Site, Unknow
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.project.kernel_literals import kernel_literals
 from rocm_lsp.semantics.project.reach import reaching
+from rocm_lsp.semantics.project.spreading import imported_by
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.formats import NATIVE_SOURCES
 
@@ -139,13 +140,7 @@ def _may_choose(project: Project, path: Path) -> bool:
     """Whether it may choose sources by the vendor, or hand them to a helper that builds."""
     if _KNOWS_VENDORS.search(project.text(path)):
         return True
-    lines = project.imports(path)
-    sources = [(line, project.find(path, line.module, line.level)) for line in lines]
-    inner = (
-        project.submodule(path, line, at, name) for line, at in sources for name, _ in line.names
-    )
-    imported = filter(None, (*(at for _, at in sources), *inner))
-    return any(_NAMES_BUILDER.search(project.text(each)) for each in imported)
+    return any(_NAMES_BUILDER.search(project.text(each)) for each in imported_by(project, path))
 
 
 def _builder(event: Event) -> _Builder | None:

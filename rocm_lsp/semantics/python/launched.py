@@ -91,8 +91,10 @@ def load(frame: Frame, node: ast.AST, paths: Iterable[Path]) -> None:
     """A module runs now, since what follows may rest on the options that it declares."""
     launch, project, paths = frame.evaluation.launch, frame.module.project, tuple(paths)
     note(frame, Loaded(node, paths, frame.caught()))
-    for path in paths if launch and frame.reach & frame.worlds.amd else ():
-        if launch and path not in launch.loaded and "add_argument" in project.text(path):
+    if not (launch and frame.reach & frame.worlds.amd):
+        return
+    for path in paths:
+        if path not in launch.loaded and "add_argument" in project.text(path):
             launch.loaded.add(path)
             module = project.imported(path)
             for block in module.statements():
