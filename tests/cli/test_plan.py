@@ -268,3 +268,15 @@ def test_real_installers_keep_rocms_torch(project, plan, tmp_path_factory, insta
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout.split()[-2:] == ["torch==2.14.0+rocm10.2.0", "trainer==1.0"]
+
+
+def test_a_handled_failure_does_not_hide_another_finding_on_its_line(project, plan):
+    engine = (
+        "import ctypes\nimport torch\n\ndef build():\n"
+        '    ctypes.CDLL("libcudart.so", use_errno=torch.cuda.get_device_capability() >= (9, 0))\n'
+    )
+    handled = "from engine import build\ntry:\n    build()\nexcept Exception:\n    pass\n"
+    plain = "from engine import build\nbuild()\n"
+    project({"engine.py": engine, "handled.py": handled, "plain.py": plain})
+    commands = plan("python handled.py", "python plain.py")[1]["commands"]
+    assert [each["verdict"] for each in commands] == ["differs", "blocked"]

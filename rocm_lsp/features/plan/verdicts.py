@@ -124,10 +124,10 @@ class Judge:
 
     def _hits(self, trace: Trace) -> tuple[list[Hit], dict[Line, str]]:
         hits, doubts = dict[int, Hit](), dict[Line, str]()
-        for line, ways in trace.reached.items():
+        for line, all_ways in trace.reached.items():
             for problem in self._in_file(line.path).get(line.row, ()):
                 code, verdict = problem.finding.rule.code, problem.finding.verdict
-                ways = [way for way in ways if not _is_handled(problem.finding, way)]
+                ways = [way for way in all_ways if not _is_handled(problem.finding, way)]
                 if verdict not in _COUNTED:
                     doubts[line] = problem.finding.message
                 elif sure := next((way for way in ways if not way.doubt), None):
