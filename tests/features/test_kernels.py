@@ -123,3 +123,12 @@ def test_half_typed_code_never_raises_and_comments_change_nothing(fixture, tmp_p
         analyse(path, text[:start] + text[start + chance.choice([1, 3, 30, 3000]) :], workspace)
     commented = text.replace(";\n", '; /* } __trap(); " */\n').replace("{\n", "{ // {\n")
     assert codes(analyse(path, commented, workspace)) == codes(analyse(path))
+
+
+@pytest.mark.parametrize(
+    ("gpu", "expected"), [("gfx950", ["ROC827"]), ("gfx1250", ["ROC827"]), ("gfx1201", [])]
+)
+def test_a_texture_is_reported_where_the_gpu_has_none(write, gpu, expected):
+    write("rocm-lsp.toml", f'gpus = ["{gpu}"]\n')
+    text = "__global__ void look(cudaTextureObject_t t, float* x) { *x = tex2D<float>(t, 0, 0); }\n"
+    assert codes(analyse(write("a.cu", text))) == expected
