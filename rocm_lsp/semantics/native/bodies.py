@@ -9,7 +9,6 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from rocm_lsp.semantics.domain.builds import Place
-from rocm_lsp.semantics.index.search import as_word
 from rocm_lsp.semantics.native.expressions import Expression, Variable
 from rocm_lsp.semantics.native.streams import Spot, Stream, Visit
 from rocm_lsp.syntax.native.declarations import declarations, nodes_in
@@ -153,4 +152,4 @@ class Assembly(NamedTuple):
 
 @lru_cache(8192)
 def _offsets(definition: Definition, name: str) -> list[int]:
-    return [found.start() for found in re.finditer(as_word(name), definition.text)]
+    return [found.start() for found in re.finditer(rf"{name}\b(?<!\w{name})", definition.text)]
