@@ -1,6 +1,18 @@
+from itertools import count
+
 import pytest
 
 from raw_client import RawClient
+
+_numbers = count()
+
+
+@pytest.fixture(autouse=True)
+def cache_home(tmp_path_factory, monkeypatch):
+    """No test sees the user's cache, or another test's."""
+    folder = tmp_path_factory.getbasetemp() / f"cache-{next(_numbers)}"
+    monkeypatch.setenv("XDG_CACHE_HOME", str(folder))
+    return folder / "rocm-lsp"
 
 
 @pytest.fixture

@@ -97,6 +97,13 @@ Where Eglot does not run rocm-lsp, this compiles with \"rocm-lsp check\"."
       (compilation-start
        (concat (shell-quote-argument rocm-lsp-program) " check --output-format concise")))))
 
+;;;###autoload
+(defun rocm-lsp-plan ()
+  "Show whether the project's commands run on ROCm, and how to install it."
+  (interactive)
+  (let ((default-directory (project-root (project-current t))))
+    (compilation-start (concat (shell-quote-argument rocm-lsp-program) " plan"))))
+
 ;;;; Flymake
 
 (defvar-local rocm-lsp--process nil

@@ -2,9 +2,8 @@
 
 import os
 import shutil
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable, Sequence
-from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
@@ -26,11 +25,21 @@ class _Parser(ArgumentParser):
         super().error(without_secrets(message))
 
 
+class _Version(Action):
+    """To look the version up takes a tenth of a short run."""
+
+    def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"rocm-lsp {version('rocm-lsp')}")
+        parser.exit()
+
+
 def parse_arguments(argv: Sequence[str] | None) -> Namespace:
     parser = _Parser(
         prog="rocm-lsp", description="Find what stops PyTorch code from running on AMD GPUs."
     )
-    parser.add_argument("--version", action="version", version=f"rocm-lsp {version('rocm-lsp')}")
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     check = commands.add_parser("check", help="check files and folders", allow_abbrev=False)
@@ -53,9 +62,12 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
     doctor = commands.add_parser("doctor", help="describe this machine's torch, GPUs and settings")
     _add_python_option(doctor.add_argument)
 
+    commands.add_parser("clean", help="empty the cache")
     server = commands.add_parser("server", help="run the language server")
     server.add_argument("--stdio", action="store_true", help="the only transport, and the default")
 
+    for each in (check, plan, server):
+        each.add_argument("--no-cache", action="store_true", help="use and keep no results on disk")
     arguments = parser.parse_args(argv)
     if arguments.command == "check":
         arguments.stdin = "-" in arguments.paths or arguments.stdin_filename is not None
@@ -107,7 +119,8 @@ def _add_plan_options(plan: ArgumentParser) -> None:
     text = "judge this in place of the commands that are found; may be repeated"
     add("--command", action="append", dest="commands", metavar="COMMAND", help=text)
     add("--output-format", choices=("text", "json", "markdown", "html"), default="text")
-    _add_lists(add, ("gpus", "platforms"))
+    _add_lists(add, ("gpus", "platforms", "select", "ignore"))
+    add("--min-torch", metavar="RELEASE", help="the oldest torch that the project runs on")
     _add_python_option(add)
 
 

@@ -9,7 +9,7 @@ from typing import TextIO
 from rocm_lsp.cli import baseline
 from rocm_lsp.cli.arguments import settings_table
 from rocm_lsp.cli.causes import by_cause
-from rocm_lsp.cli.checker import Checker
+from rocm_lsp.cli.checker import Checker, cache_for
 from rocm_lsp.cli.formats import FORMATS
 from rocm_lsp.cli.interruption import leaving_on_signals
 from rocm_lsp.cli.parallel import check_all
@@ -17,6 +17,7 @@ from rocm_lsp.cli.reports import FileReport, Mode, Run
 from rocm_lsp.cli.status import Status
 from rocm_lsp.cli.summary import summary
 from rocm_lsp.cli.terminal import Palette, complain, printable_lines, short_path
+from rocm_lsp.features.cache.results import Cache
 from rocm_lsp.features.config.options import Options
 from rocm_lsp.features.deep_stack import start_with_deep_stack
 from rocm_lsp.features.discovery import Discovery, absolute
@@ -38,7 +39,9 @@ def run_check(arguments: Namespace) -> Status:
         if arguments.stdin:
             reports = _check_stdin(discovery, arguments.stdin_filename, mode)
         else:
-            reports = by_cause(check_all(discovery.targets(arguments.paths or ["."]), mode))
+            targets = discovery.targets(arguments.paths or ["."])
+            cache = Cache() if arguments.no_cache else cache_for(discovery, mode)
+            reports = by_cause(check_all(targets, mode, cache))
 
     errors = [*dict.fromkeys([*overrides.problems, *discovery.errors])]
     errors += [f"{short_path(each.path)}: {error}" for each in reports for error in each.errors]

@@ -5,13 +5,16 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from rocm_lsp.cli.describing import Describer
 from rocm_lsp.cli.patches import patch
-from rocm_lsp.cli.reports import Diagnostic, FileReport, Mode, Survey
+from rocm_lsp.cli.reports import Diagnostic, FileReport, Mode, Note, Survey
 from rocm_lsp.cli.terminal import short_path
+from rocm_lsp.features.cache.results import Cache
 from rocm_lsp.features.causes import stops_loading
-from rocm_lsp.features.discovery import Target
+from rocm_lsp.features.config.settings import Settings
+from rocm_lsp.features.discovery import Discovery, Target
 from rocm_lsp.features.file_analysis import FileAnalysis
 from rocm_lsp.features.files import sources
 from rocm_lsp.features.files.contents import Contents
@@ -20,14 +23,22 @@ from rocm_lsp.features.fixing import fix_all, suppress_all
 from rocm_lsp.features.results import Finding
 from rocm_lsp.features.time_limit import TimedWorkspace
 from rocm_lsp.features.working import working_uses
-from rocm_lsp.features.workspace import Analysis, python_of
+from rocm_lsp.features.workspace import Analysis, ProjectKey, python_of
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.model import Fix, Rule
 from rocm_lsp.rules.registry import LIMIT, UNREADABLE
+from rocm_lsp.semantics.domain.inputs import Basis
+from rocm_lsp.semantics.project.carriers import Shares
 from rocm_lsp.semantics.project.spreading import imported_by
 from rocm_lsp.syntax.formats import NATIVE_FILES
 
 _FEWEST_FOR_A_TREE = 32
+
+
+def cache_for(discovery: Discovery, mode: Mode) -> Cache:
+    """A run that changes files has none. Nor has one for a few named files, which have changed."""
+    is_kept = discovery.named_folders and not (mode.fix or mode.diff or mode.survey)
+    return Cache("check", sorted(discovery.named_folders), mode) if is_kept else Cache()
 
 
 def trees_in(targets: list[Target]) -> list[list[Target]]:
@@ -38,17 +49,45 @@ def trees_in(targets: list[Target]) -> list[list[Target]]:
     return [tree for tree in by_root.values() if len(tree) >= _FEWEST_FOR_A_TREE]
 
 
+class _Kept(NamedTuple):
+    """The parts of a report that the cache holds."""
+
+    diagnostics: list[Diagnostic]
+    dormant: list[tuple[Path, int, Note]]
+    imports: frozenset[Path]
+
+
 class Checker:
-    def __init__(self, mode: Mode) -> None:
+    def __init__(
+        self, mode: Mode, cache: Cache | None = None, shares: dict[ProjectKey, Shares] | None = None
+    ) -> None:
         self._mode = mode
-        self._workspace = TimedWorkspace()
+        self._workspace = TimedWorkspace(cache)
+        self._workspace.shares = shares or {}
+        self.cache = self._workspace.cache
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A worker that is not forked gets what has been worked out, as far as it is plain data."""
+        return Checker, (self._mode, self.cache, self._workspace.shares)
+
+    def open(self, targets: list[Target]) -> None:
+        """To be called before all else, with every file of the run."""
+        samples = {(each.settings.root, each.folder): each for each in targets}.values()
+        self.cache.verify([self._workspace.index(self._turn_to(each)) for each in samples])
 
     def prepare(self, targets: list[Target]) -> None:
         """For a run over whole trees."""
         for tree in trees_in(targets):
-            self._workspace.folders = {tree[0].folder} if tree[0].folder else set()
             count = sum(each.path.suffix not in NATIVE_FILES for each in tree)
-            self._workspace.spread(tree[0].settings, count)
+            self._workspace.spread(self._turn_to(tree[0]), count)
+
+    def recall(self, target: Target) -> FileReport | None:
+        """The report of an earlier run, if it still holds."""
+        path, context = target.path, self._workspace.context(self._turn_to(target))
+        kept = self.cache.get(str(path), context, _Kept, partial(_text_of, target))
+        if kept is None or target.obstacle:
+            return None
+        return FileReport(path, fail_on=target.settings.fail_on, **kept._asdict())
 
     def check_file(self, target: Target) -> FileReport:
         if target.obstacle:
@@ -59,15 +98,29 @@ class Checker:
             return _unreadable(target, str(error))
         return self.check(target, data, partial(sources.rewrite, target.path, data))
 
+    def _turn_to(self, target: Target) -> Settings:
+        self._workspace.folders = {target.folder} if target.folder else set()
+        return target.settings
+
+    def _keep(self, target: Target, contents: Contents, basis: Basis, report: FileReport) -> None:
+        """What ran out of time may not do so again."""
+        if not (report.errors or any(each.code == LIMIT.code for each in report.diagnostics)):
+            kept = _Kept(report.diagnostics, report.dormant, report.imports)
+            context, text = self._workspace.context(target.settings), contents.text
+            self.cache.put(str(target.path), context, basis, kept, text * any(kept))
+
     def check(self, target: Target, data: bytes, save: Callable[[bytes], object]) -> FileReport:
         """`save` is called with the fixed file, if there is one to keep."""
         report = FileReport(target.path, fail_on=target.settings.fail_on)
-        self._workspace.folders = {target.folder} if target.folder else set()
+        self._turn_to(target)
         try:
             contents = Contents(target.path, data, target.language)
             if self._mode.fix or self._mode.diff:
                 contents = self._fix(target, contents, save, report)
-            self._diagnose(target, contents, report)
+            with self.cache.inputs.recording() as read:
+                self._diagnose(target, contents, report)
+            if self.cache.inputs.is_on and not self._workspace.has_given_up(target.path):
+                self._keep(target, contents, read.basis, report)
         except SourceError as error:
             return _unreadable(target, str(error))
         except Exception:
@@ -166,3 +219,7 @@ def _unreadable(target: Target, reason: str) -> FileReport:
     return FileReport(
         target.path, [diagnostic] if is_reported else [], fail_on=target.settings.fail_on
     )
+
+
+def _text_of(target: Target) -> str:
+    return Contents(target.path, sources.read(target.path), target.language).text

@@ -55,7 +55,7 @@ def _run(arguments: Namespace) -> int:
     if arguments.command == "server":
         from rocm_lsp.server.process import serve
 
-        serve()
+        serve(has_cache=not arguments.no_cache)
     if arguments.command == "explain":
         from rocm_lsp.cli.explain import run_explain
 
@@ -64,6 +64,11 @@ def _run(arguments: Namespace) -> int:
         from rocm_lsp.cli.plan import run_plan
 
         return run_plan(arguments)
+    if arguments.command == "clean":
+        from rocm_lsp.features.cache.folder import shrink
+
+        print(f"Removed {shrink(0) / 1e6:.1f} MB from the cache.")
+        return Status.CLEAN
     if arguments.command == "doctor":
         from rocm_lsp.cli.doctor import run_doctor
 

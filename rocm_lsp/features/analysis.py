@@ -59,7 +59,7 @@ class Analysis(ProjectAnalysis):
         super().__init__(project, path, text, settings)
         self.suppressions = Suppressions(self.lines)
         shown = self.suppressions.apply(
-            self.found, settings, path, errors=self.errors, left_out=self.left_out
+            self.found, settings, path, is_whole=self.is_whole, left_out=self.left_out
         )
         self.findings, self.dormant = folded(shown, self.lines, path, settings)
 
@@ -76,7 +76,10 @@ class Analysis(ProjectAnalysis):
         if any(word in self.text for word in ("__global__", "__device__", "-U__CUDA_NO_")):
             from rocm_lsp.features.kernels import findings_in
 
-            in_kernels = findings_in(self.project, self.path, self.errors)
+            in_kernels = (
+                self._attempt("C++", partial(findings_in, self.project, self.path, self.errors))
+                or []
+            )
             # Advice on a flag gives way to the problem that the kernels show it to be.
             spans = {each.span for each in in_kernels}
             findings = [
@@ -86,15 +89,25 @@ class Analysis(ProjectAnalysis):
         return sorted(findings, key=lambda finding: (finding.span, finding.rule.code))
 
     def _in_python(self) -> list[Finding]:
-        if not may_matter(self.project, self.path, self.text):
-            return []
-        self.blocks = blocks_to_check(self.module)
+        blocks = self._attempt("choice", self._blocks_to_check)
+        if blocks is None:
+            blocks = [*filter(self.module.has_gpu_word, self.module.document.walk())]
         by_cause: dict[object, list[Finding]] = {}
-        for block in self.blocks:
-            for identity, finding in self._in_block(block):
-                by_cause.setdefault(identity, []).append(finding)
+        for block in blocks:
+            if (found := self._attempt(block, partial(self._all_in, block))) is not None:
+                self.blocks.append(block)
+                for identity, finding in found:
+                    by_cause.setdefault(identity, []).append(finding)
         findings = [as_one(alike, self.lines, self.path) for alike in by_cause.values()]
         return [*{(f.rule, f.span): f for f in reversed(findings)}.values()]
+
+    def _blocks_to_check(self) -> list[Block]:
+        return (
+            blocks_to_check(self.module) if may_matter(self.project, self.path, self.text) else []
+        )
+
+    def _all_in(self, block: Block) -> list[tuple[object, Finding]]:
+        return [*self._in_block(block)]
 
     def _in_block(self, block: Block) -> Iterator[tuple[object, Finding]]:
         module = self.module
@@ -190,9 +203,12 @@ def _run_rules(context: Context, only: Container[Rule] | None = None) -> _Checke
     if context.evaluation.error:
         checked.errors.append(f"Evaluating a block of {path} failed:\n{context.evaluation.error}")
     failed: set[Rule] = set()
+    checks = CHECKS
+    if only is not None:
+        checks = {kind: [each for each in own if each[0] in only] for kind, own in CHECKS.items()}
     for event in context.evaluation.events:
-        for rule, check in CHECKS.get(type(event), ()):
-            if rule in failed or (only is not None and rule not in only):
+        for rule, check in checks.get(type(event), ()):
+            if rule in failed:
                 continue
             try:
                 for report in check(context, event):

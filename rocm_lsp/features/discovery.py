@@ -1,8 +1,9 @@
 """Turns the paths on the command line into files to check, each with its settings."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from rocm_lsp.features.config.configuration import Configuration, also_governs, configure
@@ -34,20 +35,29 @@ class Discovery:
         """Files that were asked for by name, and left out because they are in no known format."""
         self.folders: dict[Path, Configuration] = {}
         """Those that were searched."""
+        self.named_folders: set[Path] = set()
         self._overrides = overrides
         self._isolated, self._strict = isolated, strict
         self._configurations: dict[Path, Configuration] = {}
         self._folder = absolute(".")
+        self._real_folder: Callable[[str], str] = cache(os.path.realpath)
 
     def targets(self, names: Iterable[str]) -> list[Target]:
         """Neighbours stay together, and a file that is reached twice is listed once."""
         found: dict[str, Target] = {}
         for name in names:
             for target in self._expand(name):
-                real = os.path.realpath(target.path)
+                real = self._real_name(target.path)
                 if real not in found or real == str(target.path):
                     found[real] = target
         return sorted(found.values(), key=lambda target: target.path.parts)
+
+    def _real_name(self, path: Path) -> str:
+        """To resolve a path costs a look at each of its folders, which its neighbours share."""
+        if os.path.islink(path):  # noqa: PTH114 (`Path.is_symlink` can raise)
+            return os.path.realpath(path)
+        folder, name = os.path.split(path)
+        return os.path.join(self._real_folder(folder), name)  # noqa: PTH118
 
     def file(self, path: Path, obstacle: str = "") -> Target | None:
         settings, problems = self._configuration(path.parent)
@@ -73,6 +83,7 @@ class Discovery:
         is_folder = os.path.isdir(path)  # noqa: PTH112 (`Path.is_dir` can raise)
         self._folder = path if is_folder and not _is_part(path) else absolute(".")
         if is_folder:
+            self.named_folders.add(path)
             return filter(None, self._walk(path))
         is_known = bool(format_of(path)) or sources.is_script(path)
         return filter(None, [self.named(path, is_known=is_known)])

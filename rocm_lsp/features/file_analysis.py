@@ -38,7 +38,7 @@ class FileAnalysis:
         self.suppressions = Suppressions(self.lines, kind)
         found = self._find(kind) if kind and may_matter(text) else []
         found = [] if found and self.guard else found
-        self.findings = self.suppressions.apply(found, settings, path, errors=self.errors)
+        self.findings = self.suppressions.apply(found, settings, path, is_whole=not self.errors)
 
     @property
     def is_current(self) -> bool:

@@ -19,14 +19,14 @@ class NativeAnalysis(ProjectAnalysis):
         self.lines = LineIndex(text)
         super().__init__(project, path, text, settings)
         self.suppressions = Suppressions(self.lines, Format.NATIVE)
-        self.findings = self.suppressions.apply(self.found, settings, path, errors=self.errors)
+        self.findings = self.suppressions.apply(self.found, settings, path, is_whole=self.is_whole)
 
     def closed_arms(self) -> list[Span]:
         from rocm_lsp.features.kernels import closed_arms
 
-        return closed_arms(self.project, self.path)
+        return [] if self.is_partial else closed_arms(self.project, self.path)
 
     def _find(self) -> list[Finding]:
         from rocm_lsp.features.kernels import findings_in
 
-        return findings_in(self.project, self.path, self.errors)
+        return self._attempt("C++", lambda: findings_in(self.project, self.path, self.errors)) or []

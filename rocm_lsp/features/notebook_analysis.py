@@ -5,7 +5,6 @@ import traceback
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 
 from rocm_lsp.features.analysis import Analysis
 from rocm_lsp.features.causes import folded
@@ -33,16 +32,14 @@ class NotebookAnalysis:
         self.lines = LineIndex(text)
         self.errors = [*python.errors]
         self.suppressions = Suppressions(self.lines, Format.NOTEBOOK)
-        found = [*map(self._with_confined_fixes, python.found), *self._in_commands()]
+        with python.project.patience.endless():
+            found = [*map(self._with_confined_fixes, python.found), *self._in_commands()]
         found.sort(key=lambda finding: finding.span)
+        is_whole = python.is_whole and not self.errors
         shown = self.suppressions.apply(
-            found, self.settings, self.path, errors=self.errors, left_out=python.left_out
+            found, self.settings, self.path, is_whole=is_whole, left_out=python.left_out
         )
         self.findings, _ = folded(shown, self.lines, self.path, self.settings)
-
-    @property
-    def inputs(self) -> set[Path]:
-        return self.python.inputs
 
     def confined(self, fixes: Iterable[Fix]) -> list[Fix]:
         """Of fixes for the translation, those that are also right for the cells."""

@@ -73,12 +73,12 @@ class Suppressions:
         settings: Settings,
         path: Path,
         *,
-        errors: Sequence[str] = (),
+        is_whole: bool = True,
         left_out: Sequence[Span] = (),
     ) -> list[Finding]:
         """What to report, given the findings of every rule, selected or not, in order.
 
-        After `errors`, or with unchecked code, nobody knows whether a suppression is needed.
+        Unless all of the file was checked, nobody knows whether a suppression is needed.
         A half-typed line, which was `left_out`, puts only its own in doubt, and holds back fixes.
         """
         kept = [
@@ -86,7 +86,7 @@ class Suppressions:
             for finding in found
             if settings.enabled(finding.rule, path) and not self.hides(finding.rule, finding.span)
         ]
-        if errors or not self._directives or not settings.enabled(UNUSED_SUPPRESSION, path):
+        if not (is_whole and self._directives) or not settings.enabled(UNUSED_SUPPRESSION, path):
             return kept
         if {each.span for each in found if each.verdict is Verdict.UNCHECKED} - set(left_out):
             return kept
@@ -128,7 +128,8 @@ class Suppressions:
     @cached_property
     def _directives(self) -> list[_Directive]:
         text = self._lines.text
-        if self._kind is None or not _DIRECTIVE.search(text):
+        has_mark = "rocm:" in text or "ROC" in text
+        if self._kind is None or not (has_mark and _DIRECTIVE.search(text)):
             return []
         directives = []
         for span in self._places.readable():

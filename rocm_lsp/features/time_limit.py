@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TypeVar
 from weakref import WeakSet
 
+from rocm_lsp.features.cache.results import Cache
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.file_analysis import FileAnalysis
 from rocm_lsp.features.results import Finding
@@ -114,8 +115,8 @@ if sys.platform != "win32":
 
 
 class TimedWorkspace(Workspace):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, cache: Cache | None = None) -> None:
+        super().__init__(cache)
         # What a file needs of the rest of the project is done once, and is not that file's fault.
         self._alarm = _Alarm(
             lambda: sum(each.progress + each.index.progress for each in [*self._projects.values()])
@@ -147,6 +148,9 @@ class TimedWorkspace(Workspace):
         with suppress(TimeoutError):  # The file at fault is named when its turn comes.
             super().spread(settings, files_to_check)
 
+    def has_given_up(self, path: Path) -> bool:
+        return path in self._given_up
+
     def close(self, path: Path) -> None:
         self._given_up.pop(path, None)
         super().close(path)
@@ -156,9 +160,9 @@ class TimedWorkspace(Workspace):
 
     def _start_afresh(self) -> None:
         """The interruption may have left any cache half written."""
-        buffers, folders = self._buffers, self.folders
-        super().__init__()
-        self.folders = folders
+        buffers, folders, shares = self._buffers, self.folders, self.shares
+        super().__init__(self.cache, self.patience)
+        self.folders, self.shares = folders, shares
         self._buffers.update(buffers)
 
 

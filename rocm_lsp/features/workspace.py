@@ -2,27 +2,36 @@
 
 import gc
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import TypeVar
 
 from rocm_lsp.features.analysis import Analysis
+from rocm_lsp.features.cache.carriers import StoredCarriers
+from rocm_lsp.features.cache.results import Cache, modified
+from rocm_lsp.features.cache.states import digest_of
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.file_analysis import FileAnalysis
+from rocm_lsp.features.files.repository import repository_of
 from rocm_lsp.features.files.saved_project import SavedProject, tops_around
 from rocm_lsp.features.native_analysis import NativeAnalysis
 from rocm_lsp.features.notebook_analysis import NotebookAnalysis
-from rocm_lsp.semantics.domain.worlds import Worlds, worlds_for
+from rocm_lsp.semantics.domain.inputs import Source
+from rocm_lsp.semantics.domain.patience import Patience
+from rocm_lsp.semantics.domain.worlds import worlds_for
 from rocm_lsp.semantics.index.search import ProjectIndex
+from rocm_lsp.semantics.project.carriers import Shares, carriers_in
+from rocm_lsp.semantics.project.installed import find_environment, search_path
 from rocm_lsp.semantics.project.project import Project
-from rocm_lsp.semantics.project.spreading import spread, with_imports
+from rocm_lsp.semantics.project.spreading import with_imports
 from rocm_lsp.syntax.formats import Format, format_of
 from rocm_lsp.syntax.magics import translate
 
-__all__ = ["Analysis", "AnyAnalysis", "Workspace", "python_of"]
+__all__ = ["Analysis", "AnyAnalysis", "Workspace", "is_partial", "python_of"]
 
 AnyAnalysis = Analysis | FileAnalysis | NativeAnalysis | NotebookAnalysis
 
+ProjectKey = tuple[Hashable, ...]
 T = TypeVar("T")
 A = TypeVar("A", Analysis, NativeAnalysis)
 
@@ -40,14 +49,23 @@ def python_of(analysis: AnyAnalysis) -> Analysis | None:
     return analysis if isinstance(analysis, Analysis) else None
 
 
+def is_partial(analysis: AnyAnalysis) -> bool:
+    inner = analysis.python if isinstance(analysis, NotebookAnalysis) else analysis
+    return not isinstance(inner, FileAnalysis) and inner.is_partial
+
+
 class Workspace:
     """For one thread only."""
 
-    def __init__(self) -> None:
+    def __init__(self, cache: Cache | None = None, patience: Patience | None = None) -> None:
+        self.cache, self.patience = cache or Cache(), patience or Patience()
         self.folders: set[Path] = set()
         """Those that the user opened or named. Outside a repository, fixes look through them."""
+        self.shares: dict[ProjectKey, Shares] = {}
+        """Of the trees that have been spread."""
         self._buffers: dict[Path, str] = {}
-        self._projects: dict[tuple[Path, Worlds, Path | None, frozenset[Path]], Project] = {}
+        self._projects: dict[ProjectKey, Project] = {}
+        self._contexts: dict[tuple[Settings, frozenset[Path]], str] = {}
         self._indexes: dict[Path, tuple[SavedProject, ProjectIndex]] = {}
         self._analyses: dict[Path, Analysis | NativeAnalysis] = {}
         self._others: dict[Path, FileAnalysis] = {}
@@ -68,6 +86,8 @@ class Workspace:
         is_same = last and (last.format, last.text, last.settings) == (kind, text, settings)
         if not (last and is_same and last.is_current):
             self._others[path] = FileAnalysis(kind, path, text, settings)
+        for each in (path, *self._others[path].inputs):
+            self.cache.inputs.note(Source.TEXT, each)
         return self._others[path]
 
     def analyse_python(self, path: Path, text: str, settings: Settings) -> Analysis:
@@ -77,11 +97,14 @@ class Workspace:
     def _analyse_in_project(self, kind: type[A], path: Path, text: str, settings: Settings) -> A:
         if self._buffers.get(path) != text:
             self._buffers[path] = text
-            self._reload(path)
+            with self.patience.endless():  # No change may be taken up by halves.
+                self._reload(path)
         last = self._analyses.get(path)
         is_same = last and last.text == text and last.settings == settings and last.is_current
-        if not (is_same and isinstance(last, kind)):
+        is_due = last and last.is_partial and not self.patience.is_hurried
+        if is_due or not (is_same and isinstance(last, kind)):
             last = self._analyses[path] = kind(self._project(settings), path, text, settings)
+        assert isinstance(last, kind)
         return last
 
     def spread(self, settings: Settings, files_to_check: int) -> None:
@@ -89,18 +112,39 @@ class Workspace:
 
         The tree must then stay as it is, but for fixes.
         """
-        project = self._project(settings)
-        if project.carriers.files:
+        if (key := self._key(settings)) in self.shares:
             return
+        project = self._project(settings)
         files, root = project.index.files(), os.path.join(settings.root, "")  # noqa: PTH118
         own = [path for path in files if path.suffix == ".py" and str(path).startswith(root)]
         if len(own) <= 2 * files_to_check:
             is_alone = len(own) == sum(path.suffix == ".py" for path in files)
-            spread(project, own if is_alone else with_imports(project, own), self.in_time)
+            own = own if is_alone else with_imports(project, own)
+            stored = StoredCarriers(self.cache, self.context(settings), settings.root, own)
+            if not stored.resume(project, self.in_time):
+                if project.carriers.shares:
+                    project = self._projects[key] = self._new_project(settings)
+                stored.find_afresh(project, self.in_time)
+            self.shares[key] = project.carriers.shares
+            self._contexts.clear()
+
+    def context(self, settings: Settings) -> str:
+        """A digest of all that decides a file's findings, other than the files that they read."""
+        if (key := (settings, frozenset(self.folders))) not in self._contexts:
+            folders = search_path(find_environment(settings.root, settings.interpreter))
+            shares = self.shares.get(self._key(settings))
+            self._contexts[key] = digest_of(
+                settings,
+                sorted(self.folders),
+                repository_of(settings.root),
+                [(each, modified(each)) for each in folders],
+                shares and sorted(carriers_in(shares)),
+            )
+        return self._contexts[key]
 
     def for_launches(self, settings: Settings) -> Project:
         """A project of its own, since it evaluates code in another way."""
-        return self._new_project(settings, self._project(settings).worlds)
+        return self._new_project(settings)
 
     def in_time(self, work: Callable[[], T]) -> T:
         return work()
@@ -134,8 +178,9 @@ class Workspace:
         self._drop_idle_projects(spare=0)
         if on_disk:
             self.doubt_disk()
-            for project in self._projects.values():
-                project.refresh()
+            with self.patience.endless():
+                for project in self._projects.values():
+                    project.refresh()
         current = {path for path, analysis in self._analyses.items() if analysis.is_current}
         others = {path for path, analysis in self._others.items() if not analysis.is_current}
         return (self._buffers.keys() - current) | others
@@ -148,35 +193,31 @@ class Workspace:
             self._notebooks[path] = NotebookAnalysis(cells, translation, python)
         return self._notebooks[path]
 
+    def _key(self, settings: Settings) -> ProjectKey:
+        return settings.root, settings.interpreter, frozenset(self.folders), *_machines(settings)
+
     def _project(self, settings: Settings) -> Project:
-        worlds = worlds_for(
-            settings.gpus,
-            settings.platforms,
-            settings.min_torch,
-            settings.pins,
-            settings.gpu_names,
-            settings.facts,
-        )
-        key = (settings.root, worlds, settings.interpreter, frozenset(self.folders))
+        key = self._key(settings)
         room = MOST_MODULES + _MORE_FOR_EACH_FILE * len(self._buffers)
         if key not in self._projects:
             self._drop_idle_projects(spare=MOST_IDLE_PROJECTS - 1)
-            self._projects[key] = self._new_project(settings, worlds)
+            self._projects[key] = self._new_project(settings, self.shares.get(key))
         elif len(self._projects[key]) > room:
-            fresh = self._new_project(settings, worlds)
-            fresh.carriers.take_over(self._projects[key].carriers)
-            self._projects[key] = fresh
+            self._projects[key] = self._new_project(settings, self.shares.get(key))
             self._analyses = {
                 p: a for p, a in self._analyses.items() if a.project in self._projects.values()
             }
             gc.collect()  # It is all cycles, and too old for the collector to come by soon.
         return self._projects[key]
 
-    def _new_project(self, settings: Settings, worlds: Worlds) -> Project:
-        index = self._index(settings)
-        return Project(settings.root, worlds, settings.interpreter, self._buffers, index)
+    def _new_project(self, settings: Settings, shares: Shares | None = None) -> Project:
+        index, worlds = self.index(settings), worlds_for(*_machines(settings))
+        root, interpreter = settings.root, settings.interpreter
+        project = Project(root, worlds, interpreter, self._buffers, index, self.patience)
+        project.carriers.shares = shares or {}
+        return project
 
-    def _index(self, settings: Settings) -> ProjectIndex:
+    def index(self, settings: Settings) -> ProjectIndex:
         """The projects of one repository share it."""
         tops = tops_around(settings.root, self.folders)
         in_use = {project.index for project in self._projects.values()}
@@ -184,8 +225,11 @@ class Workspace:
             top: each for top, each in self._indexes.items() if top == tops[0] or each[1] in in_use
         }
         if tops[0] not in self._indexes:
-            saved = SavedProject(self._unhurried)
-            self._indexes[tops[0]] = saved, ProjectIndex(tops[0], saved, self._buffers)
+            saved = SavedProject(self._unhurried, self.patience)
+            self._indexes[tops[0]] = (
+                saved,
+                ProjectIndex(tops[0], saved, self._buffers, self.cache.inputs),
+            )
         saved, index = self._indexes[tops[0]]
         saved.include(tops)
         return index
@@ -203,3 +247,11 @@ class Workspace:
     def _reload(self, path: Path) -> None:
         for project in self._projects.values():
             project.reload(path)
+
+
+def _machines(settings: Settings) -> tuple[Hashable, ...]:
+    """What the worlds are made from."""
+    return (
+        *(settings.gpus, settings.platforms, settings.min_torch),
+        *(settings.pins, settings.gpu_names, settings.facts),
+    )

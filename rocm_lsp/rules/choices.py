@@ -97,9 +97,12 @@ def _holds_numbers(value: Value) -> bool:
 
 
 def _is_local(context: Context, call: Call) -> bool:
-    name = dotted_name(getattr(call.node, "func", None))
-    inner = surroundings.nodes(context)
-    return any(isinstance(each, ast.FunctionDef) and each.name == name for each in inner)
+    return dotted_name(getattr(call.node, "func", None)) in _local_functions(context)
+
+
+@surroundings.per_block
+def _local_functions(context: Context) -> set[str]:
+    return {each.name for each in surroundings.nodes(context) if isinstance(each, ast.FunctionDef)}
 
 
 def runs_anywhere(arm: Arm) -> bool:

@@ -6,7 +6,7 @@ from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.text.edits import Edit
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rule:
     code: str
     name: str

@@ -18,6 +18,9 @@ from rocm_lsp.syntax.blocks import Block, BlockKind
 
 E = TypeVar("E", bound=Event)
 
+MOST_ABOVE = 12
+"""Callers, and theirs, that something must hold for. Past that it is taken not to."""
+
 
 @dataclass
 class Outcome:
@@ -128,10 +131,10 @@ def here_or_in_callers(context: Context, holds: Callable[[Context], bool]) -> bo
     def visit(user: Context) -> bool:
         if user.block in seen or holds(user):
             return True
-        if user.block.kind is not BlockKind.FUNCTION:
+        if user.block.kind is not BlockKind.FUNCTION or len(seen) == MOST_ABOVE:
             return False
         seen.add(user.block)
-        above = (each for each, _, _ in callers(user))
+        above = (Context(m, b) for m, b, _ in references(user.module, user.block))
         first = next(above, None)
         return first is not None and visit(first) and all(map(visit, above))
 

@@ -21,6 +21,7 @@ class Client:
     shows_related_information: bool
     dims_code: bool
     refreshes_hints: bool
+    refreshes_lenses: bool
     renders_markdown: bool
     resolves_edits: bool
     takes_actions: bool
@@ -31,6 +32,7 @@ class Client:
     registers_configuration: bool
     watches_files: bool
     shows_progress: bool
+    shows_documents: bool
 
     @classmethod
     def of(cls, capabilities: types.ClientCapabilities) -> "Client":
@@ -54,6 +56,7 @@ class Client:
             ),
             dims_code=types.DiagnosticTag.Unnecessary in tags,
             refreshes_hints=bool(get("workspace.inlay_hint.refresh_support")),
+            refreshes_lenses=bool(get("workspace.code_lens.refresh_support")),
             renders_markdown=types.MarkupKind.Markdown in hover_formats[:1],
             resolves_edits=bool(get("text_document.code_action.data_support"))
             and "edit" in resolvable,
@@ -68,4 +71,5 @@ class Client:
             ),
             watches_files=bool(get("workspace.did_change_watched_files.dynamic_registration")),
             shows_progress=bool(get("window.work_done_progress")),
+            shows_documents=bool(get("window.show_document.support")),
         )

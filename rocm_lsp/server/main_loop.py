@@ -19,7 +19,11 @@ from rocm_lsp.server.handlers import (
 )
 from rocm_lsp.server.memory import return_memory
 from rocm_lsp.server.pace import Paced
+from rocm_lsp.server.plans.commands import PlanCommands
+from rocm_lsp.server.plans.lenses import Lenses
+from rocm_lsp.server.plans.runs import Runs
 from rocm_lsp.server.protocol import MalformedNotification
+from rocm_lsp.server.reading import BackgroundReading
 from rocm_lsp.server.server import Server
 from rocm_lsp.server.transport import Inbox
 from rocm_lsp.server.workspace_check.command import WorkspaceCheck
@@ -38,12 +42,16 @@ IDLE_SECONDS = 1.0
 
 class MainLoop:
     _workspace_check: WorkspaceCheck
+    _lenses: Lenses
     _look_at_disk: Paced
-    """Both exist from `initialize` on."""
+    """They exist from `initialize` on."""
 
     def __init__(self, server: Server, inbox: Inbox) -> None:
         self._server, self._inbox = server, inbox
+        self._reading = BackgroundReading(server, lambda: bool(inbox))
+        self._plans = Runs(server, inbox.post)
         server.feature(types.INITIALIZE)(lambda params: self._initialize(params))
+        server.feature(types.SHUTDOWN)(lambda _: self._shut_down())
 
     def run(self) -> None:
         """Serve until the client says `exit` or hangs up."""
@@ -55,6 +63,7 @@ class MainLoop:
                     self._look_around()
                 else:
                     self._handle_next()
+        self._plans.stop()
 
     @property
     def _is_serving(self) -> bool:
@@ -66,7 +75,13 @@ class MainLoop:
         for feature in _FEATURES:
             feature.register(self._server)
         self._workspace_check = WorkspaceCheck(self._server, self._inbox.post, params.process_id)
+        self._lenses = Lenses(self._server, self._plans)
+        PlanCommands(self._server, self._plans)
         self._look_at_disk = Paced(self._server.session.look_at_disk)
+
+    def _shut_down(self) -> None:
+        self._workspace_check.shut_down()
+        self._plans.stop()
 
     def _handle_next(self) -> None:
         server, message = self._server, self._inbox.take()
@@ -85,6 +100,7 @@ class MainLoop:
                     synchronization.lose_track(server, uri)
             if self._is_serving:
                 self._workspace_check.follow_editor()
+                self._lenses.follow_editor()
 
     def _catch_up(self) -> bool:
         """Do one step of the work that no request waits for. Says whether there was any."""
@@ -95,7 +111,7 @@ class MainLoop:
             self._report(document)
         else:
             diagnostics.ask_for_pull(self._server)
-        return document is not None
+        return document is not None or self._reading.step()
 
     def _report(self, document: Document) -> None:
         server = self._server

@@ -17,11 +17,11 @@ _POLL_SECONDS = 1
 _SECONDS_TO_FINISH = 3
 
 
-def serve() -> NoReturn:
+def serve(*, has_cache: bool = True) -> NoReturn:
     stdin, stdout = claim_stdio()
     # Errors reach the editor's log through `Messages`; pygls would repeat them endlessly.
     logging.getLogger("pygls").setLevel(logging.CRITICAL)
-    server = Server()
+    server = Server(has_cache=has_cache)
     server.protocol.set_writer(StdoutWriter(stdout))
     inbox = Inbox(stdin)
     loop = start_with_deep_stack(MainLoop(server, inbox).run)

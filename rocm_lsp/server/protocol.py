@@ -1,6 +1,7 @@
 """pygls's dispatch, made to answer every request and to leave documents to us."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from lsprotocol import types
@@ -24,7 +25,7 @@ RequestId = int | str
 class Command(NamedTuple):
     """It answers later, with `answer` or `refuse`. pygls would need an event loop for that."""
 
-    start: Callable[[RequestId, types.ExecuteCommandParams], None]
+    start: Callable[[RequestId, Any], None]
     cancel: Callable[[RequestId], None]
 
 
@@ -46,6 +47,14 @@ class Protocol(LanguageServerProtocol):
     def add_command(self, name: str, command: Command) -> None:
         # pygls lists it among the capabilities, and never gets to call it.
         self.fm.commands[name] = command
+
+    def add_slow_feature(self, method: str, command: Command) -> None:
+        self.fm.feature(method)(lambda _: None)
+        self._slow_features[method] = command
+
+    @cached_property
+    def _slow_features(self) -> dict[str, Command]:
+        return {}
 
     @property
     def is_initialized(self) -> bool:
@@ -69,12 +78,15 @@ class Protocol(LanguageServerProtocol):
                     if method == types.WORKSPACE_EXECUTE_COMMAND:
                         self._execute(request_id, request.params)
                         return
+                    if method in self._slow_features:
+                        self._start(method, self._slow_features[method], request_id, request.params)
+                        return
                 except JsonRpcException as error:
                     self.refuse(request_id, error)
                 else:
                     self.handle_message(request)
             case {"method": types.CANCEL_REQUEST, "params": {"id": int() | str() as request_id}}:
-                for command in self.fm.commands.values():
+                for command in (*self.fm.commands.values(), *self._slow_features.values()):
                     command.cancel(request_id)
             case {"jsonrpc": "2.0", "method": str()}:
                 if self.is_initialized:
@@ -100,12 +112,15 @@ class Protocol(LanguageServerProtocol):
     def _execute(self, request_id: RequestId, params: types.ExecuteCommandParams) -> None:
         if params.command not in self.fm.commands:
             raise JsonRpcInvalidParams(f"There is no command {params.command}")
+        self._start(params.command, self.fm.commands[params.command], request_id, params)
+
+    def _start(self, name: str, command: Command, request_id: RequestId, params: object) -> None:
         try:
-            self.fm.commands[params.command].start(request_id, params)
+            command.start(request_id, params)
         except JsonRpcException:
             raise
         except Exception as error:
-            raise JsonRpcInternalError(f"{params.command} failed: {error}") from error
+            raise JsonRpcInternalError(f"{name} failed: {error}") from error
 
     def _admit(self, method: str) -> None:
         if self.is_shut_down:

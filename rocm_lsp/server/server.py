@@ -1,5 +1,6 @@
 """The object that every handler receives."""
 
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -30,11 +31,15 @@ class Server(LanguageServer):
     session: Session
     """Exists from `initialize` on; the protocol lets nothing else through before."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, has_cache: bool = True) -> None:
         super().__init__(
             NAME, version(NAME), protocol_cls=Protocol, notebook_document_sync=_NOTEBOOK_SYNC
         )
         self.messages = Messages(self.protocol.notify)
+        self.has_cache = has_cache
+        self.cancellers: dict[types.ProgressToken, Callable[[], None]] = {}
+        """What the button of each progress bar does."""
+        self.feature(types.WINDOW_WORK_DONE_PROGRESS_CANCEL)(lambda params: self._cancel(params))
         self.editor: EditorProcess | None = None
         self._has_only_root = True
 
@@ -53,6 +58,10 @@ class Server(LanguageServer):
             self.folders(),
             self.messages,
         )
+
+    def _cancel(self, params: types.WorkDoneProgressCancelParams) -> None:
+        if cancel := self.cancellers.get(params.token):
+            cancel()
 
     def report_server_error(self, error: Exception, source: Any) -> None:
         if isinstance(error, JsonRpcMethodNotFound):

@@ -1,6 +1,7 @@
 """The open documents, their analyses, and which of them are out of date."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,7 @@ from rocm_lsp.features.config.options import Options
 from rocm_lsp.features.results import Finding
 from rocm_lsp.features.target_view import closed_branches
 from rocm_lsp.features.time_limit import TimedWorkspace
-from rocm_lsp.features.workspace import AnyAnalysis
+from rocm_lsp.features.workspace import AnyAnalysis, is_partial
 from rocm_lsp.server.client import Client
 from rocm_lsp.server.documents import Document, Part
 from rocm_lsp.server.messages import Messages
@@ -64,6 +65,10 @@ class Session:
         """Whether findings changed with no edit of their document to tell the client so."""
         self.hints_in_doubt = False
         """Whether an edit may have changed the values in another file or cell."""
+        self.unfinished: dict[str, None] = {}
+        """The URIs whose analysis is partial, the most urgent last."""
+        self.saves = 0
+        """How often the editor has told of a change in the saved files or in its settings."""
         self.closed_lately = 0
         """Documents whose memory may not have been returned yet."""
         self._outcomes: dict[str, _Outcome] = {}
@@ -101,6 +106,7 @@ class Session:
         if document := self.documents.pop(uri, None):
             self._due.pop(uri, None)
             self._outcomes.pop(uri, None)
+            self.unfinished.pop(uri, None)
             self.slow_to_fix.discard(uri)
             self.closed_lately += 1
             self.workspace.close(document.path)
@@ -118,29 +124,45 @@ class Session:
 
     def surroundings_changed(self, uris: Iterable[str] = ()) -> None:
         """Something other than a buffer changed: a file on disk, or the editor's settings."""
-        self._imports_in_doubt = self._disk_in_doubt = self._settings_in_doubt = True
-        self.workspace.doubt_disk()
+        self._doubt_surroundings()
+        self.saves += 1
         self.touched += filter(None, map(file_path, uris))
 
     def look_at_disk(self) -> None:
         """No editor's watcher sees every file that matters."""
-        self.surroundings_changed()
+        self._doubt_surroundings()
         self._due |= dict.fromkeys(self._affected())
 
-    def analyse(self, document: Document) -> AnyAnalysis:
-        """The result is valid until the next analysis of any document."""
-        configuration = self.configure(document.path.parent)
-        analysis = self.workspace.analyse(
-            document.path, document.lines.text, configuration.settings, document.language
-        )
+    def _doubt_surroundings(self) -> None:
+        self._imports_in_doubt = self._disk_in_doubt = self._settings_in_doubt = True
+        self.workspace.doubt_disk()
+
+    def analyse(self, document: Document, *, is_hurried: bool = True) -> AnyAnalysis:
+        """The result is valid until the next analysis of any document.
+
+        In a hurry it may be partial, if the editor can be told of the rest later.
+        """
+        configuration, patience = self.configure(document.path.parent), self.workspace.patience
+        can_follow_up = self.client.refreshes_diagnostics or not self.client.pulls_diagnostics
+        with patience.hurried() if is_hurried and can_follow_up else nullcontext():
+            analysis = self.workspace.analyse(
+                document.path, document.lines.text, configuration.settings, document.language
+            )
+        self.unfinished.pop(document.uri, None)
+        if is_partial(analysis):
+            self.unfinished[document.uri] = None
         for error in analysis.errors:
             self.messages.log(error)
         self._show_new(configuration.problems)
-        outcome = _Outcome(
-            document.revision, configuration, tuple(analysis.findings), closed_branches(analysis)
-        )
+        with patience.endless():
+            closed = closed_branches(analysis)
+        outcome = _Outcome(document.revision, configuration, tuple(analysis.findings), closed)
         self._record(document.uri, outcome)
         return analysis
+
+    def finish(self, document: Document, is_interrupted: Callable[[], bool]) -> None:
+        with self.workspace.patience.until(is_interrupted):
+            self.hints_in_doubt |= not is_partial(self.analyse(document, is_hurried=False))
 
     def attempt(self, work: Callable[[], T]) -> T | None:
         """Work for a request. After a bug or a stall the log says why there is no answer."""
@@ -165,7 +187,9 @@ class Session:
     def _affected(self) -> Iterator[str]:
         if self._imports_in_doubt:
             on_disk, self._imports_in_doubt, self._disk_in_doubt = self._disk_in_doubt, False, False
-            if stale := self.workspace.stale(on_disk=on_disk):
+            with self.workspace.patience.hurried():
+                stale = self.workspace.stale(on_disk=on_disk)
+            if stale:
                 self.hints_in_doubt = True
                 yield from (uri for uri, each in self.documents.items() if each.path in stale)
         if self._settings_in_doubt:

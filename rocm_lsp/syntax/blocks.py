@@ -20,11 +20,17 @@ CHILD_MARK = "__cut_out_block_"
 """With an index after it, stands in a compound statement's text for that child."""
 
 IDENTIFIER = re.compile(r"[^\W\d]\w*")
-_BINDINGS = re.compile(
-    r"\bimport\b(\s*\([^)]*|[^\n;]*)|\b(?:def|class|as|del) +(\w+)|\bfor\b([\w ,()]*)\bin\b"
-    r"|(\w+) *:="
-    r"|(?<![\w.])(\w+)(?:\[[^\]\n]*\])?\.(?:append|extend|insert|add|update|remove|pop|clear)\("
-)
+_CHANGES = ("append", "extend", "insert", "add", "update", "remove", "pop", "clear")
+_BINDINGS = {
+    ("import",): re.compile(r"\bimport\b(\s*\([^)]*|[^\n;]*)"),
+    ("def ", "class ", "as ", "del "): re.compile(r"\b(?:def|class|as|del) +(\w+)"),
+    ("for",): re.compile(r"\bfor\b([\w ,()]*)\bin\b"),
+    (":=",): re.compile(r"(\w+) *:="),
+    tuple(f".{name}(" for name in _CHANGES): re.compile(
+        rf"(?<![\w.])(\w+)(?:\[[^\]\n]*\])?\.(?:{'|'.join(_CHANGES)})\("
+    ),
+}
+"""Each pattern is slow on a long table, and so comes with the words without which it fails."""
 _ATTRIBUTE_STORE = re.compile(
     r"\.(?:(?<=self\.)|(?<=cls\.))(\w+)"
     r"(?=(?:\[[^\]\n]*\])*(?:, *[\w.]+){0,9}\)? *(?::[^=\n]{0,200})?[+|]?=(?!=)"
@@ -134,7 +140,8 @@ class Block:
         if self.kind is not BlockKind.STATEMENT:
             return frozenset([self.name])
         targets = " ".join(_targets(self.code))
-        others = " ".join("".join(groups) for groups in _BINDINGS.findall(self.code))
+        patterns = (p for words, p in _BINDINGS.items() if any(w in self.code for w in words))
+        others = " ".join(names for pattern in patterns for names in pattern.findall(self.code))
         names = {*IDENTIFIER.findall(f"{targets} {others}"), *"*" * ("*" in others)}
         return frozenset(names.union(child.name for child in self.children))
 
@@ -215,6 +222,10 @@ class Block:
     def is_plain_import(self) -> bool:
         """One whole `from` import, which can be read without a parser."""
         return _PLAIN_IMPORT.fullmatch(self.code) is not None and len(self.imports) == 1
+
+    @cached_property
+    def star_imports(self) -> int:
+        return self.code.count("import *")
 
     @property
     def is_import(self) -> bool:

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from fixtures import FIXTURES, analyse, settings_for
+from rocm_lsp.features.cache.results import Cache
 from rocm_lsp.features.fixing import suppress_all
 from rocm_lsp.features.hovers.hover import hover
 from rocm_lsp.features.target_view import closed_branches
@@ -79,9 +80,11 @@ def test_nothing_outside_the_project_is_read(write, tmp_path):
     (tmp_path / "project/link.h").symlink_to(tmp_path / "secret.h")
     names = ("../secret.h", "link.h", tmp_path / "secret.h")
     text = "".join(f'#include "{name}"\n' for name in names) + "__global__ void a() { PAUSE; }"
-    analysis = analyse(write("a.cu", text))
-    assert codes(analysis) == []
-    assert tmp_path / "secret.h" not in analysis.inputs
+    workspace = Workspace(Cache("test"))
+    assert codes(analyse(write("a.cu", text), workspace=workspace)) == []
+    read = {each.path for each in workspace.cache.inputs.table}
+    assert str(tmp_path / "project/a.cu") in read
+    assert str(tmp_path / "secret.h") not in read
 
 
 @pytest.mark.parametrize(

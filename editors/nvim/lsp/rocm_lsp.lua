@@ -8,7 +8,8 @@
 --- vim.lsp.enable('rocm_lsp')
 --- ```
 ---
---- `:LspRocmCheckWorkspace` also checks the files that are not open.
+--- `:LspRocmCheckWorkspace` also checks the files that are not open, and `:LspRocmPlan` says
+--- whether the project's commands run.
 
 local TITLE = 'Diagnostics'
 
@@ -73,5 +74,9 @@ return {
       local params = { command = 'rocm-lsp.checkWorkspace' }
       client:request('workspace/executeCommand', params, list_findings, bufnr)
     end, { desc = 'Check every file, and put the findings in the quickfix list' })
+    vim.api.nvim_buf_create_user_command(bufnr, 'LspRocmPlan', function()
+      local params = { command = 'rocm-lsp.showPlan', arguments = { vim.uri_from_bufnr(bufnr) } }
+      client:request('workspace/executeCommand', params, function() end, bufnr)
+    end, { desc = "Show whether the project's commands run on ROCm" })
   end,
 }

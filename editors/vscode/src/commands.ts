@@ -70,6 +70,17 @@ async function planFixes(
   return client.sendRequest(CodeActionResolveRequest.type, action);
 }
 
+export async function showPlan(client: LanguageClient): Promise<void> {
+  const document = vscode.window.activeTextEditor?.document;
+  const uris = document ? [client.code2ProtocolConverter.asUri(document.uri)] : [];
+  try {
+    const params = { command: "rocm-lsp.showPlan", arguments: uris };
+    await client.sendRequest(ExecuteCommandRequest.type, params);
+  } catch (error) {
+    if (!(error instanceof ResponseError && NEEDS_NO_WORD.includes(error.code))) throw error;
+  }
+}
+
 export async function checkWorkspace(client: LanguageClient): Promise<void> {
   const location = vscode.ProgressLocation.Notification;
   const options = { location, title: "Checking the workspace for ROCm", cancellable: true };

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { isChecked } from "./client";
 import { ClosedCellOpener } from "./closedCells";
-import { checkWorkspace, fixAll, fixOnSaveFromProse } from "./commands";
+import { checkWorkspace, fixAll, fixOnSaveFromProse, showPlan } from "./commands";
 import { pickGpus } from "./gpuPicker";
 import { GpuStatus } from "./gpus";
 import { PythonSelection } from "./python";
@@ -34,6 +34,7 @@ export function activate(context: vscode.ExtensionContext): void {
     command("rocm-lsp.fixAll", () => server.use(fixAll)),
     command("rocm-lsp.pickGpus", () => server.use(pickGpus)),
     command("rocm-lsp.runWorkspaceCheck", () => server.use(checkWorkspace)),
+    command("rocm-lsp.openPlan", () => server.use(showPlan)),
     python.onDidChange(() => server.followSurroundings()),
     vscode.workspace.onDidOpenTextDocument(startFor),
     vscode.workspace.onDidGrantWorkspaceTrust(() => server.isWanted && server.restart()),

@@ -246,6 +246,9 @@ KEYS = {
     "dim-branches": Key(
         _switch, lambda: {"type": "boolean"}, "In an editor, dim the code that ROCm never reaches."
     ),
+    "plan-lens": Key(
+        _switch, lambda: {"type": "boolean"}, "In an editor, show above a script whether it runs."
+    ),
     "interpreter": Key(
         _interpreter,
         lambda: {"type": "string"},

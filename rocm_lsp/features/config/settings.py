@@ -35,6 +35,7 @@ class Settings:
     fail_on: tuple[Verdict, ...] = FAILING
     inlay_hints: bool = True
     dim_branches: bool = True
+    plan_lens: bool = True
     interpreter: Path | None = None
     """Whose packages to read. It is never run. A relative path starts at `root`."""
     file: Path | None = field(default=None, compare=False)

@@ -14,6 +14,7 @@ from rocm_lsp.features.files import sources
 from rocm_lsp.features.files.contents import Contents
 from rocm_lsp.features.files.repository import repository_of
 from rocm_lsp.features.files.walking import walk
+from rocm_lsp.semantics.domain.patience import Patience
 from rocm_lsp.semantics.index.search import as_word
 from rocm_lsp.syntax.formats import NATIVE_FILES
 from rocm_lsp.syntax.magics import translate
@@ -42,7 +43,7 @@ _Stamp = tuple[int, int, int] | None
 @dataclass(slots=True)
 class _File:
     stamp: _Stamp
-    words: bytes
+    words: bytes = b""
     """Its text or, once that has been boiled down, each word of it once."""
     is_boiled_down: bool = False
     text: str | None = None
@@ -66,14 +67,16 @@ def tops_around(root: Path, folders: Iterable[Path]) -> tuple[Path, ...]:
 class SavedProject:
     """Reads nothing until it is first asked."""
 
-    def __init__(self, unhurried: Callable[[Callable[[], None]], None]) -> None:
+    def __init__(self, unhurried: Callable[[Callable[[], None]], None], patience: Patience) -> None:
         """`unhurried` runs the reading, whose time is no one file's fault."""
-        self._unhurried = unhurried
+        self._unhurried, self._patience = unhurried, patience
         self._tops: dict[Path, None] = {}
         self._folders: dict[Path, _Stamp] = {}
         self._files: dict[Path, _File] = {}
         self._holding: dict[str, list[Path]] = {}
         self._mentioning: dict[str, list[Path]] = {}
+        self._unread: list[Path] = []
+        self._bytes_read = 0
         self._changes: set[Path] = set()
         self._is_listed = self._in_doubt = False
         self._is_whole = True
@@ -89,8 +92,8 @@ class SavedProject:
         self._in_doubt = True
 
     def reload(self, path: Path) -> None:
-        if path in self._files and self._files[path].stamp != _stamp(path):
-            self._files[path] = file = _load(path)
+        if path in self._files and self._files[path].stamp != (stamp := _stamp(path)):
+            self._files[path] = file = _load(path, stamp)
             self._changes.add(path)
             for word, paths in self._mentioning.items():
                 paths[:] = [
@@ -111,6 +114,9 @@ class SavedProject:
         changes, self._changes = self._changes, set()
         return changes
 
+    def __contains__(self, path: Path) -> bool:
+        return path in self._files
+
     def files(self) -> list[Path]:
         self._catch_up()
         return list(self._files)
@@ -120,6 +126,9 @@ class SavedProject:
         if not word:
             return self.files()
         if word not in self._holding:
+            if self._unread:
+                self._unhurried(self._read_words)
+            self._patience.spend()
             if len(self._holding) == _SEARCHES_OF_FULL_TEXT:
                 self._unhurried(self._boil_down)
             files = self._files.items()
@@ -138,7 +147,7 @@ class SavedProject:
         if (file := self._files.get(path)) is None:
             return ""
         if file.text is None:
-            file.text = _text(path)
+            file.text = "" if _is_passed_over(path, file.stamp) else _text(path)
         return file.text
 
     def _catch_up(self) -> None:
@@ -162,13 +171,22 @@ class SavedProject:
         self._files, self._folders, self._is_whole = {}, {}, True
         self._holding, self._mentioning = {}, {}
         for path in self._paths():
-            self._files[path] = file = known.get(path) or _load(path)
+            self._files[path] = file = known.get(path) or _File(_stamp(path))
+            self._unread += [path] * (path not in known)
             size += file.stamp[1] if file.stamp else 0
-            if size > _MOST_FULL_TEXT:
-                file.boil_down()
             if size > MOST_BYTES:
                 self._is_whole = False
                 return
+
+    def _read_words(self) -> None:
+        while self._unread:
+            self._patience.spend()
+            if (path := self._unread[-1]) in self._files:
+                self._files[path] = file = _load(path, self._files[path].stamp)
+                self._bytes_read += len(file.words)
+                if self._bytes_read > _MOST_FULL_TEXT:
+                    file.boil_down()
+            self._unread.pop()
 
     def _paths(self) -> Iterator[Path]:
         entries = 0
@@ -188,6 +206,7 @@ class SavedProject:
 
     def _boil_down(self) -> None:
         for file in self._files.values():
+            self._patience.spend()
             file.boil_down()
 
 
@@ -211,18 +230,20 @@ def _stamp(path: Path) -> _Stamp:
     return status.st_mtime_ns, status.st_size, status.st_ino
 
 
-def _load(path: Path) -> _File:
-    stamp = _stamp(path)
-    if path.suffix in NATIVE_FILES:
-        return _File(stamp, b"", text="")
-    if stamp and stamp[1] > LARGEST_TEXT and path.suffix.lower() in _TEXT:
-        return _File(stamp, b"", text="")
+def _load(path: Path, stamp: _Stamp) -> _File:
+    if _is_passed_over(path, stamp):
+        return _File(stamp, text="")
     if path.suffix.lower() == ".ipynb":  # Most of such a file is output.
         text = _text(path)
         return _File(stamp, text.encode(errors="replace"), text=text)
     with suppress(sources.SourceError):
         return _File(stamp, sources.read(path))
-    return _File(stamp, b"", text="")
+    return _File(stamp, text="")
+
+
+def _is_passed_over(path: Path, stamp: _Stamp) -> bool:
+    is_data = stamp is not None and stamp[1] > LARGEST_TEXT and path.suffix.lower() in _TEXT
+    return is_data or path.suffix in NATIVE_FILES
 
 
 def _text(path: Path) -> str:

@@ -25,7 +25,13 @@ from rocm_lsp.rules.choices import only_sets_options, only_tunes, runs_anywhere,
 from rocm_lsp.rules.comparisons import PROPERTIES, Causes, is_table, numbers_in, sides_of, where
 from rocm_lsp.rules.context import Context, came_from, is_spelled_out
 from rocm_lsp.rules.definition import Report, rule
-from rocm_lsp.rules.evidence import condition_around, events_in, is_about_rocm, values_of
+from rocm_lsp.rules.evidence import (
+    condition_around,
+    events_in,
+    in_project,
+    is_about_rocm,
+    values_of,
+)
 from rocm_lsp.rules.no_gpu import names_amd
 from rocm_lsp.rules.outcomes import Outcome, callers, here_or_in_callers, outcome_of
 from rocm_lsp.rules.surroundings import carried_to
@@ -45,6 +51,7 @@ from rocm_lsp.semantics.domain.values import Const, Site, Unknown, Value, just
 from rocm_lsp.semantics.domain.versions import ORDERINGS
 from rocm_lsp.semantics.domain.worlds import Mask, Worlds, stand_for_all
 from rocm_lsp.semantics.index.purposes import SHOWS_TEXT
+from rocm_lsp.semantics.project.usages import references
 from rocm_lsp.syntax.nodes import is_simple, last_name, names_in, parameters_of
 
 _CAPABILITY = ("torch.cuda.get_device_capability", f"{PROPERTIES}.major", f"{PROPERTIES}.minor")
@@ -273,12 +280,10 @@ def _prunes_configs(context: Context) -> bool:
     """Whether Triton's autotuner calls the function to narrow its candidates."""
 
     def is_hook(user: Context) -> bool:
-        return any(each.key_of(use.node) == _PRUNING_HOOK for each, use, _ in callers(user))
+        uses = references(user.module, user.block, having=_PRUNING_HOOK)
+        return any(Context(m, b).key_of(use.node) == _PRUNING_HOOK for m, b, use in uses)
 
-    module = context.module
-    is_worth_asking = context.block.name and module.project.mentions.files(
-        _PRUNING_HOOK, module.path
-    )
+    is_worth_asking = context.block.name and in_project(context, _PRUNING_HOOK)
     return bool(is_worth_asking) and here_or_in_callers(context, is_hook)
 
 

@@ -186,6 +186,8 @@ class Frame:
     has_forked: bool = False
     follows_guards: bool = False
     """Whether any call that feeds a test is followed, and not only one that brings data."""
+    minds_failures: bool = False
+    """Whether a caller may have a handler for what fails here."""
     wants_objects: bool = False
     """Whether the caller reads an attribute that may carry data."""
     returns: list[tuple[State, Value]] = field(default_factory=list)

@@ -15,6 +15,8 @@ class Need(IntEnum):
     """Also a guard: whatever differs between machines."""
     STOP = auto()
     """A function that raises, or ends the program, on some machines."""
+    FAIL = auto()
+    """Also one in which something fails, which matters only where a handler takes that."""
     WARPS = auto()
     """A plain number, which matters only where it becomes a kernel's `num_warps`."""
 
@@ -27,6 +29,10 @@ class Query(NamedTuple):
     """Data may lie in an object, so that a function which `Carriers` has cleared still counts."""
 
     @property
+    def is_about_stops(self) -> bool:
+        return self.need in (Need.STOP, Need.FAIL)
+
+    @property
     def deeper(self) -> Query:
         return self._replace(depth=below(self.depth))
 
@@ -34,3 +40,4 @@ class Query(NamedTuple):
 AS_WRITTEN = Query(Need.DATA, NO_STORES)
 """For what a class itself binds, whatever its methods store."""
 DATA, ANY, STOP = Query(Need.DATA), Query(Need.ANY), Query(Need.STOP, NO_STORES)
+FAIL = Query(Need.FAIL, NO_STORES)

@@ -16,6 +16,7 @@ from rocm_lsp.semantics.index.usages import Phrase, Purpose, Role, Usage
 from rocm_lsp.syntax.blocks import IDENTIFIER, BlockKind
 from rocm_lsp.syntax.limits import refusal
 from rocm_lsp.syntax.masking import mask
+from rocm_lsp.syntax.nodes import fields
 from rocm_lsp.text.lines import LINE_END
 
 Meanings = Mapping[str, tuple[str, ...]]
@@ -100,9 +101,6 @@ class _Reader:
     def code(self, text: str, start: Usage) -> None:
         """`start` has the first row, and all else that holds for the whole text."""
         if tree := _parse(text):
-            self.parents |= {
-                child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)
-            }
             self._visit(tree, start)
         else:
             self._unreadable(text, start)
@@ -132,7 +130,8 @@ class _Reader:
                 self._add(name, Role.UNREADABLE, here.row, here)
 
     def _visit(self, node: ast.AST, around: Usage) -> None:
-        children = list(ast.iter_child_nodes(node))
+        children = [child for _, child in fields(node)]
+        self.parents |= dict.fromkeys(children, node)
         inside: Sequence[ast.AST] = []
         inner = around
         row = around.row + getattr(node, "lineno", 2) - 2
@@ -141,6 +140,7 @@ class _Reader:
                 name, receiver = _chain(node)
                 self._add(name, self._role(node), row, around, self._call_of(node))
                 children = [receiver] if receiver else []
+                self._note_chain(node)
             case ast.Constant(value=str(text)):
                 self._string(node, text, row, around)
             case ast.Import() | ast.ImportFrom():
@@ -165,6 +165,10 @@ class _Reader:
         enclosed = set(inside)
         for child in children:
             self._visit(child, inner if child in enclosed else around)
+
+    def _note_chain(self, node: ast.AST) -> None:
+        while isinstance(node, ast.Attribute):
+            self.parents[node.value], node = node, node.value
 
     def _add(
         self, name: str, role: Role, row: int, around: Usage, call: ast.Call | None = None

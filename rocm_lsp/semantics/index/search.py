@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+from rocm_lsp.semantics.domain.inputs import Basis, Inputs, Source
 from rocm_lsp.semantics.index.items import FileIndex, index_file
 from rocm_lsp.semantics.index.reading import Meanings, Reading, meanings_of, read_item, read_other
 from rocm_lsp.semantics.index.usages import Phrase, Usage
@@ -22,6 +23,8 @@ class Disk(Protocol):
 
     def files(self) -> list[Path]:
         """All of them."""
+
+    def __contains__(self, path: Path) -> bool: ...
 
     def holding(self, word: str) -> list[Path]:
         """At least the files that have the word."""
@@ -132,13 +135,14 @@ class _Answer:
     by_file: dict[Path, list[Any]]
     due: set[Path]
     """The files that have yet to be asked, or asked again."""
+    basis: Basis = 0
 
 
 class ProjectIndex:
     """An open buffer stands in for its file."""
 
-    def __init__(self, top: Path, disk: Disk, buffers: Mapping[Path, str]) -> None:
-        self.top, self._disk, self._buffers = top, disk, buffers
+    def __init__(self, top: Path, disk: Disk, buffers: Mapping[Path, str], inputs: Inputs) -> None:
+        self.top, self._disk, self._buffers, self.inputs = top, disk, buffers, inputs
         self.progress = 0
         """It grows while files that are not open are searched."""
         self._revision = 0
@@ -159,6 +163,9 @@ class ProjectIndex:
     def files(self) -> list[Path]:
         return sorted(self._disk.files(), key=str)
 
+    def has(self, path: Path) -> bool:
+        return path in self._disk
+
     def saved_text(self, path: Path) -> str:
         return self._disk.text(path)
 
@@ -166,6 +173,10 @@ class ProjectIndex:
         return {path: text for path, text in self._buffers.items() if text != self.saved_text(path)}
 
     def file(self, path: Path) -> IndexedFile:
+        self.inputs.note(Source.TEXT, path)
+        return self._file(path)
+
+    def _file(self, path: Path) -> IndexedFile:
         is_open = path in self._buffers and path.suffix not in NATIVE_FILES
         text = self._buffers[path] if is_open else self._disk.text(path)
         if path not in self._files or self._files[path].text != text:
@@ -191,13 +202,17 @@ class ProjectIndex:
             saved = set.intersection(*(set(self._disk.holding(word)) for word in words))
             self._answers[key] = _Answer({}, saved.union(self._buffers))
         answer = self._answers[key]
+        self.inputs.note(Source.PARTS, self.top, tuple(words))
         for path in list(answer.due):
-            file = self.file(path)
+            file = self._file(path)
             answer.by_file.pop(path, None)
-            if all(word in file.text for word in words) and (found := list(ask(file, *about))):
-                answer.by_file[path] = found
+            if all(word in file.text for word in words):
+                answer.basis |= self.inputs.text(path)
+                if found := list(ask(file, *about)):
+                    answer.by_file[path] = found
             answer.due.remove(path)
             self.progress += path not in self._buffers
+        self.inputs.current |= answer.basis
         return [each for path in sorted(answer.by_file, key=str) for each in answer.by_file[path]]
 
     def _catch_up(self) -> None:

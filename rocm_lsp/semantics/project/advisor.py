@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rocm_lsp.semantics.domain.frames import NO_STORES, Frame
-from rocm_lsp.semantics.domain.queries import ANY, STOP, Query
+from rocm_lsp.semantics.domain.queries import ANY, Query
 from rocm_lsp.semantics.domain.values import Axes, Axis, Function, Instance, Value, axes
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.project import loading, relevance
@@ -44,9 +44,9 @@ class Advisor:
         is_met = relevance.meets(self._project, [found], attributes, query)
         return is_met or _override_carries(function, query)
 
-    def may_stop(self, function: Function) -> bool:
-        is_own = relevance.may_stop(function.module, function.block)
-        return is_own or any(_override_carries(function, query) for query in (STOP, ANY))
+    def may_stop(self, function: Function, query: Query) -> bool:
+        is_own = relevance.may_stop(function.module, function.block, query)
+        return is_own or any(_override_carries(function, each) for each in (query, ANY))
 
     def doubt_of_store(self, method: Function, key: str) -> Axes:
         """How what the method assigns to `.attribute` may depend on the machine."""

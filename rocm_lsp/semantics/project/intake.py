@@ -17,8 +17,8 @@ def may_have_data(project: Project, path: Path) -> bool:
 
 def intake_of(project: Project, path: Path) -> frozenset[str]:
     """The imported names that it uses, and the attributes that it reads, which carry data."""
-    if path in project.carriers.files:
-        return frozenset(project.carriers.present.get(path, ()))
+    if share := project.carriers.shares.get(path):
+        return frozenset(share.taken)
 
     def compute() -> frozenset[str]:
         names, owners, text = set[str](), set[Class | Imported](), project.unedited_text(path)

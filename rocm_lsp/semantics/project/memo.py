@@ -9,6 +9,9 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from rocm_lsp.semantics.domain.inputs import Basis, Inputs
+from rocm_lsp.semantics.domain.worlds import union
+
 T = TypeVar("T")
 
 MOST_NESTED = 600
@@ -33,6 +36,8 @@ class _Result:
     doubts: dict[Hashable, None] | None = None
     """Results that it read, and that may come out differently when they are next computed."""
     cycle: _Cycle | None = None
+    basis: Basis = 0
+    """What it read from the disk, itself or through other results."""
 
     def spoil(self) -> None:
         self.is_stale = True
@@ -55,7 +60,10 @@ class _Open:
 
 
 class Memo:
-    def __init__(self) -> None:
+    def __init__(self, inputs: Inputs | None = None) -> None:
+        self._inputs = inputs or Inputs()
+        self._bases: dict[Basis, Basis] = {}
+        """One object for each, since they are long and mostly alike."""
         self._results: dict[Hashable, _Result] = {}
         self._readers: defaultdict[Hashable, set[Hashable]] = defaultdict(set)
         self._open: dict[Hashable, _Open] = {}
@@ -88,6 +96,8 @@ class Memo:
             known = entry.result if entry else self._results[key]
         if self._active:
             self._active[-1].result.reads.add(key)
+        if known.basis:
+            self._inputs.current |= known.basis
         value: T = known.value
         return value
 
@@ -101,24 +111,17 @@ class Memo:
         if known.doubts and not known.is_stale:
             cycle = known.cycle or _Cycle(frozenset([key]))
             members = [] if cycle.is_broken else [self._results[each] for each in cycle.members]
-            for read in [read for each in members for read in each.doubts or ()]:
+            doubted = [read for each in members for read in each.doubts or ()]
+            for read in doubted:
                 if read not in cycle.members and not self._refresh(read):
                     known.spoil()
                 if known.is_stale or cycle.is_broken:
                     break
             known.is_stale |= cycle.is_broken
             for each in () if known.is_stale else members:
+                each.basis |= union(self._results[read].basis for read in doubted)
                 each.doubts = None
         return not known.is_stale
-
-    def basis(self, key: Hashable) -> set[Hashable]:
-        """All that the result read, itself or through other results."""
-        found, pending = set[Hashable](), [key]
-        while pending:
-            if result := self._results.get(pending.pop()):
-                pending += result.reads - found
-                found |= result.reads
-        return found
 
     def read(self, key: Hashable) -> None:
         """Make the result being computed depend on the key, which need have no result."""
@@ -178,7 +181,12 @@ class Memo:
         result = entry.result
         result.is_stale, entry.rounds = False, entry.rounds + 1
         # What it read in an earlier round helped to decide where the cycle settles.
-        before, result.value = result.value, result.compute()
+        before, inputs = result.value, self._inputs
+        outer, inputs.current = inputs.current, result.basis
+        try:
+            result.value = result.compute()
+        finally:
+            result.basis, inputs.current = inputs.current, outer
         if entry.readers and before != result.value:
             for reader in entry.readers:
                 if not reader.result.is_stale and reader.rounds < MOST_ROUNDS:
@@ -194,19 +202,26 @@ class Memo:
         root.lowest = min(root.lowest, entry.lowest)
 
     def _close(self, root: _Open) -> list[_Open]:
+        if len(self._open) == root.index + 1:
+            return [self._open.popitem()[1]]
         return [self._open.popitem()[1] for _ in range(len(self._open) - root.index)]
 
     def _keep(self, entries: list[_Open]) -> None:
-        is_cycle = len(entries) > 1 or entries[0].readers
-        cycle = _Cycle(frozenset(each.key for each in entries)) if is_cycle else None
-        if any(each.is_repeat for each in entries):
+        first, readers = entries[0], self._readers
+        cycle, basis, is_repeat = None, first.result.basis, first.is_repeat
+        if len(entries) > 1 or first.readers:
+            cycle = _Cycle(frozenset(each.key for each in entries))
+            basis = union(each.result.basis for each in entries)
+            is_repeat = any(each.is_repeat for each in entries)
+        if is_repeat:
             replaced = [(each, old) for each in entries if (old := self._drop(each.key))]
             for entry, old in replaced:
                 if old.value != entry.result.value:
                     self.changed(entry.key)
+        basis = basis and self._bases.setdefault(basis, basis)
         for entry in entries:
-            key, result, readers = entry.key, entry.result, self._readers
-            result.cycle = cycle
+            key, result = entry.key, entry.result
+            result.cycle, result.basis = cycle, basis
             self._results[key] = result
             for read in result.reads:
                 readers[read].add(key)

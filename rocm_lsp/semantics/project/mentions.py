@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from rocm_lsp.semantics.index.search import ProjectIndex
+from rocm_lsp.semantics.index.search import ProjectIndex, has_word
 from rocm_lsp.semantics.project.memo import Memo
 from rocm_lsp.syntax.document import common_prefix
 from rocm_lsp.syntax.formats import NATIVE_FILES
@@ -44,6 +44,7 @@ class Mentions:
             if not self._files:
                 self._revision, self._unsaved = self._index.revision, self._index.unsaved()
             self._files[word] = self._search(word)
+        self._index.inputs.note_word(self._index.top, word, self._files[word])
 
     def _search(self, word: str) -> list[Path]:
         if word == NATIVE:
@@ -81,3 +82,11 @@ def _differing_lines(old: str, new: str) -> Iterator[str]:
     for text in (old, new):
         end = text.find("\n", len(text) - tail)
         yield text[text.rfind("\n", 0, head) + 1 : end if end >= 0 else None]
+
+
+def has_mention(index: ProjectIndex, path: Path, word: str) -> bool:
+    """Whether a saved file is among those that `Mentions` finds for the word."""
+    if word == NATIVE:
+        return path.suffix in NATIVE_FILES and index.has(path)
+    text = index.saved_text(path)
+    return word in text and has_word(text, word)

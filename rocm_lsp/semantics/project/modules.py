@@ -289,6 +289,7 @@ class Module:
         self, block: Block, depth: int, given: Names | None = None, focus: Focus | None = None
     ) -> Evaluation:
         self.depend_on(block)
+        self.project.note_work(self.path)
         worlds = self.project.worlds
         evaluation = Evaluation(worlds, depth, launch=self.project.launch)
         if tree := block.mended():
@@ -305,7 +306,6 @@ class Module:
                 run_block(frame, tree, given or {})
             except Exception:
                 evaluation.error = traceback.format_exc(limit=-20)
-        self.project.note_work(self)
         return evaluation
 
     def definition(self, block: Block) -> Value:
@@ -411,8 +411,7 @@ class Module:
     def _star_imports(self) -> list[Block]:
         blocks = self._bound_by(STARS, None)
         # A package that gathers hundreds of modules would have them all read for each name.
-        count = sum(block.code.count("import *") for block in blocks)
-        return blocks if count <= MOST_STAR_IMPORTS else []
+        return blocks if sum(block.star_imports for block in blocks) <= MOST_STAR_IMPORTS else []
 
     def _star_imported(self, name: str, before: Block | None) -> Value | None:
         for block in reversed(self._star_imports()):

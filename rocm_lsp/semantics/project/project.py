@@ -9,7 +9,9 @@ from stat import S_ISREG
 from typing import Any
 
 from rocm_lsp.semantics.domain.frames import ALL_STORES, NO_STORES, Frame
+from rocm_lsp.semantics.domain.inputs import Source, is_module_name
 from rocm_lsp.semantics.domain.launches import Launch
+from rocm_lsp.semantics.domain.patience import Patience
 from rocm_lsp.semantics.domain.values import UNKNOWN, Imported, Value, join, just
 from rocm_lsp.semantics.domain.worlds import Worlds
 from rocm_lsp.semantics.index.search import ProjectIndex
@@ -38,12 +40,6 @@ _ONLY_WORDS = bytes(
 Stamp = tuple[int, int] | None
 
 
-class Stem(str):
-    """The key in the memo for a module that may yet come: a slash and its name."""
-
-    __slots__ = ()
-
-
 class Project:
     def __init__(
         self,
@@ -52,13 +48,18 @@ class Project:
         interpreter: Path | None,
         buffers: dict[Path, str],
         index: ProjectIndex,
+        patience: Patience,
     ) -> None:
         self.root, self.worlds, self.interpreter = root, worlds, interpreter
-        self.memo = Memo()
+        self.inputs = index.inputs
+        self.memo = Memo(self.inputs)
         self.summarising: list[Frame] = []
         self.carriers = Carriers(self.memo)
         self.progress = 0
         """It grows while files that are not open are looked into."""
+        self.patience = patience
+        self.postponed: dict[Path, set[Hashable]] = {}
+        """The parts of each open file's analysis that are left for later."""
         self.advisor = Advisor(self)
         self.index = index
         """For fixes. Findings ask `mentions`, so that they follow a change."""
@@ -86,30 +87,35 @@ class Project:
 
     def module(self, path: Path) -> Module:
         if path not in self._modules:
+            self.note_work(path)
             self._modules[path] = Module(self, path, self._text(path))
         return self._modules[path]
 
     def imported(self, path: Path) -> Module:
         """A module that another one needs, and that therefore outlives its buffer."""
-        self._imported.add(path)
-        self.memo.read(path)
+        self._need(path)
         return self.module(path)
 
     def text(self, path: Path) -> str:
-        self._imported.add(path)
-        self.memo.read(path)
+        self._need(path)
         self.memo.read((path, "text"))
         return self._text(path)
 
     def unedited_text(self, path: Path) -> str:
         """For a reader that looks at each block for itself once that has been edited."""
-        self._imported.add(path)
-        self.memo.read(path)
+        self._need(path)
         self.memo.read((path, "unsplit"))
         return self._text(path)
 
-    def note_work(self, module: Module) -> None:
-        self.progress += module.path not in self._buffers
+    def _need(self, path: Path) -> None:
+        self._imported.add(path)
+        self.memo.read(path)
+        self.inputs.note(Source.TEXT, path)
+
+    def note_work(self, path: Path) -> None:
+        if path not in self._buffers:
+            self.progress += 1
+            self.patience.spend()
 
     def is_edited(self, path: Path) -> bool:
         self.memo.read((path, "edited"))
@@ -123,8 +129,7 @@ class Project:
 
     def imports(self, path: Path) -> tuple[ImportLine, ...]:
         def compute() -> tuple[ImportLine, ...]:
-            self._imported.add(path)
-            self.memo.read(path)
+            self._need(path)
             self.memo.read((path, "import lines"))
             return tuple(import_lines(self._text(path)))
 
@@ -151,7 +156,6 @@ class Project:
         self, importer: Path, line: ImportLine, source: Path | None, name: str
     ) -> Path | None:
         """The module that `from package import name` loads, if the name is one."""
-        self.memo.read(Stem(f"/{name}"))
         if source is None:
             is_outside = not line.level and not self._has_folder(_folder_of(importer), line.module)
             qualified = f"{line.module}.{name}".lstrip(".")
@@ -169,12 +173,22 @@ class Project:
 
         def compute() -> bool:
             is_around = any(each.name == first for each in (folder, *folder.parents))
-            return is_around or any(first in self.entries(root) for root in self._roots(folder))
+            return is_around or any(self._has(root, first) for root in self._roots(folder))
 
         return self.memo.get((folder, "has", first), compute, False)
 
     def entries(self, folder: Path) -> frozenset[str]:
         """The modules and folders in it. One look spares a hundred."""
+        self.inputs.note(Source.MODULES, folder)
+        return self._entries(folder)
+
+    def _has(self, root: Path, name: str) -> bool:
+        """Every file asks this of the root, so it must not rest on all that the root holds."""
+        for each in (name, f"{name}.py") if self.inputs.is_on else ():
+            self.inputs.note(Source.PRESENCE, root / each)
+        return name in self._entries(root)
+
+    def _entries(self, folder: Path) -> frozenset[str]:
         self.memo.read((folder, "entries"))
         if folder not in self._listings:
             self._listings[folder] = self._list(folder)
@@ -186,7 +200,8 @@ class Project:
             stamp, names = folder.stat().st_mtime_ns, os.listdir(folder)  # noqa: PTH208
         except (OSError, ValueError):
             return 0, frozenset(unsaved)
-        return stamp, frozenset([*unsaved, *(name.removesuffix(".py") for name in names)])
+        stems = (name.removesuffix(".py") for name in names)
+        return stamp, frozenset([*unsaved, *filter(is_module_name, stems)])
 
     def _list_again(self, folder: Path) -> None:
         old, self._listings[folder] = self._listings[folder], self._list(folder)
@@ -195,6 +210,7 @@ class Project:
 
     def _text(self, path: Path) -> str:
         if path not in self._texts:
+            self.note_work(path)
             self._texts[path] = self._read(path)
         return self._texts[path]
 
@@ -221,6 +237,7 @@ class Project:
     def release(self, path: Path) -> None:
         """The file's buffer is gone. It stays in memory only if another file imports it."""
         self.memo.forget((path, "analysis"))
+        self.postponed.pop(path, None)
         if path not in self._imported and (module := self._modules.pop(path, None)):
             module.discard()
             self.memo.changed((path, "unsplit"))
@@ -260,8 +277,10 @@ class Project:
         found = Formatting()
         for folder in path.parents:
             for name in FORMATTER_FILES:
+                self.inputs.note(Source.TEXT, folder / name)
                 if _stamp(folder / name):
                     found = found.over(read_formatting(name, self._read(folder / name)))
+            self.inputs.note(Source.PRESENCE, folder / ".git")
             if (folder / ".git").exists():
                 break
         return found
@@ -320,11 +339,10 @@ class Project:
         parts = name.split(".")
         if parts[0] in _CATALOGUED or not all(part.isidentifier() for part in parts):
             return None
-        self.memo.read(Stem(f"/{parts[0]}"))
         # A package's folders may lack `__init__.py`, but its name still shows where it starts.
         around = [each.parent for each in (folder, *folder.parents) if each.name == parts[0]]
         for root in (*self._roots(folder), *around):
-            if parts[0] in self.entries(root) and (found := self._module_in(root, name)):
+            if self._has(root, parts[0]) and (found := self._module_in(root, name)):
                 return found
         return None
 
@@ -348,6 +366,7 @@ class Project:
 
     def exists(self, path: Path) -> bool:
         self.memo.read(path)
+        self.inputs.note_probe(path)
         if path not in self._is_file:
             self._is_file[path] = self._probe(path)
         return self._is_file[path]

@@ -30,7 +30,6 @@ MOST_STEPS = 200
 """Uses that one search follows. Past that, the block counts as reached."""
 
 _SCRIPTS = ("__main__", "setup")
-_CALLED_BY_TORCH = ("forward", "backward", "setup_context")
 _QUOTED_PATH = re.compile(r"""["']([\w.]+)\Z""")
 _NO_HANDLER = frozenset[str]()
 
@@ -223,7 +222,7 @@ def _is_root(module: Module, block: Block) -> bool:
     if name.startswith("__") and name.endswith("__"):
         return True
     if block.owner:
-        return name in _CALLED_BY_TORCH or name in gates.SET_UP or name.startswith("test")
+        return usages.is_called_implicitly(name) or name in gates.SET_UP or name.startswith("test")
     if is_test(module.path) and name.lower().startswith("test"):
         return True
     return module.path.stem == "__init__" and _is_offered(module, name)

@@ -16,7 +16,8 @@ from rocm_lsp.knowledge.words import has_gpu_word, has_notable_word
 from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.semantics.domain.frames import NO_STORES
 from rocm_lsp.semantics.domain.guesses import is_unread, may_be_vendor_test
-from rocm_lsp.semantics.domain.queries import ANY, STOP, Need, Query
+from rocm_lsp.semantics.domain.queries import ANY, FAIL, STOP, Need, Query
+from rocm_lsp.semantics.domain.summaries import NOTHING_KNOWN
 from rocm_lsp.semantics.domain.taint import is_data, may_be_at_fault, may_give_data, varies
 from rocm_lsp.semantics.domain.values import (
     Atom,
@@ -101,22 +102,23 @@ def _is_cleared(module: Module, name: str, query: Query) -> bool:
 
 
 def asked_by(module: Module, block: Block, query: Query) -> Query:
-    is_wider = query.need is Need.DATA and module.project.carriers.are_read_in(block)
+    is_wider = query.need is Need.DATA and module.project.carriers.are_read_in(module.path, block)
     return query._replace(with_objects=True) if is_wider else query
 
 
-def may_stop(module: Module, block: Block) -> bool:
+def may_stop(module: Module, block: Block, query: Query = STOP) -> bool:
     """Whether it may raise or end the program on some machines and not on others."""
 
     def compute() -> bool:
         module.depend_on(block)
+        if query == FAIL and module.has_gpu_word(block) and has_notable_word(block.slicer.spine):
+            return True
         return (
-            (module.has_gpu_word(block) and has_notable_word(block.slicer.spine))
-            or _of_slice(module, block, block.slicer.exits, ANY).direct
-            or _of_slice(module, block, block.slicer.callees, STOP).direct
+            _of_slice(module, block, block.slicer.exits, ANY).direct
+            or _of_slice(module, block, block.slicer.callees, query).direct
         )
 
-    return module.project.memo.get((block, "may stop"), compute, False)
+    return module.project.memo.get((block, "may stop", query), compute, False)
 
 
 def may_pass(module: Module, caller: Block, callee: str, query: Query) -> bool:
@@ -141,13 +143,13 @@ def is_decided(module: Module, block: Block, word: str) -> bool:
 
 
 def _of_slice(module: Module, block: Block, part: Slice, query: Query) -> Exposure:
-    module.project.note_work(module)
+    module.project.note_work(module.path)
     if _is_source(part, query.need):
         return _DIRECT
     if query.need is Need.ANY:
         if asks_machine(part.text):
             return _DIRECT
-        if part.attempts and _of_slice(module, block, part.attempts, STOP).direct:
+        if part.attempts and _of_slice(module, block, part.attempts, FAIL).direct:
             return _DIRECT
     query = asked_by(module, block, query)
     found = united(_mentioned(module, block, part.words, query))
@@ -157,7 +159,7 @@ def _of_slice(module: Module, block: Block, part: Slice, query: Query) -> Exposu
 def _is_source(part: Slice, need: Need) -> bool:
     if need is Need.WARPS:
         return _MANY_WARPS.search(part.text) is not None
-    if not has_notable_word(part.text):
+    if need is Need.STOP or not has_notable_word(part.text):
         return False
     return need is not Need.DATA or may_give_data(part.text, part.code)
 
@@ -205,6 +207,8 @@ def _of_attributes(
 def _is_seed(module: Module, block: Block, need: Need) -> bool:
     if need is Need.WARPS:
         return _MANY_WARPS.search(block.code) is not None
+    if need is Need.STOP:
+        return False
     return module.has_gpu_word(block) or (need is Need.ANY and asks_machine(block.code))
 
 
@@ -294,7 +298,7 @@ def of_global(module: Module, name: str, query: Query) -> tuple[Exposure, tuple[
 
 
 def _of_outside(name: str, query: Query, *, is_sure: bool = True) -> Exposure:
-    if query.need is Need.STOP or not (is_sure or api(name)):
+    if query.is_about_stops or not (is_sure or api(name)):
         return _NOTHING
     if query.need is Need.DATA:
         return Exposure(may_be_at_fault(name))
@@ -411,7 +415,7 @@ def exposure(project: Project, value: Value, query: Query) -> Exposure:
 
 
 def _carries(value: Value, need: Need) -> bool:
-    if need is Need.STOP:
+    if need in (Need.STOP, Need.FAIL):
         return False
     if need is Need.WARPS:
         return any(Const(32) in leaf.atoms() for _, leaf in value.leaves())
@@ -443,9 +447,10 @@ def _of_atom(project: Project, atom: Atom, query: Query) -> Exposure:
 def _of_function(module: Module, block: Block, query: Query) -> Exposure:
     def compute() -> Exposure:
         function = Function(module, block).unbound()
-        if query.need is Need.STOP:
-            is_asked = may_stop(module, block)
-            return Exposure(is_asked and summaries.general(function, STOP).may_stop)
+        if query.is_about_stops:
+            is_asked = may_stop(module, block, Query(query.need, NO_STORES))
+            summary = summaries.general(function, query) if is_asked else NOTHING_KNOWN
+            return Exposure(summary.may_stop)
         if not (found := of_result(module, block, query)).direct:
             return found
         summary = summaries.general(function, query)

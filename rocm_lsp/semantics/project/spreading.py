@@ -1,16 +1,20 @@
 """Spreads relevance forwards from the seeds of a whole tree, with a worklist."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from ahocorasick_rs import BytesAhoCorasick
 
+from rocm_lsp.semantics.domain.inputs import Basis
 from rocm_lsp.semantics.domain.queries import DATA
 from rocm_lsp.semantics.domain.taint import may_give_data
 from rocm_lsp.semantics.domain.values import Class
 from rocm_lsp.semantics.index.search import has_word
+from rocm_lsp.semantics.project.carriers import Carrier, Share
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.relevance import of_global, of_member
@@ -19,28 +23,51 @@ from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import STAR
 from rocm_lsp.syntax.words import IMPLICIT
 
+MOST_NAMESAKES = 50
+"""Files with an attribute's name. With more, it is followed only in those that name its class."""
+
 _Place = tuple[Module, Block]
 Step = Callable[[], None]
+T = TypeVar("T")
 
 
-def spread(project: Project, files: list[Path], in_time: Callable[[Step], None]) -> None:
-    """Fills in the project's `carriers`. `in_time` runs each step that evaluates."""
-    carriers = project.carriers
-    carriers.files = frozenset(files)
-    seeded = (project.imported(path) for path in files if any(project.header(path)))
-    places = [(m, block) for m in seeded for block in m.document.walk() if _is_source(m, block)]
-    known = set[tuple[str, Path | None]]()
+def spread(
+    project: Project,
+    files: list[Path],
+    in_time: Callable[[Step], None],
+    known: set[Carrier] | None = None,
+) -> dict[Path, Basis]:
+    """Works out these files' shares in the project's `carriers`, and gives what each rests on.
+
+    `in_time` runs each step that evaluates. If some carriers are `known` to be all that there are,
+    no others are followed.
+    """
+    carriers, inputs = project.carriers, project.inputs
+    carriers.shares |= {path: Share() for path in files}
+    bases = dict.fromkeys(files, 0)
+
+    def for_file(path: Path, work: Callable[[], T]) -> T:
+        with inputs.recording() as read:
+            result = work()
+        bases[path] |= read.basis
+        return result
+
+    def mentioning(fresh: Collection[Carrier]) -> list[_Place]:
+        find = _Mentioned(project, fresh).places
+        return [each for path in files if fresh for each in for_file(path, partial(find, path))]
+
+    places = [each for path in files for each in for_file(path, partial(_seeds, project, path))]
+    places += mentioning(followed := set(known or ()))
     while places:
         for module, block in places:
             for key in (*block.binds, *block.stores):
                 carriers.suspect(module.path, key.lstrip("."))
-        found = set[tuple[str, Path | None]]()
-        for place in places:
-            in_time(partial(_note_carried, *place, known, found))
-        found -= known
-        known |= found
-        carriers.add_attributes(name for name, home in found if home is None)
-        places = list(_mentioning(project, files, found)) if found else []
+        for module, block in dict.fromkeys(places):
+            for_file(module.path, partial(in_time, partial(_note_carried, module, block)))
+        fresh = carriers.all() - followed if known is None else set()
+        followed |= fresh
+        places = mentioning(fresh)
+    return bases
 
 
 def with_imports(project: Project, files: list[Path]) -> list[Path]:
@@ -61,62 +88,96 @@ def imported_by(project: Project, path: Path) -> Iterator[Path]:
         yield from filter(None, (source, *below))
 
 
-def _note_carried(
-    module: Module,
-    block: Block,
-    known: set[tuple[str, Path | None]],
-    found: set[tuple[str, Path | None]],
-) -> None:
-    """A global comes with its file, and an attribute with none."""
+def _seeds(project: Project, path: Path) -> list[_Place]:
+    if not any(project.header(path)):
+        return []
+    module = project.imported(path)
+    return [(module, block) for block in module.document.walk() if _is_source(module, block)]
+
+
+def _note_carried(module: Module, block: Block) -> None:
     owner = Class(module, block.owner) if block.owner else None
+    share, home = module.project.carriers.shares[module.path], str(module.path)
     inside = (e for e in block.imports if module.find(e.module, e.level))
-    taken = {
+    handed_on = {
         to: label for line in inside for label, to in line.names if to not in block.words.names
     }
-    names = {name for name, _ in known} if taken else set()
     for key in sorted({*block.binds, *block.stores}) if block.kind is not BlockKind.CLASS else ():
         name = key.lstrip(".")
-        if name in taken and taken[name] not in names:
+        if name in handed_on and handed_on[name] not in share.taken:
             continue
         if owner and (key[0] == "." or key in block.binds):
             if of_member(owner, name, DATA).direct:
-                found.add((name, None))
-                found.update([(owner.block.name, module.path)] * (name in IMPLICIT))
-        elif (
-            name != STAR
-            and (name, module.path) not in known
-            and of_global(module, name, DATA)[0].direct
-        ):
-            found.add((name, module.path))
+                share.carriers.add(_attribute(owner, name))
+        elif name != STAR and Carrier(name, home) not in share.carriers:
+            if of_global(module, name, DATA)[0].direct:
+                share.carriers.add(Carrier(name, home))
 
 
-def _mentioning(
-    project: Project, files: list[Path], found: set[tuple[str, Path | None]]
-) -> Iterator[_Place]:
-    names = sorted({name for name, _ in found} - IMPLICIT)
-    searcher = BytesAhoCorasick([name.encode() for name in names])
-    for path in files:
-        text = project.text(path)
-        hits = searcher.find_matches_as_indexes(text.encode(errors="replace"), overlapping=True)
-        seen = (names[index] for index in sorted({index for index, _, _ in hits}))
-        if here := [name for name in seen if _may_mean(project, path, name, found)]:
-            project.carriers.present.setdefault(path, set()).update(here)
-            module = project.imported(path)
-            blocks = (b for name in here for b in module.holding(name) if b.mentions(name))
-            yield from ((module, block) for block in dict.fromkeys(blocks))
+def _attribute(owner: Class, name: str) -> Carrier:
+    path = owner.module.path
+    if name in IMPLICIT:  # Python calls these for the class, whose name is what its users mention.
+        return Carrier(owner.block.name, str(path))
+    is_common = len(owner.module.project.mentions.files(name, path)) > MOST_NAMESAKES
+    return Carrier(name, owner=owner.block.name * is_common)
 
 
-def _may_mean(project: Project, path: Path, name: str, found: set[tuple[str, Path | None]]) -> bool:
-    text = project.text(path)
-    if (name, path) in found or re.search(rf"\.{re.escape(name)}\b", text):
-        return True
-    if (name, None) in found:
-        return is_quoted(text, name) and "getattr" in text
-    return has_word(text, name) and any(
-        line.level or project.find(path, line.module, 0)
-        for line in project.imports(path)
-        if any(label in (name, STAR) for label, _ in line.names)
-    )
+class _Mentioned:
+    """Finds the blocks that may mean one of some carriers."""
+
+    def __init__(self, project: Project, carriers: Collection[Carrier]) -> None:
+        self._project, self._by_name = project, defaultdict[str, list[Carrier]](list)
+        for each in carriers:
+            self._by_name[each.name].append(each)
+        self._names = sorted(self._by_name)
+        self._searcher = BytesAhoCorasick([name.encode() for name in self._names])
+
+    def places(self, path: Path) -> list[_Place]:
+        project, text = self._project, self._project.text(path)
+        data = text.encode(errors="replace")
+        hits = {
+            index for index, _, _ in self._searcher.find_matches_as_indexes(data, overlapping=True)
+        }
+        seen = [name for name in map(self._names.__getitem__, sorted(hits)) if has_word(text, name)]
+        attributes = [name for name in seen if _may_read(text, name, self._by_name[name])]
+        here = [n for n in seen if n in attributes or _may_mean(project, path, n, self._by_name[n])]
+        if not here:
+            return []
+        project.carriers.shares[path].taken.update(here)
+        project.carriers.add_attributes(path, attributes)
+        module = project.imported(path)
+        blocks = (b for name in here for b in module.holding(name) if b.mentions(name))
+        return [(module, block) for block in dict.fromkeys(blocks)]
+
+
+def _may_read(text: str, name: str, carriers: list[Carrier]) -> bool:
+    if not any(not each.home and each.owner in text for each in carriers):
+        return False
+    return _is_attribute(text, name) or ("getattr" in text and is_quoted(text, name))
+
+
+def _may_mean(project: Project, path: Path, name: str, carriers: list[Carrier]) -> bool:
+    """A global is meant only where an import leads to a file in which it carries data."""
+    homes, text = {each.home for each in carriers if each.home}, project.text(path)
+    if not homes or str(path) in homes:
+        return bool(homes)
+    is_attribute = _is_attribute(text, name)
+    for line in project.imports(path):
+        for label, alias in line.names:
+            if label in (name, STAR):
+                source = project.find(path, line.module, line.level)
+                if source and (str(source) in homes or "import *" in project.text(source)):
+                    return True
+            elif is_attribute and re.search(rf"{re.escape(alias)}[\w.]*\.{name}\b", text):
+                # What is imported may be a module, or hold one.
+                source = project.find(path, line.module, line.level)
+                if source or (label and project.submodule(path, line, None, label)):
+                    return True
+    return False
+
+
+def _is_attribute(text: str, name: str) -> bool:
+    return re.search(rf"\.{re.escape(name)}\b", text) is not None
 
 
 def _is_source(module: Module, block: Block) -> bool:

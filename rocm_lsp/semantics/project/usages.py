@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
     from rocm_lsp.semantics.project.modules import Module
     from rocm_lsp.semantics.project.project import Project
 
+MOST_NAMESAKES = 40
+"""Blocks with a method's name that are looked at for its callers, the nearest first."""
+
+_CALLED_BY_TORCH = ("forward", "backward", "setup_context")
 _PYTHON_OR_PROSE = (".py", ".pyi", ".md", ".rst", ".txt")
 _TEST_FILE = re.compile(r"test_.*|.*_tests?|tests?|conftest")
 
@@ -37,11 +42,22 @@ def is_test(path: Path) -> bool:
     return _TEST_FILE.fullmatch(path.stem) is not None
 
 
-def references(module: Module, block: Block) -> Iterator[tuple[Module, Block, Reference]]:
-    """The uses that are sure to be of this definition."""
-    for user, place in mentioning(module, block):
+def references(
+    module: Module, block: Block, having: str = ""
+) -> Iterator[tuple[Module, Block, Reference]]:
+    """The uses that are sure to be of this definition, in the blocks that have some word."""
+    if block.owner and is_called_implicitly(block.name):
+        return
+    for user, place in islice(mentioning(module, block), MOST_NAMESAKES if block.owner else None):
+        user.depend_on(place)
+        if having not in place.text:
+            continue
         found = usages_in(user, place, user.evaluate(place), module, block)
         yield from ((user, place, each.reference) for each in found if each.is_sure)
+
+
+def is_called_implicitly(method: str) -> bool:
+    return method in _CALLED_BY_TORCH or (method.startswith("__") and method.endswith("__"))
 
 
 def mentioning(module: Module, block: Block, only: str = "") -> Iterator[tuple[Module, Block]]:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ast
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from rocm_lsp.semantics.domain.events import Comparison, Test
 from rocm_lsp.semantics.domain.frames import Frame, Names, State
@@ -30,7 +32,7 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, Mask, Worlds, union
 from rocm_lsp.semantics.python import expressions, operators, options
-from rocm_lsp.syntax.nodes import dotted_name, walk
+from rocm_lsp.syntax.nodes import Definition, dotted_name, walk
 
 KERNEL_SWITCH = Ref("triton.language.constexpr()")
 """A kernel's constant parameter. One that is tested is often set by vendor at the launch."""
@@ -147,16 +149,22 @@ def _is_literal(frame: Frame, node: ast.expr, value: Value) -> bool:
         return False
     if not (isinstance(node, ast.Name) and frame.function) or frame.precise or value.origins:
         return isinstance(node, ast.Constant)
-    written, stored = 0, 0
-    for each in walk(frame.function):
+    return node.id in _fixed_locals(frame.function)
+
+
+@lru_cache(8)
+def _fixed_locals(function: Definition) -> frozenset[str]:
+    """Those that are bound once, to a constant."""
+    written, stored = set[str](), Counter[str]()
+    for each in walk(function):
         match each:
-            case ast.Assign(targets=[ast.Name(id=node.id)], value=ast.Constant()):
-                written += 1
-            case ast.Name(id=node.id, ctx=ast.Store()) | ast.arg(arg=node.id):
-                stored += 1
-            case ast.Global(names=names) | ast.Nonlocal(names=names) if node.id in names:
-                return False
-    return written == stored == 1
+            case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name):
+                stored[name] += 1
+            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Constant()):
+                written.add(name)
+            case ast.Global(names=names) | ast.Nonlocal(names=names):
+                stored.update(names)
+    return frozenset(name for name in written if stored[name] == 1)
 
 
 def fork(frame: Frame, test: ast.expr, owner: ast.AST) -> Fork:

@@ -17,7 +17,7 @@ from rocm_lsp.semantics.domain.frames import (
     catches,
     is_record,
 )
-from rocm_lsp.semantics.domain.queries import STOP, Need, Query
+from rocm_lsp.semantics.domain.queries import FAIL, STOP, Need, Query
 from rocm_lsp.semantics.domain.summaries import NOTHING_KNOWN, Request, Summary
 from rocm_lsp.semantics.domain.taint import is_data, is_notable, may_give_data, tells_apart
 from rocm_lsp.semantics.domain.values import (
@@ -102,7 +102,8 @@ def _outcome(
         function.receiver is None or function.module.is_seed(function.block)
     )
     query = query_for(frame, label, is_test=is_test)
-    may_stop = _minds_stop(frame, label, is_test) and frame.advisor.may_stop(function)
+    stops = FAIL if frame.evaluation.catchers or frame.minds_failures else STOP
+    may_stop = _minds_stop(frame, label, is_test) and frame.advisor.may_stop(function, stops)
     is_needed = may_stop or (result_used and query is not None)
     # Where the result is not used, a guard that is passed can make no finding.
     keeps = is_needed or (frame.follows_guards and function.module.stores_of(function.block))
@@ -121,7 +122,7 @@ def _outcome(
     if is_shared and not (passed or is_needed or is_chosen):
         return None
     is_thorough = may_stop or (node is frame.chosen and frame.evaluation.depth == THOROUGH)
-    asked = STOP if is_thorough else query or Query(Need.DATA, query_of(frame).depth)
+    asked = stops if is_thorough else query or Query(Need.DATA, query_of(frame).depth)
     sizes_launch = _may_size_launch(frame, function)
     if not is_shared or sizes_launch:
         return _with_arguments(frame, node, function, arguments, asked, sizes_launch=sizes_launch)

@@ -48,7 +48,7 @@ def general(function: Function, query: Query) -> Summary:
 
 
 def request_for(function: Function, query: Query) -> Request:
-    return Request(function, query, THOROUGH if query.need is Need.STOP else query.depth)
+    return Request(function, query, THOROUGH if query.is_about_stops else query.depth)
 
 
 def summary_of(request: Request) -> Summary:
@@ -141,6 +141,7 @@ def _frame_for(request: Request) -> Frame | None:
     place = callee.frame if isinstance(callee, Closure) else callee
     module, block = place.module, place.block
     module.depend_on(block)
+    module.project.note_work(module.path)
     definition = callee.node if isinstance(callee, Closure) else block.definition
     if definition is None:
         return None
@@ -150,6 +151,7 @@ def _frame_for(request: Request) -> Frame | None:
     frame = Frame(evaluation, module, block, request.reach & worlds.all, outer, outer)
     frame.function, frame.callee, frame.is_helper, frame.precise = definition, callee, True, True
     frame.follows_guards = request.query.need is not Need.DATA
+    frame.minds_failures = request.query.need is Need.FAIL
     frame.wants_objects = request.query.with_objects
     if home:
         frame.enclosing, frame.home = lambda name: home.captured(name) or outer(name), home

@@ -7,13 +7,13 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcRequestCancelled
 
 from rocm_lsp.server.pace import Paced
+from rocm_lsp.server.progress import Progress
 from rocm_lsp.server.protocol import Command, RequestId
 from rocm_lsp.server.server import Server
 from rocm_lsp.server.transport import Task
 from rocm_lsp.server.workspace_check.board import Board
 from rocm_lsp.server.workspace_check.jobs import FileResult, Job, Survey
 from rocm_lsp.server.workspace_check.marks import Marks
-from rocm_lsp.server.workspace_check.progress import Progress
 from rocm_lsp.server.workspace_check.runs import Run
 from rocm_lsp.server.workspace_check.summary import summary
 
@@ -36,8 +36,9 @@ class WorkspaceCheck:
         self._progress: Progress | None = None
         self._follow_samples = Paced(self._compare_samples)
         server.protocol.add_command(COMMAND, Command(self._execute, self._cancel_request))
-        server.feature(types.WINDOW_WORK_DONE_PROGRESS_CANCEL)(lambda p: self._cancel_progress(p))
-        server.feature(types.SHUTDOWN)(lambda _: self._stop(JsonRpcRequestCancelled("Cancelled")))
+
+    def shut_down(self) -> None:
+        self._stop(JsonRpcRequestCancelled("Cancelled"))
 
     def follow_editor(self) -> None:
         """To be called after each message, which may have told of a document or of settings."""
@@ -70,11 +71,14 @@ class WorkspaceCheck:
         self._board.settled.clear()
         self._start()
         self._is_following, self._request = True, request_id
-        self._progress = Progress(self._server, "Checking for ROCm", params.work_done_token)
+        self._progress = Progress(
+            self._server, "Checking for ROCm", params.work_done_token, self._cancel
+        )
 
     def _new_job(self) -> Job:
         session = self._session
-        return Job(session.client, session.positions, session.editor_options, session.folders)
+        options, has_cache = session.editor_options, self._server.has_cache
+        return Job(session.client, session.positions, options, session.folders, has_cache)
 
     def _start(self) -> None:
         """It takes over the request and the progress bar of a run that is out of date."""
@@ -95,7 +99,9 @@ class WorkspaceCheck:
             messages.show(f"Files are left out of the list of problems: {new_errors[0]}")
         self._board.adopt(survey, self._session.folders)
         if self._progress is None and len(survey.due) > MOST_UNANNOUNCED:
-            self._progress = Progress(self._server, "Updating the ROCm problems", None)
+            self._progress = Progress(
+                self._server, "Updating the ROCm problems", None, self._cancel
+            )
 
     def _record(self, result: FileResult) -> None:
         for error in result.errors:
@@ -124,10 +130,6 @@ class WorkspaceCheck:
 
     def _cancel_request(self, request_id: RequestId) -> None:
         if self._request == request_id:
-            self._cancel()
-
-    def _cancel_progress(self, params: types.WorkDoneProgressCancelParams) -> None:
-        if self._progress and self._progress.token == params.token:
             self._cancel()
 
     def _cancel(self) -> None:

@@ -33,6 +33,7 @@ class Job:
     options: EditorOptions
     folders: Mapping[Path, str]
     """The workspace's, with their URIs."""
+    has_cache: bool = False
     settled: Mapping[Path, Basis] = field(default_factory=dict)
     """Files that need no check while their basis and its stamps hold."""
     stamps: Mapping[str, Stamp] = field(default_factory=dict)

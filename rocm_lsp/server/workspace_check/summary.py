@@ -29,7 +29,8 @@ def _verdicts(session: Session, board: Board) -> Counter[Verdict]:
     for document in session.documents.values():
         if not listed.isdisjoint([document.path, Path(real_name(document.path))]):
             with session.messages.containing_errors():
-                verdicts.update(each.verdict for each in shown(session.analyse(document)))
+                analysis = session.analyse(document, is_hurried=False)
+                verdicts.update(each.verdict for each in shown(analysis))
     return verdicts
 
 

@@ -51,7 +51,6 @@ def _words_in(paths: Iterable[Path]) -> set[str]:
     words = set[str]()
     for path in paths:
         words.update([NATIVE] * (path.suffix in NATIVE_FILES))
-        words.update(f"/{part}" for part in (path.stem, *path.parts))
         with suppress(sources.SourceError):
             words.update(IDENTIFIER.findall(sources.read(path).decode(errors="replace")))
     return words

@@ -7,17 +7,21 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
+from lsprotocol import types
+from lsprotocol.converters import get_converter
+
+from rocm_lsp.features.cache.results import Cache
 from rocm_lsp.features.deep_stack import start_with_deep_stack
 from rocm_lsp.features.files import sources
 from rocm_lsp.features.files.contents import Contents
 from rocm_lsp.features.files.sources import SourceError
-from rocm_lsp.features.native_analysis import NativeAnalysis
-from rocm_lsp.features.workspace import python_of
+from rocm_lsp.features.time_limit import TimedWorkspace
+from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.registry import UNREADABLE
 from rocm_lsp.server import convert
 from rocm_lsp.server.documents import Document
@@ -33,6 +37,12 @@ from rocm_lsp.text.lines import LineIndex
 
 _PR_SET_PDEATHSIG = 1
 _NICENESS = 5
+_CONVERTER = get_converter()
+
+
+class _Kept(NamedTuple):
+    diagnostics: list[Any]
+    verdicts: list[Verdict]
 
 
 def main() -> None:
@@ -66,16 +76,27 @@ def _messages(job: Job) -> Iterator[Survey | FileResult]:
     if not paths:
         yield (found := survey(job))
         paths = found.due
-    yield from map(_Checker(job).check, paths)
+    checker = _Checker(job, paths)
+    yield from map(checker.check, paths)
+    checker.cache.save()
 
 
 class _Checker:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, paths: Sequence[Path]) -> None:
         # Bugs travel with the results, and bad settings with the survey.
         silence = Messages(lambda method, params: None)
         self._session = Session(job.client, job.positions, job.folders, silence)
         self._session.editor_options = job.options
         self._named: set[str] = set()
+        request = ("editor", job.client, job.positions, sorted(job.folders.items()))
+        self.cache = Cache(*request) if job.has_cache else Cache()
+        self.cache.inputs.is_on = True
+        workspace = self._session.workspace = TimedWorkspace(self.cache)
+        workspace.folders = set(job.folders)
+        folders = {*job.folders, *(path.parent for path in paths)}
+        self._settings = {each: self._session.configure(each).settings for each in folders}
+        samples = {each.root: each for each in self._settings.values()}.values()
+        self.cache.verify(map(workspace.index, samples))
 
     def check(self, path: Path) -> FileResult:
         try:
@@ -92,16 +113,27 @@ class _Checker:
             return result
 
     def _analyse(self, document: Document) -> FileResult:
+        path, text, inputs = document.path, document.lines.text, self.cache.inputs
+        context = self._session.workspace.context(self._settings[path.parent])
+        with inputs.recording() as read:
+            kept = self.cache.get(str(path), context, _Kept, lambda: text)
+            result = _restored(path, kept) if kept else self._diagnose(document)
+        if not (kept or result.errors or Verdict.UNCHECKED in result.verdicts):
+            kept = _Kept(_CONVERTER.unstructure(result.diagnostics), result.verdicts)
+            self.cache.put(str(path), context, read.basis, kept, text)
+        for each in inputs.of(read.basis & ~inputs.text(path)):
+            result.sought.extend(each.words)
+            result.inputs.extend([each.path] * (not each.words))
+        result.stamps.update((n, stamp_of(n)) for n in result.inputs if n not in self._named)
+        self._named.update(result.stamps)
+        return result
+
+    def _diagnose(self, document: Document) -> FileResult:
         session = self._session
         session.put(document)
         try:
-            analysis = session.analyse(document)
-            inputs = [str(path) for path in analysis.inputs - {document.path}]
-            stamps = {name: stamp_of(name) for name in inputs if name not in self._named}
-            self._named.update(stamps)
-            result = FileResult(document.path, inputs=inputs, stamps=stamps, errors=analysis.errors)
-            if python := analysis if isinstance(analysis, NativeAnalysis) else python_of(analysis):
-                result.sought.extend(python.sought)
+            analysis = session.analyse(document, is_hurried=False)
+            result = FileResult(document.path, errors=analysis.errors)
             for finding in shown(analysis):
                 diagnostic = convert.diagnostic(session, document, finding)
                 if isinstance(document, Notebook):
@@ -112,6 +144,11 @@ class _Checker:
             return result
         finally:
             session.close(document.uri)
+
+
+def _restored(path: Path, kept: _Kept) -> FileResult:
+    diagnostics = _CONVERTER.structure(kept.diagnostics, list[types.Diagnostic])
+    return FileResult(path, diagnostics, kept.verdicts)
 
 
 def _read(path: Path, uri: str) -> Document:

@@ -1,5 +1,6 @@
 """The editor's progress bar."""
 
+from collections.abc import Callable
 from uuid import uuid4
 
 from lsprotocol import types
@@ -8,10 +9,17 @@ from rocm_lsp.server.server import Server
 
 
 class Progress:
-    def __init__(self, server: Server, title: str, token: types.ProgressToken | None) -> None:
+    def __init__(
+        self,
+        server: Server,
+        title: str,
+        token: types.ProgressToken | None,
+        cancel: Callable[[], None],
+    ) -> None:
         """Without a token it asks for one, and shows nothing until the editor has agreed."""
         self.token = uuid4().hex if token is None else token
         self._server, self._title = server, title
+        server.cancellers[self.token] = cancel
         self._is_shown = self._has_ended = False
         self._percentage: int | None = None
         if token is not None:
@@ -29,6 +37,7 @@ class Progress:
 
     def end(self, message: str) -> None:
         self._has_ended = True
+        self._server.cancellers.pop(self.token, None)
         if self._is_shown:
             self._send(types.WorkDoneProgressEnd(message=message))
 

@@ -1,0 +1,1 @@
+"""Keeps results between runs. Whatever happens to the cache costs only time."""

@@ -1,0 +1,1 @@
+"""`plan` in the editor. It takes seconds, so the command line does it in a child process."""
