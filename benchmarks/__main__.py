@@ -4,12 +4,14 @@ import compileall
 import sys
 
 import rocm_lsp
-from benchmarks.checking import checking
+from benchmarks.checking import checking, gpu_heavy, scaling, sglang, short_runs
 from benchmarks.figures import HEADER
-from benchmarks.latency import editing, requests, starting
+from benchmarks.latency import editing, requests, starting, typing
 from benchmarks.memory import memory
 
-BENCHMARKS = {each.__name__: each for each in (editing, starting, requests, checking, memory)}
+_OF_EDITORS = (typing, editing, starting, requests, memory)
+_OF_COMMANDS = (checking, gpu_heavy, sglang, short_runs, scaling)
+BENCHMARKS = {each.__name__: each for each in (*_OF_EDITORS, *_OF_COMMANDS)}
 
 if __name__ == "__main__":
     names = sys.argv[1:] or list(BENCHMARKS)

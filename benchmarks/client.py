@@ -11,6 +11,7 @@ from typing import Any
 import psutil
 
 Message = dict[str, Any]
+Position = tuple[int, int]
 
 
 def program(name: str) -> str:
@@ -66,14 +67,24 @@ class Client:
         return self._diagnostics(path)
 
     def replace_rows(self, path: Path, start: int, end: int, text: str) -> list[Message]:
+        return self.replace(path, (start, 0), (end, 0), text)
+
+    def replace(self, path: Path, start: Position, end: Position, text: str) -> list[Message]:
         self._versions[path] += 1
-        ends = {"start": {"line": start, "character": 0}, "end": {"line": end, "character": 0}}
+        places = ({"line": row, "character": column} for row, column in (start, end))
+        ends = dict(zip(("start", "end"), places, strict=True))
         self.notify(
             "textDocument/didChange",
             textDocument={"uri": path.as_uri(), "version": self._versions[path]},
             contentChanges=[{"range": ends, "text": text}],
         )
         return self._diagnostics(path)
+
+    def settle(self) -> None:
+        """Wait until the server has nothing left to do."""
+        process = psutil.Process(self._process.pid)
+        while process.cpu_percent(0.2) > 20:
+            pass
 
     def close(self, path: Path) -> None:
         self.notify("textDocument/didClose", textDocument={"uri": path.as_uri()})

@@ -1,17 +1,19 @@
 """The server's resident memory, with many files and over many edits."""
 
+import random
 import time
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
 from benchmarks.client import Client
-from benchmarks.edits import insertions, trainer
+from benchmarks.edits import SEED, insertions, trainer
 from benchmarks.figures import Figure
 from benchmarks.wheels import unpacked
 
 _FILES = 50
-_EDITS = 10_000
+_IN_SGLANG = 9
+_EDITS = 4_000
 _IDLE_SECONDS = 3
 
 
@@ -35,6 +37,16 @@ def memory() -> Iterator[Figure]:
     yield Figure("After closing them, beside before opening", rounds[0][1], at_start, "MB")
     yield Figure("With them open a third time, beside the first", rounds[2][0], rounds[0][0], "MB")
     yield _over_edits(root)
+    yield _in_sglang()
+
+
+def _in_sglang() -> Figure:
+    root = unpacked("sglang")
+    paths = random.Random(SEED).sample(sorted(root.rglob("*.py")), 200)
+    with Client("rocm-lsp", root) as client:
+        _open_all(client, [each for each in paths if b"cuda" in each.read_bytes()][:_IN_SGLANG])
+        work = f"Memory with {_IN_SGLANG} GPU files of sglang open, beside 400 MB"
+        return Figure(work, _when_idle(client), 400, "MB", 1)
 
 
 def _over_edits(root: Path) -> Figure:
@@ -59,5 +71,6 @@ def _open_all(client: Client, paths: list[Path]) -> None:
 
 
 def _when_idle(client: Client) -> float:
+    client.settle()
     time.sleep(_IDLE_SECONDS)
     return client.megabytes

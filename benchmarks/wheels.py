@@ -14,6 +14,10 @@ RELEASES = {
     "pytorch_lightning": "2.6.6",
     "torchtitan": "0.4.0",
     "sglang": "1.0.1",
+    "torchao": "0.18.0",
+    "liger-kernel": "0.8.7",
+    "accelerate": "1.16.0",
+    "ultralytics": "8.4.190",
 }
 
 # Outside the checkout, whose `.gitignore` and settings both tools would otherwise honour.

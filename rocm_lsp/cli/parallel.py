@@ -21,6 +21,7 @@ FILES_PER_PROCESS = 64
 """With fewer, a process spends more on reading the shared imports than it saves."""
 _BATCHES_PER_PROCESS = 4
 _LARGEST_BATCH = 128
+_GROWTH = 4
 
 _START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 """A fork shares the loaded parser, and what has been worked out for the whole tree."""
@@ -43,7 +44,7 @@ def check_all(targets: list[Target], mode: Mode, cache: Cache | None = None) -> 
         rest = [target for target in rest if target.path not in reports]
         for _ in reports:
             progress.advance()
-        processes = min(_cores(), (len(taken) + len(rest)) // FILES_PER_PROCESS)
+        processes = min(_cores(), _room(), (len(taken) + len(rest)) // FILES_PER_PROCESS)
         if processes < 2:
             for batch in (*trees, rest):
                 checked = _check_batch(checker, batch, progress.advance)
@@ -141,3 +142,13 @@ def _cores() -> int:
         return len(os.sched_getaffinity(0))
     # Windows cannot wait for more processes than this.
     return min(os.cpu_count() or 1, 61)
+
+
+def _room() -> int:
+    """How many workers the memory holds. Each grows to a few times the size of their parent."""
+    if sys.platform != "linux":
+        return sys.maxsize
+    import resource
+
+    own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // (_GROWTH * own)

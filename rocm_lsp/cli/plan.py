@@ -6,6 +6,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from rocm_lsp.cli.progress import Progress
 from rocm_lsp.cli.reports import Mode
 from rocm_lsp.cli.status import Status
 from rocm_lsp.cli.terminal import Palette, complain
+from rocm_lsp.features.cache.results import Cache
 from rocm_lsp.features.config.configuration import configure
 from rocm_lsp.features.config.options import Options
 from rocm_lsp.features.config.settings import Settings
@@ -24,6 +26,7 @@ from rocm_lsp.features.discovery import absolute
 from rocm_lsp.features.doctor.machine import inspect_machine
 from rocm_lsp.features.files import sources
 from rocm_lsp.features.files.contents import Contents
+from rocm_lsp.features.plan.build_script import BuildScript
 from rocm_lsp.features.plan.commands import MOST_COMMANDS, Command, commands_of
 from rocm_lsp.features.plan.dependencies import dependencies_of
 from rocm_lsp.features.plan.install import install_for
@@ -54,8 +57,10 @@ def run_plan(arguments: Namespace) -> Status:
         complain(problem)
     if problems:
         return Status.ERROR
-    planner = _Planner(settings, folder, arguments.commands or [])
+    cache = Cache() if arguments.no_cache else Cache("plan", settings.root)
+    planner = _Planner(settings, folder, arguments.commands or [], cache)
     plan = start_with_deep_stack(planner.plan, collect_after=COLLECT_RARELY).result()
+    cache.save()
     plan.target += " (the GPU of this machine)" * bool(own)
     if arguments.output_format == "html" and len(settings.gpu_names) > 1:
         plan.by_gpu = start_with_deep_stack(planner.by_gpu, collect_after=COLLECT_RARELY).result()
@@ -75,12 +80,16 @@ def _own_gpus(folder: Path) -> list[str]:
 
 
 class _Planner:
-    def __init__(self, settings: Settings, folder: Path, commands: list[str]) -> None:
+    def __init__(self, settings: Settings, folder: Path, commands: list[str], cache: Cache) -> None:
         self._settings, self._commands = settings, [Command(text, folder) for text in commands]
         self._folder = folder
-        self._workspace = TimedWorkspace()
+        self._workspace = TimedWorkspace(cache)
         self._workspace.folders = {settings.root}
-        self._judge = Judge(self._workspace, settings)
+        cache.verify([self._workspace.index(settings)])
+
+    @cached_property
+    def _judge(self) -> Judge:
+        return Judge(self._workspace, self._settings)
 
     def plan(self) -> Plan:
         settings, judged = self._settings, list[Judgement]()
@@ -96,7 +105,8 @@ class _Planner:
         gaps |= self._missing_submodules()
         if more := commands[len(chosen) :]:
             gaps[f"{len(more)} more commands"] = "Name those that matter with `--command`."
-        dependencies = dependencies_of(settings)
+        script = self._judge.build_script
+        dependencies = dependencies_of(settings, script)
         needs = [
             Need(
                 each.name,
@@ -108,9 +118,18 @@ class _Planner:
             for each in dependencies
         ]
         gpus = ", ".join(settings.gpu_names) or "any AMD GPU"
-        rows, install = [*map(self._row, judged)], install_for(settings, dependencies)
+        rows, install = [*map(self._row, judged)], install_for(settings, dependencies, script)
+        install.notes += self._build_notes(script)
         reasons = [(place, without_secrets(why)) for place, why in gaps.items()]
         return Plan(settings.root.name, gpus, rows, install, needs, reasons)
+
+    def _build_notes(self, script: BuildScript) -> Iterator[str]:
+        if script.extensions:
+            found = self._judge.judge(Command("python setup.py install", script.path.parent))
+            if found.outcome is Outcome.BLOCKED:
+                finding, path, row, *_ = found.hits[0].problem
+                place, message = self._place(Line(path, row)), without_secrets(finding.message)
+                yield f"The last step fails at `{place}`: {finding.rule.code} {message}"
 
     def by_gpu(self) -> dict[str, list[str]]:
         found = {}
@@ -133,7 +152,8 @@ class _Planner:
 
     def _stop(self, hit: Hit) -> Stop:
         finding, path = hit.problem.finding, hit.problem.path
-        describer = Describer(path, Contents(path, sources.read(path)), Mode(survey=True))
+        data = _public(hit.problem.text).encode(errors="replace") if hit.problem.text else None
+        describer = Describer(path, Contents(path, data or sources.read(path)), Mode(survey=True))
         way = [Step(self._place(line), self._code(line)) for line in dict.fromkeys(hit.way)]
         return Stop(describer.diagnostic(finding, finding.fixes(), shown=True), way)
 

@@ -199,6 +199,7 @@ class Workspace:
     def _project(self, settings: Settings) -> Project:
         key = self._key(settings)
         room = MOST_MODULES + _MORE_FOR_EACH_FILE * len(self._buffers)
+        room += len(self.shares.get(key, ()))
         if key not in self._projects:
             self._drop_idle_projects(spare=MOST_IDLE_PROJECTS - 1)
             self._projects[key] = self._new_project(settings, self.shares.get(key))

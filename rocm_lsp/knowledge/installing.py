@@ -45,6 +45,9 @@ class Installing(NamedTuple):
     amd: list[AmdWheels]
     """The newest first."""
     recipes: dict[str, Recipe]
+    pythons: list[str]
+    """Those that ROCm's torch is built for, the one to choose first."""
+    windows_pythons: list[str]
 
 
 @cache
@@ -55,4 +58,5 @@ def installing() -> Installing:
         lists = {key: tuple(value) for key, value in table.items() if isinstance(value, list)}
         recipes[name] = Recipe(**{**table, **lists, "route": Route(table["route"])})
     amd = [AmdWheels(**{k.replace("-", "_"): v for k, v in row.items()}) for row in data["amd"]]
-    return Installing(data["checked"], data["amd-index"], data["pytorch-index"], amd, recipes)
+    indexes, pythons = (data["amd-index"], data["pytorch-index"]), data["pythons"]
+    return Installing(data["checked"], *indexes, amd, recipes, pythons["linux"], pythons["windows"])

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 import venv
 import zipfile
 from html.parser import HTMLParser
@@ -280,3 +281,114 @@ def test_a_handled_failure_does_not_hide_another_finding_on_its_line(project, pl
     project({"engine.py": engine, "handled.py": handled, "plain.py": plain})
     commands = plan("python handled.py", "python plain.py")[1]["commands"]
     assert [each["verdict"] for each in commands] == ["differs", "blocked"]
+
+
+HYDRA = """\
+import hydra
+from engine import build
+
+
+@hydra.main(version_base=None, config_path="conf", config_name="config")
+def main(cfg):
+    if cfg.model.backend == "trt" or cfg["export"].get("enabled"):
+        build()
+
+
+main()
+"""
+OMEGACONF = """\
+from omegaconf import OmegaConf
+from engine import build
+
+options = OmegaConf.merge(OmegaConf.load("conf/config.yaml"), OmegaConf.from_cli())
+if options.export.enabled:
+    build()
+"""
+CONFIGURATIONS = {
+    "conf/config.yaml": "defaults:\n  - model: plain\n  - _self_\nexport:\n  enabled: false\n",
+    "conf/other.yaml": "defaults:\n  - config\nexport:\n  enabled: true\n",
+    "conf/model/plain.yaml": "backend: torch\n",
+    "conf/model/fast.yaml": "backend: trt\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("command", "verdict"),
+    [
+        ("app.py", "clear"),
+        ("app.py model=fast", "blocked"),
+        ("app.py model=fast model.backend=torch", "clear"),
+        ("app.py export.enabled=true", "blocked"),
+        ("app.py ++model.backend=trt", "blocked"),
+        ("app.py --config-name other", "blocked"),
+        ("merged.py", "clear"),
+        ("merged.py export.enabled=true", "blocked"),
+    ],
+)
+def test_options_of_hydra_and_omegaconf(project, plan, command, verdict):
+    project({"engine.py": ENGINE, "app.py": HYDRA, "merged.py": OMEGACONF, **CONFIGURATIONS})
+    [found] = plan(f"python {command}")[1]["commands"]
+    assert (found["verdict"], found["not_examined"]) == (verdict, [])
+
+
+SETUP = """\
+from setuptools import setup
+from torch.utils.cpp_extension import CUDAExtension
+
+NEEDED = ["numpy>=1.24", "einops"]
+with open("README.md", encoding="utf-8") as page:
+    setup(
+        name="blur2",
+        python_requires=">=3.9,<3.12",
+        install_requires=[*NEEDED, "tqdm"],
+        extras_require={"dev": ["ruff==0.6"]},
+        ext_modules=[CUDAExtension("blur._C", ["op.cu"])],
+    )
+"""
+
+
+def test_only_what_setup_py_requires_is_installed(project, plan):
+    project({"setup.py": SETUP})
+    found = plan()[1]
+    assert {each["name"] for each in found["dependencies"]} == {"numpy", "einops", "tqdm"}
+    assert (found["install"]["python"], found["install"]["dockerfile"][0]) == (
+        "3.11",
+        "FROM python:3.11",
+    )
+
+
+def test_a_python_without_rocm_wheels_is_named(project, plan):
+    project({"pyproject.toml": '[project]\nrequires-python = "<3.9"\n'})
+    assert "for which ROCm has no torch" in plan()[1]["install"]["notes"][0]
+
+
+def test_a_kernel_of_setup_py_blocks_the_build_and_what_imports_it(project, plan):
+    files = {
+        "blur/__init__.py": "",
+        "blur/fast.py": "\nfrom . import _C\n",
+        "plain.py": "import blur",
+    }
+    kernel = "\n__global__ void stop() { __trap(); }\n"
+    project({**files, "setup.py": SETUP, "op.cu": kernel, "app.py": "import blur.fast\n"})
+    found = plan("python app.py", "python plain.py")[1]
+    blocked, clear = found["commands"]
+    assert blocked["findings"][0]["path"] == ["app.py:1", "blur/fast.py:2", "op.cu:2"]
+    assert clear["verdict"] == "clear"
+    assert any("fails at `op.cu:2`" in note for note in found["install"]["notes"])
+
+
+@pytest.mark.parametrize("is_in_readme", [False, True])
+def test_a_fault_in_the_command_itself_counts(project, plan, is_in_readme):
+    command = "torchrun --nproc_per_node=$(nvidia-smi -L | wc -l) app.py"
+    project({"app.py": "", "README.md": f"```sh\n{command}\n```\n"})
+    [found] = plan(*[command] * (not is_in_readme))[1]["commands"]
+    assert found["verdict"] != "clear"
+    assert found["findings"][0]["path"] == ["README.md:2" if is_in_readme else "-:1"]
+
+
+def test_a_second_plan_sees_an_edit(project, plan):
+    project({"app.py": "import engine\n", "engine.py": ""})
+    time.sleep(0.015)
+    assert plan("python app.py") == plan("python app.py")
+    project({"engine.py": "import tensorrt\n"})
+    assert plan("python app.py")[0] == 1

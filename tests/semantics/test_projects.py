@@ -47,7 +47,7 @@ def after_spreading(root, files):
 
 
 def starting_afresh_after_spreading(root, files):
-    with mock.patch("rocm_lsp.features.workspace.MOST_MODULES", -1000), mock.patch("gc.collect"):
+    with mock.patch("rocm_lsp.features.workspace.MOST_MODULES", -10_000), mock.patch("gc.collect"):
         return after_spreading(root, files)
 
 

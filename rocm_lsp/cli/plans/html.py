@@ -27,6 +27,7 @@ def render(plan: Plan, palette: Palette) -> Iterator[str]:
     yield from _grid(plan) if plan.by_gpu else ()
     yield from (line for row in plan.rows for line in _command(row))
     yield "<h2>Install</h2>"
+    yield f"<p>Use a new Python {plan.install.python} environment.</p>"
     yield from (f"<p>{_prose(note)}</p>" for note in plan.install.notes)
     install = plan.install
     for name, lines in (

@@ -14,7 +14,7 @@ def render(plan: Plan, palette: Palette) -> Iterator[str]:
     whole = {
         "target": plan.target,
         "commands": [*map(_command, plan.rows)],
-        "install": {**forms, "notes": install.notes},
+        "install": {"python": install.python, **forms, "notes": install.notes},
         "dependencies": [need._asdict() for need in plan.needs],
         "not_examined": [{"place": place, "reason": reason} for place, reason in plan.not_examined],
     }

@@ -14,6 +14,7 @@ def render(plan: Plan, palette: Palette) -> Iterator[str]:
         yield from (f"  - {code(stop.route)}: {prose(stop.text)}" for stop in row.stops)
         yield from (f"  - {prose(remark)}" for remark in row.remarks)
     yield from ("", "## Install", "")
+    yield from (f"Use a new Python {plan.install.python} environment.", "")
     yield from (line for note in plan.install.notes for line in (prose(note), ""))
     for lines, language in (
         (plan.install.pip, "sh"),

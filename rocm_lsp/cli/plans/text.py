@@ -31,7 +31,8 @@ def render(plan: Plan, palette: Palette) -> Iterator[str]:
             more = len(rest) - _MOST_NEXT
             lines.append(f"Next: {', '.join(places)}{f' and {more} more' * (more > 0)}.")
         yield from (_INDENT + printable(line) for line in (*lines, *row.remarks))
-    yield from section("Install, in a new environment", [*plan.install.notes, *plan.install.pip])
+    title = f"Install, in a new Python {plan.install.python} environment"
+    yield from section(title, [*plan.install.notes, *plan.install.pip])
     grouped: dict[tuple[str, str], list[str]] = {}
     for need in plan.needs:
         grouped.setdefault((need.route, need.note), []).append(need.name)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,8 +11,8 @@ from rocm_lsp.features.config.options import Options
 from rocm_lsp.features.config.pins import pins_of
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.config.torch_floor import PROJECT_FILES, may_set_floor, torch_floor
-from rocm_lsp.features.files.project_files import read_toml, until_changed
-from rocm_lsp.features.files.repository import repository_of
+from rocm_lsp.features.files.project_files import read_text, read_toml, until_changed
+from rocm_lsp.features.files.repository import is_repository, repository_of
 from rocm_lsp.syntax.readers.data import lookup
 
 __all__ = ["CONFIG_FILE", "PROJECT_FILES", "SECTION", "Configuration", "also_governs", "configure"]
@@ -70,10 +71,27 @@ def _nearest_config(ancestors: list[Path]) -> tuple[Path, Options] | None:
 
 def _project_root(ancestors: list[Path]) -> Path:
     for folder in ancestors:
-        if any(os.path.lexists(folder / name) for name in (*PROJECT_FILES, ".git")):
+        is_marked = any(os.path.lexists(folder / name) for name in PROJECT_FILES)
+        if is_repository(folder) or (is_marked and not _is_subpackage(folder)):
             return folder
     packages = [folder for folder in ancestors if os.path.lexists(folder / "__init__.py")]
     return packages[-1].parent if packages else ancestors[0]
+
+
+def _is_subpackage(folder: Path) -> bool:
+    """Its `setup.py` may be any module, and its requirements came along with a copy."""
+    if not os.path.lexists(folder / "__init__.py"):
+        return False
+    if any(os.path.lexists(each / "__init__.py") for each in folder.parents):
+        return True
+    return bool(_names_its_namespace(folder / "__init__.py"))
+
+
+@until_changed
+def _names_its_namespace(path: Path) -> bool:
+    with suppress(OSError, ValueError):
+        return f" {path.parent.parent.name}.{path.parent.name}" in read_text(path)
+    return False
 
 
 @until_changed

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import NamedTuple
 
 from packaging.requirements import Requirement
@@ -9,6 +10,7 @@ from packaging.utils import canonicalize_name
 
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.config.torch_demands import demands_with_includes
+from rocm_lsp.features.plan.build_script import BuildScript
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.knowledge.installing import Recipe, Route, installing
 from rocm_lsp.rules.requirements import applies, judge
@@ -24,10 +26,10 @@ class Dependency(NamedTuple):
     recipe: Recipe
 
 
-def dependencies_of(settings: Settings) -> list[Dependency]:
+def dependencies_of(settings: Settings, script: BuildScript) -> list[Dependency]:
     """Those of a plain install, the hardest first."""
     found: dict[str, Dependency] = {}
-    for requirement in _requirements(settings):
+    for requirement in _requirements(settings, script):
         name = canonicalize_name(requirement.name)
         if applies(requirement.marker, settings.platforms):
             found.setdefault(name, Dependency(name, requirement, _recipe(name, requirement)))
@@ -35,16 +37,16 @@ def dependencies_of(settings: Settings) -> list[Dependency]:
     return sorted(found.values(), key=lambda each: (order.index(each.recipe.route), each.name))
 
 
-def _requirements(settings: Settings) -> Iterator[Requirement]:
-    for name in _FILES:
-        for demands in demands_with_includes(settings.root / name):
-            for text in demands.required:
-                with suppress(ValueError, RecursionError):
-                    requirement = Requirement(text.strip())
-                    # Any string of a `setup.py` may look like a name.
-                    is_sure = name != "setup.py" or requirement.specifier or text.islower()
-                    if is_sure and requirement.name[0].isalpha() and requirement.name != "python":
-                        yield requirement
+def _requirements(settings: Settings, script: BuildScript) -> Iterator[Requirement]:
+    for path in (settings.root / name for name in _FILES):
+        texts = [demands.required for demands in demands_with_includes(path)]
+        # Any string of a `setup.py` may look like a name, and to install that is dangerous.
+        texts = [script.required, *texts[1:]] if path == script.path else texts
+        for text in chain(*texts):
+            with suppress(ValueError, RecursionError):
+                requirement = Requirement(text.partition(" #")[0].strip())
+                if requirement.name[0].isalpha() and requirement.name != "python":
+                    yield requirement
 
 
 def _recipe(name: str, requirement: Requirement) -> Recipe:

@@ -8,7 +8,9 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from rocm_lsp.features.config.settings import Settings
+from rocm_lsp.features.plan.build_script import BuildScript
 from rocm_lsp.features.plan.dependencies import OF_TORCH, Dependency
+from rocm_lsp.features.plan.pythons import python_for
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import release_name
 from rocm_lsp.knowledge.installing import Route, installing
@@ -24,6 +26,7 @@ _BUILD_TOOLS = ("ninja", "packaging", "psutil", "setuptools", "wheel")
 
 @dataclass
 class Install:
+    python: str
     pip: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -34,11 +37,16 @@ class Install:
     @property
     def dockerfile(self) -> list[str]:
         steps = (f"RUN {line}" for line in self.pip)
-        return ["FROM python:3.12", "WORKDIR /project", "COPY . .", *steps] if self.pip else []
+        return (
+            [f"FROM python:{self.python}", "WORKDIR /project", "COPY . .", *steps]
+            if self.pip
+            else []
+        )
 
 
-def install_for(settings: Settings, dependencies: list[Dependency]) -> Install:
-    plan, root = Install(), settings.root
+def install_for(settings: Settings, dependencies: list[Dependency], script: BuildScript) -> Install:
+    python, objection = python_for(settings, script.pythons)
+    plan, root = Install(python, notes=[objection] * bool(objection)), settings.root
     own = (each for pattern in ("*", "*/*") for each in sorted(root.glob(pattern)))
     routes = [p for p in own if vendor_of(p.name) is Vendor.AMD and not p.name.startswith("rocm-")]
     if names := [path.relative_to(root).as_posix() for path in routes if path.suffix != ".py"]:

@@ -2,30 +2,31 @@
 
 from argparse import BooleanOptionalAction
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from rocm_lsp.features.causes import FAILING_IMPORT, SAME_CAUSE
+from rocm_lsp.features.causes import FAILING_IMPORT
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.file_analysis import FileAnalysis
+from rocm_lsp.features.plan.build_script import read_build_script
 from rocm_lsp.features.plan.commands import Command
 from rocm_lsp.features.plan.following import Follower, Start
+from rocm_lsp.features.plan.problems import COUNTED, Problem, Problems
 from rocm_lsp.features.results import Finding
-from rocm_lsp.features.workspace import Analysis, Workspace
+from rocm_lsp.features.workspace import Workspace
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.semantics.domain.frames import catches
 from rocm_lsp.semantics.domain.launches import Parser, Program
-from rocm_lsp.semantics.project.compilations import compiled_by
 from rocm_lsp.semantics.project.tracing import Line, Trace, Way
 from rocm_lsp.syntax.formats import Format
+from rocm_lsp.text.lines import LineIndex
 
 MOST_TRIALS = 10
 """Of other options, for one command."""
-_COUNTED = (Verdict.BREAKS, Verdict.DIFFERS)
 
 
 class Outcome(str, Enum):
@@ -34,13 +35,6 @@ class Outcome(str, Enum):
     CLEAR = "clear"
     UNKNOWN = "unknown"
     """The command was not understood."""
-
-
-class Problem(NamedTuple):
-    finding: Finding
-    path: Path
-    row: int
-    function: str
 
 
 class Hit(NamedTuple):
@@ -65,9 +59,9 @@ class Judge:
     def __init__(self, workspace: Workspace, settings: Settings) -> None:
         self._workspace, self._settings = workspace, settings
         self.follower = Follower(workspace.for_launches(settings))
-        self._unread: set[Path] = set()
+        self.build_script = read_build_script(self.follower.project)
+        self._problems = Problems(workspace, settings, self.follower, self.build_script)
         self._asked: set[object] = set()
-        self._problems: dict[Path, dict[int, list[Problem]]] = {}
 
     def judge(self, command: Command) -> Judgement:
         starts = self.follower.starts(command.text, command.folder)
@@ -75,31 +69,38 @@ class Judge:
             return Judgement(command, Outcome.UNKNOWN)
         trace = self._trace(starts)
         hits, doubts = self._hits(trace)
+        hits = _worst_first([*self._in_command(command), *hits])
         found = Judgement(command, _outcome(hits), hits, files=trace.files)
         found.not_examined = {**trace.gaps, **dict(self._out_of_sight(trace, found)), **doubts}
-        unread = self._unread & found.files
+        unread = self._problems.unread & found.files
         found.not_examined |= {Line(path, 0): "This file cannot be read." for path in unread}
-        if command.found_at:
-            own = FileAnalysis(
-                Format.SHELL, self._settings.root / "-", command.text, self._settings
-            )
-            for each in (each for each in own.findings if each.verdict in _COUNTED):
-                found.not_examined[command.found_at] = f"In the command itself: {each.message}"
         last = next((each for each in reversed(starts) if each.program), None)
         # The next command with this script and this blocker would only repeat the answer.
         question = last and last.program and (last.program.path, *(id(h.problem) for h in hits[:1]))
-        if last and question not in self._asked:
+        if last and question not in self._asked and not any(self._in_command(command)):
             self._asked.add(question)
             if found.outcome is Outcome.BLOCKED or self._has_blockers(found.files):
                 self._try_options(starts, last, found)
         return found
 
+    def _in_command(self, command: Command) -> Iterator[Hit]:
+        """As in `--nproc_per_node=$(nvidia-smi -L | wc -l)`."""
+        own = FileAnalysis(Format.SHELL, self._settings.root / "-", command.text, self._settings)
+        place = command.found_at or Line(own.path, 0)
+        text = self.follower.text(place.path) if command.found_at else None
+        for each in (each for each in own.findings if each.verdict in COUNTED):
+            span = LineIndex(text or command.text).line_span(place.row)
+            finding = replace(each, span=span, related=(), fixes=tuple)
+            yield Hit(Problem(finding, *place, "", None if text else command.text), (place,))
+
     def _trace(self, starts: list[Start]) -> Trace:
         """Where the project's Python has no problem, it does not matter where a command gets to."""
         programs = (each.program.path for each in starts if each.program)
-        if any(map(self._in_file, programs)) or self._is_python_at_fault:
-            return self.follower.follow(starts, self._in_file)
-        trace = self.follower.follow([each for each in starts if not each.program], self._in_file)
+        if any(map(self._problems.in_file, programs)) or self._is_python_at_fault:
+            return self.follower.follow(starts, self._problems.in_file)
+        trace = self.follower.follow(
+            [each for each in starts if not each.program], self._problems.in_file
+        )
         pending = [each.program.path for each in starts if each.program]
         while pending:
             trace.files.add(path := pending.pop())
@@ -115,7 +116,7 @@ class Judge:
             if path.suffix == ".py" and path.is_relative_to(self._settings.root)
         ]
         self._workspace.spread(self._settings, len(own))
-        return any(map(self._in_file, own))
+        return any(map(self._problems.in_file, own))
 
     def _imported_by(self, path: Path) -> set[Path]:
         project = self.follower.project
@@ -125,10 +126,10 @@ class Judge:
     def _hits(self, trace: Trace) -> tuple[list[Hit], dict[Line, str]]:
         hits, doubts = dict[int, Hit](), dict[Line, str]()
         for line, all_ways in trace.reached.items():
-            for problem in self._in_file(line.path).get(line.row, ()):
+            for problem in self._problems.in_file(line.path).get(line.row, ()):
                 code, verdict = problem.finding.rule.code, problem.finding.verdict
                 ways = [way for way in all_ways if not _is_handled(problem.finding, way)]
-                if verdict not in _COUNTED:
+                if verdict not in COUNTED:
                     doubts[line] = problem.finding.message
                 elif sure := next((way for way in ways if not way.doubt), None):
                     inside = [Line(problem.path, problem.row)] * (problem.path != line.path)
@@ -138,14 +139,12 @@ class Judge:
                     doubts[ways[0].doubt] = (
                         f"This condition is not known, and {code} at {place} lies behind it."
                     )
-        return sorted(
-            hits.values(), key=lambda hit: hit.problem.finding.verdict is not Verdict.BREAKS
-        ), doubts
+        return _worst_first([*hits.values()]), doubts
 
     def _out_of_sight(self, trace: Trace, found: Judgement) -> Iterator[tuple[Line, str]]:
         """A function of a loaded module may be called in a way that was not followed."""
         for path in sorted(found.files) if trace.is_dynamic or trace.unresolved else ():
-            for row, problems in self._in_file(path).items():
+            for row, problems in self._problems.in_file(path).items():
                 name, code = problems[0].function, problems[0].finding.rule.code
                 is_open = name in trace.unresolved or (
                     trace.is_dynamic and name not in trace.entered
@@ -155,7 +154,7 @@ class Judge:
 
     def _has_blockers(self, files: set[Path]) -> bool:
         """Also in what they may import, which an option may bring in."""
-        tables = map(self._in_file, files.union(*map(self._imported_by, files)))
+        tables = map(self._problems.in_file, files.union(*map(self._imported_by, files)))
         problems = (each for table in tables for alike in table.values() for each in alike)
         return any(each.finding.verdict is Verdict.BREAKS for each in problems)
 
@@ -168,7 +167,7 @@ class Judge:
         known = [hit.problem for hit in found.hits]
         for label, program in [*islice(self._variants(last.program, words), MOST_TRIALS)]:
             changed = [Start(each.way, program) if each is last else each for each in starts]
-            hits, doubts = self._hits(self.follower.follow(changed, self._in_file))
+            hits, doubts = self._hits(self.follower.follow(changed, self._problems.in_file))
             problems = [hit.problem for hit in hits]
             if not first and _outcome(hits) is Outcome.BLOCKED:
                 found.would_block[label] = hits[0].way[-1]
@@ -195,34 +194,9 @@ class Judge:
                     program._replace(variables=(*(given | {name: value}).items(),)),
                 )
 
-    def _in_file(self, path: Path) -> dict[int, list[Problem]]:
-        if path not in self._problems:
-            self._problems[path] = {}
-            for row, problem in self._find(path):
-                self._problems[path].setdefault(row, []).append(problem)
-        return self._problems[path]
 
-    def _find(self, path: Path) -> Iterator[tuple[int, Problem]]:
-        if (text := self.follower.text(path)) is None:
-            self._unread.add(path)
-            return
-        analysis = self._workspace.analyse(path, text, self._settings)
-        if isinstance(analysis, Analysis) and "load" in text:
-            for row, files in compiled_by(analysis.project, path).items():
-                tables = (self._in_file(each) for each in files if each != path)
-                yield from ((row, p) for table in tables for alike in table.values() for p in alike)
-        python = analysis if isinstance(analysis, Analysis) else None
-        # What waits behind an import that fails is a command's next blocker.
-        for finding in python.found if python else analysis.findings:
-            is_hidden = analysis.suppressions.hides(finding.rule, finding.span)
-            if finding.verdict in (*_COUNTED, Verdict.UNCHECKED) and not is_hidden:
-                if self._settings.enabled(finding.rule, path):
-                    block = python.module.document.block_at(finding.span.start) if python else None
-                    row = analysis.lines.position(finding.span.start)[0]
-                    yield row, (problem := Problem(finding, path, row, block.name if block else ""))
-                    yield from (
-                        (e.row, problem) for e in finding.related if e.message == SAME_CAUSE
-                    )
+def _worst_first(hits: list[Hit]) -> list[Hit]:
+    return sorted(hits, key=lambda hit: hit.problem.finding.verdict is not Verdict.BREAKS)
 
 
 def _outcome(hits: list[Hit]) -> Outcome:

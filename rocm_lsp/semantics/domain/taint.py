@@ -129,10 +129,21 @@ def may_give_data(text: str, code: str) -> bool:
 @lru_cache(8192)
 def _may_lead_to_fact(chain: str) -> bool:
     """Its start may be an alias, so each word counts that is on the way to a fact."""
-    return has_notable_word(chain) and any(
-        word in _words_of_facts() or word.startswith(("float8_", "float4_"))
-        for word in chain.rstrip("(").split(".")
-    )
+    words = chain.rstrip("(").split(".")
+    if not has_notable_word(chain):
+        return False
+    if any(word.startswith(("float8_", "float4_")) for word in words):
+        return True
+    if words[:2] == ["torch", "cuda"] and len(words) > 2:
+        words = words[2:] if not may_be_at_fault(".".join(words[:3])) else words
+        return not _is_question(chain) and any(map(_words_of_facts().__contains__, words))
+    return any(word in _words_of_facts() and not word.startswith("is_") for word in words)
+
+
+def _is_question(chain: str) -> bool:
+    """Whether it is a call that only gives a yes or a no."""
+    entry = api(chain[:-1]) if chain.endswith("(") else None
+    return bool(entry and entry.value and entry.value.amd in ("True", "False"))
 
 
 @cache

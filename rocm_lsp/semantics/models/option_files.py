@@ -1,18 +1,32 @@
 """Options that one run of a program reads from a YAML or JSON file of the project."""
 
 import os
-from collections.abc import Iterator
+import re
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.folding import lift
 from rocm_lsp.semantics.domain.frames import Frame
-from rocm_lsp.semantics.domain.values import UNKNOWN, Const, Map, Value, just, sequence
+from rocm_lsp.semantics.domain.values import (
+    HOLE,
+    UNKNOWN,
+    Const,
+    Map,
+    Unknown,
+    Value,
+    just,
+    sequence,
+)
 from rocm_lsp.semantics.models.registry import register
+
+if TYPE_CHECKING:
+    from rocm_lsp.semantics.project.project import Project
 
 _LARGEST = 50_000
 _MOST_PARTS = 2_000
+_OPEN = re.compile(rf"\$\{{|^\?\?\?$|{HOLE}")
 
 
 class _Opened(NamedTuple):
@@ -23,34 +37,51 @@ def opened(frame: Frame, name: str) -> Value | None:
     project = frame.module.project
     if not (frame.evaluation.launch and name.endswith((".yaml", ".yml", ".json"))):
         return None
-    path = Path(os.path.normpath(project.root / name))
+    text = own_text(project, project.root / name)
+    return None if text is None else just(Const(_Opened(text)))
+
+
+def own_text(project: "Project", path: Path) -> str | None:
+    """Of a file within the project."""
+    path = Path(os.path.normpath(path))
     is_own = project.exists(path) and path.resolve().is_relative_to(project.root.resolve())
-    return just(Const(_Opened(project.text(path)))) if is_own else None
+    return project.text(path) if is_own else None
+
+
+def parsed_yaml(text: str) -> Any:
+    import yaml
+
+    with suppress(yaml.YAMLError, ValueError, RecursionError):
+        return yaml.safe_load(text) if len(text) <= _LARGEST else None
+    return None
+
+
+def lifted(data: object, *, as_records: bool = False) -> Value:
+    """Raises `ValueError` if it has too many parts. A record's strings may be interpolated."""
+    allowance = iter(range(_MOST_PARTS))  # Aliases can stand for a great deal.
+
+    def value(part: object) -> Value:
+        if next(allowance, None) is None:
+            raise ValueError
+        if isinstance(part, dict) and as_records:
+            return just(Unknown(fields=tuple((str(k), value(v)) for k, v in part.items())))
+        if isinstance(part, dict):
+            return just(Map(tuple((value(k), value(v)) for k, v in part.items())))
+        if isinstance(part, list):
+            return sequence(list, [*map(value, part)])
+        if as_records and isinstance(part, str) and _OPEN.search(part):
+            return UNKNOWN
+        return just(lift(part)) if isinstance(part, str | int | float | None) else UNKNOWN
+
+    return value(data)
 
 
 def _load(_: Frame, call: Call) -> Value | None:
     atom = call.arguments[0].value.only() if call.arguments else None
-    if not (isinstance(atom, Const) and isinstance(atom.value, _Opened)):
-        return None
-    import yaml
-
-    try:
-        found = yaml.safe_load(atom.value.text) if len(atom.value.text) <= _LARGEST else None
-        return None if found is None else _lifted(found, iter(range(_MOST_PARTS)))
-    except (yaml.YAMLError, ValueError, RecursionError):
-        return None
-
-
-def _lifted(data: object, allowance: Iterator[int]) -> Value:
-    """Aliases can stand for a great deal, hence the allowance."""
-    if next(allowance, None) is None:
-        raise ValueError
-    if isinstance(data, dict):
-        pairs = ((_lifted(k, allowance), _lifted(v, allowance)) for k, v in data.items())
-        return just(Map(tuple(pairs)))
-    if isinstance(data, list):
-        return sequence(list, [_lifted(each, allowance) for each in data])
-    return just(lift(data)) if isinstance(data, str | int | float | None) else UNKNOWN
+    if isinstance(atom, Const) and isinstance(atom.value, _Opened):
+        with suppress(ValueError, RecursionError):
+            return None if (found := parsed_yaml(atom.value.text)) is None else lifted(found)
+    return None
 
 
 register(_load, "yaml.safe_load", "yaml.load", "yaml.full_load", "json.load", "json.loads")

@@ -1,4 +1,4 @@
-"""The functions that `click`, `typer` or `fire` call for a command line, with their arguments."""
+"""The functions that `click`, `typer`, `fire` or Hydra call for a command line, and with what."""
 
 import ast
 from argparse import BooleanOptionalAction
@@ -9,11 +9,12 @@ from rocm_lsp.semantics.domain.frames import Names
 from rocm_lsp.semantics.domain.launches import Launch, Option, Parser
 from rocm_lsp.semantics.domain.values import UNKNOWN, Function
 from rocm_lsp.semantics.models.command_lines import converter, parsed
+from rocm_lsp.semantics.models.hydra import composed
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.syntax.blocks import Block
-from rocm_lsp.syntax.nodes import dotted_name, last_name, parameters_of, walk
+from rocm_lsp.syntax.nodes import dotted_name, first_parameter, last_name, parameters_of, walk
 
-_LIBRARIES = ("click", "rich_click", "typer", "fire")
+_LIBRARIES = ("click", "rich_click", "typer", "fire", "hydra")
 _RUNNERS = ("run", "Fire")
 
 
@@ -39,6 +40,9 @@ def commands_run_by(
         if isinstance(function, Function):
             yield from _called(function.module, launch, function.block, words)
         return
+    for block in module.binders(name)[-1:]:
+        for decorator in _decorators(block, "main"):
+            yield Function(module, block), _of_hydra(module, block, decorator, words)
     own = [b for b in module.binders(name)[-1:] if _decorators(b, "command", "group")]
     members = {
         _command_name(block, decorator): block
@@ -53,6 +57,18 @@ def commands_run_by(
         yield from _called(module, launch, members[words[at]], words[at + 1 :])
     elif len(members) == 1 and not own:
         yield from _called(module, launch, next(iter(members.values())), words)
+
+
+def _of_hydra(module: Module, block: Block, decorator: ast.Call, words: Sequence[str]) -> Names:
+    keys = ("config_path", "config_name")
+    given: dict[Any, Any] = dict(
+        zip(keys, map(_literal, decorator.args), strict=False)
+    ) | _keywords(decorator)
+    path, name = (given.get(key) or "" for key in keys)
+    first = first_parameter(block.definition) if block.definition else None
+    if not (first and isinstance(path, str) and isinstance(name, str)):
+        return {}
+    return {first.arg: composed(module.project, module.path.parent, path, name, words)}
 
 
 def _decorators(block: Block, *names: str) -> list[ast.Call]:

@@ -55,6 +55,8 @@ class Trace:
     """The methods that are called on objects of no known class, and the functions handed out."""
 
     entered: set[str] = field(default_factory=set)
+    calls: list[tuple[Line, Call]] = field(default_factory=list)
+    """Of the functions that were asked for."""
     is_dynamic: bool = False
     """Whether it unpickles, or finds code by a computed name, and so may call anything."""
 
@@ -64,16 +66,20 @@ class Trace:
             ways.append(way)
 
 
-def trace(project: Project, program: Program, watched: Watched) -> Trace:
+def trace(
+    project: Project, program: Program, watched: Watched, callees: Collection[str] = ()
+) -> Trace:
     """The project is kept for such runs: see `Launch`."""
     project.launch = project.launch or Launch(project.memo, program)
     project.launch.start(program)
-    return _Tracer(project, project.launch, watched).run(program)
+    return _Tracer(project, project.launch, watched, callees).run(program)
 
 
 class _Tracer:
-    def __init__(self, project: Project, launch: Launch, watched: Watched) -> None:
-        self._watched = watched
+    def __init__(
+        self, project: Project, launch: Launch, watched: Watched, callees: Collection[str]
+    ) -> None:
+        self._watched, self._callees = watched, callees
         self._project, self._launch, self._trace = project, launch, Trace()
         self._handed: Line | None = None
         self._seen: set[object] = set()
@@ -194,6 +200,7 @@ class _Tracer:
                 case Entered() if event.node not in commands:
                     self._enter(event.callee, event.evaluation, through(event))
                 case Call(node=ast.Call() as call) if not event.in_helper:
+                    self._trace.calls += [(line(call), event)] * (event.callee in self._callees)
                     inner = way
                     if takes_commands:
                         inner = at(call)._replace(lines=(*way.lines, line(call)))

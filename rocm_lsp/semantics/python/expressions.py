@@ -96,7 +96,8 @@ def _formatted(frame: Frame, node: ast.JoinedStr) -> Value:
             for m, a in value.alternatives
         )
         value = Value(tuple(sited), value.origins, value.guards)
-    if not frame.is_helper and (
+    # A launch takes its findings from elsewhere, and its strings have many values.
+    if not (frame.is_helper or frame.evaluation.launch) and (
         value.origins or any(is_gpu_text(t) for _, t, _ in value.strings())
     ):
         frame.emit(Literal(node, value))

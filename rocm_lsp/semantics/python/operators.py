@@ -308,6 +308,13 @@ def item(frame: Frame, node: ast.AST, container: Value, key: Value) -> Value:
             result = entry(frame, node, atom, key, None)
         elif isinstance(atom, Ref):
             result = just(result_of(f"{atom.name}[]"))
+        elif (
+            frame.evaluation.launch
+            and isinstance(atom, Unknown)
+            and atom.fields
+            and isinstance(index, Const)
+        ):
+            result = dict(atom.fields).get(str(index.value), UNKNOWN)  # OmegaConf allows both.
         else:
             result = unknown(container.doubt | key.doubt)
         results.append((mask, result))

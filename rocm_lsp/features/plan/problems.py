@@ -1,0 +1,111 @@
+"""The findings of `check` that count for a command, by the row that has to run for each."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from rocm_lsp.features.analysis import Analysis
+from rocm_lsp.features.causes import SAME_CAUSE
+from rocm_lsp.features.config.settings import Settings
+from rocm_lsp.features.plan.build_script import BuildScript
+from rocm_lsp.features.plan.following import Follower
+from rocm_lsp.features.results import Finding
+from rocm_lsp.features.workspace import AnyAnalysis, Workspace
+from rocm_lsp.knowledge.entries import Verdict
+from rocm_lsp.semantics.project.compilations import compiled_by
+from rocm_lsp.semantics.project.modules import Module
+from rocm_lsp.syntax.nodes import walk
+
+COUNTED = (Verdict.BREAKS, Verdict.DIFFERS)
+
+
+class Problem(NamedTuple):
+    finding: Finding
+    path: Path
+    row: int
+    function: str
+    text: str | None = None
+    """What the finding's span is in, if that is no file."""
+
+
+class Problems:
+    def __init__(
+        self, workspace: Workspace, settings: Settings, follower: Follower, script: BuildScript
+    ) -> None:
+        self._workspace, self._settings = workspace, settings
+        self._follower, self._script = follower, script
+        self._by_file: dict[Path, dict[int, list[Problem]]] = {}
+        self.unread: set[Path] = set()
+
+    def in_file(self, path: Path) -> dict[int, list[Problem]]:
+        if path not in self._by_file:
+            self._by_file[path] = {}
+            for row, problem in self._find(path):
+                self._by_file[path].setdefault(row, []).append(problem)
+        return self._by_file[path]
+
+    def _find(self, path: Path) -> Iterator[tuple[int, Problem]]:
+        if (text := self._follower.text(path)) is None:
+            self.unread.add(path)
+            return
+        for name, built_at in self._script.extensions.items():
+            if path.suffix == ".py" and path != built_at.path and name.split(".")[-1] in text:
+                for row in _rows_importing(self._follower.project.imported(path), name):
+                    in_build = self.in_file(built_at.path).get(built_at.row, ())
+                    yield from ((row, each) for each in in_build)
+        own, compiled = self._analysed(path, text)
+        for row, files in compiled.items():
+            tables = (self.in_file(each) for each in files if each != path)
+            yield from ((row, p) for table in tables for alike in table.values() for p in alike)
+        yield from own
+
+    def _analysed(
+        self, path: Path, text: str
+    ) -> tuple[list[tuple[int, Problem]], dict[int, list[Path]]]:
+        """Its own problems, and what it compiles. The cache knows the files that have neither."""
+        cache, context = self._workspace.cache, self._workspace.context(self._settings)
+        if cache.get(str(path), context, bool):
+            return [], {}
+        with cache.inputs.recording() as read:
+            analysis = self._workspace.analyse(path, text, self._settings)
+            own, compiled = [*self._among(analysis)], {}
+            if isinstance(analysis, Analysis) and ("load" in text or "Extension" in text):
+                compiled = compiled_by(analysis.project, path)
+        if not (own or compiled or analysis.errors):
+            cache.put(str(path), context, read.basis, True)
+        return own, compiled
+
+    def _among(self, analysis: AnyAnalysis) -> Iterator[tuple[int, Problem]]:
+        path, python = analysis.path, analysis if isinstance(analysis, Analysis) else None
+        # What waits behind an import that fails is a command's next blocker.
+        for finding in python.found if python else analysis.findings:
+            is_hidden = analysis.suppressions.hides(finding.rule, finding.span)
+            is_counted = finding.verdict in (*COUNTED, Verdict.UNCHECKED) and not is_hidden
+            if is_counted and self._settings.enabled(finding.rule, path):
+                block = python.module.document.block_at(finding.span.start) if python else None
+                row = analysis.lines.position(finding.span.start)[0]
+                yield row, (problem := Problem(finding, path, row, block.name if block else ""))
+                yield from ((e.row, problem) for e in finding.related if e.message == SAME_CAUSE)
+
+
+def _rows_importing(module: Module, extension: str) -> Iterator[int]:
+    """Those with no handler around them."""
+    parts = extension.split(".")
+    for block in module.containing(parts[-1]):
+        for node in walk(*block.tree.statements) if block.mended() else ():
+            is_meant = any(
+                each and each[-len(parts) :] == parts[-len(each) :] for each in _imported(node)
+            )
+            if is_meant and not any(isinstance(up, ast.Try) for up in block.tree.ancestors(node)):
+                yield module.document.row(block) + block.tree.range(node)[0][0]
+
+
+def _imported(node: ast.AST) -> Iterable[list[str]]:
+    """The parts of each name that a statement may import as a module."""
+    if isinstance(node, ast.Import):
+        return [each.name.split(".") for each in node.names]
+    if not isinstance(node, ast.ImportFrom):
+        return []
+    start = node.module.split(".") if node.module else []
+    return [start, *([*start, each.name] for each in node.names)]
