@@ -25,6 +25,9 @@ DEPRECATED = "is deprecated since"
 HOVER = "Works on ROCm."
 CLOSED = "import torch\nmajor = torch.version.cuda.split('.')[0]\n"
 IN_CLOSED = "is `None` on ROCm"
+SCRIPT = 'import closed\n\nif __name__ == "__main__":\n    print(closed.major)\n'
+LENS = "ROCm: blocked at closed.py:2"
+PLANNED = "python train.py"
 FIX = "torch.amp.GradScaler"
 # Each with a word of its message.
 PROJECT_FILES = {

@@ -8,6 +8,7 @@ from harness import (
     FIXED,
     HOVER,
     IN_CLOSED,
+    PLANNED,
     PROJECT_FILES,
     wait_for_text,
     write,
@@ -134,3 +135,11 @@ def test_project_files(emacs, project):
         editor.press("C-x", "C-f")
         editor.enter(name)
         editor.wait_for(text.splitlines()[0], word)
+
+
+def test_the_plan_opens(emacs, project):
+    write(project / "README.md", f"```sh\n{PLANNED}\n```\n")
+    editor = emacs("(rocm-lsp-use-eglot)", "train.py")
+    editor.wait_for(BREAKS)
+    call(editor, "rocm-lsp-plan")
+    editor.wait_for(PLANNED, "blocked")

@@ -13,6 +13,7 @@ from harness import (
     FIXED,
     HOVER,
     IN_CLOSED,
+    PLANNED,
     PROJECT_FILES,
     environment,
     until,
@@ -118,3 +119,11 @@ def test_project_files(helix, project):
         write(project / name, text)
         editor.enter(f":open {name}")
         editor.wait_for(text.splitlines()[0], word)
+
+
+def test_the_plan_opens(helix, project):
+    write(project / "README.md", f"```sh\n{PLANNED}\n```\n")
+    editor = helix("train.py")
+    editor.wait_for(BREAKS)
+    editor.enter(":lsp-workspace-command rocm-lsp.showPlan")
+    editor.wait_for(PLANNED, "blocked")

@@ -10,7 +10,10 @@ from harness import (
     FIXED,
     HOVER,
     IN_CLOSED,
+    LENS,
+    PLANNED,
     PROJECT_FILES,
+    SCRIPT,
     TRAIN,
     wait_for_text,
     write,
@@ -90,3 +93,22 @@ def test_project_files(nvim, project):
         write(project / name, text)
         editor.enter(f":edit {name}")
         editor.wait_for(text.splitlines()[0], word)
+
+
+def test_the_plan_opens(nvim, project):
+    write(project / "README.md", f"```sh\n{PLANNED}\n```\n")
+    editor = nvim("train.py")
+    editor.wait_for(BREAKS)
+    editor.enter(":LspRocmPlan")
+    editor.wait_for(PLANNED, "blocked")
+
+
+def test_the_lens_leads_to_the_blocker(nvim, project):
+    write(project / "closed.py", CLOSED)
+    editor = nvim(write(project / "run.py", SCRIPT))
+    editor.wait_for("__main__")
+    editor.enter(":lua vim.lsp.codelens.enable()")
+    editor.wait_for(LENS)
+    editor.enter(":3")
+    editor.enter(":lua vim.lsp.codelens.run()")
+    editor.wait_for(IN_CLOSED)

@@ -12,8 +12,11 @@ from harness import (
     FIXED,
     HOVER,
     IN_CLOSED,
+    LENS,
     PATIENCE_SECONDS,
+    PLANNED,
     PROJECT_FILES,
+    SCRIPT,
     TRAIN,
     VENV,
     until,
@@ -306,3 +309,15 @@ def test_the_setting_comes_before_the_selected_environment_and_that_before_path(
     write(project / ".vscode/settings.json", '{"rocm-lsp.path": "~/named"}')
     until(named.exists)
     assert not on_path.exists()
+
+
+def test_the_lens_leads_to_the_blocker_and_the_plan_opens(vscode, project):
+    write(project / "closed.py", CLOSED)
+    write(project / "run.py", SCRIPT)
+    write(project / "README.md", f"```sh\n{PLANNED}\n```\n")
+    editor = vscode()
+    editor.open("run.py")
+    editor.page.locator(".codelens-decoration a", has_text=LENS).click()
+    expect(editor.page.locator(".tab.active")).to_contain_text("closed.py")
+    editor.command("ROCm: Show Plan")
+    expect(editor.page.locator(".tab.active")).to_contain_text("rocm-plan.md")

@@ -28,6 +28,7 @@ _DIRECTIVE = re.compile(
     )""",
     re.VERBOSE,
 )
+_CODE = re.compile(r"ROC\d")
 _ITEM = re.compile(r"[^,\s]+")
 
 
@@ -128,7 +129,7 @@ class Suppressions:
     @cached_property
     def _directives(self) -> list[_Directive]:
         text = self._lines.text
-        has_mark = "rocm:" in text or "ROC" in text
+        has_mark = "rocm:" in text or _CODE.search(text)
         if self._kind is None or not (has_mark and _DIRECTIVE.search(text)):
             return []
         directives = []

@@ -37,6 +37,8 @@ A = TypeVar("A", Analysis, NativeAnalysis)
 
 MOST_MODULES = 2_000
 """Kept only because an analysed file imports them. Past this, a project starts afresh."""
+MOST_RESULTS = 500_000
+"""They take about 3 GB."""
 MOST_IDLE_PROJECTS = 3
 _MORE_FOR_EACH_FILE = 50
 """Or what the open files need could fill it, and each edit would start afresh."""
@@ -203,7 +205,7 @@ class Workspace:
         if key not in self._projects:
             self._drop_idle_projects(spare=MOST_IDLE_PROJECTS - 1)
             self._projects[key] = self._new_project(settings, self.shares.get(key))
-        elif len(self._projects[key]) > room:
+        elif len(self._projects[key]) > room or len(self._projects[key].memo) > MOST_RESULTS:
             self._projects[key] = self._new_project(settings, self.shares.get(key))
             self._analyses = {
                 p: a for p, a in self._analyses.items() if a.project in self._projects.values()

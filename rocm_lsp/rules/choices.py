@@ -14,11 +14,13 @@ from rocm_lsp.rules.evidence import events_in, values_of
 from rocm_lsp.semantics.domain.events import Binding, Call, Event, Failure, Import, Use
 from rocm_lsp.semantics.domain.guesses import asks_for_optional_package
 from rocm_lsp.semantics.domain.values import Closure, Const, Function, Map, Seq, Unknown, Value
+from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.python.tensors import METHODS
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.nodes import dotted_name, is_string, walk
 
 _MOST_HELPERS = 40
+_HOOK = "early_config_prune"
 _COUNTING = (
     *("min", "max", "int", "len", "dict", "tuple", "list", "range"),
     *("triton.cdiv", "triton.next_power_of_2", "triton.Config", "math.ceil", "math.floor"),
@@ -126,6 +128,27 @@ def runs_anywhere(arm: Arm) -> bool:
         seen.update(fresh)
         helpers += fresh.values()
     return True
+
+
+def pruning_hooks(project: Project) -> tuple[frozenset[Block], frozenset[Block]]:
+    """The functions that Triton's autotuner narrows its candidates with, and all that they call."""
+
+    def compute() -> tuple[frozenset[Block], frozenset[Block]]:
+        paths = (p for p in project.mentions.files(_HOOK, project.root) if p.suffix == ".py")
+        modules = map(project.imported, paths)
+        users = (Context(m, b) for m in modules for b in m.containing(_HOOK) if b.mended())
+        hooks = {
+            f.block: f for user in users for at, f in _helpers(user) if user.key_of(at) == _HOOK
+        }
+        found, pending = set(hooks), [*hooks.values()]
+        for each in pending:
+            called = _helpers(Context(each.module, each.block))
+            fresh = {f.block: f for _, f in called if f.block not in found}
+            pending += list(fresh.values())[:_MOST_HELPERS]
+            found.update(fresh)
+        return frozenset(hooks), frozenset(found)
+
+    return project.memo.get("pruning hooks", compute, (frozenset[Block](), frozenset[Block]()))
 
 
 def _helpers(context: Context) -> Iterator[tuple[ast.AST, Function]]:

@@ -11,7 +11,7 @@ from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.evidence import blocks_with, events_in, is_about_rocm
 from rocm_lsp.rules.fixes.scopes import occurrences
 from rocm_lsp.semantics.domain.events import Binding, Call, Comparison, Event, Test
-from rocm_lsp.semantics.domain.values import Const, Site
+from rocm_lsp.semantics.domain.values import UNKNOWN, Const, Site
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.project.usages import mentioning, quoting, references
 from rocm_lsp.syntax.blocks import Block, BlockKind
@@ -166,8 +166,10 @@ def where_written(context: Context, event: E) -> tuple[Context, E]:
 
 def _has_arm_for_amd(context: Context, condition: ast.BoolOp) -> bool:
     """As in `is_hopper() or is_mi300()`, whose author has listed the AMD GPUs."""
-    is_either = isinstance(condition.op, ast.Or)
-    return is_either and any(map(is_about_rocm, events_in(context, condition)))
+    if not isinstance(condition.op, ast.Or):
+        return False
+    _, last = context.evaluation.values.get(condition.values[-1], (0, UNKNOWN))
+    return any(map(is_about_rocm, [*events_in(context, condition), Binding(condition, "", last)]))
 
 
 def _answer(arm: Arm) -> bool | None:

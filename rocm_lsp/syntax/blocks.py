@@ -12,6 +12,7 @@ from rocm_lsp.syntax.flow import Flow
 from rocm_lsp.syntax.import_lines import ImportLine, import_lines
 from rocm_lsp.syntax.masking import comments, mask
 from rocm_lsp.syntax.slices import Slicer
+from rocm_lsp.syntax.slips.shapes import unclosed
 from rocm_lsp.syntax.trees import Tree, Unparsed, parse
 from rocm_lsp.syntax.words import Words, words_of
 from rocm_lsp.text.edits import Edit, Span, apply_edits
@@ -222,6 +223,13 @@ class Block:
     def is_plain_import(self) -> bool:
         """One whole `from` import, which can be read without a parser."""
         return _PLAIN_IMPORT.fullmatch(self.code) is not None and len(self.imports) == 1
+
+    @cached_property
+    def stands_alone(self) -> bool:
+        """Whether it ends where it does even if a bracket is left open, or closed, elsewhere."""
+        margin = len(self.code) - len(self.code.lstrip(" \t"))
+        is_flush = not margin or not re.search(rf"\n[ \t\f]{{0,{margin - 1}}}\S", self.code)
+        return is_flush and not unclosed(self.code) and mask(self.text) == self.code
 
     @cached_property
     def star_imports(self) -> int:

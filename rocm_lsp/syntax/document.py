@@ -3,16 +3,19 @@
 import ast
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable
+from operator import attrgetter
 from typing import NamedTuple
 
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.masking import has_unclosed_quotes
-from rocm_lsp.syntax.splitting import resplit_function, split
+from rocm_lsp.syntax.splitting import split, split_again
 from rocm_lsp.syntax.trees import Position
 from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex
 
+_NEIGHBOURS = 2
+_start: Callable[[Block], int] = attrgetter("start")
 _DOTTED = re.compile(r"\w+(?:[ \t]*\.[ \t]*\w+)*")
 
 
@@ -33,53 +36,81 @@ class Document:
         self.lines = LineIndex(text)
         self.blocks = split(text)
         self._is_well_quoted: bool | None = None
+        self._all: list[Block] | None = None
 
     @property
     def text(self) -> str:
         return self.lines.text
 
     def update(self, text: str) -> Change:
-        if text == self.text:
-            return Change([], [], [])
-        change = self._within_one_function(text)
-        self.lines = LineIndex(text)
-        if change:
-            return change
         change = Change([], [], [])
-        self.blocks = _reconcile(self.blocks, split(text), None, change)
-        self._is_well_quoted = None
+        if text == self.text:
+            return change
+        if not self._update_nearby(text, change):
+            self.blocks = _reconcile(self.blocks, split(text), None, change)
+            self._is_well_quoted = None
+        self.lines = LineIndex(text)
+        if change.removed or change.added:
+            self._all = None
         trees = {block.text: block.parsed for block in change.removed}
         for block in change.added:
             block.parsed = trees.get(block.text)
         return change
 
-    def _within_one_function(self, text: str) -> Change | None:
+    def _update_nearby(self, text: str, change: Change) -> bool:
         """The usual keystroke, which need not cost a pass over the whole file."""
         if self._is_well_quoted is None:
             self._is_well_quoted = not has_unclosed_quotes(self.text)
-        old = self.block_at(common_prefix(self.text, text)) if self._is_well_quoted else None
-        if old is None or old.kind is not BlockKind.FUNCTION:
-            return None
-        outer = old.parent
-        while outer and outer.kind is BlockKind.CLASS:
-            outer = outer.parent
-        growth = len(text) - len(self.text)
-        if outer or old.end + growth < old.start:
-            return None
-        if not text.endswith(self.text[old.end :]):
-            return None
-        if (new := resplit_function(old, text[old.start : old.end + growth])) is None:
-            return None
-        for block in self.walk():
-            if block.start >= old.end:
-                block.start += growth
-            if block.end >= old.end and block is not old:
-                block.end += growth
-        return Change([], [], [(old, old.become(new))])
+        at = common_prefix(self.text, text)
+        scopes: list[Block | None] = [None]
+        inner = self.blocks
+        while index := bisect_right(inner, at, key=_start):
+            if (block := inner[index - 1]).kind is not BlockKind.CLASS or not block.children:
+                break
+            scopes.append(block)
+            inner = block.children
+        attempts = (
+            self._update_among(scope, depth, at, text, change)
+            for depth, scope in reversed([*enumerate(scopes)])
+        )
+        return self._is_well_quoted and any(attempts)
 
-    def walk(self) -> Iterator[Block]:
-        for block in self.blocks:
-            yield from block.walk()
+    def _update_among(
+        self, scope: Block | None, depth: int, at: int, text: str, change: Change
+    ) -> bool:
+        """Splits the neighbours again too. If the outermost stay as they were, so does the rest."""
+        siblings = scope.children if scope else self.blocks
+        index, growth = bisect_right(siblings, at, key=_start) - 1, len(text) - len(self.text)
+        if index < 1:
+            return False
+        first, last = max(index - _NEIGHBOURS, 0), index + _NEIGHBOURS + 1
+        old = siblings[first:last]
+        start, end = old[0].start, old[-1].end
+        if end + growth <= at or not text.endswith(self.text[end:]):
+            return False
+        if not all(each.stands_alone or start <= each.start < end for each in self.walk()):
+            return False
+        new = split_again(text[start : end + growth], siblings, depth)
+        if not new or has_unclosed_quotes(self.text[start:end]) or not _is_same(old[0], new[0]):
+            return False
+        if last < len(siblings) and not _is_same(old[-1], new[-1]):
+            return False
+        if end < len(self.text) and text[end + growth - 1] != "\n":
+            return False
+        for block in (each for outer in new for each in outer.walk()):
+            block.start, block.end = block.start + start, block.end + start
+        for block in self.walk():
+            if block.start >= end:
+                block.start += growth
+            if block.end >= end:
+                block.end += growth
+        siblings[first:last] = _reconcile(old, new, scope, change)
+        return True
+
+    def walk(self) -> list[Block]:
+        if self._all is None:
+            self._all = [each for block in self.blocks for each in block.walk()]
+        return self._all
 
     def block_at(self, offset: int) -> Block | None:
         """The innermost block that holds the offset."""
@@ -134,9 +165,18 @@ def common_prefix(old: str, new: str) -> int:
     return low
 
 
+def _reads_alike(old: Block, new: Block) -> bool:
+    """A quote elsewhere can change what is a string here."""
+    return old.text == new.text and old.code == new.code
+
+
+def _is_same(old: Block, new: Block) -> bool:
+    return _reads_alike(old, new) and old.end - old.start == new.end - new.start
+
+
 def _is_kept(old: Block, new: Block) -> bool:
     both_functions = old.kind is new.kind is BlockKind.FUNCTION
-    return old.name == new.name if both_functions else old.text == new.text
+    return old.name == new.name if both_functions else _reads_alike(old, new)
 
 
 def _reconcile(
@@ -149,7 +189,7 @@ def _reconcile(
     tail = next((i for i in range(rest) if not _is_kept(old[-1 - i], new[-1 - i])), rest)
     for index in [*range(head), *range(-tail, 0)]:
         kept, fresh = old[index], new[index]
-        if kept.text != fresh.text:
+        if not _reads_alike(kept, fresh):
             change.edited.append((kept, kept.become(fresh)))
         kept.start, kept.end = fresh.start, fresh.end
         if kept.children or fresh.children:

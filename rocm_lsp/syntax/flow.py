@@ -3,7 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rocm_lsp.syntax.exits import MAY_STOP
 from rocm_lsp.syntax.nodes import walk
@@ -78,7 +78,7 @@ class Flow:
                         self.calls.append(self._read(item.context_expr, tests, item.optional_vars))
                     self._suite(node.body, tests)
                 case ast.Try():
-                    attempt = Test(self._span(node.body[0], node.body[-1]), is_attempt=True)
+                    attempt = Test(self.span(node.body[0], node.body[-1]), is_attempt=True)
                     self._suite(node.body[:1], tests)
                     self._suite([*node.body[1:], *node.orelse], (*tests, attempt))
                     self._suite(node.finalbody, tests)
@@ -117,13 +117,13 @@ class Flow:
                 self._read(node, tests)
                 self.sources[EXIT].append(Source(Span(0, 0), tests, is_pick=True))
             case ast.Import() | ast.ImportFrom():
-                self.statements.append(Source(self._span(node), tests, is_pick=True))
+                self.statements.append(Source(self.span(node), tests, is_pick=True))
                 for alias in node.names:
-                    source = Source(self._span(alias), tests, is_pick=True)
+                    source = Source(self.span(alias), tests, is_pick=True)
                     self.sources[alias.asname or alias.name.partition(".")[0]].append(source)
             case ast.FunctionDef() | ast.ClassDef():
                 first = node.decorator_list[0] if node.decorator_list else node
-                self.statements.append(source := Source(self._span(first, node), tests, True))
+                self.statements.append(source := Source(self.span(first, node), tests, True))
                 self.sources[node.name].append(source)
 
     def _note_call(self, source: Source) -> None:
@@ -144,10 +144,10 @@ class Flow:
         return source
 
     def _source(self, node: ast.stmt | ast.expr, tests: tuple[Test, ...]) -> Source:
-        callee = self._span(node.func) if isinstance(node, ast.Call) else None
-        return Source(self._span(node), tests, isinstance(node, _PICKS), callee)
+        callee = self.span(node.func) if isinstance(node, ast.Call) else None
+        return Source(self.span(node), tests, isinstance(node, _PICKS), callee)
 
-    def _span(self, first: ast.stmt | ast.expr | ast.alias, last: ast.stmt | None = None) -> Span:
+    def span(self, first: Any, last: ast.stmt | None = None) -> Span:
         starts, end = self._starts, last or first
         return Span(
             starts[first.lineno] + first.col_offset,

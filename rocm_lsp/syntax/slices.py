@@ -1,9 +1,11 @@
 """The part of a block that feeds its result, one of its stores, or its decision to stop."""
 
+import ast
 import builtins
 import re
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from rocm_lsp.syntax.flow import EXIT, RESULT, Flow, Source, Test
@@ -18,6 +20,7 @@ MOST_CALLEES = 6
 _BUILTINS = frozenset(dir(builtins))
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
 _DEFERS = re.compile(r"\b(?:lambda|def|class)\b")
+_EVERYDAY = ("logger.", "logging.", "warnings.", "time.", "os.", "np.")
 _CONSTANT = re.compile(r"""True|False|None|-?\d+|"+|\[\]|\{\}""")
 
 
@@ -85,6 +88,17 @@ class Slicer:
         return self._callees([*flow.calls, *flow.decorators]) if flow else self._whole
 
     @cached_property
+    def first_callees(self) -> Slice:
+        """Of those, the few at its start, where a function checks what it needs."""
+        if not (flow := self._flow):
+            return self._whole
+        calls = (e for e in flow.calls if not (e.callee and self._is_everyday(e.callee)))
+        return self._callees([*islice(calls, MOST_CALLEES), *flow.decorators])
+
+    def _is_everyday(self, callee: Span) -> bool:
+        return self._is_builtin(callee) or self._code.startswith(_EVERYDAY, callee.start)
+
+    @cached_property
     def spine(self) -> str:
         """The text of what runs on every path, or under one test."""
         statements = self._having("")
@@ -93,7 +107,15 @@ class Slicer:
     @cached_property
     def outcome_names(self) -> frozenset[str]:
         """All that go into its result, or into whether it has one."""
-        return self.deciding_names | self.behind([RESULT])
+        if not self._flow:
+            return self.deciding_names
+        checks = (n for e in self._flow.calls if self._is_check(e) for n in self._names_in(e.span))
+        found = set(pending := [RESULT, EXIT, *checks])
+        for source in (each for name in pending for each in self._sources(name)):
+            for span in (source.span, *(test.span for test in source.tests)):
+                pending += (fresh := self._names_in(span).keys() - found)
+                found |= fresh
+        return frozenset(found)
 
     @cached_property
     def deciding_names(self) -> frozenset[str]:
@@ -123,6 +145,10 @@ class Slicer:
         """The names in the tests on the way to a statement with the word, or on one of the rows."""
         if not self._flow:
             return frozenset(self._whole.words.names)
+        return frozenset(n for span in self.tests_before(word, rows) for n in self._names_in(span))
+
+    def tests_before(self, word: str, rows: Collection[int] = ()) -> list[Span]:
+        assert self._flow
         statements = self._on(rows) or self._having(word)
         last = max((each.span.end for each in statements), default=0)
         ends = [*self._sources(EXIT), *self._flow.sources.get(RESULT, ())]
@@ -131,8 +157,15 @@ class Slicer:
         spans.update(each.span for each in self._sources(EXIT))
         spans.update(each.span for each in statements if _has_test(self._code[slice(*each.span)]))
         spans.update(each.span for each in self._flow.calls if self._is_check(each))
-        names = (name for span in spans if span.start <= last for name in self._names_in(span))
-        return frozenset(names)
+        return sorted(span for span in spans if span.start <= last)
+
+    def making(self, spans: Iterable[Span]) -> Slice:
+        """These, and all that feeds them."""
+        return self._closure([*map(Source, spans)], with_tests=True)
+
+    def span_of(self, node: ast.AST) -> Span:
+        assert self._flow
+        return self._flow.span(node)
 
     def behind(self, names: Iterable[str], *, through_calls: bool = True) -> frozenset[str]:
         """These and all that they are made from."""

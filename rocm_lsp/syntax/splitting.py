@@ -8,7 +8,6 @@ from itertools import pairwise
 from rocm_lsp.syntax.blocks import CHILD_MARK, Block, BlockKind
 from rocm_lsp.syntax.limits import MOST_NESTING
 from rocm_lsp.syntax.masking import NEVER_IN_BRACKETS, has_unclosed_quotes, mask
-from rocm_lsp.syntax.slips.shapes import unclosed
 from rocm_lsp.syntax.slips.strays import is_stray
 from rocm_lsp.text.lines import LINE_END
 
@@ -27,32 +26,19 @@ def split(text: str) -> list[Block]:
     return splitter.blocks(first.start(), len(text), 0, 0) if first else []
 
 
-def resplit_function(old: Block, text: str) -> Block | None:
-    """The block with this new text, if it is sure that the rest of the file splits as before."""
-    splitter = _Splitter(text)
-    header = _DEFINITION.search(old.code)
-    if (
-        header is None
-        or has_unclosed_quotes(old.text)
-        or has_unclosed_quotes(text)
-        or text.rstrip("\r\n").endswith("\\")
-        or mask(old.text) != old.code
-        or text[: header.end() + 1] != old.text[: header.end() + 1]
-    ):
+def split_again(text: str, siblings: list[Block], depth: int) -> list[Block] | None:
+    """Of a stretch that some blocks of a class or a module had. None if it may not stand alone.
+
+    `siblings` are all those of that scope. Offsets are from the start of the stretch.
+    """
+    splitter, indent = _Splitter(text), _margin(siblings[0].code, 0) if depth else 0
+    if has_unclosed_quotes(text) or text.rstrip("\r\n").endswith("\\"):
         return None
-    margin = _INDENT.match(old.parent.children[0].code) if old.parent else None
-    indent = len(margin[1]) if margin else 0
-    if not indent == splitter.indent(0) == splitter.indent(header.start()):
+    if text.endswith("\n") and not splitter.code.endswith("\n"):
+        return None  # A string is still open.
+    if depth and _line_within(indent - 1).search(splitter.code):
         return None
-    starts_statement = _line_within(indent)
-    for code in (old.code, splitter.code):
-        if unclosed(code) or not code.endswith("\n"):
-            return None
-        if starts_statement.search(code, header.start()):
-            return None
-    if splitter.is_stray(header.start(), len(text), decorated=False):
-        return None
-    return Block(old.kind, old.name, text, splitter.code, old.start, old.start + len(text))
+    return splitter.blocks(0, len(text), indent, depth)
 
 
 class _Splitter:
@@ -197,8 +183,12 @@ class _Splitter:
         return self.brackets.count("(", start, end) - self.brackets.count(")", start, end)
 
     def indent(self, line_start: int) -> int:
-        margin = _INDENT.match(self.code, line_start)
-        return len(margin[1]) if margin else 0
+        return _margin(self.code, line_start)
+
+
+def _margin(code: str, line_start: int) -> int:
+    margin = _INDENT.match(code, line_start)
+    return len(margin[1]) if margin else 0
 
 
 @cache

@@ -77,7 +77,11 @@ def test_every_folder_and_format_is_checked_as_the_command_line_does(start, tmp_
     client = start()
     folders = [{"uri": client.uri(name), "name": name} for name in ("one", "two")]
     client.initialize({"general": {"positionEncodings": ["utf-8"]}}, workspaceFolders=folders)
-    assert client.offered["executeCommandProvider"]["commands"] == [COMMAND]
+    assert client.offered["executeCommandProvider"]["commands"] == [
+        COMMAND,
+        "rocm-lsp.showPlan",
+        "rocm-lsp.showPlace",
+    ]
     summary = check(client, workDoneToken=7)["result"]
 
     command = [sys.executable, "-m", "rocm_lsp", "check", "--output-format=json", "one", "two"]

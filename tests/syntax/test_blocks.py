@@ -1,5 +1,6 @@
 import ast
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -162,3 +163,14 @@ def test_an_update_splits_as_a_fresh_document_does(data):
         text = text[:start] + data.draw(st.sampled_from(SNIPPETS)) + text[end:]
         document.update(text)
         assert shape(document) == shape(Document(text))
+
+
+def test_an_open_bracket_costs_no_pass_over_the_file():
+    members = "".join(
+        f"    def f{number}(self):\n        return {number}\n\n" for number in range(9)
+    )
+    document = Document(text := f"class A:\n{members}")
+    with mock.patch("rocm_lsp.syntax.document.split", side_effect=AssertionError):
+        [(edited, _)] = document.update(text.replace("return 4", "return g(4")).edited
+        [added] = document.update(text.replace("    def f5", "    x = [\n    def f5")).added
+    assert (edited.name, added.text) == ("f4", "    x = [\n")

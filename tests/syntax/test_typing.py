@@ -139,3 +139,8 @@ def test_typing_a_new_line_into_the_fixtures(tmp_path):
     for index, place in enumerate(sample(2)):
         editor, line = editor_at(place, tmp_path, insert=True), NEW_LINES[index % len(NEW_LINES)]
         assert not inserting(editor, line), (place[0].name, *place[1:])
+
+
+def test_a_half_typed_line_leaves_a_module_in_need_of_its_package(tmp_path):
+    [fixture] = (each for each in FIXTURES if each.name.endswith("nothing without the package"))
+    assert not inserting(editor_at((fixture, "main.py", 8), tmp_path, insert=True), "else:")

@@ -17,7 +17,8 @@ def pins_of(folders: Iterable[Path]) -> Pins:
     for folder in folders:
         demands = (each for path in declaring_files(folder) for each in demands_with_includes(path))
         if found := [pin for each in demands for pin in _pins(tuple(each.required))]:
-            return Pins(tuple(dict.fromkeys(found)))
+            # A name with no specifier says nothing, and would only set its folder apart.
+            return Pins(tuple(e for e in dict.fromkeys(found) if (e[0], "") not in found))
     return Pins()
 
 

@@ -21,14 +21,19 @@ from rocm_lsp.rules.abilities import (
 )
 from rocm_lsp.rules.arms import Branch, Ending
 from rocm_lsp.rules.audience import gpu_names
-from rocm_lsp.rules.choices import only_sets_options, only_tunes, runs_anywhere, tests_for_package
+from rocm_lsp.rules.choices import (
+    only_sets_options,
+    only_tunes,
+    pruning_hooks,
+    runs_anywhere,
+    tests_for_package,
+)
 from rocm_lsp.rules.comparisons import PROPERTIES, Causes, is_table, numbers_in, sides_of, where
 from rocm_lsp.rules.context import Context, came_from, is_spelled_out
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.evidence import (
     condition_around,
     events_in,
-    in_project,
     is_about_rocm,
     values_of,
 )
@@ -51,7 +56,6 @@ from rocm_lsp.semantics.domain.values import Const, Site, Unknown, Value, just
 from rocm_lsp.semantics.domain.versions import ORDERINGS
 from rocm_lsp.semantics.domain.worlds import Mask, Worlds, stand_for_all
 from rocm_lsp.semantics.index.purposes import SHOWS_TEXT
-from rocm_lsp.semantics.project.usages import references
 from rocm_lsp.syntax.nodes import is_simple, last_name, names_in, parameters_of
 
 _CAPABILITY = ("torch.cuda.get_device_capability", f"{PROPERTIES}.major", f"{PROPERTIES}.minor")
@@ -59,7 +63,6 @@ _ARCHITECTURE = re.compile(r"\A(?!(?:-gencode=)?arch=)\S*(?:sm|compute)_\d\S*\Z"
 """As the value of `-gencode`, it is ROC802."""
 _LEAST_MAJOR = 9
 _RDNA2 = (10, 3)
-_PRUNING_HOOK = "early_config_prune"
 _AMD_CAPABILITIES = ((9, 4), (9, 5), (11, 5), (12, 5), 94, 95)
 _IS_GFX = "On ROCm the capability is the gfx version, such as `(9, 4)` on an MI300X"
 _SPLIT_BY_VENDOR = "Keep the test for NVIDIA, and on ROCm decide by `gcnArchName`."
@@ -278,13 +281,8 @@ def _is_only_oldest(gate: Gate) -> bool:
 
 def _prunes_configs(context: Context) -> bool:
     """Whether Triton's autotuner calls the function to narrow its candidates."""
-
-    def is_hook(user: Context) -> bool:
-        uses = references(user.module, user.block, having=_PRUNING_HOOK)
-        return any(Context(m, b).key_of(use.node) == _PRUNING_HOOK for m, b, use in uses)
-
-    is_worth_asking = context.block.name and in_project(context, _PRUNING_HOOK)
-    return bool(is_worth_asking) and here_or_in_callers(context, is_hook)
+    hooks, helpers = pruning_hooks(context.module.project)
+    return context.block in helpers and here_or_in_callers(context, lambda e: e.block in hooks)
 
 
 def _first_harm(gate: Gate, outcome: Outcome) -> Report | None:

@@ -14,7 +14,7 @@ from rocm_lsp.rules.surroundings import named
 from rocm_lsp.semantics.domain.events import Argument, Call, Comparison
 from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.semantics.domain.values import Atom, Const, Seq, Unknown, just
-from rocm_lsp.semantics.domain.worlds import Mask
+from rocm_lsp.semantics.domain.worlds import Mask, union
 
 _GET_DEVICE = "onnxruntime.get_device"
 _AVAILABLE = "onnxruntime.get_available_providers"
@@ -48,8 +48,13 @@ def onnx_provider(context: Context, event: Call | Comparison) -> Iterator[Report
     position = _POSITIONS.get(event.callee.rpartition(".")[2])
     argument = event.argument(position, "providers") or event.argument(None, "provider")
     for mask, choice in argument.value.alternatives if argument else ():
-        if argument and (worlds := mask & context.targets(event)):
+        if argument and (worlds := mask & context.targets(event) & ~_may_choose_amd(argument)):
             yield from _given(context, event, argument, choice, worlds)
+
+
+def _may_choose_amd(argument: Argument) -> Mask:
+    """The worlds in which an option decides between single providers, of which one is AMD's."""
+    return union(mask for mask, text, _ in argument.value.strings() if text == _MIGRAPHX)
 
 
 def _given(

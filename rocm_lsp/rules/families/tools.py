@@ -169,7 +169,8 @@ def _unchecked(context: Context, command: Command, worlds: Mask) -> Sequel | Non
     else:
         gives_status = isinstance(call, ast.Call) and dotted_name(call.func).endswith(_GIVES_STATUS)
         reached = carried_to(context, call)[0]
-        is_read = not gives_status and not any(_reads_status(context, node) for node in reached)
+        inner = nodes(Context(site.module, site.block)) if (site := command.inner) else []
+        is_read = not (gives_status or any(_reads_status(context, e) for e in (*reached, *inner)))
     return Sequel.READ if is_read else None
 
 
@@ -358,7 +359,9 @@ def smi_under_wsl(context: Context, event: Failure | Command | Call) -> Iterator
         sequel = _under_wsl(context, event, worlds)
         if sequel is None and not isinstance(event, Failure):
             sequel = _under_wsl(*where_written(context, event), worlds)
-        yield from reported("ROC404", _ruling(context, event, entry, sequel))
+        # What a file does without AMD SMI is decided once.
+        once = (entry.fails_on, sequel) if entry.kind is Kind.API else None
+        yield from reported("ROC404", _ruling(context, event, entry, sequel), once=once)
 
 
 def _under_wsl(context: Context, event: Failure | Command | Call, worlds: Mask) -> Sequel | None:

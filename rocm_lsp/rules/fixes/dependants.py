@@ -47,7 +47,7 @@ def _always_needs(block: Block, names: set[str]) -> bool:
         if "__init__" in needy or (offered and offered <= needy):
             return True
     mentioned = [name for name in names if block.mentions(name)]
-    if not mentioned or not isinstance(tree := block.parse(), Tree):
+    if not mentioned or not (tree := block.mended()):
         return False
     uses = (found for name in mentioned for found in occurrences(tree, name))
     return any(

@@ -195,6 +195,11 @@ class Closure:
         """Whether its variables may still change, and its uses are still noted."""
         return not self.frame.evaluation.is_shared
 
+    @property
+    def text(self) -> str:
+        """The stand-in for a decorated function has none."""
+        return self.frame.block.tree.code(self.node) if hasattr(self.node, "lineno") else ""
+
 
 @dataclass(slots=True, unsafe_hash=True)
 class Class:

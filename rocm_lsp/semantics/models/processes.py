@@ -28,6 +28,7 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask, union
 from rocm_lsp.semantics.models.registry import register
+from rocm_lsp.semantics.python.conditions import truthiness
 from rocm_lsp.semantics.shell.programs import tool
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.faults import Fault
@@ -39,6 +40,8 @@ _ALWAYS_SHELL = (
     "subprocess.getstatusoutput",
     "asyncio.create_subprocess_shell",
 )
+_GIVE_STATUS = ("os.system", "subprocess.call")
+_NOT_FOUND = 127
 _LOOK_FOR_PROGRAMS = ("which", "where")
 _HIP_RUNTIME = Ref("ctypes.CDLL(hip)")
 LOADERS = ("ctypes.CDLL", "ctypes.cdll.LoadLibrary", "ctypes.PyDLL")
@@ -51,7 +54,7 @@ def run(frame: Frame, call: Call) -> Value | None:
     if call.callee == "asyncio.create_subprocess_exec":
         given = (each.value for each in call.arguments if not each.keyword)
         argument = Argument(argument.node, sequence(list, given))
-    through_shell = call.callee in _ALWAYS_SHELL or _is_set(call, "shell")
+    through_shell = call.callee in _ALWAYS_SHELL or _uses_shell(call, argument.value)
     checked = "check_" in call.callee or _is_set(call, "check")
     _fail_for_unfound_program(frame, call, argument.value)
     result = UNKNOWN
@@ -65,8 +68,12 @@ def run(frame: Frame, call: Call) -> Value | None:
             frame.emit(Command(call.node, words, argument.value, raises), mask)
         if entry is None:
             continue
-        frame.origin(entry.name, Axis.VENDOR, call.node)
-        if not raises:
+        origins = frame.origin(entry.name, Axis.VENDOR, call.node)
+        if not raises and entry.fails_on == "wsl" and call.callee in _GIVE_STATUS:
+            working = frame.worlds.amd & ~facts.failing_worlds(entry, frame.worlds)
+            statuses = ((working, Const(0)), (~working, Const(_NOT_FOUND)))
+            result = Value(statuses, origins)
+        elif not raises:
             result = unknown(Axis.VENDOR)
         elif missing:
             exception = "CalledProcessError" if through_shell or optional else "FileNotFoundError"
@@ -133,6 +140,13 @@ def load_library(frame: Frame, call: Call) -> Value | None:
         elif entry and entry.name == "amdhip64":
             hip |= mask & frame.worlds.amd
     return choice([(hip, _HIP_RUNTIME), (~hip, Unknown())]) if hip else UNKNOWN
+
+
+def _uses_shell(call: Call, command: Value) -> bool:
+    """A helper that takes both lists and strings chooses the shell for a string."""
+    shell = call.argument(None, "shell")
+    may_be_set = shell and any(truthiness(each) is not False for each in shell.value.atoms())
+    return _is_set(call, "shell") or bool(may_be_set and any(command.strings()))
 
 
 def _is_set(call: Call, keyword: str) -> bool:

@@ -71,6 +71,9 @@ class Memo:
         self._due: list[_Open] = []
         """Open results that read a value which has since been revised."""
 
+    def __len__(self) -> int:
+        return len(self._results)
+
     @property
     def has_room(self) -> bool:
         """Whether work that only saves time can be nested here without starving other work."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
@@ -15,17 +16,18 @@ from rocm_lsp.semantics.domain.values import (
     Class,
     Const,
     Function,
+    Given,
     Instance,
     Value,
     join,
 )
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.project import usages
-from rocm_lsp.semantics.project.relevance import exposure, meets
+from rocm_lsp.semantics.project.relevance import exposure, is_guarded, may_give, meets
 from rocm_lsp.semantics.python import arguments, objects
 from rocm_lsp.semantics.python.conditions import KERNEL_SWITCH
 from rocm_lsp.syntax.blocks import Block, BlockKind
-from rocm_lsp.syntax.nodes import names_in
+from rocm_lsp.syntax.nodes import arguments_of, dotted_name, last_name, names_in, walk
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project.modules import Module
@@ -151,6 +153,8 @@ def _passed_in(
 
     def compute() -> list[tuple[Mask, Value | None]]:
         own = _declared(module, block, name)
+        if own is UNKNOWN and _plainly_tells_nothing(user, place, module, block, name):
+            return [(0, None)]
         found = _calls(user, place, up_to(user, place, named.name), module, named)
         given = [_given(module, block, name, own, each) for each in found]
         if None in given and (forwarded := _forwarded(place, block, name, found)):
@@ -163,6 +167,48 @@ def _passed_in(
         )
 
     return module.project.memo.get((place, "passes", block, name), compute, [(0, None)])
+
+
+def _plainly_tells_nothing(
+    user: Module, place: Block, module: Module, block: Block, name: str
+) -> bool:
+    """Whether a call that no test of the machine guards passes nothing of the machine's.
+
+    Most do, and the slices show that at a fraction of the cost of the caller's evaluation.
+    """
+    user.depend_on(place)
+    named = block.owner if block.name == "__init__" and block.owner else block
+    if not (place.mended() and block.definition) or place.kind is not BlockKind.FUNCTION:
+        return False
+    calls = (each for each in walk(*place.tree.statements) if isinstance(each, ast.Call))
+    call = next((each for each in calls if last_name(each.func) == named.name), None)
+    is_own = call and dotted_name(call.func) in (f"self.{named.name}", f"cls.{named.name}")
+    if call is None or (named.owner and not (is_own and place.owner is named.owner)):
+        return False
+    written = arguments_of(call)
+    given = [Given(UNKNOWN, getattr(e, "arg", None) or "", _is_starred(e)) for e in written]
+    position = arguments.positions(Function(module, block).unbound(), block.definition, given).get(
+        name
+    )
+    if position == arguments.RECEIVER or name not in _single_parameters(block.definition):
+        return False
+    nodes = [*filter(_is_starred, written)] if position is None else [written[position]]
+    if is_guarded(user, place, named.name) or may_give(user, place, nodes, block.words.attributes):
+        return False
+    names = place.slicer.behind(set().union(*map(names_in, nodes)), through_calls=False)
+    forwarded = (each for each in user.signature(place).parameters if each in names)
+    return not any(
+        is_notable(_declared(user, place, each)) or _passed(user, place, each) for each in forwarded
+    )
+
+
+def _is_starred(argument: ast.AST) -> bool:
+    return isinstance(argument, ast.Starred) or getattr(argument, "arg", "") is None
+
+
+def _single_parameters(definition: ast.FunctionDef) -> set[str]:
+    declared = definition.args
+    return {each.arg for each in (*declared.posonlyargs, *declared.args, *declared.kwonlyargs)}
 
 
 def _declared(module: Module, block: Block, name: str) -> Value:

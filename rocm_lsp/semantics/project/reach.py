@@ -298,18 +298,23 @@ def _loaders(module: Module) -> Iterator[Step]:
         yield root
         return
     name, is_loaded = module_name(path), False
-    for other in project.mentions.files(name, path):
-        is_inside = is_package and other.is_relative_to(path.parent)
-        if other.suffix != ".py" or other == path or is_inside:
-            continue
-        for step in _loads_in(module, other, name):
-            is_loaded |= not is_test(other)
-            yield step
-    if not is_loaded or usages.is_run_elsewhere(module):
-        # Whoever imports it has to get through its package, which the project may guard.
-        package = project.package_of(path)
-        is_internal = package and any(part.startswith("_") for part in (name, package.parent.name))
-        yield Step(Place(project.imported(package))) if package and is_internal else root
+    # Whoever imports it has to get through its package, which the project may guard.
+    package = project.package_of(path)
+    if package and any(part.startswith("_") for part in (name, package.parent.name)):
+        root = Step(Place(project.imported(package)))
+    if is_run := usages.is_run_elsewhere(module):
+        yield root
+    # The search ends once every world is found, so the plain imports come first.
+    for is_dear in (False, True):
+        for other in project.mentions.files(name, path):
+            is_inside = is_package and other.is_relative_to(path.parent)
+            if other.suffix != ".py" or other == path or is_inside:
+                continue
+            for step in _loads_in(module, other, name, is_dear):
+                is_loaded |= not is_test(other)
+                yield step
+    if not (is_loaded or is_run):
+        yield root
 
 
 def _is_script(module: Module) -> bool:
@@ -319,12 +324,14 @@ def _is_script(module: Module) -> bool:
     return any(block.code.startswith("if __name__") for block in module.containing("__main__"))
 
 
-def _loads_in(module: Module, other: Path, name: str) -> list[Step]:
-    key = (module, "loaded in", other)
-    return module.project.memo.get(key, lambda: [*_find_loads(module, other, name)], [])
+def _loads_in(module: Module, other: Path, name: str, is_dear: bool) -> list[Step]:
+    def compute() -> list[Step]:
+        return [*_find_loads(module, other, name, is_dear)]
+
+    return module.project.memo.get((module, "loaded in", other, is_dear), compute, [])
 
 
-def _find_loads(module: Module, other: Path, name: str) -> Iterator[Step]:
+def _find_loads(module: Module, other: Path, name: str, is_dear: bool) -> Iterator[Step]:
     project = module.project
     is_imported = any(
         _loads(module, project.find(other, line.module, line.level), [n for n, _ in line.names])
@@ -340,14 +347,16 @@ def _find_loads(module: Module, other: Path, name: str) -> Iterator[Step]:
     blocks = [block for block in user.containing(name) if has_word(block.uncommented, name)]
     is_resolved = False
     for block in dict.fromkeys([*blocks, *user.containing("import_module")]):
-        for each in as_called(user, block, "import").imports if "import" in block.code else ():
+        if "import" not in block.code or (block.is_import and not block.children) == is_dear:
+            continue
+        for each in as_called(user, block, "import").imports:
             if _loads(module, each.path, each.names):
                 is_resolved |= each.is_by_name
                 if each.reach & project.worlds.real:
                     yield _from(user, block, each)
                 elif other.stem == "__init__":
                     yield Step(Place(user), is_call=False)
-    for block in () if is_resolved else blocks:
+    for block in blocks if is_dear and not is_resolved else ():
         if _is_named(module, block.uncommented, is_dynamic):
             step = _by_name(user, block)
             worlds = step.worlds & starting(project, module.path)

@@ -6,6 +6,7 @@ something of the machine's. That is asked of a file's imports first, and only th
 
 from __future__ import annotations
 
+import ast
 import keyword
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -115,7 +116,7 @@ def may_stop(module: Module, block: Block, query: Query = STOP) -> bool:
             return True
         return (
             _of_slice(module, block, block.slicer.exits, ANY).direct
-            or _of_slice(module, block, block.slicer.callees, query).direct
+            or _of_slice(module, block, block.slicer.first_callees, query).direct
         )
 
     return module.project.memo.get((block, "may stop", query), compute, False)
@@ -140,6 +141,20 @@ def is_decided(module: Module, block: Block, word: str) -> bool:
         return _of_slice(module, block, part, Query(Need.ANY, NO_STORES)).direct
 
     return module.project.memo.get((block, "decided", word), compute, False)
+
+
+def is_guarded(module: Module, block: Block, word: str) -> bool:
+    """Whether the machine may decide a test on the way to a statement with the word."""
+    part = block.slicer.making(block.slicer.tests_before(word))
+    return _of_slice(module, block, part, ANY).direct
+
+
+def may_give(
+    module: Module, block: Block, nodes: Iterable[ast.AST], attributes: Collection[str]
+) -> bool:
+    """Whether these expressions may give a reader of the attributes something of the machine's."""
+    part = block.slicer.making(map(block.slicer.span_of, nodes))
+    return meets(module.project, [_of_slice(module, block, part, ANY)], attributes, ANY)
 
 
 def _of_slice(module: Module, block: Block, part: Slice, query: Query) -> Exposure:
@@ -439,7 +454,7 @@ def _of_atom(project: Project, atom: Atom, query: Query) -> Exposure:
         home = atom.frame
         if query.need is Need.DATA and home.module.has_gpu_word(home.block):
             is_given = any(map(is_data, home.names.values()))
-            return Exposure(is_given or has_notable_word(home.block.tree.code(atom.node)))
+            return Exposure(is_given or has_notable_word(atom.text))
         return Exposure(bool(home.passed) or is_relevant(home.module, home.block, query))
     return _of_outside(atom.name, query) if isinstance(atom, Ref) else _NOTHING
 

@@ -10,14 +10,14 @@ _SAMPLES = ("test", "tests", "testing", "examples", "benchmarks", "docs", "tutor
 
 
 def starting(project: Project, path: Path) -> Mask:
-    inside = [each for each in (path, *path.parents) if project.index.top in each.parents]
+    inside = [each for each in (path, *path.parents) if _is_below(each, project.index.top)]
     is_foreign = _is_anothers_sample(inside) or any(_is_backend(project, e) for e in inside)
     return ~project.worlds.amd if is_foreign else EVERYWHERE
 
 
 def entering(project: Project, path: Path) -> Mask:
     """Whatever seems to lead there, no target runs the backend for a third vendor's hardware."""
-    inside = (each for each in (path, *path.parents) if project.index.top in each.parents)
+    inside = (each for each in (path, *path.parents) if _is_below(each, project.index.top))
     others = (each for each in inside if vendor_of(each.name) is Vendor.OTHER)
     return ~project.worlds.amd if any(_is_backend(project, e) for e in others) else EVERYWHERE
 
@@ -37,3 +37,7 @@ def _is_backend(project: Project, place: Path) -> bool:
         return False
     siblings = sorted(each for each in project.entries(place.parent) if vendor_of(each))
     return has_amd_twin(name, siblings) or (vendor is Vendor.OTHER and len(siblings) > 1)
+
+
+def _is_below(path: Path, top: Path) -> bool:
+    return len(path.parts) > len(top.parts) and path.parts[: len(top.parts)] == top.parts

@@ -43,7 +43,7 @@ def _words_of_target(worlds: Worlds) -> list[str]:
 
 def blocks_to_check(module: Module) -> list[Block]:
     """Spreads from the seeds, and from what is imported, by the names that carry data."""
-    everything = list(module.document.walk())
+    everything = module.document.walk()
     words = _names_for(module, _words_of_target(module.project.worlds))
     pending = [
         block

@@ -1,6 +1,5 @@
 """Spreads relevance forwards from the seeds of a whole tree, with a worklist."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
@@ -18,7 +17,7 @@ from rocm_lsp.semantics.project.carriers import Carrier, Share
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.relevance import of_global, of_member
-from rocm_lsp.semantics.project.usages import is_quoted
+from rocm_lsp.semantics.project.usages import is_quoted, owners_of
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import STAR
 from rocm_lsp.syntax.words import IMPLICIT
@@ -153,7 +152,7 @@ class _Mentioned:
 def _may_read(text: str, name: str, carriers: list[Carrier]) -> bool:
     if not any(not each.home and each.owner in text for each in carriers):
         return False
-    return _is_attribute(text, name) or ("getattr" in text and is_quoted(text, name))
+    return bool(owners_of(text, name)) or ("getattr" in text and is_quoted(text, name))
 
 
 def _may_mean(project: Project, path: Path, name: str, carriers: list[Carrier]) -> bool:
@@ -161,23 +160,19 @@ def _may_mean(project: Project, path: Path, name: str, carriers: list[Carrier]) 
     homes, text = {each.home for each in carriers if each.home}, project.text(path)
     if not homes or str(path) in homes:
         return bool(homes)
-    is_attribute = _is_attribute(text, name)
+    owners = owners_of(text, name)
     for line in project.imports(path):
         for label, alias in line.names:
             if label in (name, STAR):
                 source = project.find(path, line.module, line.level)
                 if source and (str(source) in homes or "import *" in project.text(source)):
                     return True
-            elif is_attribute and re.search(rf"{re.escape(alias)}[\w.]*\.{name}\b", text):
+            elif alias in owners:
                 # What is imported may be a module, or hold one.
                 source = project.find(path, line.module, line.level)
                 if source or (label and project.submodule(path, line, None, label)):
                     return True
     return False
-
-
-def _is_attribute(text: str, name: str) -> bool:
-    return re.search(rf"\.{re.escape(name)}\b", text) is not None
 
 
 def _is_source(module: Module, block: Block) -> bool:

@@ -27,6 +27,7 @@ MOST_NAMESAKES = 40
 
 _CALLED_BY_TORCH = ("forward", "backward", "setup_context")
 _PYTHON_OR_PROSE = (".py", ".pyi", ".md", ".rst", ".txt")
+_CHAIN_BACKWARDS = re.compile(r"[\w.]*")
 _TEST_FILE = re.compile(r"test_.*|.*_tests?|tests?|conftest")
 
 
@@ -42,16 +43,11 @@ def is_test(path: Path) -> bool:
     return _TEST_FILE.fullmatch(path.stem) is not None
 
 
-def references(
-    module: Module, block: Block, having: str = ""
-) -> Iterator[tuple[Module, Block, Reference]]:
-    """The uses that are sure to be of this definition, in the blocks that have some word."""
+def references(module: Module, block: Block) -> Iterator[tuple[Module, Block, Reference]]:
+    """The uses that are sure to be of this definition."""
     if block.owner and is_called_implicitly(block.name):
         return
     for user, place in islice(mentioning(module, block), MOST_NAMESAKES if block.owner else None):
-        user.depend_on(place)
-        if having not in place.text:
-            continue
         found = usages_in(user, place, user.evaluate(place), module, block)
         yield from ((user, place, each.reference) for each in found if each.is_sure)
 
@@ -115,12 +111,21 @@ def is_quoted(text: str, name: str) -> bool:
 def _modules_with(module: Module, block: Block, name: str, only: str) -> Iterator[Module]:
     if only in ("", module.path.stem):
         yield module
-    project = module.project
+    project, key = module.project, tuple[object, ...]()
     for path in project.mentions.files(name, module.path):
         is_other = path != module.path and path.suffix == ".py" and only in ("", path.stem)
-        may_use = partial(_may_use, module, block, name, path)
-        if is_other and project.memo.get((block, "used in", name, path), may_use, True):
+        if is_other and block.owner:
+            key, may_use = (path, "reads", name), partial(_may_read, project, path, name)
+        elif is_other:
+            key, may_use = (block, path, name), partial(_may_use, module, block, name, path)
+        if is_other and project.memo.get(key, may_use, True):
             yield project.imported(path)
+
+
+def _may_read(project: Project, path: Path, name: str) -> bool:
+    text = project.text(path)
+    is_named = f".{name}" in text or ("getattr" in text and is_quoted(text, name))
+    return is_named and _builds_on(project, path)
 
 
 def _may_use(module: Module, block: Block, name: str, path: Path) -> bool:
@@ -128,21 +133,28 @@ def _may_use(module: Module, block: Block, name: str, path: Path) -> bool:
     project = module.project
     module.depend_on_existence(block)
     text = project.text(path)
-    is_attribute = f".{name}" in text
-    if block.owner:
-        is_named = is_attribute or ("getattr" in text and is_quoted(text, name))
-        return is_named and _builds_on(project, path)
+    owners = owners_of(text, name)
     for line in project.imports(path):
-        source = project.find(path, line.module, line.level)
         for label, alias in line.names:
-            if source and label and (label == STAR or name in (label, alias)):
+            is_taken = label == STAR or (label and name in (label, alias))
+            if not (is_taken or alias in owners):
+                continue
+            source = project.find(path, line.module, line.level)
+            if source and is_taken:
                 if _is_it(module, block, Imported(source, name if label == STAR else label)):
                     return True
-            if is_attribute and f"{alias}." in text:
+            if alias in owners:
                 owner = project.submodule(path, line, source, label) if label else source
                 if owner and _leads_to(module, block, owner, name):
                     return True
-    return is_attribute and "torch.ops." in text
+    return bool(owners) and "torch.ops." in text
+
+
+def owners_of(text: str, attribute: str) -> set[str]:
+    """The first word of each dotted name that has the attribute."""
+    starts = (found.start() for found in re.finditer(rf"\.{re.escape(attribute)}\b", text))
+    chains = (_CHAIN_BACKWARDS.match(text[max(at - 200, 0) : at][::-1]) for at in starts)
+    return {chain[0][::-1].partition(".")[0] for chain in chains if chain}
 
 
 def _builds_on(project: Project, path: Path) -> bool:

@@ -291,8 +291,7 @@ def _brings_data(frame: Frame, closure: Closure, seen: set[Closure]) -> bool:
     """In its own code, or by a name in that."""
     home, query = closure.frame, Query(Need.DATA, query_of(frame).depth)
     seen.add(closure)
-    text = home.block.tree.code(closure.node) if hasattr(closure.node, "lineno") else ""
-    if not text or may_give_data(text, mask(text)):
+    if not (text := closure.text) or may_give_data(text, mask(text)):
         return True
     names, outer = names_in(closure.node), home.module.globals(query.depth)
     for value in filter(None, (home.captured(name) or outer(name) for name in sorted(names))):
