@@ -126,4 +126,7 @@ def test_the_plan_opens(helix, project):
     editor = helix("train.py")
     editor.wait_for(BREAKS)
     editor.enter(":lsp-workspace-command rocm-lsp.showPlan")
+    # Helix does not announce that it can open a file for a server.
+    place = re.search(r"see (\S+rocm-plan.md:1)", editor.wait_for("rocm-plan.md:1"))[1]
+    editor.enter(f":open {place}")
     editor.wait_for(PLANNED, "blocked")

@@ -1,19 +1,15 @@
 """Loads `data/*.toml` and looks entries up."""
 
 import re
-import sys
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import tomli
+
 from rocm_lsp.knowledge.entries import Entry, Gpu, Kind, Release, TorchRelease, Values, Verdict
 from rocm_lsp.knowledge.gpu_names import find_gpu
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 DATA = Path(__file__).with_name("data")
 
@@ -31,7 +27,7 @@ class Catalogue:
                 if self._names[entry.kind].setdefault(name, entry) is not entry:
                     raise ValueError(f"the catalogue has two entries for {name}")
         self._patterns = {
-            kind: [(_pattern(name), entry) for name, entry in names.items() if "*" in name]
+            kind: [(name.partition("*")[0], name) for name in names if "*" in name]
             for kind, names in self._names.items()
         }
 
@@ -39,9 +35,9 @@ class Catalogue:
         """The entry with this name, or else the first whose `*` pattern matches it."""
         if entry := self._names[kind].get(name):
             return entry
-        for pattern, entry in self._patterns[kind]:
-            if pattern.fullmatch(name):
-                return entry
+        for start, pattern in self._patterns[kind]:
+            if name.startswith(start) and _pattern(pattern).fullmatch(name):
+                return self._names[kind][pattern]
         return None
 
     def names(self, kind: Kind) -> dict[str, Entry]:
@@ -79,7 +75,7 @@ def catalogue() -> Catalogue:
 
 
 def read_data(path: Path) -> dict[str, Any]:
-    return tomllib.loads(path.read_text(encoding="utf-8"))
+    return tomli.loads(path.read_text(encoding="utf-8"))
 
 
 def _entries(tables: dict[str, Any]) -> Iterator[Entry]:
@@ -101,6 +97,7 @@ def _fields(table: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+@cache
 def _pattern(name: str) -> re.Pattern[str]:
     return re.compile(re.escape(name).replace(r"\*", ".*"))
 

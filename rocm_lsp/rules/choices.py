@@ -13,10 +13,20 @@ from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.evidence import events_in, values_of
 from rocm_lsp.semantics.domain.events import Binding, Call, Event, Failure, Import, Use
 from rocm_lsp.semantics.domain.guesses import asks_for_optional_package
-from rocm_lsp.semantics.domain.values import Closure, Const, Function, Map, Seq, Unknown, Value
+from rocm_lsp.semantics.domain.values import (
+    Class,
+    Closure,
+    Const,
+    Function,
+    Instance,
+    Map,
+    Seq,
+    Unknown,
+    Value,
+)
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.python.tensors import METHODS
-from rocm_lsp.syntax.blocks import Block
+from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.nodes import dotted_name, is_string, walk
 
 _MOST_HELPERS = 40
@@ -24,10 +34,11 @@ _HOOK = "early_config_prune"
 _COUNTING = (
     *("min", "max", "int", "len", "dict", "tuple", "list", "range"),
     *("triton.cdiv", "triton.next_power_of_2", "triton.Config", "math.ceil", "math.floor"),
+    *("types.SimpleNamespace", "itertools.product"),
 )
 _WRITES_DOWN = (
     *(ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Return, ast.If, ast.For, ast.Pass),
-    ast.FunctionDef,
+    *(ast.FunctionDef, ast.While),
 )
 _EVERYWHERE = frozenset(["torch", "triton", "numpy", "einops", *sys.stdlib_module_names])
 _OF_A_GENERATION = re.compile(
@@ -72,12 +83,16 @@ def _sizes(context: Context, nodes: Sequence[ast.AST], seen: set[Block]) -> Iter
             elif isinstance(node.value, bool | float | str) and not _is_label(context, node):
                 yield False
         elif isinstance(node, ast.stmt) and not isinstance(node, _WRITES_DOWN):
-            yield from [False] * (not _is_label(context, getattr(node, "value", node)))
+            value = getattr(node, "value", node)
+            if not (isinstance(value, ast.Yield | ast.YieldFrom) or _is_label(context, value)):
+                yield False
     for event in events_in(context, *nodes):
         if isinstance(event, Binding) and not _holds_numbers(event.value):
             yield False
         elif isinstance(event, Call) and not event.in_helper and event.callee not in _COUNTING:
             helper = event.target
+            if _makes_record(context, event):
+                continue
             if helper and helper.block.definition and len(seen) < _MOST_HELPERS:
                 if helper.block not in seen:
                     seen.add(helper.block)
@@ -85,6 +100,20 @@ def _sizes(context: Context, nodes: Sequence[ast.AST], seen: set[Block]) -> Iter
                     yield from _sizes(inner, helper.block.definition.body, seen)
             elif not _is_local(context, event):
                 yield False
+
+
+def _makes_record(context: Context, call: Call) -> bool:
+    callee = getattr(call.node, "func", None)
+    uses = context.evaluation.references.get(dotted_name(callee).rpartition(".")[2], ())
+    return any(isinstance(each.target, Class) and _is_record(each.target) for each in uses)
+
+
+def _is_record(of: Class) -> bool:
+    """Whether the class only holds values, as a kernel's configuration does."""
+    of.module.depend_on_rows()
+    methods = (each.name for each in of.block.children if each.kind is BlockKind.FUNCTION)
+    is_passive = all(name.startswith("__") and name != "__call__" for name in methods)
+    return is_passive and not any(of.module.bases(of.block))
 
 
 def _is_label(context: Context, node: ast.AST) -> bool:
@@ -95,7 +124,12 @@ def _is_label(context: Context, node: ast.AST) -> bool:
 
 def _holds_numbers(value: Value) -> bool:
     atoms = (atom for _, leaf in value.leaves() for atom in leaf.atoms())
-    return all(isinstance(atom, Const | Unknown | Seq | Map | Closure) for atom in atoms)
+    return all(
+        _is_record(atom.of)
+        if isinstance(atom, Instance)
+        else isinstance(atom, Const | Unknown | Seq | Map | Closure)
+        for atom in atoms
+    )
 
 
 def _is_local(context: Context, call: Call) -> bool:

@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Iterator
-from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
 
@@ -23,6 +22,8 @@ _Object = dict[str, object]
 
 
 def render(run: Run, palette: Palette) -> Iterator[str]:
+    from importlib.metadata import version  # Dear, and the other formats have no need of it.
+
     root = repository_of(Path.cwd()) or Path.cwd()
     codes = sorted({each.code for each in run.diagnostics})
     driver = {"name": "rocm-lsp", "version": version("rocm-lsp"), "rules": [*map(_rule, codes)]}

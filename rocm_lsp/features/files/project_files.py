@@ -1,20 +1,16 @@
 """Reads a project's own files, again only when they change on disk."""
 
 import stat
-import sys
 from collections.abc import Callable
 from functools import lru_cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar
 
+import tomli
+
 from rocm_lsp.features.files.sources import Source, SourceError
 from rocm_lsp.syntax.formats import Format
 from rocm_lsp.syntax.readers.faults import Fault, check_size, check_toml_keys
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 T = TypeVar("T")
 
@@ -57,7 +53,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         text = path.read_text(encoding="utf-8-sig")
         check_size(text)
         check_toml_keys(text)
-        return tomllib.loads(text)
+        return tomli.loads(text)
     except Fault as fault:
         raise ValueError(fault.reason) from None
     except UnicodeDecodeError as error:

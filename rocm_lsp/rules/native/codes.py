@@ -10,7 +10,7 @@ PTX = register(
     """Device code has inline PTX, which the HIP compiler rejects.
 
     PTX in a function that no kernel calls is quiet, unless its operands have one of NVIDIA's own
-    constraints, such as `"f"`: those fail even there.
+    constraints, such as `"f"`: those fail even there. A file's statements are one problem.
 
     ```cuda
     asm("ex2.approx.f32 %0, %1;" : "=f"(y) : "f"(x));

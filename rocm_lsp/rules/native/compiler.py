@@ -26,7 +26,7 @@ def check_assembly(unit: Unit) -> Iterator[Fault]:
         is_refused = any(map(_NVIDIAS_CONSTRAINT.fullmatch, statement.constraints))
         is_ptx = body.is_emitted and _INSTRUCTION.search(statement.template)
         if body.definition.is_on_device and (is_refused or is_ptx):
-            yield fault(PTX, fact("inline-ptx"), statement.use.spot)
+            yield fault(PTX, fact("inline-ptx"), statement.use.spot, once="ptx")
 
 
 def check_kernel_arguments(unit: Unit) -> Iterator[Fault]:

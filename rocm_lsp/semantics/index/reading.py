@@ -1,7 +1,6 @@
 """Reads the usages and phrases of one item, or of a file that is not Python."""
 
 import ast
-import doctest
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -108,9 +107,11 @@ class _Reader:
     def doctests(self, text: str, start: Usage) -> None:
         if ">>>" not in text:
             return
+        from doctest import DocTestParser  # It brings unittest and pdb.
+
         start = replace(start, in_doctest=True, scope=(), handled=frozenset())
         try:
-            examples = doctest.DocTestParser().get_examples(LINE_END.sub("\n", text))
+            examples = DocTestParser().get_examples(LINE_END.sub("\n", text))
         except ValueError:
             self._unreadable(text, start)
             return

@@ -36,7 +36,7 @@ def check_size(text: str) -> None:
 
 
 def check_toml_keys(text: str) -> None:
-    """tomllib's time grows with the square of a dotted key's length."""
+    """tomli's time grows with the square of a dotted key's length."""
     if key := _LONG_KEY.search(text):
         check_depth(DEEPEST + 1, Span(key.start(), len(text)))
 

@@ -1,8 +1,8 @@
-"""Reads TOML. tomllib judges the syntax and decodes strings, and tree-sitter gives the places."""
+"""Reads TOML. tomli judges the syntax and decodes strings, and tree-sitter gives the places."""
 
 import re
-import sys
 
+import tomli
 from tree_sitter import Node
 
 from rocm_lsp.syntax.readers.data import Data
@@ -12,11 +12,6 @@ from rocm_lsp.syntax.readers.grammars import extent, parse
 from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex
 
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
-
 _PLACE = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)")
 
 
@@ -24,7 +19,7 @@ def read_toml(text: str) -> Data:
     whole = Span(0, len(text))
     check_toml_keys(text)
     try:
-        tomllib.loads(text)
+        tomli.loads(text)
     except RecursionError:
         check_depth(DEEPEST + 1, whole)
     except ValueError as error:
@@ -80,7 +75,7 @@ class _Reader:
         written = self.file[extent(node)]
         if node.type not in ("string", "quoted_key"):
             return written
-        return Excerpt.decoded(tomllib.loads(f"value = {written.text}")["value"], written)
+        return Excerpt.decoded(tomli.loads(f"value = {written.text}")["value"], written)
 
 
 def _descend(table: Data, keys: list[Excerpt]) -> Data:
