@@ -20,10 +20,13 @@ def program(name: str) -> str:
 
 
 class Client:
-    """Takes pushed diagnostics, as an editor with few capabilities does."""
+    """Takes pushed diagnostics, as an editor with few capabilities does.
 
-    def __init__(self, tool: str, root: Path) -> None:
-        pipe = subprocess.PIPE
+    One that `pulls` cannot be told of more later, so each answer that it gets is whole.
+    """
+
+    def __init__(self, tool: str, root: Path, *, pulls: bool = False) -> None:
+        pipe, self._pulls = subprocess.PIPE, pulls
         self._process = subprocess.Popen(
             [program(tool), "server"], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, cwd=root
         )
@@ -31,7 +34,8 @@ class Client:
         self._versions: dict[Path, int] = {}
         self.answered: set[int] = set()
         folders = [{"uri": root.as_uri(), "name": root.name}]
-        self.request("initialize", processId=None, capabilities={}, workspaceFolders=folders)
+        able = {"textDocument": {"diagnostic": {}}} if pulls else {}
+        self.request("initialize", processId=None, capabilities=able, workspaceFolders=folders)
         self.notify("initialized")
 
     def __enter__(self) -> "Client":
@@ -90,6 +94,9 @@ class Client:
         self.notify("textDocument/didClose", textDocument={"uri": path.as_uri()})
 
     def _diagnostics(self, path: Path) -> list[Message]:
+        if self._pulls:
+            document = {"uri": path.as_uri()}
+            return self.request("textDocument/diagnostic", textDocument=document)["items"]
         wanted = (path.as_uri(), self._versions[path])
 
         def is_wanted(message: Message) -> bool:

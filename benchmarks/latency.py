@@ -94,9 +94,11 @@ def _in_long_files(times: Callable[[Path, Path], _Times]) -> _Times:
 
 
 @contextmanager
-def _both(root: Path, path: Path, text: str) -> Iterator[dict[Client, list[float]]]:
+def _both(
+    root: Path, path: Path, text: str, *, pull: bool = False
+) -> Iterator[dict[Client, list[float]]]:
     """Ours and ruff's. They take turns, so that a busy moment of the machine costs both."""
-    with Client("rocm-lsp", root) as ours, Client("ruff", root) as ruff:
+    with Client("rocm-lsp", root, pulls=pull) as ours, Client("ruff", root, pulls=pull) as ruff:
         for client in (ours, ruff):
             client.open(path, text)
             client.settle()
@@ -132,7 +134,7 @@ def _key_times(root: Path, path: Path) -> _Times:
 
 def _statement_times(root: Path, path: Path) -> _Times:
     text = path.read_text(encoding="utf-8")
-    with _both(root, path, text) as times:
+    with _both(root, path, text, pull=True) as times:
         for row, line in _in_place(islice(insertions(text), _EDITS)):
             for client, samples in times.items():
                 samples.append(milliseconds(client.replace_rows, path, row, row, line))
