@@ -163,7 +163,7 @@ class Workspace:
 
     def forget_projects(self) -> None:
         """Gives up all results, and with them what only closed files needed."""
-        self._projects, self._analyses, self._notebooks = {}, {}, {}
+        self._projects, self._analyses, self._notebooks, self._indexes = {}, {}, {}, {}
 
     def doubt_disk(self) -> None:
         """The next fix that is planned looks at the project's files again."""
