@@ -110,7 +110,7 @@ def _makes_record(context: Context, call: Call) -> bool:
 
 def _is_record(of: Class) -> bool:
     """Whether the class only holds values, as a kernel's configuration does."""
-    of.module.depend_on_rows()
+    of.module.depend_on_structure()
     methods = (each.name for each in of.block.children if each.kind is BlockKind.FUNCTION)
     is_passive = all(name.startswith("__") and name != "__call__" for name in methods)
     return is_passive and not any(of.module.bases(of.block))

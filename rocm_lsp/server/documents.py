@@ -11,7 +11,7 @@ from lsprotocol import types
 
 from rocm_lsp.server.positions import Positions
 from rocm_lsp.server.uris import file_path
-from rocm_lsp.text.edits import Edit, Span, apply_edits
+from rocm_lsp.text.edits import Edit, Span
 from rocm_lsp.text.lines import LineIndex
 
 
@@ -69,8 +69,7 @@ class Document:
         lines = self.lines
         for change in changes:
             if isinstance(change, types.TextDocumentContentChangePartial):
-                edit = Edit(positions.span(lines, change.range), change.text)
-                lines = LineIndex(apply_edits(lines.text, [edit]))
+                lines = lines.edited(Edit(positions.span(lines, change.range), change.text))
             else:
                 lines = LineIndex(change.text)
         return Document(self.uri, self.path, version, lines, self.language)

@@ -1,12 +1,12 @@
 """Lines as the protocol and Python count them: only LF, CRLF and CR end one."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from functools import cached_property
 from itertools import accumulate, repeat
 from operator import add
 
-from rocm_lsp.text.edits import Span
+from rocm_lsp.text.edits import Edit, Span, apply_edits
 
 LINE_END = re.compile(r"\r\n|\r|\n")
 
@@ -23,6 +23,17 @@ class LineIndex:
             return [0, *(end.end() for end in LINE_END.finditer(self.text))]
         lengths = map(len, self.text.split("\n")[:-1])
         return [0, *accumulate(map(add, lengths, repeat(1)))]
+
+    def edited(self, edit: Edit) -> "LineIndex":
+        """Only the lines around the edit are read again."""
+        new, starts = LineIndex(apply_edits(self.text, [edit])), self.starts
+        growth = len(new.text) - len(self.text)
+        first = max(bisect_left(starts, edit.span.start) - 1, 0)
+        last = bisect_right(starts, edit.span.end + 1)
+        stop = starts[last] + growth if last < len(starts) else len(new.text)
+        around = (end.end() for end in LINE_END.finditer(new.text, starts[first], stop))
+        new.starts = [*starts[: first + 1], *around, *map(add, starts[last + 1 :], repeat(growth))]
+        return new
 
     @cached_property
     def newline(self) -> str:

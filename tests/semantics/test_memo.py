@@ -111,3 +111,20 @@ def test_any_edits_in_any_order_give_what_a_search_does(seed):
                 assert graph.value(node) == graph.searched(node)
             marks = random.choice(["", "", "x", "y"])
             graph.edit(random.choice(nodes), edges=random.choice([None, some()]), marks=marks)
+
+
+def test_a_recheck_reaches_far_readers_only_if_it_makes_a_difference():
+    memo, state, runs = Memo(), {"text": "ab"}, []
+
+    def measure():
+        memo.read("text")
+        return len(state["text"])
+
+    def double():
+        runs.append(1)
+        return 2 * memo.get("length", measure, 0)
+
+    for text, doubled, so_far in (("ab", 4, 1), ("cd", 4, 1), ("cde", 6, 2)):
+        state["text"] = text
+        memo.recheck("text")
+        assert (memo.get("double", double, 0), len(runs)) == (doubled, so_far)

@@ -105,7 +105,7 @@ def _own(project: Project, path: Path) -> Load:
         load, lines = _LOADS, project.imports(path)
         if any(
             _is_lacking(module_entry(name, project.worlds)) for name in _outside_names(lines)
-        ) or (_MAY_RAISE.search(project.text(path))):
+        ) or _may_raise(project, path):
             loads = [each for _, each in _statements(project.imported(path))]
         else:
             loads = [_of_lines(project, path, (line for line in lines if line.is_plain))]
@@ -114,6 +114,13 @@ def _own(project: Project, path: Path) -> Load:
         return load
 
     return project.memo.get((path, "load"), compute, _LOADS)
+
+
+def _may_raise(project: Project, path: Path) -> bool:
+    def compute() -> bool:
+        return _MAY_RAISE.search(project.text(path)) is not None
+
+    return project.memo.get((path, "may raise"), compute, False)
 
 
 def _outside_names(lines: Iterable[ImportLine]) -> Iterator[str]:

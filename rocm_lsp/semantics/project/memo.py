@@ -18,6 +18,9 @@ MOST_NESTED = 600
 MOST_ROUNDS = 4
 """For one result in a cycle. A value that grows with each round would never settle."""
 
+_MOST_RECHECKED = 32
+_FEW_READS = 6
+
 
 @dataclass(slots=True)
 class _Cycle:
@@ -133,7 +136,30 @@ class Memo:
 
     def changed(self, key: Hashable) -> None:
         """Its readers will be computed again, and theirs only if that makes a difference."""
-        pending = list(self._readers.get(key, ()))
+        self._spoil(list(self._readers.get(key, ())))
+
+    def recheck(self, key: Hashable) -> None:
+        """As `changed`, for a change that seldom makes a difference, once all else is taken up.
+
+        Its simple readers are computed at once, which spares doubting all that rests on them.
+        """
+        readers = self._readers.get(key, ())
+        simple = [each for each in readers if self._is_simple(each)][:_MOST_RECHECKED]
+        self._spoil([each for each in readers if each not in simple])
+        try:
+            while simple:
+                self._results[simple[-1]].spoil()
+                self._refresh(simple[-1])
+                simple.pop()
+        finally:
+            self._spoil(simple)
+
+    def _is_simple(self, key: Hashable) -> bool:
+        result = self._results[key]
+        is_settled = not (result.is_stale or result.doubts or result.cycle)
+        return is_settled and len(result.reads) <= _FEW_READS and key in self._readers
+
+    def _spoil(self, pending: list[Hashable]) -> None:
         for reader in pending:
             self._results[reader].spoil()
         while pending:

@@ -160,6 +160,10 @@ class Module:
     def depend_on_existence(self, block: Block) -> None:
         self._memo.read((block, "exists"))
 
+    def depend_on_structure(self) -> None:
+        """On which blocks it has. An edited statement is a new block, but a function is not."""
+        self._memo.read((self, "structure"))
+
     def depend_on_rows(self) -> None:
         """On where its blocks stand, which any edit may change."""
         self._memo.read(self)
@@ -192,7 +196,7 @@ class Module:
 
     def statements(self) -> list[Block]:
         """Those at the top level."""
-        self._memo.read((self, "structure"))
+        self.depend_on_structure()
         return [block for block in self.document.blocks if block.kind is BlockKind.STATEMENT]
 
     def binders(self, name: str, scope: Scope = None) -> list[Block]:
@@ -219,7 +223,7 @@ class Module:
 
         def compute() -> frozenset[str]:
             self.depend_on_existence(of)
-            self._memo.read((self, "structure"))
+            self.depend_on_structure()
             return self._bound_names(of)
 
         return self._memo.get((of, "members"), compute, frozenset())

@@ -222,12 +222,14 @@ class Project:
             self.mentions.edited(path, self._buffers.get(path))
         if text is not None and text != self._texts[path]:
             self._texts[path] = text
-            self.memo.changed((path, "text"))
             module = self._modules.get(path)
             if not (module and module.edited):
                 self.memo.changed((path, "edited" if module else "unsplit"))
-            if not (module and module.update(text).leaves_alone("import")):
+            if module and module.update(text).leaves_alone("import"):
+                self.memo.recheck((path, "text"))
+            else:
                 self.memo.changed((path, "import lines"))
+                self.memo.changed((path, "text"))
         if path.parent in self._listings and path.stem not in self._listings[path.parent][1]:
             self._list_again(path.parent)
         if path in self._is_file and self._is_file[path] != self._probe(path):

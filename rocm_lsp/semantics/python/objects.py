@@ -105,7 +105,7 @@ def _by_name(arguments: list[Argument], order: Sequence[str]) -> Names:
 
 def _fields(of: Class) -> list[str]:
     """Of a dataclass or a named tuple. A base's come first."""
-    of.module.depend_on_rows()
+    of.module.depend_on_structure()
     members = (child.as_mended for child in of.block.children if _FIELD.match(child.code))
     own = [found[1] for member in members if (found := _FIELD.match(member.code))]
     bases = of.module.project.memo.get((of.block, "fields"), lambda: _inherited(of), list[str]())
