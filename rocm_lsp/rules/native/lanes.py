@@ -43,10 +43,13 @@ def check_masks(unit: Unit) -> Iterator[Fault]:
         if not call.arguments or is_overloaded:
             continue
         mask = call.arguments[0]
-        size, origin = size_of(mask.type()), mask.origin.spot
+        size, written = size_of(mask.type()), mask.origin
+        if variable := written.variable:
+            written = Expression(variable.body, variable.declaration.name)
+        origin = written.spot
         is_shared = origin.used or mask.variable
         behind = [(origin._replace(used=None), "The mask is written here.")] if is_shared else []
-        once, fix = origin.place if is_shared and mask.value() else None, _portable(unit, call)
+        once, fix = origin.place if is_shared else None, _portable(unit, call)
         if size and size < 8:
             yield fault(LANE_MASK, entry, call.use.spot, behind=behind, fix=fix, once=once)
         elif size and mask.value() == 0xFFFFFFFF and call.use.body.is_emitted:

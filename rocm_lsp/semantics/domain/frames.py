@@ -62,6 +62,7 @@ Lookup = Callable[[str], Value | None]
 CALLERS_HANDLER = ast.ExceptHandler(None, None, [])
 _NONE = frozenset[str]()
 _DEFINED = (Function, Class)
+_PARENTS = {"CalledProcessError": "SubprocessError", "AmdSmiLibraryException": "AmdSmiException"}
 _BASES = {
     "InvalidVersion": ValueError,
     "PackageNotFoundError": ModuleNotFoundError,
@@ -354,8 +355,7 @@ class Frame:
 def catches(handled: Iterable[str], exception: str) -> bool:
     raised = _BASES.get(exception) or getattr(builtins, exception, Exception)
     ancestors = {exception, *(base.__name__ for base in raised.__mro__)}
-    if exception == "CalledProcessError":
-        ancestors.add("SubprocessError")
+    ancestors.add(_PARENTS.get(exception, exception))
     if "OSError" in ancestors:
         ancestors |= {"IOError", "EnvironmentError"}
     # A library's own errors are named after their base, as in NVMLError_LibraryNotFound.
