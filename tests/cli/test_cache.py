@@ -231,3 +231,19 @@ def test_the_cache_is_bounded_and_can_be_emptied(project, run, cache_home, monke
     (cache_home / "notes.txt").write_text("It is not ours.")
     assert run("clean").status == 0
     assert [each.name for each in cache_home.iterdir()] == ["notes.txt"]
+
+
+def test_a_busy_folder_above_the_project_spoils_nothing(project, run, checked, monkeypatch):
+    root = project({"app/main.py": "import torch\n\nscaler = torch.cuda.amp.GradScaler()\n"})
+    save = results.Cache.save
+
+    def save_after_a_stranger(self):
+        (root / "history").touch()
+        save(self)
+
+    monkeypatch.setattr(results.Cache, "save", save_after_a_stranger)
+    assert run(*CHECK, "app").out == run(*CHECK, "app").out
+    assert checked == ["main.py"]
+    project({"ruff.toml": "[format]\nquote-style = 'single'\n"})
+    assert run(*CHECK, "app").out == run(*CHECK, "--no-cache", "app").out
+    assert len(checked) == 3

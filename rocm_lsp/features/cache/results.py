@@ -26,7 +26,7 @@ T = TypeVar("T")
 MOST_SEARCHED = 100
 """Changed files that are searched for the words. With more, every word counts as changed."""
 
-_ON_DISK = (Source.TEXT, Source.PRESENCE, Source.MODULES)
+_ON_DISK = (Source.TEXT, Source.PRESENCE, Source.MODULES, Source.ABSENCE)
 
 
 class Entry(NamedTuple):

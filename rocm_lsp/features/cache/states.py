@@ -33,6 +33,8 @@ def start_of_run() -> int:
 def state_of(wanted: Input, started: int, last: State | None = None) -> State | None:
     """None if it has changed since the run started, so that the run may have seen either."""
     status = _status(wanted.path)
+    if wanted.source is Source.ABSENCE:
+        return None if status else _MISSING
     if status is None:
         parent = _status(os.path.dirname(wanted.path))  # noqa: PTH120
         is_recent = parent and parent.st_ctime_ns >= started

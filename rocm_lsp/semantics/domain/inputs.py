@@ -21,6 +21,8 @@ class Source(IntEnum):
     """Which files below a folder have a word."""
     PARTS = 4
     """That no further file below a folder has all of some parts of words."""
+    ABSENCE = 5
+    """That a name was seen to be free. It holds however busy the folder is, as a home folder is."""
 
 
 class Input(NamedTuple):

@@ -279,12 +279,15 @@ class Project:
         found = Formatting()
         for folder in path.parents:
             for name in FORMATTER_FILES:
-                self.inputs.note(Source.TEXT, folder / name)
-                if _stamp(folder / name):
+                if self._is_there(folder / name, Source.TEXT):
                     found = found.over(read_formatting(name, self._read(folder / name)))
-            self.inputs.note(Source.PRESENCE, folder / ".git")
-            if (folder / ".git").exists():
+            if self._is_there(folder / ".git", Source.PRESENCE):
                 break
+        return found
+
+    def _is_there(self, path: Path, wanted: Source) -> bool:
+        found = os.path.exists(path)  # noqa: PTH110 (it never raises)
+        self.inputs.note(wanted if found else Source.ABSENCE, path)
         return found
 
     def defines(self, path: Path, name: str) -> bool:

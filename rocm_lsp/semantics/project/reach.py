@@ -306,7 +306,7 @@ def _loaders(module: Module) -> Iterator[Step]:
         yield root
     # The search ends once every world is found, so the plain imports come first.
     for is_dear in (False, True):
-        for other in project.mentions.files(name, path):
+        for other in usages.files_with(module, name):
             is_inside = is_package and other.is_relative_to(path.parent)
             if other.suffix != ".py" or other == path or is_inside:
                 continue

@@ -17,7 +17,7 @@ from rocm_lsp.semantics.project.carriers import Carrier, Share
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.relevance import of_global, of_member
-from rocm_lsp.semantics.project.usages import is_quoted, owners_of
+from rocm_lsp.semantics.project.usages import files_with, is_quoted, owners_of
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import STAR
 from rocm_lsp.syntax.words import IMPLICIT
@@ -117,7 +117,7 @@ def _attribute(owner: Class, name: str) -> Carrier:
     path = owner.module.path
     if name in IMPLICIT:  # Python calls these for the class, whose name is what its users mention.
         return Carrier(owner.block.name, str(path))
-    is_common = len(owner.module.project.mentions.files(name, path)) > MOST_NAMESAKES
+    is_common = len(files_with(owner.module, name)) > MOST_NAMESAKES
     return Carrier(name, owner=owner.block.name * is_common)
 
 

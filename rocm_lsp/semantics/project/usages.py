@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -52,6 +53,31 @@ def references(module: Module, block: Block) -> Iterator[tuple[Module, Block, Re
         yield from ((user, place, each.reference) for each in found if each.is_sure)
 
 
+def files_with(module: Module, word: str) -> list[Path]:
+    """Those that could mean something of the module's by it, the nearest first.
+
+    In another project's package of the same name, such as a fork, each import means its own.
+    """
+    project, top = module.project, module.path
+    files = project.mentions.files(word, top)
+    while package := project.package_of(top):
+        top = package
+    if top.stem != "__init__":
+        return files
+    own, folder = f"{project.root}{os.sep}", f"{os.sep}{top.parent.name}{os.sep}"
+
+    @cache
+    def is_twin(parent: str) -> bool:
+        start = Path(parent + folder, "__init__.py")
+        return start != top and project.exists(start) and not project.package_of(start)
+
+    def is_apart(name: str) -> bool:
+        at = -1 if name.startswith(own) else name.rfind(folder)
+        return at >= 0 and is_twin(name[:at])
+
+    return [path for path in files if not is_apart(str(path))]
+
+
 def is_called_implicitly(method: str) -> bool:
     return method in _CALLED_BY_TORCH or (method.startswith("__") and method.endswith("__"))
 
@@ -71,7 +97,7 @@ def mentioning(module: Module, block: Block, only: str = "") -> Iterator[tuple[M
 def quoting(module: Module, block: Block) -> Iterator[tuple[Module, Block]]:
     """The blocks that have the definition's name in a string."""
     project, name = module.project, block.name
-    for path in project.mentions.files(name, module.path):
+    for path in files_with(module, name):
         is_own = path == module.path
         if is_own or (path.suffix == ".py" and _is_quoted_in(project, path, name)):
             user = module if is_own else project.imported(path)
@@ -112,7 +138,7 @@ def _modules_with(module: Module, block: Block, name: str, only: str) -> Iterato
     if only in ("", module.path.stem):
         yield module
     project, key = module.project, tuple[object, ...]()
-    for path in project.mentions.files(name, module.path):
+    for path in files_with(module, name):
         is_other = path != module.path and path.suffix == ".py" and only in ("", path.stem)
         if is_other and block.owner:
             key, may_use = (path, "reads", name), partial(_may_read, project, path, name)
@@ -220,7 +246,7 @@ def _in_other_file(module: Module, word: str, pattern: str) -> bool:
     project = module.project
 
     def compute() -> bool:
-        files = project.mentions.files(word, module.path)
+        files = files_with(module, word)
         others = (p for p in files if p != module.path and p.suffix not in _PYTHON_OR_PROSE)
         return any(p.suffix == ".ipynb" or re.search(pattern, project.text(p)) for p in others)
 
