@@ -35,13 +35,7 @@ from rocm_lsp.features.time_limit import TimedWorkspace
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.semantics.project.tracing import Line
 from rocm_lsp.text.lines import LineIndex
-from rocm_lsp.text.secrets import without_secrets
-
-_SECRET = re.compile(
-    r"(\w*(?:key|token|secret|password)=|--[\w-]*(?:key|token|secret|password) +(?!-))"
-    r"""(?:"[^"]*"|'[^']*'|\S+)""",
-    re.IGNORECASE,
-)
+from rocm_lsp.text.secrets import public_command, without_secrets
 
 
 def run_plan(arguments: Namespace) -> Status:
@@ -68,10 +62,6 @@ def run_plan(arguments: Namespace) -> Status:
     sys.stdout.writelines(f"{line}\n" for line in form.render(plan, Palette.of(sys.stdout)))
     is_clear = all(row.verdict == Outcome.CLEAR for row in plan.rows)
     return Status.CLEAN if is_clear else Status.PROBLEMS
-
-
-def _public(command: str) -> str:
-    return _SECRET.sub(r"\1***", without_secrets(command))
 
 
 def _own_gpus(folder: Path) -> list[str]:
@@ -141,7 +131,7 @@ class _Planner:
     def _row(self, found: Judgement) -> Row:
         command = found.command
         return Row(
-            _public(command.text),
+            public_command(command.text),
             found.outcome.value,
             self._place(command.found_at) if command.found_at else "",
             [*map(self._stop, found.hits)],
@@ -152,7 +142,9 @@ class _Planner:
 
     def _stop(self, hit: Hit) -> Stop:
         finding, path = hit.problem.finding, hit.problem.path
-        data = _public(hit.problem.text).encode(errors="replace") if hit.problem.text else None
+        data = (
+            public_command(hit.problem.text).encode(errors="replace") if hit.problem.text else None
+        )
         describer = Describer(path, Contents(path, data or sources.read(path)), Mode(survey=True))
         way = [Step(self._place(line), self._code(line)) for line in dict.fromkeys(hit.way)]
         return Stop(describer.diagnostic(finding, finding.fixes(), shown=True), way)
@@ -162,7 +154,7 @@ class _Planner:
 
     def _code(self, line: Line) -> str:
         text = self._judge.follower.text(line.path) or ""
-        return _public(LineIndex(text).line(line.row).strip())[:200]
+        return public_command(LineIndex(text).line(line.row).strip())[:200]
 
     def _needing(self, name: str, judged: list[Judgement]) -> list[str]:
         """By the name that it is imported under, where that is like its own."""
@@ -172,7 +164,7 @@ class _Planner:
             lines = project.imports(path) if path.suffix == ".py" else ()
             return any(line.module.partition(".")[0] == module for line in lines)
 
-        return [_public(e.command.text) for e in judged if any(map(imports_it, e.files))]
+        return [public_command(e.command.text) for e in judged if any(map(imports_it, e.files))]
 
     def _missing_submodules(self) -> Iterator[tuple[str, str]]:
         root = self._settings.root

@@ -1,4 +1,4 @@
-"""Finds the secrets in URLs, for every output: reports and logs travel further than code."""
+"""Finds the secrets in URLs and commands, since reports and logs travel further than code."""
 
 import re
 from collections.abc import Iterator
@@ -54,6 +54,16 @@ _PUBLIC_PARAMETERS = frozenset(
     }
 )
 _PAGE = re.compile(r"\.(?:html?|md|rst|py|h|cu|cc|cpp)$")
+_IN_COMMAND = re.compile(
+    r"(\w*(?:key|token|secret|password)=|--[\w-]*(?:key|token|secret|password) +(?!-))"
+    r"""(?:"[^"]*"|'[^']*'|\S+)""",
+    re.IGNORECASE,
+)
+
+
+def public_command(command: str) -> str:
+    """Also without the value of an option or a variable that is named like a secret."""
+    return _IN_COMMAND.sub(r"\1***", without_secrets(command))
 
 
 def without_secrets(text: str) -> str:
