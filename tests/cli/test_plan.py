@@ -362,6 +362,11 @@ def test_a_python_without_rocm_wheels_is_named(project, plan):
     assert "for which ROCm has no torch" in plan()[1]["install"]["notes"][0]
 
 
+def test_setup_cfg_chooses_the_python(project, plan):
+    project({"setup.cfg": "[options]\npython_requires = >=3.13\n"})
+    assert plan()[1]["install"]["python"] == "3.13"
+
+
 def test_a_kernel_of_setup_py_blocks_the_build_and_what_imports_it(project, plan):
     files = {
         "blur/__init__.py": "",

@@ -10,7 +10,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rocm_lsp.features.files.project_files import read_text, read_toml, until_changed
+from rocm_lsp.features.files.project_files import (
+    read_setup_cfg,
+    read_text,
+    read_toml,
+    until_changed,
+)
 from rocm_lsp.syntax.formats import Format, format_of
 from rocm_lsp.syntax.readers.data import lookup
 from rocm_lsp.syntax.readers.excerpts import Excerpt
@@ -128,10 +133,7 @@ def _specifier(constraint: str) -> str:
 
 
 def _setup_cfg(path: Path, demands: Demands) -> None:
-    parser = configparser.ConfigParser(
-        interpolation=None, strict=False, inline_comment_prefixes="#"
-    )
-    parser.read_string(read_text(path))
+    parser = read_setup_cfg(path)
     required = parser.get("options", "install_requires", fallback="").strip()
     for name in required.removeprefix("file:").split(",") if required.startswith("file:") else ():
         _include(path, name, demands)

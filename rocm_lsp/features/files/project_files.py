@@ -2,6 +2,7 @@
 
 import stat
 from collections.abc import Callable
+from configparser import ConfigParser
 from functools import lru_cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar
@@ -45,6 +46,13 @@ def read_text(path: Path) -> str:
         return Source.decode(path.read_bytes(), Format.REQUIREMENTS).text
     except SourceError as error:
         raise ValueError(str(error)) from None
+
+
+def read_setup_cfg(path: Path) -> ConfigParser:
+    """Raises `OSError`, `ValueError` or `configparser.Error`."""
+    parser = ConfigParser(interpolation=None, strict=False, inline_comment_prefixes="#")
+    parser.read_string(read_text(path))
+    return parser
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Chooses the Python of a new environment."""
 
+import configparser
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -7,12 +8,11 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 
 from rocm_lsp.features.config.settings import Settings
-from rocm_lsp.features.files.project_files import read_text, read_toml
+from rocm_lsp.features.files.project_files import read_setup_cfg, read_toml
 from rocm_lsp.knowledge.installing import installing
 from rocm_lsp.semantics.project.installed import find_environment
 from rocm_lsp.syntax.readers.data import lookup
 
-_IN_SETUP_CFG = re.compile(r"^python[-_]requires[ \t]*[=:](.*)", re.MULTILINE)
 _IN_PATH = re.compile(r"python(3\.\d+)")
 
 
@@ -37,8 +37,9 @@ def _declared(root: Path) -> str:
         found = lookup(lookup(read_toml(root / "pyproject.toml"), "project"), "requires-python")
         if isinstance(found, str):
             return found
-    with suppress(OSError, ValueError):
-        return "".join(_IN_SETUP_CFG.findall(read_text(root / "setup.cfg"))[:1]).strip()
+    with suppress(OSError, ValueError, KeyError, configparser.Error):
+        options = read_setup_cfg(root / "setup.cfg")["options"]
+        return options.get("python_requires") or options.get("python-requires", "")
     return ""
 
 

@@ -69,7 +69,8 @@ class Judge:
             return Judgement(command, Outcome.UNKNOWN)
         trace = self._trace(starts)
         hits, doubts = self._hits(trace)
-        hits = _worst_first([*self._in_command(command), *hits])
+        in_command = [*self._in_command(command)]
+        hits = _worst_first([*in_command, *hits])
         found = Judgement(command, _outcome(hits), hits, files=trace.files)
         found.not_examined = {**trace.gaps, **dict(self._out_of_sight(trace, found)), **doubts}
         unread = self._problems.unread & found.files
@@ -77,7 +78,7 @@ class Judge:
         last = next((each for each in reversed(starts) if each.program), None)
         # The next command with this script and this blocker would only repeat the answer.
         question = last and last.program and (last.program.path, *(id(h.problem) for h in hits[:1]))
-        if last and question not in self._asked and not any(self._in_command(command)):
+        if last and question not in self._asked and not in_command:
             self._asked.add(question)
             if found.outcome is Outcome.BLOCKED or self._has_blockers(found.files):
                 self._try_options(starts, last, found)

@@ -31,12 +31,7 @@ from rocm_lsp.rules.choices import (
 from rocm_lsp.rules.comparisons import PROPERTIES, Causes, is_table, numbers_in, sides_of, where
 from rocm_lsp.rules.context import Context, came_from, is_spelled_out
 from rocm_lsp.rules.definition import Report, rule
-from rocm_lsp.rules.evidence import (
-    condition_around,
-    events_in,
-    is_about_rocm,
-    values_of,
-)
+from rocm_lsp.rules.evidence import condition_around, events_in, is_about_rocm, values_of
 from rocm_lsp.rules.no_gpu import names_amd
 from rocm_lsp.rules.outcomes import Outcome, callers, here_or_in_callers, outcome_of
 from rocm_lsp.rules.surroundings import carried_to

@@ -132,7 +132,7 @@ def _may_be_given(of: Class, method: Block) -> bool:
 
 def _arguments(module: Module, block: Block, name: str) -> Iterator[tuple[Mask, Value | None]]:
     """For each call that a target makes. None stands for one that tells nothing."""
-    named = block.owner if block.name == "__init__" and block.owner else block
+    named = _called_as(block)
     files = module.project.mentions.files(named.name, module.path)
     if named.name.startswith("__") or len(files) > MOST_CALLS:
         return
@@ -149,7 +149,7 @@ def _arguments(module: Module, block: Block, name: str) -> Iterator[tuple[Mask, 
 def _passed_in(
     user: Module, place: Block, module: Module, block: Block, name: str
 ) -> list[tuple[Mask, Value | None]]:
-    named = block.owner if block.name == "__init__" and block.owner else block
+    named = _called_as(block)
 
     def compute() -> list[tuple[Mask, Value | None]]:
         own = _declared(module, block, name)
@@ -177,7 +177,7 @@ def _plainly_tells_nothing(
     Most do, and the slices show that at a fraction of the cost of the caller's evaluation.
     """
     user.depend_on(place)
-    named = block.owner if block.name == "__init__" and block.owner else block
+    named = _called_as(block)
     if not (place.mended() and block.definition) or place.kind is not BlockKind.FUNCTION:
         return False
     calls = (each for each in walk(*place.tree.statements) if isinstance(each, ast.Call))
@@ -200,6 +200,11 @@ def _plainly_tells_nothing(
     return not any(
         is_notable(_declared(user, place, each)) or _passed(user, place, each) for each in forwarded
     )
+
+
+def _called_as(block: Block) -> Block:
+    """A constructor goes by the name of its class."""
+    return block.owner if block.name == "__init__" and block.owner else block
 
 
 def _is_starred(argument: ast.AST) -> bool:

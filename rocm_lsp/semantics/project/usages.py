@@ -137,14 +137,20 @@ def is_quoted(text: str, name: str) -> bool:
 def _modules_with(module: Module, block: Block, name: str, only: str) -> Iterator[Module]:
     if only in ("", module.path.stem):
         yield module
-    project, key = module.project, tuple[object, ...]()
+    project = module.project
+
+    def may_use(path: Path) -> bool:
+        if block.owner:  # The answer then serves every method of that name.
+            return project.memo.get(
+                (path, "reads", name), partial(_may_read, project, path, name), True
+            )
+        return project.memo.get(
+            (block, path, name), partial(_may_use, module, block, name, path), True
+        )
+
     for path in files_with(module, name):
         is_other = path != module.path and path.suffix == ".py" and only in ("", path.stem)
-        if is_other and block.owner:
-            key, may_use = (path, "reads", name), partial(_may_read, project, path, name)
-        elif is_other:
-            key, may_use = (block, path, name), partial(_may_use, module, block, name, path)
-        if is_other and project.memo.get(key, may_use, True):
+        if is_other and may_use(path):
             yield project.imported(path)
 
 
