@@ -1,14 +1,16 @@
 """One problem per cause, where the cause spans files. A file's own analysis cannot list those."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from rocm_lsp.cli.reports import Diagnostic, FileReport, Note
 from rocm_lsp.features.causes import FAILING_IMPORT, SAME_CAUSE
-from rocm_lsp.rules.context import WRITTEN_HERE
+from rocm_lsp.rules.context import NAMED_HERE, WRITTEN_HERE
 
-FEWEST_IN_FOLDER = 5
+FEWEST_IN_PACKAGE = 5
 """Files that need one NVIDIA package, from which a package is taken to be written for it."""
 _NEEDS_IT = "This needs it too."
 
@@ -16,7 +18,7 @@ _NEEDS_IT = "This needs it too."
 def by_cause(reports: list[FileReport]) -> list[FileReport]:
     _list_dormant(reports)
     _join_backends(reports)
-    _join_folders(reports)
+    _join_packages(reports)
     _join_uses(reports)
     return reports
 
@@ -54,22 +56,32 @@ def _join_backends(reports: list[FileReport]) -> None:
     _join(reports, lambda each: backends.get(id(each)), 2, _NEEDS_IT, "that load together need it")
 
 
-def _join_folders(reports: list[FileReport]) -> None:
-    def folder(each: Diagnostic) -> Hashable:
-        is_in_package = each.code == FAILING_IMPORT and (each.path.parent / "__init__.py").is_file()
-        return (each.path.parent, each.sources) if is_in_package else None
+def _join_packages(reports: list[FileReport]) -> None:
+    """Each goes to the innermost package that has enough files which need the same."""
+    failing = [d for report in reports for d in report.diagnostics if d.code == FAILING_IMPORT]
+    around = {each.path: [*takewhile(_is_package, each.path.parents)] for each in failing}
+    packages = sorted({up for ups in around.values() for up in ups}, key=lambda p: -len(p.parts))
+    homes: dict[int, Hashable] = {}
+    for package in packages:
+        inside = [e for e in failing if id(e) not in homes and package in around[e.path]]
+        files = Counter(needed for needed, _ in {(each.sources, each.path) for each in inside})
+        enough = (each for each in inside if files[each.sources] >= FEWEST_IN_PACKAGE)
+        homes |= {id(each): (package, each.sources) for each in enough}
+    _join(reports, lambda each: homes.get(id(each)), 2, _NEEDS_IT, "in this package need it")
 
-    _join(reports, folder, FEWEST_IN_FOLDER, _NEEDS_IT, "in this folder need it")
+
+def _is_package(folder: Path) -> bool:
+    return (folder / "__init__.py").is_file()
 
 
 def _join_uses(reports: list[FileReport]) -> None:
-    """A wrong string is mended once, however many files use it."""
+    """A wrong string or function is mended once, however many files use it."""
 
-    def string(each: Diagnostic) -> Hashable:
-        is_written = each.notes and each.notes[0].message == WRITTEN_HERE
+    def source(each: Diagnostic) -> Hashable:
+        is_written = each.notes and each.notes[0].message in (WRITTEN_HERE, NAMED_HERE)
         return (each.code, each.verdict, each.notes[0]) if is_written else None
 
-    _join(reports, string, 2, SAME_CAUSE, "use it")
+    _join(reports, source, 2, SAME_CAUSE, "use it")
 
 
 def _join(

@@ -1,10 +1,12 @@
 """One problem per cause: what lies behind a failing import is that import's related information."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.results import Finding, Related
+from rocm_lsp.rules.model import Fix
 from rocm_lsp.rules.registry import RULES
 from rocm_lsp.text.lines import LineIndex
 
@@ -41,7 +43,19 @@ def as_one(alike: list[Finding], lines: LineIndex, path: Path) -> Finding:
     others = {lines.position(each.span.start)[0]: each for each in rest}
     others.pop(lines.position(first.span.start)[0], None)
     related = (Related.at(path, lines, each.span, SAME_CAUSE) for each in others.values())
+    if first.rule.code == FAILING_IMPORT and not first.at_import:
+        first = replace(first, fixes=partial(_for_all, alike))
     return replace(first, related=(*first.related, *related)) if others else first
+
+
+def _for_all(alike: list[Finding]) -> list[Fix]:
+    """The fixes of several imports as one, unless one of them has none."""
+    offers = [each.fixes() for each in alike]
+    if not all(offers):
+        return [*offers[0]]
+    edits = dict.fromkeys(edit for fixes in offers for edit in fixes[0].edits)
+    claims = dict.fromkeys(edit for fixes in offers for edit in fixes[0].claims)
+    return [replace(offers[0][0], edits=tuple(edits), claims=tuple(claims))]
 
 
 def stops_loading(finding: Finding) -> bool:

@@ -22,6 +22,7 @@ from rocm_lsp.semantics.domain.worlds import worlds_for
 from rocm_lsp.semantics.index.search import ProjectIndex
 from rocm_lsp.semantics.project.carriers import Shares, carriers_in
 from rocm_lsp.semantics.project.installed import find_environment, search_path
+from rocm_lsp.semantics.project.native_files import leads_to_copy
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.spreading import with_imports
 from rocm_lsp.syntax.formats import Format, format_of
@@ -218,6 +219,8 @@ class Workspace:
         root, interpreter = settings.root, settings.interpreter
         project = Project(root, worlds, interpreter, self._buffers, index, self.patience)
         project.carriers.shares = shares or {}
+        ways = [root.relative_to(each) for each in self.folders if root.is_relative_to(each)]
+        project.native_files.is_copy = bool(ways) and all(map(leads_to_copy, ways))
         return project
 
     def index(self, settings: Settings) -> ProjectIndex:

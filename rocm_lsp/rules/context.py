@@ -21,6 +21,7 @@ from rocm_lsp.syntax.nodes import text_in
 E = TypeVar("E", bound=Event)
 _READ_HERE = "The value is read here."
 WRITTEN_HERE = "The string is written here."
+NAMED_HERE = "The function gets that name here."
 
 N = TypeVar("N", bound=ast.AST)
 T = TypeVar("T")

@@ -164,3 +164,10 @@ def test_the_lock_that_emacs_leaves_is_no_file(tmp_path):
     (tmp_path / ".#train.py").symlink_to("someone@somewhere.1234")
     targets = Discovery(Options(), isolated=True).targets([str(tmp_path)])
     assert [target.path.name for target in targets] == ["train.py"]
+
+
+def test_the_samples_of_a_vendored_submodule_count_only_when_it_is_asked_for(project, findings):
+    sample = "third_party/fast/sample.cu"
+    project({".git/HEAD": "", "third_party/fast/.git": "", sample: "#include <mma.h>\n"})
+    assert findings() == []
+    assert names(findings("third_party/fast")) == [sample]

@@ -157,9 +157,28 @@ def test_a_package_that_is_written_for_one_library_is_one_problem(project, cli):
     kernels = {f"cute/k{n}.py": "import cutlass\n" for n in range(5)}
     project({"cute/__init__.py": "", "cute/z.py": "import tensorrt\n", **kernels})
     first, other = json.loads(cli("check", "--output-format=json").out)
-    assert first["message"].endswith("5 files in this folder need it.")
+    assert first["message"].endswith("5 files in this package need it.")
     assert len(first["related"]) == 4
     assert other["filename"].endswith("z.py")
+
+
+def test_files_that_are_spread_over_a_package_are_one_problem_too(project, cli):
+    folders = ["lib", "lib/a", "lib/b", "lib/c", "other"]
+    packages = {f"{each}/__init__.py": "" for each in folders}
+    names = ["lib/a/x.py", "lib/a/y.py", "lib/b/x.py", "lib/c/x.py", "lib/x.py", "other/x.py"]
+    project(packages | dict.fromkeys(names, "import cutlass\n"))
+    first, other = json.loads(cli("check", "--output-format=json").out)
+    assert first["message"].endswith("5 files in this package need it.")
+    assert Path(other["filename"]).parent.name == "other"
+
+
+def test_a_function_that_many_files_call_by_another_name_is_one_problem(project, cli):
+    named = "from triton.language.extra import libdevice\nlog = libdevice.fast_logf\n"
+    use = "import triton\nfrom ops import log\n@triton.jit\ndef kernel(x):\n    return log(x)\n"
+    project({"ops.py": named, "a.py": use, "b.py": use})
+    [found] = json.loads(cli("check", "--output-format=json").out)
+    assert found["message"].endswith("comes from `ops.py`. 2 files use it.")
+    assert [Path(each["filename"]).name for each in found["related"]] == ["ops.py", "b.py"]
 
 
 def test_modules_that_load_together_and_need_one_library_are_one_problem(project, cli):

@@ -9,7 +9,7 @@ from rocm_lsp.knowledge.entries import Kind, Verdict
 from rocm_lsp.rules.abilities import BFLOAT16
 from rocm_lsp.rules.arguments import catalogued_arguments
 from rocm_lsp.rules.comparisons import PROPERTIES
-from rocm_lsp.rules.context import Context, written_at
+from rocm_lsp.rules.context import NAMED_HERE, Context, written_at
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.evidence import (
     blocks_with,
@@ -51,7 +51,8 @@ def unavailable_api(context: Context, failure: Failure) -> Iterator[Report]:
             is_library = ".libdevice." in entry.name  # One change mends all the calls of a file.
             verdict = of_release(context, worlds, entry.verdict) if entry.mild_when_old else None
             once = (entry.name, is_library or context.block)
-            yield Report(entry.message, entry, verdict=verdict, once=once)
+            causes = [(failure.named_at, NAMED_HERE)] if failure.named_at else []
+            yield Report(entry.message, entry, verdict=verdict, causes=causes, once=once)
 
 
 def _called_on_target(context: Context, use: Use, name: str) -> Iterator[Report]:

@@ -172,7 +172,8 @@ def _gate(context: Context, event: Comparison) -> Gate | None:
     if any(isinstance(each, Failure) and not targets & ~context.fatal(each) for each in beside):
         return None  # The condition raises first.
     numbers = numbers_in(own, targets)
-    if not (numbers or any(own.strings(targets))) or Const(None) in other.atoms():
+    is_name = any(" " not in text for _, text, _ in own.strings(targets))
+    if not (numbers or is_name) or Const(None) in other.atoms():
         return None
     if (
         not came_from(own, *_CAPABILITY[:2])
@@ -435,16 +436,15 @@ def _threshold(
 
 
 def _threshold_passed(gate: Gate) -> tuple[Generation | None, bool]:
-    """The highest that the callers of a helper pass, and whether there is any caller."""
+    """The highest that the callers of a helper pass, and whether any is known."""
     if not _is_parameter(gate):
         return None, False
     calls = [call for user, use, call in callers(gate.context) if user.targets(use)]
     passed = [
         [n for v in call.operands() for n in numbers_in(v, -1)] if call else [] for call in calls
     ]
-    if not all(numbers and numbers[0] >= 3 for numbers in passed):
-        return None, True
-    return max((_generation(numbers, False) for numbers in passed), default=None), bool(calls)
+    known = [_generation(numbers, False) for numbers in passed if numbers and numbers[0] >= 3]
+    return max(known, default=None), bool(known)
 
 
 def _is_parameter(gate: Gate) -> bool:

@@ -64,6 +64,8 @@ def gpu_name(context: Context, event: Comparison) -> Iterator[Report]:
     if context.is_amd_arm(event) or any(AMD_PRODUCT.search(t) or "amd" in t for t in sought):
         return
     products = {name for text in sought for name in NVIDIA_PRODUCT.findall(text)} - {"nvidia"}
+    # "H200" may be there only to tell it from "H20".
+    products = {name for name in products if not any(name[:-1] == other for other in products)}
     if not any(map(NVIDIA_PRODUCT.search, texts)):
         return
     if len(products) > 1 and (is_table(event) or _chooses_number(context, event)):

@@ -27,7 +27,7 @@ def nvidia_only_import(context: Context, failure: Failure) -> Iterator[Report]:
 
     The import is not reported behind a vendor test, a test for the package's presence, or a
     handler for `ImportError`. A handler that installs the package and imports it again guards
-    only the first import. The methods of a class that import one package are one problem.
+    only the first import. The functions of a file that import one package are one problem.
 
     ```python
     import tensorrt as trt
@@ -46,7 +46,7 @@ def nvidia_only_import(context: Context, failure: Failure) -> Iterator[Report]:
             f"{entry.message} {_GUARD_THE_MODULE}" if is_library else entry.message,
             entry,
             worlds=context.fatal(failure),
-            once=(entry.name, context.block.owner or failure.function),
+            once=(entry.name, failure.function is None),
             verdict=entry.verdict,
             fixes=lambda: guard_import(context, failure, entry),
         )

@@ -35,13 +35,17 @@ _NOT_NEEDED = "device_launch_parameters.h"
 def check_names(unit: Unit) -> Iterator[Fault]:
     missing = {each: entry for each in unit.read.includes if (entry := _why_missing(each))}
     uses: dict[Include, list[Use]] = {each: [] for each in missing}
+
+    @cache
+    def homes_of(name: str, is_raw: bool) -> dict[Visit, Include]:
+        """The first in each file."""
+        homes = [each for each, entry in missing.items() if _declared_by(entry).match(name)]
+        homes = homes or [e for e in missing if is_raw and missing[e] is fact("raw-source")]
+        return {each.visit: each for each in (*homes, *reversed(homes))}
+
     for use, found in _undeclared(unit):
-        homes = [each for each, entry in missing.items() if _declared_by(entry).match(use.name)]
-        homes = homes or [
-            e for e in missing if found and found.entry is missing[e] is fact("raw-source")
-        ]
-        if homes:
-            uses[next((e for e in homes if e.visit is use.body.visit), homes[0])].append(use)
+        if homes := homes_of(use.name, found is not None and found.entry is fact("raw-source")):
+            uses[homes.get(use.body.visit) or next(iter(homes.values()))].append(use)
         elif found:
             yield found
     for include, entry in missing.items():

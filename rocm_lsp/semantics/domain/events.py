@@ -129,6 +129,8 @@ class Failure(Event):
     handler: Handler | None = None
     attempted: Mask = 0
     """All the worlds that get to the operation."""
+    named_at: Site | None = None
+    """Where the function that fails got the other name by which it is called here."""
 
     def operands(self) -> list[Value]:
         return self.values

@@ -15,6 +15,7 @@ from rocm_lsp.semantics.domain.values import (
     Axis,
     Const,
     Ref,
+    Site,
     Unknown,
     Value,
     choice,
@@ -104,11 +105,16 @@ def read(frame: Frame, node: ast.AST, ref: Ref, call: ast.Call | None) -> Value:
     if entry:
         frame.emit(Use(node, name, entry, call, ref.read_before))
         if not ref.read_before or (call and not is_missing(entry)):
-            require(frame, node, entry, called=call is not None)
-    return (None if call else known_value(frame, node, name)) or just(Ref(name, True))
+            require(frame, node, entry, called=call is not None, named_at=ref.site)
+    if not call and (known := known_value(frame, node, name)):
+        return known
+    may_fail_later = entry and entry.raises and not (call or is_missing(entry))
+    return just(Ref(name, True, (ref.site or frame.site(node)) if may_fail_later else None))
 
 
-def require(frame: Frame, node: ast.AST, entry: Entry, called: bool) -> None:
+def require(
+    frame: Frame, node: ast.AST, entry: Entry, called: bool, named_at: Site | None = None
+) -> None:
     """Fail in the worlds where the API is missing."""
     if entry.since:
         frame.origin(entry.name, Axis.RELEASE, node)
@@ -117,7 +123,7 @@ def require(frame: Frame, node: ast.AST, entry: Entry, called: bool) -> None:
         failing = failing_worlds(entry, frame.worlds)
         if failing:
             frame.origin(entry.name, Axis.VENDOR, node)
-        frame.fail(node, entry.raises, failing, entry)
+        frame.fail(node, entry.raises, failing, entry, named_at=named_at)
 
 
 def known_value(frame: Frame, node: ast.AST, name: str) -> Value | None:

@@ -281,12 +281,14 @@ class Frame:
         worlds: Mask,
         cause: Entry | None = None,
         values: Iterable[Value] = (),
+        named_at: Site | None = None,
     ) -> None:
         """Raise in these worlds. With no handler, they go on as though it had worked."""
         if worlds := worlds & self.reach & self.worlds.real:
             catcher = self.throw(exception, worlds)
             handler = catcher.node if catcher else None
-            self.emit(Failure(node, exception, cause, [*values], handler, self.reach), worlds)
+            failure = Failure(node, exception, cause, [*values], handler, self.reach, named_at)
+            self.emit(failure, worlds)
             if catcher:
                 self.reach &= ~worlds
 
@@ -333,6 +335,9 @@ class Frame:
 
     def join_lost(self, values: list[tuple[Mask, Value]], lost: Mask) -> Value:
         """Join the values of paths that some worlds could not be followed into."""
+        is_by_release = lost and not lost & ~self.worlds.dated
+        if is_by_release and all(type(value.only()) is Function for _, value in values):
+            return join((worlds | lost, value) for worlds, value in values)
         is_test = lost and any(value.is_flag or value.doubt for _, value in values)
         return join([*values, (lost, unknown(self.doubt) if is_test else UNKNOWN)])
 

@@ -124,6 +124,8 @@ class Ref:
     name: str
     read_before: bool = field(default=False, compare=False)
     """It was written out earlier and kept in a variable."""
+    site: Site | None = None
+    """Where that was, if calling it may fail."""
 
 
 @dataclass(slots=True, unsafe_hash=True)

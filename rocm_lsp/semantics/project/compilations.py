@@ -73,7 +73,8 @@ def _unlisted(project: Project, source: Path) -> Recipe | None:
     """For a source that no build is seen to take on ROCm. None if it is not built there."""
     builds = builds_of(project)
     is_left_out = source in builds.left_out and source not in builds.named
-    if is_left_out or source in builds.refused or project.native_files.is_vendored(source):
+    files = project.native_files
+    if is_left_out or source in builds.refused or files.is_copy or files.is_vendored(source):
         return None
     around = [each for each in source.parents if each.is_relative_to(project.index.top)]
     if any(_has_amd_twin(project, each) for each in around[:-1]):

@@ -21,16 +21,23 @@ _Names = tuple[list[str], list[str], dict[str, list[Path]]]
 _NOTHING: _Names = [], [], {}
 
 
+def leads_to_copy(way: Path) -> bool:
+    """Of another project."""
+    return any(part.lower() in (*VENDORED, *_OF_NVIDIA) for part in way.parts)
+
+
 class NativeFiles:
     def __init__(self, project: Project) -> None:
         self._project = project
+        self.is_copy = False
+        """Whether the project that the user asked about keeps this one, as in a submodule."""
 
     def all(self) -> list[Path]:
         return self._project.mentions.native_files()
 
     def is_vendored(self, path: Path) -> bool:
         top = self._project.root if path.is_relative_to(self._project.root) else path.parent
-        return any(part.lower() in (*VENDORED, *_OF_NVIDIA) for part in path.relative_to(top).parts)
+        return leads_to_copy(path.relative_to(top))
 
     def matching(self, pattern: str, folder: Path) -> list[Path]:
         """Where a path starts is seldom known, so the match that is nearest the folder wins."""
