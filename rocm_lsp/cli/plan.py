@@ -33,7 +33,7 @@ from rocm_lsp.features.plan.install import install_for
 from rocm_lsp.features.plan.verdicts import Hit, Judge, Judgement, Outcome
 from rocm_lsp.features.time_limit import TimedWorkspace
 from rocm_lsp.knowledge.catalogue import catalogue
-from rocm_lsp.semantics.project.tracing import Line
+from rocm_lsp.semantics.project.itineraries import Line
 from rocm_lsp.text.lines import LineIndex
 from rocm_lsp.text.secrets import public_command, without_secrets
 
@@ -86,8 +86,8 @@ class _Planner:
         commands = self._commands or commands_of(self._judge.follower, self._folder)
         chosen = self._commands = self._commands or commands[:MOST_COMMANDS]
         with closing(Progress(len(chosen))) as progress:
-            for command in chosen:
-                judged.append(self._judge.judge(command))
+            for found in self._judge.judge(chosen):
+                judged.append(found)
                 progress.advance()
         gaps = {
             self._place(line): why for each in judged for line, why in each.not_examined.items()
@@ -115,7 +115,7 @@ class _Planner:
 
     def _build_notes(self, script: BuildScript) -> Iterator[str]:
         if script.extensions:
-            found = self._judge.judge(Command("python setup.py install", script.path.parent))
+            [found] = self._judge.judge([Command("python setup.py install", script.path.parent)])
             if found.outcome is Outcome.BLOCKED:
                 finding, path, row, *_ = found.hits[0].problem
                 place, message = self._place(Line(path, row)), without_secrets(finding.message)
@@ -125,7 +125,7 @@ class _Planner:
         found = {}
         for name in self._settings.gpu_names:
             judge = Judge(self._workspace, Options.parse({"gpus": [name]}, "").over(self._settings))
-            found[name] = [judge.judge(each).outcome.value for each in self._commands]
+            found[name] = [each.outcome.value for each in judge.judge(self._commands)]
         return found
 
     def _row(self, found: Judgement) -> Row:

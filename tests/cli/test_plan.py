@@ -397,3 +397,112 @@ def test_a_second_plan_sees_an_edit(project, plan):
     assert plan("python app.py") == plan("python app.py")
     project({"engine.py": "import tensorrt\n"})
     assert plan("python app.py")[0] == 1
+
+
+def verdicts(found):
+    return {each["command"]: each["verdict"] for each in found[1]["commands"]}
+
+
+@pytest.mark.parametrize(
+    ("around", "verdict"),
+    [("finally", "blocked"), ("except KeyError", "blocked"), ("except ImportError", "clear")],
+)
+@pytest.mark.parametrize("statement", ["from blur import _C", "import blur.fast"])
+def test_only_a_fitting_handler_spares_an_extension(project, plan, statement, around, verdict):
+    kernel = "\n__global__ void stop() { __trap(); }\n"
+    files = {"blur/__init__.py": "", "blur/fast.py": "from . import _C\n", "op.cu": kernel}
+    project({**files, "setup.py": SETUP, "app.py": f"try:\n  {statement}\n{around}:\n  pass\n"})
+    assert verdicts(plan("python app.py")) == {"python app.py": verdict}
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        ("if a():\n  build()\nelse:\n  build()", "blocked"),
+        ("if a():\n  build()\nelif b():\n  build()\nelse:\n  raise TypeError", "blocked"),
+        ("def f():\n  if a():\n    return build()\n  return build()\nf()", "blocked"),
+        ("try:\n  import cutlass\nexcept ImportError:\n  build()", "blocked"),
+        ("if a():\n  build()\nelif b():\n  build()", "clear"),
+        ("def f():\n  if a():\n    return\n  build()\nf()", "clear"),
+        ("try:\n  a()\nexcept KeyError:\n  build()", "clear"),
+    ],
+)
+def test_a_blocker_on_every_arm_is_sure(project, plan, body, verdict):
+    project({"engine.py": ENGINE, "app.py": f"from engine import build\nimport a, b\n{body}\n"})
+    [found] = plan("python app.py")[1]["commands"]
+    assert (found["verdict"], bool(found["not_examined"])) == (verdict, verdict == "clear")
+
+
+OPTIONS_AS_ATTRIBUTES = """\
+import click
+from engine import build
+
+class Table(dict):
+    def __getattr__(self, name):
+        return self[name]
+
+@click.command()
+@click.option("--gpus", type=click.IntRange(min=1), default=1)
+def main(**options):
+    if Table(options).gpus > 1:
+        build()
+
+main()
+"""
+CHOSEN_PARSE = """\
+import argparse
+from engine import build
+
+def parse(known=False):
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--plain", action="store_true")
+    return parser.parse_known_args()[0] if known else parser.parse_args()
+
+def run(plain):
+    if not plain:
+        build()
+
+run(**vars(parse()))
+"""
+
+
+def test_options_travel_and_help_ends_a_run(project, plan):
+    project({"engine.py": ENGINE, "a.py": OPTIONS_AS_ATTRIBUTES, "b.py": CHOSEN_PARSE})
+    expected = {
+        "python a.py": "clear",
+        "python a.py --gpus 2": "blocked",
+        "python a.py --gpus 2 --help": "clear",
+        "python b.py": "blocked",
+        "python b.py --plain": "clear",
+        "python b.py -h": "clear",
+    }
+    assert verdicts(plan(*expected)) == expected
+
+
+PAGE = """\
+> python quoted.py
+
+    python indented.py
+
+> Set the path in `indented.py`.
+
+Or run `python inline.py --fast`.
+
+```sh
+cd Clone/demo
+```
+```sh
+python app.py
+```
+"""
+
+
+def test_commands_outside_fences_and_after_cd(project, plan):
+    scripts = dict.fromkeys(["quoted.py", "indented.py", "inline.py", "app.py"], "")
+    project({**scripts, "README.md": PAGE, "demo/app.py": "import tensorrt\n"})
+    assert verdicts(plan()) == {
+        "python quoted.py": "clear",
+        "python indented.py": "clear",
+        "python app.py": "blocked",
+        "python inline.py --fast": "clear",
+    }

@@ -6,8 +6,9 @@ from pathlib import Path
 from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.launches import Program
 from rocm_lsp.semantics.domain.values import HOLE
+from rocm_lsp.semantics.project.itineraries import Line
 from rocm_lsp.semantics.project.project import Project
-from rocm_lsp.semantics.project.tracing import Line, trace
+from rocm_lsp.semantics.project.tracing import Tracer
 
 _SETUP = ("setuptools.setup", "distutils.core.setup")
 _EXTENSION = "torch.utils.cpp_extension.CUDAExtension"
@@ -33,7 +34,7 @@ def read_build_script(project: Project) -> BuildScript:
         return [text for _, text, _ in found if HOLE not in text]
 
     program = Program(script.path, ("install",))
-    for line, call in trace(project, program, lambda _: (), (*_SETUP, _EXTENSION)).calls:
+    for line, call in Tracer(project, lambda _: (), (*_SETUP, _EXTENSION)).trace(program).calls:
         if call.callee == _EXTENSION:
             script.extensions |= dict.fromkeys(given(call, 0, "name"), line)
         else:

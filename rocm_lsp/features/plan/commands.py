@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from os.path import normpath
 from pathlib import Path
 from shlex import join, quote
 from typing import NamedTuple
 
 from rocm_lsp.features.plan.following import Follower
-from rocm_lsp.semantics.project.tracing import Line
+from rocm_lsp.semantics.project.itineraries import Line
 from rocm_lsp.syntax.formats import Format, format_of
 
 MOST_COMMANDS = 50
@@ -19,8 +20,11 @@ _FENCED = re.compile(
 _SHELLS = ("", "sh", "bash", "shell", "console", "zsh", "text", "commandline")
 _COMMAND = re.compile(r"^[ \t]*(?:[$>] )?((?:[^\n\\#]|\\[ \t]*\n?|(?<=\S)#)+)", re.MULTILINE)
 _INDENTED = re.compile(r"^(?: {3,}|\t@?)(?:\$ )?((?:[^\n\\]|\\\n?)+)", re.MULTILINE)
+_SET_OFF = re.compile(r"^(?:> ?| {4,}|\t)(?:\$ )?((?:[^\n\\`]|\\\n?)+)$", re.MULTILINE)
+_INLINE = re.compile(r"(?<!`)``?(?=(?:python[\d.]*|torchrun|bash|sh) )([^`\n]+)`")
+_CD = re.compile(r"(?:^|&& *)cd +([\w./-]+) *$")
 _OF_IMAGE = re.compile(r"^(?:CMD|ENTRYPOINT)[ \t]+(.+)", re.MULTILINE)
-_PLACEHOLDER = re.compile(r"<[\w ./:-]+>")
+_PLACEHOLDER = re.compile(r"<[\w ./:|-]+>")
 _NOT_RUNS = ("setup.py", "conftest.py")
 
 
@@ -32,19 +36,21 @@ class Command(NamedTuple):
 
 def commands_of(follower: Follower, folder: Path) -> list[Command]:
     """Those that lead to the project's Python, and are written in the folder."""
-    found: dict[str, Command] = {}
+    found: list[Command] = []
+    tried = set[tuple[str, Path]]()
     programs = set[object]()
     for command in _candidates(follower):
         is_inside = command.found_at and command.found_at.path.is_relative_to(folder)
-        if is_inside and command.text not in found:
+        if is_inside and command[:2] not in tried:
+            tried.add(command[:2])
             starts = follower.starts(command.text, command.folder)
             own = tuple(
                 e.program for e in starts if e.program and e.program.path.name not in _NOT_RUNS
             )
             if own and own not in programs:
                 programs.add(own)
-                found[command.text] = command
-    return [*found.values()]
+                found.append(command)
+    return found
 
 
 def _candidates(follower: Follower) -> Iterator[Command]:
@@ -52,9 +58,13 @@ def _candidates(follower: Follower) -> Iterator[Command]:
     files = [path for path in project.index.files() if path.is_relative_to(root)]
     files = [path for path in files if not project.native_files.is_vendored(path)]
     pages = (path for path in files if path.suffix in (".md", ".rst"))
-    for path in sorted(pages, key=lambda each: (len(each.parts), each.stem != "README", each)):
-        if not path.stem.upper().startswith(("CHANGE", "CONTRIB", "HISTORY")):
-            yield from _in_page(path, (follower.text(path) or "").replace("\r\n", "\n"))
+    texts = {
+        path: (follower.text(path) or "").replace("\r\n", "\n")
+        for path in sorted(pages, key=lambda each: (len(each.parts), each.stem != "README", each))
+        if not path.stem.upper().startswith(("CHANGE", "CONTRIB", "HISTORY"))
+    }
+    for path, text in texts.items():
+        yield from _placed(follower, _in_page(path, text))
     for name, (_, _, line) in follower.console_scripts.items():
         yield Command(name, root, line)
     for path in files:
@@ -69,14 +79,32 @@ def _candidates(follower: Follower) -> Iterator[Command]:
             with suppress(ValueError, TypeError):
                 command = command._replace(text=join(json.loads(command.text)))
             yield command
+    for path, text in texts.items():
+        yield from _placed(follower, _matching(_INLINE, path, text))
 
 
 def _in_page(path: Path, text: str) -> Iterator[Command]:
-    if path.suffix == ".rst":
-        yield from _matching(_INDENTED, path, text)
+    prose, done = _INDENTED if path.suffix == ".rst" else _SET_OFF, 0
     for block in _FENCED.finditer(text):
+        yield from _matching(prose, path, text, done, block.start())
         if block[2].lower() in _SHELLS:
             yield from _matching(_COMMAND, path, text, *block.span(3))
+        done = block.end()
+    yield from _matching(prose, path, text, done)
+
+
+def _placed(follower: Follower, commands: Iterable[Command]) -> Iterator[Command]:
+    """A page's `cd` holds for the commands after it that have a script there."""
+    current = None
+    for command in commands:
+        if step := _CD.search(command.text):
+            parts, bases = Path(step[1]).parts, (current or command.folder, command.folder)
+            # The first part may be the name of the clone.
+            ways = (base.joinpath(*parts[skip:]) for skip in (0, 1) for base in bases)
+            current = next((Path(normpath(way)) for way in ways if way.is_dir()), None)
+        starts = follower.starts(command.text, current) if current and not step else ()
+        is_there = current and any(start.program for start in starts)
+        yield command._replace(folder=current) if current and is_there else command
 
 
 def _matching(pattern: re.Pattern[str], path: Path, text: str, *span: int) -> Iterator[Command]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -14,8 +14,9 @@ from rocm_lsp.features.files.project_files import read_toml
 from rocm_lsp.features.files.sources import SourceError
 from rocm_lsp.semantics.domain.launches import Program
 from rocm_lsp.semantics.domain.values import HOLE
+from rocm_lsp.semantics.project.itineraries import Line
 from rocm_lsp.semantics.project.project import Project
-from rocm_lsp.semantics.project.tracing import Line, Trace, Watched, Way, trace
+from rocm_lsp.semantics.project.tracing import Trace, Way
 from rocm_lsp.semantics.shell.expansion import with_arguments
 from rocm_lsp.semantics.shell.records import NOWHERE, Place, Run, Text
 from rocm_lsp.semantics.shell.runner import Runner
@@ -52,10 +53,29 @@ class Start:
     """Why the line could hide a blocker."""
 
 
+def follow(starts: Iterable[Start], trace: Callable[[Program], Trace]) -> Trace:
+    whole = Trace()
+    for start in starts:
+        if start.program is None:
+            whole.add(start.way[-1], Way(start.way[:-1]))
+            whole.gaps |= {start.way[-1]: start.gap} if start.gap else {}
+            continue
+        part = trace(start.program)
+        for line, ways in part.reached.items():
+            for way in ways:
+                whole.add(line, way._replace(lines=(*start.way, *way.lines)))
+        whole.files |= part.files
+        whole.gaps |= part.gaps
+        whole.entered |= part.entered
+        whole.is_dynamic |= part.is_dynamic
+        whole.unresolved |= part.unresolved
+    return whole
+
+
 class Follower:
     def __init__(self, project: Project) -> None:
         self.project, self.root = project, project.root
-        self.text = cache(self._read)
+        self.text, self.starts = cache(self._read), cache(self._starts)
 
     @cached_property
     def console_scripts(self) -> dict[str, tuple[str, str, Line]]:
@@ -83,26 +103,8 @@ class Follower:
                 return contents.text
         return None
 
-    def starts(self, command: str, folder: Path) -> list[Start]:
+    def _starts(self, command: str, folder: Path) -> list[Start]:
         return [*self._script(None, command, (), {}, (), [folder, self.root])]
-
-    def follow(self, starts: list[Start], watched: Watched) -> Trace:
-        whole = Trace()
-        for start in starts:
-            if start.program is None:
-                whole.add(start.way[-1], Way(start.way[:-1]))
-                whole.gaps |= {start.way[-1]: start.gap} if start.gap else {}
-                continue
-            part = trace(self.project, start.program, watched)
-            for line, ways in part.reached.items():
-                for way in ways:
-                    whole.add(line, way._replace(lines=(*start.way, *way.lines)))
-            whole.files |= part.files
-            whole.gaps |= part.gaps
-            whole.entered |= part.entered
-            whole.is_dynamic |= part.is_dynamic
-            whole.unresolved |= part.unresolved
-        return whole
 
     def _script(
         self,

@@ -13,11 +13,14 @@ from rocm_lsp.features.plan.following import Follower
 from rocm_lsp.features.results import Finding
 from rocm_lsp.features.workspace import AnyAnalysis, Workspace
 from rocm_lsp.knowledge.entries import Verdict
+from rocm_lsp.semantics.domain.frames import catches
 from rocm_lsp.semantics.project.compilations import compiled_by
 from rocm_lsp.semantics.project.modules import Module
-from rocm_lsp.syntax.nodes import walk
+from rocm_lsp.syntax.nodes import names_in, walk
+from rocm_lsp.syntax.trees import Tree
 
 COUNTED = (Verdict.BREAKS, Verdict.DIFFERS)
+MISSING = "ModuleNotFoundError"
 
 
 class Problem(NamedTuple):
@@ -27,6 +30,8 @@ class Problem(NamedTuple):
     function: str
     text: str | None = None
     """What the finding's span is in, if that is no file."""
+    is_imported: bool = False
+    """It stops the build of an extension, and shows as an import that fails."""
 
 
 class Problems:
@@ -53,7 +58,7 @@ class Problems:
             if path.suffix == ".py" and path != built_at.path and name.split(".")[-1] in text:
                 for row in _rows_importing(self._follower.project.imported(path), name):
                     in_build = self.in_file(built_at.path).get(built_at.row, ())
-                    yield from ((row, each) for each in in_build)
+                    yield from ((row, each._replace(is_imported=True)) for each in in_build)
         own, compiled = self._analysed(path, text)
         for row, files in compiled.items():
             tables = (self.in_file(each) for each in files if each != path)
@@ -97,8 +102,17 @@ def _rows_importing(module: Module, extension: str) -> Iterator[int]:
             is_meant = any(
                 each and each[-len(parts) :] == parts[-len(each) :] for each in _imported(node)
             )
-            if is_meant and not any(isinstance(up, ast.Try) for up in block.tree.ancestors(node)):
+            if is_meant and not catches(_handled_around(block.tree, node), MISSING):
                 yield module.document.row(block) + block.tree.range(node)[0][0]
+
+
+def _handled_around(tree: Tree, node: ast.AST) -> Iterator[str]:
+    for suite, _ in tree.suites(node):
+        if isinstance(suite.owner, ast.FunctionDef):
+            break
+        if isinstance(suite.owner, ast.Try) and suite.field == "body":
+            for handler in suite.owner.handlers:
+                yield from names_in(handler.type) if handler.type else ["BaseException"]
 
 
 def _imported(node: ast.AST) -> Iterable[list[str]]:

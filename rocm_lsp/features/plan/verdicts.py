@@ -1,10 +1,9 @@
 """Judges a command by the findings of `check` that lie on the lines that it gets to."""
 
-from argparse import BooleanOptionalAction
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from functools import cached_property
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -14,14 +13,16 @@ from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.file_analysis import FileAnalysis
 from rocm_lsp.features.plan.build_script import read_build_script
 from rocm_lsp.features.plan.commands import Command
-from rocm_lsp.features.plan.following import Follower, Start
-from rocm_lsp.features.plan.problems import COUNTED, Problem, Problems
-from rocm_lsp.features.results import Finding
+from rocm_lsp.features.plan.following import Follower, Start, follow
+from rocm_lsp.features.plan.problems import COUNTED, MISSING, Problem, Problems
+from rocm_lsp.features.plan.variants import variants
 from rocm_lsp.features.workspace import Workspace
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.semantics.domain.frames import catches
-from rocm_lsp.semantics.domain.launches import Parser, Program
-from rocm_lsp.semantics.project.tracing import Line, Trace, Way
+from rocm_lsp.semantics.domain.launches import Program
+from rocm_lsp.semantics.project.import_graph import ImportGraph
+from rocm_lsp.semantics.project.itineraries import Line
+from rocm_lsp.semantics.project.tracing import Trace, Tracer, Way
 from rocm_lsp.syntax.formats import Format
 from rocm_lsp.text.lines import LineIndex
 
@@ -62,12 +63,21 @@ class Judge:
         self.build_script = read_build_script(self.follower.project)
         self._problems = Problems(workspace, settings, self.follower, self.build_script)
         self._asked: set[object] = set()
+        self._imports = ImportGraph(self.follower.project)
+        self._tracer = Tracer(self.follower.project, self._problems.in_file)
+        self._trace = cache(self._run)
 
-    def judge(self, command: Command) -> Judgement:
-        starts = self.follower.starts(command.text, command.folder)
+    def judge(self, commands: list[Command]) -> Iterator[Judgement]:
+        starts = [self.follower.starts(each.text, each.folder) for each in commands]
+        programs = {each.program.path for some in starts for each in some if each.program}
+        files = set[Path]().union(*map(self._imports.loadable, programs))
+        self._workspace.spread(self._settings, len(files))
+        return map(self._judge, commands, starts)
+
+    def _judge(self, command: Command, starts: list[Start]) -> Judgement:
         if not starts:
             return Judgement(command, Outcome.UNKNOWN)
-        trace = self._trace(starts)
+        trace = follow(starts, self._trace)
         hits, doubts = self._hits(trace)
         in_command = [*self._in_command(command)]
         hits = _worst_first([*in_command, *hits])
@@ -80,7 +90,8 @@ class Judge:
         question = last and last.program and (last.program.path, *(id(h.problem) for h in hits[:1]))
         if last and question not in self._asked and not in_command:
             self._asked.add(question)
-            if found.outcome is Outcome.BLOCKED or self._has_blockers(found.files):
+            is_open = found.outcome is Outcome.BLOCKED or self._has_blockers(found.files)
+            if is_open and last.program and self._is_at_fault(last.program):
                 self._try_options(starts, last, found)
         return found
 
@@ -94,47 +105,26 @@ class Judge:
             finding = replace(each, span=span, related=(), fixes=tuple)
             yield Hit(Problem(finding, *place, "", None if text else command.text), (place,))
 
-    def _trace(self, starts: list[Start]) -> Trace:
-        """Where the project's Python has no problem, it does not matter where a command gets to."""
-        programs = (each.program.path for each in starts if each.program)
-        if any(map(self._problems.in_file, programs)) or self._is_python_at_fault:
-            return self.follower.follow(starts, self._problems.in_file)
-        trace = self.follower.follow(
-            [each for each in starts if not each.program], self._problems.in_file
-        )
-        pending = [each.program.path for each in starts if each.program]
-        while pending:
-            trace.files.add(path := pending.pop())
-            pending += self._imported_by(path) - trace.files - {*pending}
-        return trace
+    def _run(self, program: Program) -> Trace:
+        """Where it can load no problem, it does not matter where it gets to."""
+        if self._is_at_fault(program):
+            return self._tracer.trace(program)
+        return Trace(files=self._imports.closure([program.path]))
 
-    @cached_property
-    def _is_python_at_fault(self) -> bool:
-        files = self.follower.project.index.files()
-        own = [
-            path
-            for path in files
-            if path.suffix == ".py" and path.is_relative_to(self._settings.root)
-        ]
-        self._workspace.spread(self._settings, len(own))
-        return any(map(self._problems.in_file, own))
-
-    def _imported_by(self, path: Path) -> set[Path]:
-        project = self.follower.project
-        lines = project.imports(path) if path.suffix == ".py" else ()
-        return {found for line in lines if (found := project.find(path, line.module, line.level))}
+    def _is_at_fault(self, program: Program) -> bool:
+        return any(map(self._problems.in_file, self._imports.loadable(program.path)))
 
     def _hits(self, trace: Trace) -> tuple[list[Hit], dict[Line, str]]:
         hits, doubts = dict[int, Hit](), dict[Line, str]()
         for line, all_ways in trace.reached.items():
             for problem in self._problems.in_file(line.path).get(line.row, ()):
                 code, verdict = problem.finding.rule.code, problem.finding.verdict
-                ways = [way for way in all_ways if not _is_handled(problem.finding, way)]
+                ways = [way for way in all_ways if not _is_handled(problem, way)]
                 if verdict not in COUNTED:
                     doubts[line] = problem.finding.message
                 elif sure := next((way for way in ways if not way.doubt), None):
                     inside = [Line(problem.path, problem.row)] * (problem.path != line.path)
-                    hits.setdefault(id(problem), Hit(problem, (*sure.lines, line, *inside)))
+                    hits.setdefault(id(problem.finding), Hit(problem, (*sure.lines, line, *inside)))
                 elif ways and ways[0].doubt:
                     place = f"{line.path.name}:{line.row + 1}"
                     doubts[ways[0].doubt] = (
@@ -155,7 +145,7 @@ class Judge:
 
     def _has_blockers(self, files: set[Path]) -> bool:
         """Also in what they may import, which an option may bring in."""
-        tables = map(self._problems.in_file, files.union(*map(self._imported_by, files)))
+        tables = map(self._problems.in_file, files.union(*map(self._imports.imported_by, files)))
         problems = (each for table in tables for alike in table.values() for each in alike)
         return any(each.finding.verdict is Verdict.BREAKS for each in problems)
 
@@ -164,11 +154,12 @@ class Judge:
         # Only an option that is named on the way to a blocker can lead round it.
         files = {line.path for line in first.way} if first else found.files
         words = set[str]().union(*map(self.follower.project.words, files))
-        assert last.program
+        launch = self.follower.project.launch
+        others = variants(launch, last.program, words) if launch and last.program else ()
         known = [hit.problem for hit in found.hits]
-        for label, program in [*islice(self._variants(last.program, words), MOST_TRIALS)]:
+        for label, program in [*islice(others, MOST_TRIALS)]:
             changed = [Start(each.way, program) if each is last else each for each in starts]
-            hits, doubts = self._hits(self.follower.follow(changed, self._problems.in_file))
+            hits, doubts = self._hits(follow(changed, self._trace))
             problems = [hit.problem for hit in hits]
             if not first and _outcome(hits) is Outcome.BLOCKED:
                 found.would_block[label] = hits[0].way[-1]
@@ -176,24 +167,6 @@ class Judge:
                 first and first.problem not in problems and all(each in known for each in problems)
             ):
                 found.ways_round += [label] * (doubts.keys() <= found.not_examined.keys())
-
-    def _variants(self, program: Program, named: set[str]) -> Iterator[tuple[str, Program]]:
-        launch, words = self.follower.project.launch, program.arguments
-        for parser in [*launch.parsers_used.get(program.path, ())] if launch else ():
-            for option in _options_of(parser):
-                if option[0] not in words or len(option) > 1:
-                    yield " ".join(option), program._replace(arguments=(*words, *option))
-                else:
-                    rest = tuple(word for word in words if word != option[0])
-                    yield f"no {option[0]}", program._replace(arguments=rest)
-        for name in sorted(launch.variables_read & named) if launch else ():
-            given = dict(program.variables)
-            value = "0" if given.get(name, "0") != "0" else "1"
-            if "RANK" not in name and "WORLD" not in name:
-                yield (
-                    f"{name}={value}",
-                    program._replace(variables=(*(given | {name: value}).items(),)),
-                )
 
 
 def _worst_first(hits: list[Hit]) -> list[Hit]:
@@ -206,17 +179,7 @@ def _outcome(hits: list[Hit]) -> Outcome:
     return Outcome.BLOCKED if hits[0].problem.finding.verdict is Verdict.BREAKS else Outcome.DIFFERS
 
 
-def _is_handled(finding: Finding, way: Way) -> bool:
-    exception = "ModuleNotFoundError" if finding.rule.code == FAILING_IMPORT else "Exception"
-    return finding.verdict is Verdict.BREAKS and catches(way.caught, exception)
-
-
-def _options_of(parser: Parser) -> Iterator[tuple[str, ...]]:
-    """Those that choose between few things."""
-    for names, settings in parser.options.values():
-        flag, action = max(names, key=len), settings.get("action")
-        if flag.startswith("-") and action in ("store_true", "store_false", BooleanOptionalAction):
-            yield (flag,)
-            yield from [(f"--no-{flag[2:]}",)] * (action is BooleanOptionalAction)
-        elif flag.startswith("-") and isinstance(choices := settings.get("choices"), list | tuple):
-            yield from ((flag, str(choice)) for choice in choices[:6])
+def _is_handled(problem: Problem, way: Way) -> bool:
+    is_import = problem.is_imported or problem.finding.rule.code == FAILING_IMPORT
+    exception = MISSING if is_import else "Exception"
+    return problem.finding.verdict is Verdict.BREAKS and catches(way.caught, exception)

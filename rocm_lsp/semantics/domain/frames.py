@@ -206,6 +206,11 @@ class Frame:
     def advisor(self) -> Advisor:
         return self.module.project.advisor
 
+    @property
+    def reads_dead_code(self) -> bool:
+        """A fix must find the names even in code that nothing runs."""
+        return not (self.is_helper or self.evaluation.launch)
+
     def site(self, node: ast.AST) -> Site:
         return Site(self.module, self.block, place_of(node))
 

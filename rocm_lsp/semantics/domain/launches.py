@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -45,6 +45,10 @@ class Parser:
     commands: dict[str, Parser] = field(default_factory=dict)
     command_name: str | None = None
 
+    def gives_help(self, words: Sequence[str]) -> bool:
+        own = {name for option in self.options.values() for name in option.names}
+        return any(word in ("-h", "--help") and word not in own for word in words)
+
 
 class Launch:
     """A project that has one follows every call with its arguments, and not only those that matter.
@@ -64,21 +68,42 @@ class Launch:
 
     @property
     def program(self) -> Program:
+        """For its path and its arguments."""
         self._memo.read(_KEY)
         return self._program
+
+    def is_main(self, path: Path) -> bool:
+        self._memo.read((_KEY, path))
+        return self._program.path == path and not self._program.function
+
+    def variable(self, name: str) -> str | None:
+        self._memo.read((_KEY, name))
+        self.variables_read.add(name)
+        return dict(self._program.variables).get(name)
 
     def use(self, parser: Parser) -> None:
         chosen = (each for name, each in parser.commands.items() if name in self.program.arguments)
         self.parsers_used.setdefault(self.program.path, {}).update(dict.fromkeys([parser, *chosen]))
 
     def start(self, program: Program) -> None:
-        self._program, self.loaded, self.calls = program, set(), Counter()
-        self._memo.changed(_KEY)
+        old, self._program, self.calls = self._program, program, Counter()
+        if (old.path, old.arguments) != (program.path, program.arguments):
+            self._memo.changed(_KEY)
+        if (old.path, old.function) != (program.path, program.function):
+            self._memo.changed((_KEY, old.path))
+            self._memo.changed((_KEY, program.path))
+        for name, _ in {*old.variables} ^ {*program.variables}:
+            self._memo.changed((_KEY, name))
 
 
 @dataclass(slots=True, eq=False)
 class Executed(Event):
     """A statement."""
+
+
+@dataclass(slots=True, eq=False)
+class Helped(Event):
+    """The program prints its help, and ends."""
 
 
 @dataclass(slots=True, eq=False)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.folding import OPAQUE, ground, lift
 from rocm_lsp.semantics.domain.frames import Frame
-from rocm_lsp.semantics.domain.launches import Launch, Option, Parser
+from rocm_lsp.semantics.domain.launches import Helped, Launch, Option, Parser
 from rocm_lsp.semantics.domain.values import (
     HOLE,
     NONE,
@@ -24,6 +24,7 @@ from rocm_lsp.semantics.domain.values import (
     sequence,
 )
 from rocm_lsp.semantics.models.registry import positional, register
+from rocm_lsp.semantics.python import launched
 
 _TYPES: dict[str, Callable[[str], object]] = {"int": int, "float": float, "str": str, "bool": bool}
 _FLAGS = ("store_true", "store_false", "count")
@@ -165,9 +166,10 @@ def _set_defaults(_: Frame, call: Call, __: Launch, parser: Parser) -> Value:
 def _parse(frame: Frame, call: Call, launch: Launch, parser: Parser) -> Value:
     words = _plain(frame, given.value) if (given := call.argument(1, "args")) else None
     launch.use(parser)
-    found = parsed(
-        parser, [*map(str, words)] if isinstance(words, list) else launch.program.arguments
-    )
+    words = [*map(str, words)] if isinstance(words, list) else launch.program.arguments
+    if parser.gives_help(words) and "known" not in call.callee:
+        launched.note(frame, Helped(call.node))
+    found = parsed(parser, words)
     options = just(Unknown(fields=tuple(found.items()))) if found else UNKNOWN
     return sequence(tuple, [options, UNKNOWN]) if "known" in call.callee else options
 

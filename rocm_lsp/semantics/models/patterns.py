@@ -21,9 +21,10 @@ def _regex(frame: Frame, call: Call) -> Value | None:
     return operators.guess_equality(frame, call.node, values[0], subject, result)
 
 
-def _compile(_: Frame, call: Call) -> Value | None:
+def _compile(frame: Frame, call: Call) -> Value | None:
     pattern = call.argument(0, "pattern")
-    return objects.record([Argument(pattern.node, pattern.value, PATTERN)], ()) if pattern else None
+    fields = [Argument(pattern.node, pattern.value, PATTERN)] if pattern else []
+    return objects.record(frame, fields) if fields else None
 
 
 register(_regex, "re.match", "re.search", "re.fullmatch", "re.findall", "re.split", "re.sub")

@@ -74,4 +74,10 @@ register(_unchanged, "functools.cache", "functools.lru_cache", "functools.wraps"
 register(first, "copy.copy", "copy.deepcopy", "contextlib.nullcontext")
 register(identity, "typing.cast", "triton.language.constexpr")
 register(objects.field_default, "dataclasses.field")
-register(lambda frame, call: objects.record(call.arguments, ()), "types.SimpleNamespace")
+register(
+    lambda frame, call: objects.record(frame, call.arguments),
+    "types.SimpleNamespace",
+    "argparse.Namespace",
+    "easydict.EasyDict",
+    "munch.Munch",
+)

@@ -7,10 +7,11 @@ from typing import Any
 
 from rocm_lsp.semantics.domain.frames import Names
 from rocm_lsp.semantics.domain.launches import Launch, Option, Parser
-from rocm_lsp.semantics.domain.values import UNKNOWN, Function
+from rocm_lsp.semantics.domain.values import UNKNOWN, Function, Given
 from rocm_lsp.semantics.models.command_lines import converter, parsed
 from rocm_lsp.semantics.models.hydra import composed
 from rocm_lsp.semantics.project.modules import Module
+from rocm_lsp.semantics.python.arguments import bind
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.nodes import dotted_name, first_parameter, last_name, parameters_of, walk
 
@@ -20,6 +21,10 @@ _RUNNERS = ("run", "Fire")
 
 def uses_command_library(module: Module) -> bool:
     return any(line.module in _LIBRARIES for line in module.project.imports(module.path))
+
+
+def may_run_command(module: Module, call: ast.Call) -> bool:
+    return last_name(call.func) in _RUNNERS or bool(module.binders(dotted_name(call.func)))
 
 
 def commands_run_by(
@@ -90,7 +95,9 @@ def _called(
         options = filter(None, map(_of_click, declared)) if declared else _of_signature(definition)
         parser = launch.parsers.setdefault(block, Parser({each.names: each for each in options}))
         launch.use(parser)
-        yield Function(module, block), parsed(parser, words) or {}
+        function = Function(module, block)
+        given = [Given(value, name) for name, value in (parsed(parser, words) or {}).items()]
+        yield function, bind(function, definition, given) if given else {}
 
 
 def _of_click(decorator: ast.Call) -> Option | None:
@@ -108,6 +115,8 @@ def _of_click(decorator: ast.Call) -> Option | None:
     kind = next((each.value for each in decorator.keywords if each.arg == "type"), None)
     if isinstance(kind, ast.Call) and last_name(kind.func) == "Choice" and kind.args:
         settings["choices"], kind = _literal(kind.args[0]), None
+    elif isinstance(kind, ast.Call) and last_name(kind.func) in ("IntRange", "FloatRange"):
+        kind = ast.Name(last_name(kind.func).removesuffix("Range").lower())
     return Option(tuple(flags), {**settings, **_typed(kind, given.get("default"))})
 
 

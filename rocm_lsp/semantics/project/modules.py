@@ -478,7 +478,9 @@ class Module:
     def _stored(self, block: Block, key: str, depth: int, is_relevant: bool) -> Value | None:
         if key[0] != ".":
             self.depend_on(block)
-        if is_relevant and key[0] != "." and block.stores_parameter(key):
+        # In a launch, what a cache is filled with would rest on every caller's arguments.
+        is_cache = self.project.launch and "global " not in block.code
+        if is_relevant and key[0] != "." and not is_cache and block.stores_parameter(key):
             return parameters.with_arguments(self, block, block.slicer.behind({key})).names.get(key)
         is_plain = is_relevant or key in self.trait(block, _constant_stores)
         return self.evaluate(block, depth).names.get(key) if is_plain else UNKNOWN

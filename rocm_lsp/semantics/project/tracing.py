@@ -1,11 +1,12 @@
 """The statements that one run of a program gets to, in order, each with the way there."""
 
 import ast
-import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.frames import Evaluation
@@ -13,27 +14,24 @@ from rocm_lsp.semantics.domain.launches import (
     COMPLETE,
     Entered,
     Executed,
+    Helped,
     Launch,
     Loaded,
     Program,
     Undecided,
 )
 from rocm_lsp.semantics.domain.values import NONE, Function
-from rocm_lsp.semantics.project.decorated_commands import commands_run_by, uses_command_library
+from rocm_lsp.semantics.project.certainty import Certainty
+from rocm_lsp.semantics.project.decorated_commands import commands_run_by
+from rocm_lsp.semantics.project.itineraries import Arm, Itinerary, Line, itinerary_of
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.python.launched import evaluated
-from rocm_lsp.syntax.blocks import Block, BlockKind
-from rocm_lsp.syntax.nodes import dotted_name, names_in, walk
+from rocm_lsp.syntax.blocks import Block
+from rocm_lsp.syntax.nodes import dotted_name
 
-_DYNAMIC = re.compile(r"pickle|Pickle|import_module|__import__|instantiate")
+_START = "start"
 Watched = Callable[[Path], Collection[int]]
-
-
-class Line(NamedTuple):
-    path: Path
-    row: int
-    """From 0."""
 
 
 class Way(NamedTuple):
@@ -52,13 +50,10 @@ class Trace:
     gaps: dict[Line, str] = field(default_factory=dict)
     """What was not followed, and why."""
     unresolved: set[str] = field(default_factory=set)
-    """The methods that are called on objects of no known class, and the functions handed out."""
-
     entered: set[str] = field(default_factory=set)
     calls: list[tuple[Line, Call]] = field(default_factory=list)
     """Of the functions that were asked for."""
     is_dynamic: bool = False
-    """Whether it unpickles, or finds code by a computed name, and so may call anything."""
 
     def add(self, line: Line, way: Way) -> None:
         ways = self.reached.setdefault(line, [])
@@ -66,26 +61,48 @@ class Trace:
             ways.append(way)
 
 
-def trace(
-    project: Project, program: Program, watched: Watched, callees: Collection[str] = ()
-) -> Trace:
+class Tracer:
     """The project is kept for such runs: see `Launch`."""
-    project.launch = project.launch or Launch(project.memo, program)
-    project.launch.start(program)
-    return _Tracer(project, project.launch, watched, callees).run(program)
+
+    def __init__(self, project: Project, watched: Watched, callees: Collection[str] = ()) -> None:
+        self.project, self._watched, self.callees = project, watched, callees
+        self._itineraries = WeakKeyDictionary[Evaluation, Itinerary]()
+
+    def trace(self, program: Program) -> Trace:
+        launch = self.project.launch = self.project.launch or Launch(self.project.memo, program)
+        launch.start(program)
+        return _Run(self, launch).run(program)
+
+    def itinerary(self, module: Module, block: Block, evaluation: Evaluation) -> Itinerary:
+        if evaluation not in self._itineraries:
+            rows = self._watched(module.path)
+            found = itinerary_of(module, block, evaluation, rows, self.callees)
+            self._itineraries[evaluation] = found
+        return self._itineraries[evaluation]
 
 
-class _Tracer:
-    def __init__(
-        self, project: Project, launch: Launch, watched: Watched, callees: Collection[str]
-    ) -> None:
-        self._watched, self._callees = watched, callees
-        self._project, self._launch, self._trace = project, launch, Trace()
+class _EndedError(Exception):
+    pass
+
+
+class _Run:
+    def __init__(self, tracer: Tracer, launch: Launch) -> None:
+        self._tracer, self._project = tracer, tracer.project
+        self._launch, self._trace = launch, Trace()
         self._handed: Line | None = None
         self._seen: set[object] = set()
         self._later: list[tuple[Function, Evaluation, Way]] = []
+        self._certainty = Certainty()
+        self._from: tuple[Hashable, tuple[Arm, ...]] = _START, ()
+        """The code that is being walked, and the arms within it."""
 
     def run(self, program: Program) -> Trace:
+        with suppress(_EndedError):
+            self._start(program)
+        self._lift_doubts()
+        return self._trace
+
+    def _start(self, program: Program) -> None:
         self._load(program.path, Way(), with_packages=program.is_module)
         if program.function:
             function = self._project.exported(program.path, program.function).only()
@@ -104,35 +121,44 @@ class _Tracer:
         if self._handed and not self._trace.entered:
             self._trace.gaps[self._handed] = "A function is handed to code that was not followed."
         for function, evaluation, way in self._later:
+            self._from = None, ()
             self._enter(function, evaluation, way)
-        return self._trace
+
+    def _lift_doubts(self) -> None:
+        doubted = {k: ways for k, ways in self._trace.reached.items() if all(w.doubt for w in ways)}
+        for line in self._certainty.lines_from(_START) & doubted.keys() if doubted else ():
+            self._trace.reached[line] = [way._replace(doubt=None) for way in doubted[line]]
+
+    def _goes_to(self, code: Hashable) -> None:
+        self._certainty.onward[self._from[0]].append((self._from[1], code))
 
     def _load(self, path: Path, way: Way, *, with_packages: bool = True) -> None:
-        if (path, way.caught, not way.doubt) in self._seen or (
-            path,
-            frozenset(),
-            True,
-        ) in self._seen:
+        self._goes_to(path)
+        key = path, way.caught, not way.doubt
+        if key in self._seen or (path, frozenset(), True) in self._seen:
             return
-        self._seen.add((path, way.caught, not way.doubt))
+        self._seen.add(key)
+        outer, self._from = self._from, (path, ())
         if with_packages and (package := self._project.package_of(path)):
             self._load(package, way)
         self._trace.files.add(path)
         module = self._project.imported(path)
         for block in module.statements():
-            if (
-                block.kind is not BlockKind.FUNCTION
-                and module.entry(block) & self._project.worlds.amd
-            ):
-                self._walk(module, block, module.evaluate(block), way)
+            if module.entry(block) & self._project.worlds.amd:
+                self._goes_to(evaluation := module.evaluate(block))
+                self._walk(module, block, evaluation, way)
+        self._from = outer
 
     def _commands(self, module: Module, name: str, call: ast.Call | None, way: Way) -> bool:
         found = [*commands_run_by(module, self._launch, name, call)]
+        if found and "--help" in self._launch.program.arguments:
+            raise _EndedError
         for function, given in found:
             self._enter(function, evaluated(self._launch, function, given), way)
         return bool(found)
 
     def _enter(self, function: Function, evaluation: Evaluation | None, way: Way) -> None:
+        self._goes_to(evaluation or ())
         if evaluation is None:
             self._trace.gaps[way.lines[-1]] = "This call lies too deep, or past too many others."
         elif (key := (evaluation, way.caught, not way.doubt)) not in self._seen:
@@ -141,112 +167,42 @@ class _Tracer:
             self._walk(function.module, function.block, evaluation, way)
 
     def _walk(self, module: Module, block: Block, evaluation: Evaluation, way: Way) -> None:
-        amd, first = self._project.worlds.amd, module.document.row(block)
+        trace = self._trace
         if evaluation.error or not block.mended():
             fault = evaluation.error.strip().rpartition("\n")[2] or "it does not parse"
-            self._trace.gaps[Line(module.path, first)] = (
-                f"This was not followed to its end: {fault}"
-            )
+            start = Line(module.path, module.document.row(block))
+            trace.gaps[start] = f"This was not followed to its end: {fault}"
         if not block.mended():
             return
-        events = [each for each in evaluation.events if each.reach & amd]
-        undecided = {each.node for each in events if isinstance(each, Undecided)}
-        undecided = {each for each in undecided if not _picks_items(block, each)}
-        commands, rows = set[ast.AST](), self._watched(module.path)
-        takes_commands = uses_command_library(module)
-        self._trace.files.add(module.path)
-
-        # One that may return leaves all that follows in doubt. One that raises is taken not to.
-        leaving = [
-            each.node
-            for each in events
-            if isinstance(each, Undecided) and isinstance(each.node, ast.If)
-            if isinstance(each.node.body[-1], ast.Return)
-            and _is_open(each.node, each.node, undecided)
-        ]
-
-        def line(node: ast.AST) -> Line:
-            return Line(module.path, first + block.tree.range(node)[0][0])
-
-        def at(node: ast.AST) -> Way:
-            around = (up for up in block.tree.ancestors(node) if _is_open(up, node, undecided))
-            before = (
-                each for each in leaving if block.tree.range(each)[1] <= block.tree.range(node)[0]
-            )
-            return way._replace(doubt=way.doubt or next(map(line, (*around, *before)), None))
-
-        def through(event: Entered | Loaded) -> Way:
-            return Way(
-                (*way.lines, line(event.node)), way.caught | event.caught, at(event.node).doubt
-            )
-
-        for event in events:
+        itinerary, commands = self._tracer.itinerary(module, block, evaluation), set[ast.AST]()
+        trace.files.add(module.path)
+        outer = self._from
+        for event, line, arms in itinerary.stops:
+            self._from, doubt = (evaluation, arms), arms[-1].line if arms else None
+            caught = event.caught if isinstance(event, Loaded | Entered) else frozenset()
+            onward = Way((*way.lines, line), way.caught | caught, way.doubt or doubt)
             match event:
-                case Executed(node=node) if rows:
-                    start, end = _own_rows(block, node)
-                    for row in filter(rows.__contains__, range(first + start, first + end + 1)):
-                        self._trace.add(Line(module.path, row), at(node))
-                case Undecided(is_lost=True) if all(
-                    e.path != module.path for e in self._trace.gaps
-                ):
-                    self._trace.gaps[line(event.node)] = (
-                        "This test of the machine was not followed."
-                    )
+                case Helped() if not onward.doubt:
+                    raise _EndedError
+                case Entered(is_later=True, evaluation=Evaluation() as later):
+                    self._goes_to(later)
+                    self._later.append((event.callee, later, onward))
+                case Entered() if event.node not in commands:
+                    self._enter(event.callee, event.evaluation, onward)
                 case Loaded():
                     for path in event.paths:
-                        self._load(path, through(event))
-                case Entered(is_later=True, evaluation=Evaluation() as later):
-                    self._later.append((event.callee, later, through(event)))
-                case Entered() if event.node not in commands:
-                    self._enter(event.callee, event.evaluation, through(event))
-                case Call(node=ast.Call() as call) if not event.in_helper:
-                    self._trace.calls += [(line(call), event)] * (event.callee in self._callees)
-                    inner = way
-                    if takes_commands:
-                        inner = at(call)._replace(lines=(*way.lines, line(call)))
-                    if takes_commands and self._commands(
-                        module, dotted_name(call.func), call, inner
-                    ):
+                        self._load(path, onward)
+                case Executed():
+                    self._goes_to(line)
+                    trace.add(line, onward._replace(lines=way.lines))
+                case Undecided() if all(each.path != module.path for each in trace.gaps):
+                    trace.gaps[line] = "This test of the machine was not followed."
+                case Call() if event.callee in self._tracer.callees:
+                    trace.calls.append((line, event))
+                case Call(node=ast.Call() as call):
+                    if self._commands(module, dotted_name(call.func), call, onward):
                         commands.add(call)
-                    elif event.target is None:
-                        self._trace.unresolved.add(event.callee.rpartition(".")[2])
-                        self._trace.is_dynamic |= bool(_DYNAMIC.search(event.callee))
-        if "](" in block.code:
-            entered = {each.node for each in events if isinstance(each, Entered)}
-            self._trace.is_dynamic |= any(
-                map(_is_looked_up, set(walk(*block.tree.statements)) - entered)
-            )
-        for name, references in evaluation.references.items():
-            if any(each.reach & amd and each.arguments is None for each in references):
-                self._trace.unresolved.add(name)
-                if not way.lines and isinstance(references[0].target, Function):
-                    self._handed = line(references[0].node)
-
-
-def _own_rows(block: Block, statement: ast.AST) -> tuple[int, int]:
-    """Less those of its body."""
-    (start, _), (end, _) = block.tree.range(statement)
-    inner = getattr(statement, "body", None)
-    return start, max(block.tree.range(inner[0])[0][0] - 1, start) if inner else end
-
-
-def _is_open(outer: ast.AST, inner: ast.AST, undecided: set[ast.AST]) -> bool:
-    """A test of a count, as of the step or the rank, holds sooner or later."""
-    if isinstance(outer, ast.ExceptHandler):
-        return True
-    if outer not in undecided or not isinstance(outer, ast.If):
-        return False
-    parts = [*walk(outer.test)]
-    is_count = any(isinstance(each, ast.Constant) and type(each.value) is int for each in parts)
-    return inner not in parts and not is_count
-
-
-def _is_looked_up(node: ast.AST) -> bool:
-    return isinstance(node, ast.Call) and isinstance(node.func, ast.Subscript)
-
-
-def _picks_items(block: Block, test: ast.AST) -> bool:
-    """Of a loop's items, some are taken to pass."""
-    loops = (each for each in block.tree.ancestors(test) if isinstance(each, ast.For))
-    named = names_in(test.test) if isinstance(test, ast.If) else set()
-    return any(named & names_in(loop.target) for loop in loops)
+        self._from = outer
+        trace.unresolved |= itinerary.unresolved
+        trace.is_dynamic |= itinerary.is_dynamic
+        self._handed = self._handed if way.lines else itinerary.handed or self._handed

@@ -117,7 +117,7 @@ def judge(frame: Frame, value: Value, literal: bool = False) -> Decision:
         if mixed := mixed & undecidable(frame.worlds, axis) & frame.reach:
             lost |= mixed
             frame.doubt |= axis
-    both = either | unassigned | (0 if literal else ANY_BRANCH)
+    both = either | unassigned | (0 if literal or frame.evaluation.launch else ANY_BRANCH)
     here = frame.reach & ~lost
     return Decision(value, here & (true | both), here & (false | both), origins)
 
@@ -196,7 +196,7 @@ def conditional(frame: Frame, node: ast.IfExp) -> Value:
     paths = fork(frame, node.test, node)
     states, values = [], []
     for state, arm in ((paths.true, node.body), (paths.false, node.orelse)):
-        if state.reach or not frame.is_helper:
+        if state.reach or frame.reads_dead_code:
             frame.enter(state)
             value = expressions.evaluate(frame, arm)
             values.append((frame.reach, value))

@@ -102,8 +102,8 @@ def load(frame: Frame, node: ast.AST, paths: Iterable[Path]) -> None:
 
 
 def module_name(frame: Frame, launch: Launch) -> Value:
-    program, path = launch.program, frame.module.path
-    return just(Const("__main__" if program.path == path and not program.function else path.stem))
+    path = frame.module.path
+    return just(Const("__main__" if launch.is_main(path) else path.stem))
 
 
 def command_line(launch: Launch) -> Value:
@@ -119,8 +119,7 @@ def variable(frame: Frame, launch: Launch, key: Value, default: Value) -> Value:
     name = atom.value if isinstance(atom := key.only(), Const) else None
     if not isinstance(name, str) or not name.isidentifier():
         return UNKNOWN
-    launch.variables_read.add(name)
-    if (text := dict(launch.program.variables).get(name)) is not None:
+    if (text := launch.variable(name)) is not None:
         return text_value(text)
     project = frame.module.project
 

@@ -27,7 +27,7 @@ from rocm_lsp.semantics.domain.values import (
     just,
     unknown,
 )
-from rocm_lsp.semantics.python import calls, invocation, launched
+from rocm_lsp.semantics.python import calls, containers, invocation, launched
 from rocm_lsp.semantics.python.arguments import RECEIVER
 from rocm_lsp.syntax.nodes import dotted_name, first_parameter
 
@@ -39,6 +39,8 @@ _PROPERTY = re.compile(r"@[\w.]*property\b")
 def instance(frame: Frame, node: ast.AST, of: Class, arguments: list[Argument]) -> Value:
     """It keeps what its arguments bring. All else is known of the class."""
     made, constructor = Instance(of), method(of, "__init__")
+    if frame.evaluation.launch and not constructor and _is_attribute_table(of):
+        return record(frame, arguments)
     block = constructor.block if constructor else None
     passes = any(invocation.is_worth_passing(frame, each.value, block) for each in arguments)
     passes |= frame.evaluation.launch is not None
@@ -58,6 +60,12 @@ def instance(frame: Frame, node: ast.AST, of: Class, arguments: list[Argument]) 
     elif not made.fields and (doubt := calls.doubt_of(arguments)):
         return unknown(doubt)  # Any part of it may hold what it was given.
     return just(made)
+
+
+def _is_attribute_table(of: Class) -> bool:
+    bases = of.module.evaluate(of.block).result.leaves(depth=1)
+    is_table = any(base.only() == Ref("dict") for _, base in bases)
+    return is_table and of.module.member(of.block, "__getattr__") is not None
 
 
 def _filled(of: Class, arguments: list[Argument], matters: Callable[[Value], bool]) -> Instance:
@@ -92,8 +100,12 @@ def _worth_keeping(
     return tuple(each for each in fields if invocation.is_worth_passing(frame, each[1]))
 
 
-def record(arguments: list[Argument], order: Sequence[str]) -> Value:
-    fields = tuple(each for each in _by_name(arguments, order).items() if is_notable(each[1]))
+def record(frame: Frame, arguments: list[Argument]) -> Value:
+    """An object whose attributes are the keywords, and the entries of a table that it is given."""
+    tables = (containers.keywords(e.value) for e in arguments if not (e.keyword or e.starred))
+    given = {name: value for table in tables for name, value in table.items()}
+    named = (given | _by_name(arguments, ())).items()
+    fields = tuple(each for each in named if frame.evaluation.launch or is_notable(each[1]))
     return just(Unknown(calls.doubt_of(arguments), fields))
 
 

@@ -30,14 +30,13 @@ from rocm_lsp.syntax.nodes import dotted_name, last_name
 
 def execute(frame: Frame, suite: Iterable[ast.stmt]) -> None:
     for statement in suite:
-        if frame.evaluation.launch:
+        if frame.evaluation.launch and frame.reach:
             launched.note(frame, Executed(statement))
         if statement.lineno > frame.evaluation.last_line:
             break
         if frame.reach:
             _EXECUTORS.get(type(statement), _nothing)(frame, statement)
-        elif not frame.is_helper:
-            # Nothing runs this, but a fix must still find the names in it.
+        elif frame.reads_dead_code:
             frame.reach = ANY_BRANCH
             _EXECUTORS.get(type(statement), _nothing)(frame, statement)
             frame.reach = 0
