@@ -70,6 +70,10 @@ class Checker:
         """A worker that is not forked gets what has been worked out, as far as it is plain data."""
         return Checker, (self._mode, self.cache, self._workspace.shares)
 
+    @property
+    def is_half_full(self) -> bool:
+        return self._workspace.is_half_full
+
     def open(self, targets: list[Target]) -> None:
         """To be called before all else, with every file of the run."""
         samples = {(each.settings.root, each.folder): each for each in targets}.values()

@@ -15,7 +15,7 @@ from rocm_lsp.cli.terminal import complain
 
 
 def run_and_exit() -> NoReturn:
-    gc.set_threshold(100_000)  # Imports make no garbage.
+    gc.set_threshold(1_000_000)  # Imports make no garbage.
     status = main()
     gc.freeze()  # Or Python would spend a tenth of a check on freeing trees as it exits.
     sys.exit(status)

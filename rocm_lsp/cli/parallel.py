@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 from rocm_lsp.cli.checker import Checker, trees_in
 from rocm_lsp.cli.interruption import leave, leaving_on_signals
@@ -16,6 +17,9 @@ from rocm_lsp.features.cache.results import Cache, News
 from rocm_lsp.features.deep_stack import COLLECT_RARELY, start_with_deep_stack
 from rocm_lsp.features.discovery import Target
 from rocm_lsp.features.workspace import MOST_IDLE_PROJECTS
+
+if TYPE_CHECKING:
+    from multiprocessing.synchronize import Event
 
 FILES_PER_PROCESS = 64
 """With fewer, a process spends more on reading the shared imports than it saves."""
@@ -27,7 +31,7 @@ _START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 """A fork shares the loaded parser, and what has been worked out for the whole tree."""
 
 _Batch = list[Target]
-_in_worker: list[Checker] = []
+_in_worker: list[tuple[Checker, "Event"]] = []
 
 
 def check_all(targets: list[Target], mode: Mode, cache: Cache | None = None) -> list[FileReport]:
@@ -65,9 +69,10 @@ def _check_in_processes(
 ) -> Iterator[FileReport]:
     while batches:
         lost: list[_Batch] = []
-        yield from _check_in_pool(batches, checker, processes, lost)
+        left: list[_Batch] = []
+        yield from _check_in_pool(batches, checker, processes, lost, left)
         # A dying process takes the pool with it. Halving what was under way finds the file.
-        suspects, batches = lost[:processes], lost[processes:]
+        suspects, batches = lost[:processes], [*lost[processes:], *left]
         for batch in suspects:
             if processes == 1 and len(batch) == 1:
                 yield FileReport(batch[0].path, errors=["the process checking it died"])
@@ -76,33 +81,37 @@ def _check_in_processes(
 
 
 def _check_in_pool(
-    batches: list[_Batch], checker: Checker, processes: int, lost: list[_Batch]
+    batches: list[_Batch], checker: Checker, processes: int, lost: list[_Batch], left: list[_Batch]
 ) -> Iterator[FileReport]:
+    """Once a worker has grown large the rest is `left`: to end it is cheaper than to empty it."""
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
     from multiprocessing import get_context
 
     context = get_context(_START_METHOD)
     # A fresh Python must not import from the working folder.
     os.environ["PYTHONSAFEPATH"] = "1"
-    futures: list[Future[tuple[list[FileReport], News]]] = []
+    futures: list[Future[tuple[list[FileReport], News] | None]] = []
     checker.cache.share()
-    with ProcessPoolExecutor(processes, context, _start_worker, (checker,)) as pool:
+    with ProcessPoolExecutor(processes, context, _start_worker, (checker, context.Event())) as pool:
         with suppress(BrokenProcessPool):
             for batch in batches:
                 futures.append(pool.submit(_check_in_worker, batch))
         for batch, future in zip(batches, futures, strict=False):
             try:
-                reports, news = future.result()
+                done = future.result()
             except BrokenProcessPool:
                 lost.append(batch)
+                continue
+            if done:
+                checker.cache.adopt(done[1])
+                yield from done[0]
             else:
-                checker.cache.adopt(news)
-                yield from reports
+                left.append(batch)
     lost += batches[len(futures) :]
 
 
-def _start_worker(checker: Checker) -> None:
-    _in_worker.append(checker)
+def _start_worker(checker: Checker, enough: "Event") -> None:
+    _in_worker.append((checker, enough))
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
@@ -114,10 +123,15 @@ def _end_with_parent() -> None:
         leave(1)
 
 
-def _check_in_worker(batch: _Batch) -> tuple[list[FileReport], News]:
-    [checker] = _in_worker
+def _check_in_worker(batch: _Batch) -> tuple[list[FileReport], News] | None:
+    [(checker, enough)] = _in_worker
+    if enough.is_set():
+        return None
     with leaving_on_signals():
-        return _check_batch(checker, batch), checker.cache.news()
+        reports = _check_batch(checker, batch)
+    if checker.is_half_full:
+        enough.set()
+    return reports, checker.cache.news()
 
 
 def _check_batch(

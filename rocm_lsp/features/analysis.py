@@ -73,7 +73,7 @@ class Analysis(ProjectAnalysis):
 
     def _find(self) -> list[Finding]:
         findings = self._in_python()
-        if any(word in self.text for word in ("__global__", "__device__", "-U__CUDA_NO_")):
+        if self.project.has_any(self.path, ("__global__", "__device__", "-U__CUDA_NO_")):
             from rocm_lsp.features.kernels import findings_in
 
             in_kernels = (
@@ -102,9 +102,7 @@ class Analysis(ProjectAnalysis):
         return [*{(f.rule, f.span): f for f in reversed(findings)}.values()]
 
     def _blocks_to_check(self) -> list[Block]:
-        return (
-            blocks_to_check(self.module) if may_matter(self.project, self.path, self.text) else []
-        )
+        return blocks_to_check(self.module) if may_matter(self.project, self.path) else []
 
     def _all_in(self, block: Block) -> list[tuple[object, Finding]]:
         return [*self._in_block(block)]

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-COLLECT_RARELY = 8_000_000
+COLLECT_RARELY = 30_000_000
 """New objects. Nobody waits on a command's pause, and most runs end before the first collection."""
 
 _STACK_BYTES = 128 * 1024 * 1024

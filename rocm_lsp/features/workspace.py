@@ -38,8 +38,8 @@ A = TypeVar("A", Analysis, NativeAnalysis)
 
 MOST_MODULES = 2_000
 """Kept only because an analysed file imports them. Past this, a project starts afresh."""
-MOST_RESULTS = 500_000
-"""They take about 3 GB."""
+MOST_RESULTS = 400_000
+"""Beyond those of the spreading. They take about 3 GB."""
 MOST_IDLE_PROJECTS = 3
 _MORE_FOR_EACH_FILE = 50
 """Or what the open files need could fill it, and each edit would start afresh."""
@@ -68,6 +68,7 @@ class Workspace:
         """Of the trees that have been spread."""
         self._buffers: dict[Path, str] = {}
         self._projects: dict[ProjectKey, Project] = {}
+        self._spread_results: dict[ProjectKey, int] = {}
         self._contexts: dict[tuple[Settings, frozenset[Path]], str] = {}
         self._indexes: dict[Path, tuple[SavedProject, ProjectIndex]] = {}
         self._analyses: dict[Path, Analysis | NativeAnalysis] = {}
@@ -129,7 +130,15 @@ class Workspace:
                     project = self._projects[key] = self._new_project(settings)
                 stored.find_afresh(project, self.in_time)
             self.shares[key] = project.carriers.shares
+            self._spread_results[key] = len(project.memo)
             self._contexts.clear()
+
+    @property
+    def is_half_full(self) -> bool:
+        return any(self._growth(key) > MOST_RESULTS // 2 for key in self._projects)
+
+    def _growth(self, key: ProjectKey) -> int:
+        return len(self._projects[key].memo) - self._spread_results.get(key, 0)
 
     def context(self, settings: Settings) -> str:
         """A digest of all that decides a file's findings, other than the files that they read."""
@@ -206,8 +215,9 @@ class Workspace:
         if key not in self._projects:
             self._drop_idle_projects(spare=MOST_IDLE_PROJECTS - 1)
             self._projects[key] = self._new_project(settings, self.shares.get(key))
-        elif len(self._projects[key]) > room or len(self._projects[key].memo) > MOST_RESULTS:
+        elif len(self._projects[key]) > room or self._growth(key) > MOST_RESULTS:
             self._projects[key] = self._new_project(settings, self.shares.get(key))
+            self._spread_results.pop(key, None)
             self._analyses = {
                 p: a for p, a in self._analyses.items() if a.project in self._projects.values()
             }

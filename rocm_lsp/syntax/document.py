@@ -11,7 +11,7 @@ from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.masking import has_unclosed_quotes
 from rocm_lsp.syntax.splitting import split, split_again
 from rocm_lsp.syntax.trees import Position
-from rocm_lsp.text.edits import Span
+from rocm_lsp.text.edits import Edit, Span
 from rocm_lsp.text.lines import LineIndex
 
 _NEIGHBOURS = 2
@@ -48,8 +48,7 @@ class Document:
             return change
         if not self._update_nearby(text, change):
             self.blocks = _reconcile(self.blocks, split(text), None, change)
-            self._is_well_quoted = None
-        self.lines = LineIndex(text)
+            self.lines, self._is_well_quoted = LineIndex(text), None
         if change.removed or change.added:
             self._all = None
         trees = {block.text: block.parsed for block in change.removed}
@@ -105,6 +104,7 @@ class Document:
             if block.end >= end:
                 block.end += growth
         siblings[first:last] = _reconcile(old, new, scope, change)
+        self.lines = self.lines.edited(Edit(Span(start, end), text[start : end + growth]), text)
         return True
 
     def walk(self) -> list[Block]:

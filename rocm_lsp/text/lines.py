@@ -24,10 +24,12 @@ class LineIndex:
         lengths = map(len, self.text.split("\n")[:-1])
         return [0, *accumulate(map(add, lengths, repeat(1)))]
 
-    def edited(self, edit: Edit) -> "LineIndex":
-        """Only the lines around the edit are read again."""
-        new, starts = LineIndex(apply_edits(self.text, [edit])), self.starts
-        growth = len(new.text) - len(self.text)
+    def edited(self, edit: Edit, text: str | None = None) -> "LineIndex":
+        """Only the lines around the edit are read again. `text` is the outcome, if known."""
+        new = LineIndex(apply_edits(self.text, [edit]) if text is None else text)
+        if "starts" not in vars(self):
+            return new
+        starts, growth = self.starts, len(new.text) - len(self.text)
         first = max(bisect_left(starts, edit.span.start) - 1, 0)
         last = bisect_right(starts, edit.span.end + 1)
         stop = starts[last] + growth if last < len(starts) else len(new.text)

@@ -121,6 +121,15 @@ def test_processes_keep_the_order(many_files, findings):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only a fork sees the patch")
+def test_workers_that_have_grown_large_are_replaced(many_files, findings, monkeypatch):
+    pools, check_in_pool = [], parallel._check_in_pool
+    monkeypatch.setattr(checker.Checker, "is_half_full", True)
+    monkeypatch.setattr(parallel, "_check_in_pool", lambda *a: pools.append(a) or check_in_pool(*a))
+    assert names(findings()) == many_files
+    assert len(pools) >= 4
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only a fork sees the patch")
 def test_a_dying_process_costs_one_file(many_files, cli, monkeypatch):
     check_file = checker.Checker.check_file
 

@@ -72,11 +72,14 @@ class Dependants:
         self._editor = imports[0][0]
         self._imports = {statement for _, statement in imports}
         self._keep_first([place for name in sorted(names) for place in self._sort_uses(name)])
+        # This comes last, since it searches the project.
+        if any(borrowed(self._editor.context, name) for name in sorted(names)):
+            raise Unfixable
 
     def _sort_uses(self, name: str) -> list[Place]:
         """Gives the statements that need the name later on."""
         needing: list[Place] = []
-        if is_exported(self._editor, name) or borrowed(self._editor.context, name):
+        if is_exported(self._editor, name):
             raise Unfixable
         is_lazy = _has_lazy_annotations(self._editor)
         for editor, (node, binds, _) in in_scope(self._editor, name):

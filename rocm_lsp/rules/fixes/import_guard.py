@@ -31,10 +31,11 @@ def guard_import(context: Context, failure: Failure, entry: Entry) -> list[Fix]:
         return []  # It should be skipped, and would only fail in other words.
     if _stays_fatal(context, failure):
         return [_explained(Editor(context), failure.node, entry)]
-    # An importer that handles the failure would take the module for usable.
-    if is_all_for(context, failure) or handled(context, failure.node, ready_for(failure.exception)):
+    if is_all_for(context, failure):
         return []
-    return [_FlagGuard(Editor(context), entry).fix()]
+    fix = _FlagGuard(Editor(context), entry).fix()
+    # An importer that handles the failure would take the module for usable.
+    return [] if handled(context, failure.node, ready_for(failure.exception)) else [fix]
 
 
 def is_all_for(context: Context, failure: Failure) -> bool:
@@ -42,7 +43,8 @@ def is_all_for(context: Context, failure: Failure) -> bool:
     if _stays_fatal(context, failure) or not (entry := failure.cause):
         return False
     module = context.module
-    blocks = (b for b in module.containing(entry.name.partition(".")[0]) if "import" in b.code)
+    having = module.containing(entry.name.partition(".")[0])
+    blocks = (b for b in having if "import" in b.code and b.kind is not BlockKind.FUNCTION)
     imports = (e for block in blocks for e in Context(module, block).events(Import))
     names = {bound_name(e)[0] for e in imports if module_entry(e.name) is entry and not e.function}
     return is_nothing_without(module, names)

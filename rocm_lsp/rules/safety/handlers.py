@@ -1,16 +1,18 @@
 """Finds code that counts on an error or a warning: a probe, a fallback or a test."""
 
 import ast
+import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.model import Unfixable
-from rocm_lsp.rules.safety.places import after_module, place
+from rocm_lsp.rules.safety.places import after_module, imports_module, place
 from rocm_lsp.semantics.domain.frames import catches
 from rocm_lsp.semantics.index.expectations import ANY_WARNING
 from rocm_lsp.semantics.index.items import STAR, module_name
+from rocm_lsp.semantics.index.reading import LOADERS
 from rocm_lsp.semantics.index.search import IndexedFile
 from rocm_lsp.semantics.index.usages import Role, Usage
 
@@ -27,6 +29,7 @@ _EXPECTS_WARNING = (
 )
 
 _CALLED_FOR_THE_CLASS = ("__init__", "__new__", "__post_init__", "__call__", "__enter__", "forward")
+_MAY_IMPORT = re.compile("|".join(["import", *LOADERS]))
 _CALLS = (Role.CALLED, Role.PASSED, Role.SUBCLASSED)
 
 IsReady = Callable[[Iterable[str]], bool]
@@ -117,7 +120,8 @@ def _has_star(context: Context, usage: Usage) -> bool:
 
 
 def _imports(file: IndexedFile, path: Path) -> Iterator[Usage]:
-    for usage in file.usages(module_name(path)) if file.path != path else ():
+    may_import = file.path != path and (file.loads_by_name or imports_module(file, path))
+    for usage in file.usages(module_name(path), _MAY_IMPORT) if may_import else ():
         if usage.role is Role.IMPORTED and after_module(usage, path) is not None:
             yield usage
 

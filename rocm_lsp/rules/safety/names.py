@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rocm_lsp.rules.context import Context
-from rocm_lsp.rules.safety.places import TOO_LARGE, after_module, place
+from rocm_lsp.rules.safety.places import TOO_LARGE, after_module, imports_module, place
 from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.semantics.index.items import STAR, module_name
 from rocm_lsp.semantics.index.search import IndexedFile, ProjectIndex
@@ -50,9 +50,15 @@ def _borrowers(index: ProjectIndex, path: Path, name: str, seen: set[Path]) -> I
 
 
 def _taken_from(file: IndexedFile, path: Path, name: str) -> Iterator[Usage]:
-    for usage in file.usages(name):
+    may_be_bare = "run_path" in file.text or imports_module(file, path)
+    for usage in file.usages(name, None if may_be_bare else _as_attribute(name)):
         if (after_module(usage, path) or [""])[0] == name or _may_be_on(file, usage, name, path):
             yield usage
+
+
+def _as_attribute(name: str) -> re.Pattern[str]:
+    sought = re.escape(name)
+    return re.compile(rf"""{sought}\b(?:(?<=[.:"']{sought})|\s*=)""")
 
 
 def _star_imports(file: IndexedFile, path: Path) -> Iterator[Usage]:
@@ -179,7 +185,7 @@ def _tests_and_aliases(file: IndexedFile, label: str, old: str, new: str) -> Ite
             if usage.role is Role.COMPARED:
                 yield usage
         elif _is_same(usage.parts, old) or _may_be_passed_on(file, usage):
-            imports = file.index.imports
+            imports = file.imports
             if usage.role is Role.IMPORTED and not usage.scope:
                 yield from {each.bound for each in imports if each.target == usage.name} - {label}
             is_checked = any(each.target.startswith(_CHECKS_ANNOTATIONS) for each in imports)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rocm_lsp.rules.context import Context
 from rocm_lsp.semantics.index.items import module_name
+from rocm_lsp.semantics.index.search import IndexedFile
 from rocm_lsp.semantics.index.usages import Phrase, Usage
 
 TOO_LARGE = "the project is too large to look through"
@@ -20,10 +21,21 @@ def place(context: Context, found: Usage | Phrase) -> str:
 
 def after_module(usage: Usage, path: Path) -> list[str] | None:
     """What follows the module at `path` in a dotted name, if the name may lead through it."""
-    folders = [*(path.parent if path.stem == "__init__" else path).parent.parts]
-    parts = usage.parts
-    for index, part in enumerate(parts):
-        before = list(filter(None, parts[:index]))
-        if part == module_name(path) and before == folders[len(folders) - len(before) :]:
+    return _after_module(usage.parts, path)
+
+
+def imports_module(file: IndexedFile, path: Path) -> bool:
+    """Itself, or something from it. To learn that, nothing is parsed."""
+    name = module_name(path)
+    targets = (each.target.split(".") for each in file.imports if name in each.target)
+    return ">>>" in file.text or any(_after_module(parts, path) is not None for parts in targets)
+
+
+def _after_module(parts: list[str], path: Path) -> list[str] | None:
+    name = module_name(path)
+    for index in (index for index, part in enumerate(parts) if part == name):
+        folders = (path.parent if path.stem == "__init__" else path).parts[:-1]
+        before = tuple(filter(None, parts[:index]))
+        if before == folders[len(folders) - len(before) :]:
             return parts[index + 1 :]
     return None

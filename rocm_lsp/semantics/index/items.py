@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from rocm_lsp.syntax.blocks import IDENTIFIER, Block, BlockKind
+from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.splitting import split
 from rocm_lsp.text.lines import LineIndex
 
@@ -37,16 +37,6 @@ class Item:
     kind: BlockKind
     row: int
     text: str
-    mentions: frozenset[str]
-    """Every word, those in strings and comments too."""
-
-
-@dataclass(frozen=True)
-class FileIndex:
-    path: Path
-    items: tuple[Item, ...]
-    imports: tuple[ImportedName, ...]
-    """Of every scope."""
 
 
 def module_name(path: Path) -> str:
@@ -54,21 +44,9 @@ def module_name(path: Path) -> str:
     return path.parent.name if path.stem == "__init__" else path.stem
 
 
-def index_file(path: Path, text: str) -> FileIndex:
-    lines = LineIndex(text)
-    blocks = [block for outer in split(text) for block in outer.walk()]
-    items = (
-        Item(
-            _qualified_name(block),
-            block.kind,
-            lines.position(block.start)[0],
-            block.text,
-            frozenset(IDENTIFIER.findall(block.text)),
-        )
-        for block in blocks
-    )
-    imports = (name for block in blocks for name in imports_in(path, block.code))
-    return FileIndex(path, tuple(items), tuple(dict.fromkeys(imports)))
+def items_of(text: str) -> list[Item]:
+    lines, blocks = LineIndex(text), (block for outer in split(text) for block in outer.walk())
+    return [Item(_qualified_name(b), b.kind, lines.position(b.start)[0], b.text) for b in blocks]
 
 
 def imports_in(path: Path, code: str) -> Iterator[ImportedName]:

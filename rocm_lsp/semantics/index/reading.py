@@ -26,7 +26,7 @@ _BETWEEN_VALUES = re.compile(r"""["'=]|: |grep(?: -\w+)* | [|>&]""")
 _PROSE = (".md", ".rst")
 _PATCHERS = ("patch", "object", "multiple", "setattr", "delattr", "spy")
 _MODULE_TABLE_PATCHERS = ("dict", "setitem", "update", "setdefault")
-_LOADERS = ("import_module", "__import__", "importorskip", "run_module")
+LOADERS = ("import_module", "__import__", "importorskip", "run_module")
 _DISPATCHERS = ("register", "dispatch", "multimethod")
 
 
@@ -269,7 +269,7 @@ class _Reader:
         if not isinstance(parent, ast.Call):
             return Role.NAMED
         function = last_name(parent)
-        if function in _LOADERS:
+        if function in LOADERS:
             return Role.IMPORTED
         if function in _MODULE_TABLE_PATCHERS:
             first = parent.args[0] if parent.args else parent

@@ -1,21 +1,31 @@
 """Find-usages: look a word up in every file's text, then read only the items that have it."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from rocm_lsp.semantics.domain.inputs import Basis, Inputs, Source
-from rocm_lsp.semantics.index.items import FileIndex, index_file
-from rocm_lsp.semantics.index.reading import Meanings, Reading, meanings_of, read_item, read_other
+from rocm_lsp.semantics.index.items import ImportedName, Item, imports_in, items_of
+from rocm_lsp.semantics.index.reading import (
+    LOADERS,
+    Meanings,
+    Reading,
+    meanings_of,
+    read_item,
+    read_other,
+)
 from rocm_lsp.semantics.index.usages import Phrase, Usage
 from rocm_lsp.syntax.formats import NATIVE_FILES, Format, format_of
+from rocm_lsp.syntax.masking import mask
 
 T = TypeVar("T")
 
-_MOST_ANSWERS = 2_000
+_MOST_ANSWERS = 10_000
 
 
 class Disk(Protocol):
@@ -62,12 +72,22 @@ class IndexedFile:
         self._readings: dict[int, Reading] = {}
 
     @cached_property
-    def index(self) -> FileIndex:
-        return index_file(self.path, self.text if self.is_python else "")
+    def imports(self) -> tuple[ImportedName, ...]:
+        """Of every scope."""
+        code = mask(self.text) if self.is_python else ""
+        return tuple(dict.fromkeys(imports_in(self.path, code)))
+
+    @cached_property
+    def loads_by_name(self) -> bool:
+        return any(word in self.text for word in LOADERS)
+
+    @cached_property
+    def _items(self) -> list[Item]:
+        return items_of(self.text) if self.is_python else []
 
     @cached_property
     def meanings(self) -> Meanings:
-        return meanings_of(self.index.imports)
+        return meanings_of(self.imports)
 
     def mentions(self, word: str) -> bool:
         return has_word(self.text, word)
@@ -79,8 +99,8 @@ class IndexedFile:
         """
         if not self.mentions(word) or (within and not within.search(self.text)):
             return
-        aliases = (each.bound for each in self.index.imports if word == each.meaning.split(".")[-1])
-        for reading in self._read([word, *aliases], within):
+        aliases = (each.bound for each in self.imports if word == each.meaning.split(".")[-1])
+        for reading in self._read(map(as_word, {word, *aliases}), within):
             yield from reading.by_word.get(word, ())
 
     def usages_beside(self, part: str) -> Iterator[Usage]:
@@ -98,34 +118,34 @@ class IndexedFile:
             yield from (phrase for phrase in reading.phrases if part in phrase.text)
 
     def _having(self, part: str) -> Iterator[Reading]:
-        return self._read([word for word in self._by_word if part in word], None)
-
-    @cached_property
-    def _by_word(self) -> dict[str, list[int]]:
-        numbers: dict[str, list[int]] = {}
-        for number, item in enumerate(self.index.items):
-            for word in item.mentions:
-                numbers.setdefault(word, []).append(number)
-        return numbers
+        return self._read([re.escape(part)], None)
 
     @cached_property
     def _by_row(self) -> dict[int, int]:
-        return {item.row: number for number, item in enumerate(self.index.items)}
+        return {item.row: number for number, item in enumerate(self._items)}
 
     @cached_property
     def _as_other(self) -> Reading:
         return read_other(self.path, self.text)
 
-    def _read(self, words: list[str], within: re.Pattern[str] | None) -> Iterator[Reading]:
+    @cached_property
+    def _joined(self) -> tuple[str, list[int]]:
+        """The items' texts, and where each ends. One search then serves them all."""
+        texts = [f"{item.text}\n" for item in self._items]
+        return "".join(texts), [*accumulate(map(len, texts))]
+
+    def _read(self, patterns: Iterable[str], within: re.Pattern[str] | None) -> Iterator[Reading]:
         if not self.is_python:
             yield self._as_other
-        for number in sorted({number for word in words for number in self._by_word.get(word, ())}):
-            if within is None or within.search(self.index.items[number].text):
+        text, ends = self._joined
+        found = (each.start() for pattern in patterns for each in re.finditer(pattern, text))
+        for number in sorted({bisect_right(ends, start) for start in found} - {len(ends)}):
+            if within is None or within.search(self._items[number].text):
                 yield self._reading(number)
 
     def _reading(self, number: int) -> Reading:
         if number not in self._readings:
-            item = self.index.items[number]
+            item = self._items[number]
             self._readings[number] = read_item(self.path, item, self.meanings)
         return self._readings[number]
 
@@ -219,8 +239,11 @@ class ProjectIndex:
         changed = self._disk.changes()
         self._revision += bool(changed)
         if self._seen != self._buffers:
-            paths = {*self._seen, *self._buffers}
-            changed |= {path for path in paths if self._seen.get(path) != self._buffers.get(path)}
+            for path in {*self._seen, *self._buffers}:
+                old, new = self._seen.get(path), self._buffers.get(path)
+                # To open or close a file that is saved changes nothing.
+                if old != new and (None not in (old, new) or (old or new) != self.saved_text(path)):
+                    changed.add(path)
             self._seen = dict(self._buffers)
         if len(self._answers) > _MOST_ANSWERS:
             self._answers, self._files = {}, {}

@@ -121,6 +121,13 @@ class Project:
         self.memo.read((path, "edited"))
         return path in self._modules and bool(self._modules[path].edited)
 
+    def has_any(self, path: Path, words: Iterable[str]) -> bool:
+        """A file that is being edited keeps track of its words, which spares reading it all."""
+        if self.is_edited(path):
+            return any(map(self._modules[path].holding, words))
+        text = self._text(path)
+        return any(word in text for word in words)
+
     def header(self, path: Path) -> Header:
         def compute() -> Header:
             return read_header(self.text(path), self.worlds.facts.words)

@@ -26,9 +26,9 @@ _ON_GPU = ('"cuda', "'cuda")
 """A yes or a no from elsewhere can be at fault too, where it sends the target to the CPU."""
 
 
-def may_matter(project: Project, path: Path, text: str) -> bool:
-    is_own = any(word in text for word in (*_words_of_target(project.worlds), "autotune("))
-    return is_own or may_have_data(project, path)
+def may_matter(project: Project, path: Path) -> bool:
+    words = (*_words_of_target(project.worlds), "autotune(")
+    return project.has_any(path, words) or may_have_data(project, path)
 
 
 @cache
@@ -46,14 +46,14 @@ def blocks_to_check(module: Module) -> list[Block]:
     everything = module.document.walk()
     words = _names_for(module, _words_of_target(module.project.worlds))
     pending = [
-        block
-        for block in everything
-        if module.has_gpu_word(block)
-        or (words and any(map(block.mentions, words)))
-        or _may_give_up(module, block)
-        or ("autotune(" in block.code and "dot(" in block.code)
-        or (block in module.edited and is_relevant(module, block, DATA))
+        *filter(module.has_gpu_word, everything),
+        *_mentioning(module, set(words)),
+        *(b for b in module.holding("autotune(") if "autotune(" in b.code and "dot(" in b.code),
     ]
+    chosen = set(pending)
+    pending += (b for b in module.holding("cuda") if b not in chosen and _may_give_up(module, b))
+    edited = sorted(module.edited - chosen, key=lambda block: block.start)
+    pending += (block for block in edited if is_relevant(module, block, DATA))
     chosen, seen = set(pending), set[str]()
     names = _from_elsewhere(module)
     while names or pending:
@@ -74,7 +74,7 @@ def _mentioning(module: Module, names: set[str]) -> list[Block]:
 
 
 def _may_give_up(module: Module, block: Block) -> bool:
-    if "cuda" not in block.text or "if " not in block.code:
+    if "if " not in block.code:
         return False
     return any(is_decided(module, block, word) for word in _ON_GPU if word in block.text)
 
