@@ -238,6 +238,9 @@ def _judge(gate: Gate) -> Report | None:
     if _only_writes_down(gate, outcome, branches):
         advice = "That only sets numbers or switches, which may not be the best for such a GPU."
         return gate.report(gate.passing, advice, Verdict.ADVICE)
+    if not outcome.escapes and all(map(_only_misses_remark, branches)):
+        advice = "Such a GPU only misses a warning or a check that is meant for other cards."
+        return gate.report(gate.passing, advice, Verdict.ADVICE)
     if _stands_beside_presence(gate):
         advice = "That matters only where the optional package that is tested with it is installed."
         return gate.report(gate.passing, advice, Verdict.ADVICE)
@@ -254,6 +257,19 @@ def _only_writes_down(gate: Gate, outcome: Outcome, branches: list[Branch]) -> b
     if outcome.escapes and not is_match:
         return False
     return all(only_sets_options(each.taken, with_switches=is_match) for each in branches)
+
+
+def _only_misses_remark(branch: Branch) -> bool:
+    """The other cards go on too, so the author has not said that the generation is needed."""
+
+    def is_remark(node: ast.AST) -> bool:
+        calls = branch.context.events_at(node.value, Call) if isinstance(node, ast.Expr) else []
+        is_check = isinstance(node, ast.Assert) and not isinstance(node.test, ast.Constant)
+        return is_check or any(map(shows_text, calls))
+
+    simple = [*filter(is_simple, branch.other.walk())]
+    is_idle = not branch.taken.nodes and branch.other.ending is Ending.GOES_ON
+    return is_idle and bool(simple) and all(map(is_remark, simple))
 
 
 def _stands_beside_presence(gate: Gate) -> bool:

@@ -87,13 +87,17 @@ def _error_text(text: str) -> tuple[Entry, bool] | None:
 
 def _also_matches(context: Context, text: str, entry: Entry, is_nvidias: bool) -> bool:
     old, new = (entry.name, entry.replacement) if is_nvidias else (entry.replacement, entry.name)
-    there = text.lower().replace(old.lower(), new.lower())
+    alternatives = (each for each in text.lower().split("|") if old.lower() in each)
+    there = next(alternatives, text.lower()).replace(old.lower(), new.lower())
     values = (event.left for event in context.events(Comparison) if _is_search(event))
-    others = {other.lower() for value in values for _, other, _ in value.all_strings()}
+    patterns = (other.lower() for value in values for _, other, _ in value.all_strings())
+    others = {each for pattern in (text.lower(), *patterns) for each in pattern.split("|")}
     if any(len(other) > 5 and (other in there or new.lower() in other) for other in others):
         return True
     # Beside other AMD messages than torch's, it is the text of some other program.
     if any(_AMD_MESSAGE.match(other) and not _error_text(other) for other in others):
         return True
-    catches_any = "out of memory" in others or uses(context, "torch.cuda.OutOfMemoryError")
+    catches_any = any(each.startswith("out of memory") for each in others) or uses(
+        context, "torch.cuda.OutOfMemoryError"
+    )
     return "memory" in there and catches_any
