@@ -9,6 +9,7 @@ from pathlib import Path
 from rocm_lsp.cli.reports import Diagnostic, FileReport, Note
 from rocm_lsp.features.causes import FAILING_IMPORT, SAME_CAUSE
 from rocm_lsp.rules.context import NAMED_HERE, WRITTEN_HERE
+from rocm_lsp.rules.native.codes import UNDECLARED
 
 FEWEST_IN_PACKAGE = 5
 """Files that need one NVIDIA package, from which a package is taken to be written for it."""
@@ -20,6 +21,7 @@ def by_cause(reports: list[FileReport]) -> list[FileReport]:
     _join_backends(reports)
     _join_packages(reports)
     _join_uses(reports)
+    _join_undeclared(reports)
     return reports
 
 
@@ -82,6 +84,15 @@ def _join_uses(reports: list[FileReport]) -> None:
         return (each.code, each.verdict, each.notes[0]) if is_written else None
 
     _join(reports, source, 2, SAME_CAUSE, "use it")
+
+
+def _join_undeclared(reports: list[FileReport]) -> None:
+    """One definition for ROCm can serve every file that needs a name."""
+
+    def name(each: Diagnostic) -> Hashable:
+        return each.message if each.code == UNDECLARED.code and not each.fix else None
+
+    _join(reports, name, FEWEST_IN_PACKAGE, _NEEDS_IT, "need it")
 
 
 def _join(

@@ -2,13 +2,9 @@
 
 import json
 import re
-from functools import cache, lru_cache
+from functools import cache
 
 from rocm_lsp.knowledge.catalogue import DATA
-
-_OF_A_LIBRARY = re.compile(
-    r"cu(?:blas|sparse|solver|rand|fft)[A-Z]\w+|CU(?:BLAS|SPARSE|SOLVER|RAND|FFT)_[A-Z]+_\w+"
-)
 
 
 class HipNames:
@@ -16,7 +12,8 @@ class HipNames:
         data = json.loads((DATA / "hip-names.json").read_text(encoding="utf-8"))
         self.versions: dict[str, str] = data["versions"]
         self.renames: dict[str, str] = data["renames"]
-        self.lacking = frozenset(data["lacking"])
+        of_libraries = (DATA / "cuda-library-names.txt").read_text(encoding="utf-8").split()
+        self.lacking = frozenset(data["lacking"]).union(of_libraries - self.renames.keys())
         """CUDA declares them, and HIP has nothing under the name that they have after hipify."""
         self.of_bf16 = frozenset(data["of-bf16"])
         self.of_groups = frozenset(data["of-groups"])
@@ -37,10 +34,3 @@ class HipNames:
 
 
 hip_names = cache(HipNames)
-
-
-@lru_cache(8192)
-def lacking_among(words: frozenset[str]) -> frozenset[str]:
-    names = hip_names()
-    others = (word for word in words if _OF_A_LIBRARY.match(word) and word not in names.renames)
-    return (words & names.lacking).union(others)

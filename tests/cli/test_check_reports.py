@@ -233,3 +233,11 @@ def test_github_gets_the_worst_first_and_word_of_its_limit(project, cli, files, 
     levels = [line.split()[0] for line in lines]
     assert levels == ["::error"] * files + ["::warning"] + ["::notice"] * bool(left_out)
     assert not left_out or (left_out in lines[-1] and "sarif" in lines[-1])
+
+
+def test_a_name_that_many_kernels_need_is_one_problem(project, cli):
+    code = "void f(int a) { cublasOwnWrapper(a, CUBLAS_GEMM_ALGO23); }\n"
+    project({f"k{number}.cu": code for number in range(5)})
+    [found] = json.loads(cli("check", "--output-format=json").out)
+    assert found["message"].startswith("`CUBLAS_GEMM_ALGO23` is not declared")
+    assert len(found["related"]) == 4

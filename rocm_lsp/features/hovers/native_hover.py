@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
-from rocm_lsp.knowledge.hip_names import hip_names, lacking_among
+from rocm_lsp.knowledge.hip_names import hip_names
 from rocm_lsp.rules.native.faults import fact
 from rocm_lsp.semantics.domain.builds import Route
 from rocm_lsp.semantics.project.compilations import jobs_reading, sources_of
@@ -49,7 +49,7 @@ def _of_header(name: str, is_raw: bool) -> Entry | None:
 
 def _of_name(name: str, is_raw: bool) -> Entry | None:
     entry = catalogue().get(Kind.NATIVE, name) if "_" in name or not name.islower() else None
-    if lacking_among(frozenset([name])):
+    if name in hip_names().lacking:
         return entry or fact("undeclared")
     if entry:
         # Whether this use is at fault is for a finding to say.

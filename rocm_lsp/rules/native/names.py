@@ -8,7 +8,7 @@ from functools import cache
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind
-from rocm_lsp.knowledge.hip_names import hip_names, lacking_among
+from rocm_lsp.knowledge.hip_names import hip_names
 from rocm_lsp.rules.model import Fix
 from rocm_lsp.rules.native.codes import HALF_PRECISION, MISSED_BY_HIPIFY, NVIDIA_HEADER, UNDECLARED
 from rocm_lsp.rules.native.editing import above, at_top, below, fix_of, replacing
@@ -124,7 +124,7 @@ def _undeclared(unit: Unit) -> Iterator[tuple[Use, Fault | None]]:
     is_own = cache(unit.declares)
     for body in unit.bodies:
         words = body.definition.words
-        lacking = lacking_among(words)
+        lacking = words & names.lacking
         suspects = set(lacking)
         if body.has_pasted or not body.visit.is_converted:
             suspects.update(filter(names.is_cudas, words))
