@@ -26,6 +26,7 @@ _BINDINGS = {
     ("import",): re.compile(r"\bimport\b(\s*\([^)]*|[^\n;]*)"),
     ("def ", "class ", "as ", "del "): re.compile(r"\b(?:def|class|as|del) +(\w+)"),
     ("for",): re.compile(r"\bfor\b([\w ,()]*)\bin\b"),
+    ("setattr(", "vars("): re.compile(r"\b(?:setattr\(|vars\((?=\w+\)\.update))(\w+)"),
     (":=",): re.compile(r"(\w+) *:="),
     tuple(f".{name}(" for name in _CHANGES): re.compile(
         rf"(?<![\w.])(\w+)(?:\[[^\]\n]*\])?\.(?:{'|'.join(_CHANGES)})\("

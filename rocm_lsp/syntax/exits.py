@@ -1,5 +1,9 @@
 """The calls that may stop a function, as `raise` does."""
 
+import ast
+
+from rocm_lsp.syntax.nodes import dotted_name, last_name
+
 ENDS = ("sys.exit", "os._exit", "os.abort", "exit", "quit", "pytest.fail")
 SKIPS = ("pytest.skip", "pytest.xfail")
 SKIPS_IF = {"skipif": True, "skipIf": True, "skipUnless": False}
@@ -17,3 +21,15 @@ def last_names(*names: str) -> frozenset[str]:
 
 MAY_STOP = last_names(*ENDS, *SKIPS, *REQUIREMENTS, IMPORT_OR_SKIP, TEST_METHOD, *PARSER_METHODS)
 """What such a call ends in, for a reader that resolves no names."""
+
+
+def raised_instead(handler: ast.AST | None) -> str:
+    """The exception with which a handler always ends, if it does."""
+    match handler:
+        case ast.ExceptHandler(body=body) if any(isinstance(e, ast.If | ast.Try) for e in body):
+            return ""
+        case ast.ExceptHandler(body=[*_, ast.Raise(exc=ast.Call(func=kind))]):
+            return last_name(kind)
+        case ast.ExceptHandler(body=[*_, ast.Expr(ast.Call(func=callee))]):
+            return "SystemExit" * (dotted_name(callee) in ENDS)
+    return ""

@@ -144,3 +144,8 @@ def test_typing_a_new_line_into_the_fixtures(tmp_path):
 def test_a_half_typed_line_leaves_a_module_in_need_of_its_package(tmp_path):
     [fixture] = (each for each in FIXTURES if each.name.endswith("nothing without the package"))
     assert not inserting(editor_at((fixture, "main.py", 8), tmp_path, insert=True), "else:")
+
+
+def test_a_half_typed_field_costs_only_its_row_of_a_kernel(tmp_path):
+    [fixture] = (each for each in FIXTURES if each.name.endswith("judged by their route"))
+    assert not retyping(editor_at((fixture, "main.py", 17), tmp_path, insert=False))

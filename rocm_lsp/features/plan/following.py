@@ -26,6 +26,7 @@ from rocm_lsp.syntax.readers.faults import Fault, check_size
 from rocm_lsp.text.lines import LineIndex
 
 DEEPEST = 8
+MOST_PROGRAMS = 50
 _PYTHON = re.compile(r"python[\d.]*")
 _LAUNCHERS = (
     "torchrun",
@@ -35,6 +36,8 @@ _LAUNCHERS = (
     "torch.distributed.launch",
 )
 _PROCESSES = re.compile(r"--(?:nproc[-_]per[-_]node|num[-_]processes|num[-_]gpus)(?:=(.*))?")
+_SERVERS = ("uvicorn", "gunicorn", "streamlit", "gradio")
+_APPLICATION = re.compile(r"[\w.]+:[A-Za-z_]\w*|\S+\.py")
 _SHELLS = ("bash", "sh", "zsh", "sbatch", "source", ".")
 _INSTALLS = re.compile(r"^uv sync\b|\bpip3? install .*(?<![\w-])torch(?![\w-])")
 _REINSTALLS = "This step may put CUDA's torch in the place of ROCm's."
@@ -51,25 +54,6 @@ class Start:
     program: Program | None = None
     gap: str = ""
     """Why the line could hide a blocker."""
-
-
-def follow(starts: Iterable[Start], trace: Callable[[Program], Trace]) -> Trace:
-    whole = Trace()
-    for start in starts:
-        if start.program is None:
-            whole.add(start.way[-1], Way(start.way[:-1]))
-            whole.gaps |= {start.way[-1]: start.gap} if start.gap else {}
-            continue
-        part = trace(start.program)
-        for line, ways in part.reached.items():
-            for way in ways:
-                whole.add(line, way._replace(lines=(*start.way, *way.lines)))
-        whole.files |= part.files
-        whole.gaps |= part.gaps
-        whole.entered |= part.entered
-        whole.is_dynamic |= part.is_dynamic
-        whole.unresolved |= part.unresolved
-    return whole
 
 
 class Follower:
@@ -106,6 +90,39 @@ class Follower:
     def _starts(self, command: str, folder: Path) -> list[Start]:
         return [*self._script(None, command, (), {}, (), [folder, self.root])]
 
+    def follow(self, starts: Iterable[Start], trace: Callable[[Program], Trace]) -> Trace:
+        whole, started = Trace(), set[Program]()
+
+        def run(start: Start, around: Way) -> None:
+            """`around` has the doubt of the program that runs this one."""
+            if (program := start.program) is None:
+                whole.add(start.way[-1], around._replace(lines=start.way[:-1]))
+                whole.gaps |= {start.way[-1]: start.gap} if start.gap else {}
+                return
+            started.add(program)
+            part = trace(program)
+            reached, done = [*part.reached.items()], 0
+            for count, command, way in [*part.spawned, (len(reached), "", Way())]:
+                for line, ways in reached[done:count]:
+                    for each in ways:
+                        lines = (*start.way, *each.lines)
+                        whole.add(line, Way(lines, each.caught, around.doubt or each.doubt))
+                done, lines = count, (*start.way, *way.lines)
+                variables = dict(program.variables)
+                for child in self._script(None, command, (), variables, lines, [self.root]):
+                    is_new = child.program and child.program not in started
+                    if (is_new or not child.program) and len(started) < MOST_PROGRAMS:
+                        run(child, Way(doubt=around.doubt or way.doubt))
+            whole.files |= part.files
+            whole.gaps |= part.gaps
+            whole.entered |= part.entered
+            whole.is_dynamic |= part.is_dynamic
+            whole.unresolved |= part.unresolved
+
+        for start in starts:
+            run(start, Way())
+        return whole
+
     def _script(
         self,
         path: Path | None,
@@ -115,6 +132,8 @@ class Follower:
         way: tuple[Line, ...],
         folders: list[Path],
     ) -> Iterator[Start]:
+        if not text:
+            return
         runner, lines, folders = Runner(text), LineIndex(text), [*folders]
         runner.shell.is_closed = True
         runner.sourced = lambda name: (
@@ -154,6 +173,13 @@ class Follower:
                 yield Start(way, program)
             elif way and any(word.endswith((".py", HOLE)) for word in words[1:3]):
                 yield Start(way, gap="The script that this runs was not found.")
+            elif way and ("-c" in words[1:3] or words[1:2] in ([], ["-"])):
+                yield Start(way, gap="Python that is written into a script is not followed.")
+        elif name in _SERVERS:
+            named = (word.partition(":")[0] for word in words[1:] if _APPLICATION.fullmatch(word))
+            find = self._module if name.endswith("icorn") else self._file
+            if path := next(filter(None, (find(each, folders) for each in named)), None):
+                yield Start(way, Program(path, (), _frozen(variables), is_module=True))
         elif name in self.console_scripts:
             module, function, _ = self.console_scripts[name]
             if path := self._module(module, folders):

@@ -6,20 +6,25 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rocm_lsp.features.analysis import Analysis
-from rocm_lsp.features.causes import SAME_CAUSE
+from rocm_lsp.features.causes import FAILING_IMPORT, SAME_CAUSE
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.plan.build_script import BuildScript
 from rocm_lsp.features.plan.following import Follower
 from rocm_lsp.features.results import Finding
 from rocm_lsp.features.workspace import AnyAnalysis, Workspace
-from rocm_lsp.knowledge.entries import Verdict
+from rocm_lsp.knowledge.entries import Kind, Verdict
+from rocm_lsp.rules.context import Context
+from rocm_lsp.rules.registry import RULES
+from rocm_lsp.semantics.domain.events import Failure
 from rocm_lsp.semantics.domain.frames import catches
 from rocm_lsp.semantics.project.compilations import compiled_by
 from rocm_lsp.semantics.project.modules import Module
+from rocm_lsp.syntax.exits import raised_instead
 from rocm_lsp.syntax.nodes import names_in, walk
 from rocm_lsp.syntax.trees import Tree
 
 COUNTED = (Verdict.BREAKS, Verdict.DIFFERS)
+_GIVES_UP = "Its handler gives up."
 MISSING = "ModuleNotFoundError"
 
 
@@ -30,8 +35,8 @@ class Problem(NamedTuple):
     function: str
     text: str | None = None
     """What the finding's span is in, if that is no file."""
-    is_imported: bool = False
-    """It stops the build of an extension, and shows as an import that fails."""
+    exception: str = ""
+    """What a caller would have to handle, if that is not what the finding's line raises."""
 
 
 class Problems:
@@ -58,7 +63,7 @@ class Problems:
             if path.suffix == ".py" and path != built_at.path and name.split(".")[-1] in text:
                 for row in _rows_importing(self._follower.project.imported(path), name):
                     in_build = self.in_file(built_at.path).get(built_at.row, ())
-                    yield from ((row, each._replace(is_imported=True)) for each in in_build)
+                    yield from ((row, each._replace(exception=MISSING)) for each in in_build)
         own, compiled = self._analysed(path, text)
         for row, files in compiled.items():
             tables = (self.in_file(each) for each in files if each != path)
@@ -84,14 +89,28 @@ class Problems:
     def _among(self, analysis: AnyAnalysis) -> Iterator[tuple[int, Problem]]:
         path, python = analysis.path, analysis if isinstance(analysis, Analysis) else None
         # What waits behind an import that fails is a command's next blocker.
-        for finding in python.found if python else analysis.findings:
+        insisted = dict(_insisted_on(python)) if python else {}
+        for finding in [*python.found, *insisted] if python else analysis.findings:
             is_hidden = analysis.suppressions.hides(finding.rule, finding.span)
             is_counted = finding.verdict in (*COUNTED, Verdict.UNCHECKED) and not is_hidden
             if is_counted and self._settings.enabled(finding.rule, path):
                 block = python.module.document.block_at(finding.span.start) if python else None
                 row = analysis.lines.position(finding.span.start)[0]
-                yield row, (problem := Problem(finding, path, row, block.name if block else ""))
+                name, raised = block.name if block else "", insisted.get(finding, "")
+                yield row, (problem := Problem(finding, path, row, name, exception=raised))
                 yield from ((e.row, problem) for e in finding.related if e.message == SAME_CAUSE)
+
+
+def _insisted_on(analysis: Analysis) -> Iterator[tuple[Finding, str]]:
+    """Imports whose handler only raises a clearer error. They need no change, but stop a run."""
+    for block in (each for each in analysis.blocks if "except" in each.code):
+        for failure in (context := Context(analysis.module, block)).events(Failure):
+            entry, raised = failure.cause, raised_instead(failure.handler)
+            if entry and entry.kind is Kind.MODULE and entry.verdict is Verdict.BREAKS and raised:
+                if context.targets(failure):
+                    span = analysis.module.document.span(block, failure.node)
+                    rule, message = RULES[FAILING_IMPORT], f"{entry.message} {_GIVES_UP}"
+                    yield Finding(rule, entry.verdict, message, span, sources=entry.sources), raised
 
 
 def _rows_importing(module: Module, extension: str) -> Iterator[int]:

@@ -13,7 +13,7 @@ from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.file_analysis import FileAnalysis
 from rocm_lsp.features.plan.build_script import read_build_script
 from rocm_lsp.features.plan.commands import Command
-from rocm_lsp.features.plan.following import Follower, Start, follow
+from rocm_lsp.features.plan.following import Follower, Start
 from rocm_lsp.features.plan.problems import COUNTED, MISSING, Problem, Problems
 from rocm_lsp.features.plan.variants import variants
 from rocm_lsp.features.workspace import Workspace
@@ -77,12 +77,13 @@ class Judge:
     def _judge(self, command: Command, starts: list[Start]) -> Judgement:
         if not starts:
             return Judgement(command, Outcome.UNKNOWN)
-        trace = follow(starts, self._trace)
+        trace = self.follower.follow(starts, self._trace)
         hits, doubts = self._hits(trace)
         in_command = [*self._in_command(command)]
         hits = _worst_first([*in_command, *hits])
         found = Judgement(command, _outcome(hits), hits, files=trace.files)
         found.not_examined = {**trace.gaps, **dict(self._out_of_sight(trace, found)), **doubts}
+        found.not_examined |= self._by_search_path(found.files)
         unread = self._problems.unread & found.files
         found.not_examined |= {Line(path, 0): "This file cannot be read." for path in unread}
         last = next((each for each in reversed(starts) if each.program), None)
@@ -128,7 +129,7 @@ class Judge:
                 elif ways and ways[0].doubt:
                     place = f"{line.path.name}:{line.row + 1}"
                     doubts[ways[0].doubt] = (
-                        f"This condition is not known, and {code} at {place} lies behind it."
+                        f"Whether this leads on is not known, and {code} at {place} lies behind it."
                     )
         return _worst_first([*hits.values()]), doubts
 
@@ -142,6 +143,14 @@ class Judge:
                 )
                 if name and is_open and Line(path, row) not in trace.reached:
                     yield Line(path, row), f"`{name}` has {code}, and may be called unseen."
+
+    def _by_search_path(self, files: set[Path]) -> Iterator[tuple[Line, str]]:
+        """`sys.path` and `PYTHONPATH` are not followed."""
+        for path in sorted(files):
+            for other in self._imports.namesakes(path):
+                if any(map(self._problems.in_file, self._imports.closure([other]))):
+                    shown = other.relative_to(self._settings.root).as_posix()
+                    yield Line(path, 0), f"An import may mean `{shown}`, which leads to a problem."
 
     def _has_blockers(self, files: set[Path]) -> bool:
         """Also in what they may import, which an option may bring in."""
@@ -159,7 +168,7 @@ class Judge:
         known = [hit.problem for hit in found.hits]
         for label, program in [*islice(others, MOST_TRIALS)]:
             changed = [Start(each.way, program) if each is last else each for each in starts]
-            hits, doubts = self._hits(follow(changed, self._trace))
+            hits, doubts = self._hits(self.follower.follow(changed, self._trace))
             problems = [hit.problem for hit in hits]
             if not first and _outcome(hits) is Outcome.BLOCKED:
                 found.would_block[label] = hits[0].way[-1]
@@ -180,6 +189,6 @@ def _outcome(hits: list[Hit]) -> Outcome:
 
 
 def _is_handled(problem: Problem, way: Way) -> bool:
-    is_import = problem.is_imported or problem.finding.rule.code == FAILING_IMPORT
-    exception = MISSING if is_import else "Exception"
+    is_import = problem.finding.rule.code == FAILING_IMPORT
+    exception = problem.exception or (MISSING if is_import else "Exception")
     return problem.finding.verdict is Verdict.BREAKS and catches(way.caught, exception)

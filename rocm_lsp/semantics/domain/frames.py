@@ -128,6 +128,10 @@ class Evaluation:
     last_line: int = sys.maxsize
     """Of the tree. What lies beyond is not asked about."""
     launch: Launch | None = None
+    may_end: bool = False
+    """Whether a target ends the program somewhere in it."""
+    is_fatal: bool = False
+    """In a launch, whether a function ends it on every path."""
     changes: Names = field(default_factory=dict)
     """In a launch, what a function makes of the objects that it is given."""
     sizes_launch: bool = False
@@ -311,6 +315,11 @@ class Frame:
     def caught(self) -> frozenset[str]:
         catchers = self.evaluation.catchers
         return _NONE.union(*(catcher.exceptions for catcher in catchers)) if catchers else _NONE
+
+    def end(self) -> None:
+        """The program ends here."""
+        self.evaluation.may_end |= bool(self.reach & self.worlds.amd)
+        self.reach = 0
 
     def leave(self) -> State:
         """The state here, which no world keeps."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 COMPLETE = "<complete>"
 """Among the parameters that are given, it says that the others have their defaults."""
-_KEY = "launch"
+_KEY, _ON_GPU = "launch", "on GPU"
 
 
 class Program(NamedTuple):
@@ -29,6 +30,17 @@ class Program(NamedTuple):
     """What a console script calls."""
     is_module: bool = False
     """Its packages are imported first."""
+
+    @property
+    def uses_gpu(self) -> bool:
+        return not any(word.endswith(("cpu", "mps")) for word in self.arguments)
+
+
+class When(Enum):
+    NOW = auto()
+    LATER = auto()
+    """It is not called here, but surely will be, as a model's `forward` is."""
+    PERHAPS = auto()
 
 
 class Option(NamedTuple):
@@ -65,6 +77,8 @@ class Launch:
         self.loaded: set[Path] = set()
         self.calls: Counter[object] = Counter()
         self.depth = 0
+        self.closures: set[object] = set()
+        """Those that are under way."""
 
     @property
     def program(self) -> Program:
@@ -75,6 +89,12 @@ class Launch:
     def is_main(self, path: Path) -> bool:
         self._memo.read((_KEY, path))
         return self._program.path == path and not self._program.function
+
+    @property
+    def uses_gpu(self) -> bool:
+        """Whether a tensor of which nothing is known is taken to be on it."""
+        self._memo.read(_ON_GPU)
+        return self._program.uses_gpu
 
     def variable(self, name: str) -> str | None:
         self._memo.read((_KEY, name))
@@ -92,6 +112,8 @@ class Launch:
         if (old.path, old.function) != (program.path, program.function):
             self._memo.changed((_KEY, old.path))
             self._memo.changed((_KEY, program.path))
+        if old.uses_gpu != program.uses_gpu:
+            self._memo.changed(_ON_GPU)
         for name, _ in {*old.variables} ^ {*program.variables}:
             self._memo.changed((_KEY, name))
 
@@ -108,7 +130,7 @@ class Helped(Event):
 
 @dataclass(slots=True, eq=False)
 class Undecided(Event):
-    """An `if` of which the target may take either arm, or that it could not be followed through."""
+    """A part of a test that may go either way, or an `if` that could not be followed through."""
 
     is_lost: bool
 
@@ -119,8 +141,12 @@ class Entered(Event):
     evaluation: Evaluation | None
     """None past a limit."""
     caught: frozenset[str]
-    is_later: bool = False
-    """It is not called here, but surely will be, as a model's `forward` is."""
+    when: When
+
+
+@dataclass(slots=True, eq=False)
+class Spawned(Event):
+    command: str
 
 
 @dataclass(slots=True, eq=False)

@@ -2,9 +2,11 @@
 
 from rocm_lsp.semantics.domain.events import Argument, Call
 from rocm_lsp.semantics.domain.frames import Frame
-from rocm_lsp.semantics.domain.values import UNKNOWN, Class, Function, Instance, Value
+from rocm_lsp.semantics.domain.values import UNKNOWN, Class, Closure, Function, Instance, Value
 from rocm_lsp.semantics.models.registry import register
-from rocm_lsp.semantics.python import launched, objects
+from rocm_lsp.semantics.python import containers, invocation, launched, objects
+
+_HOOKS = ("prepare_data", "setup", "configure_optimizers", "train_dataloader", "training_step")
 
 
 def _same_model(frame: Frame, call: Call) -> Value | None:
@@ -18,14 +20,36 @@ def _runs_function(frame: Frame, call: Call) -> Value | None:
     for argument in call.arguments if frame.evaluation.launch else ():
         atom = argument.value.only()
         function = objects.method(atom, "forward") if isinstance(atom, Class) else atom
-        if isinstance(function, Function):
-            launched.enter(frame, call.node, function, [Argument(call.node, UNKNOWN, starred=True)])
+        if isinstance(function, Function | Closure):
+            given = _handed_on(frame, call)
+            invocation.follow(frame, call.node, function, given, "", result_used=False)
     return None
 
 
+def _handed_on(frame: Frame, call: Call) -> list[Argument]:
+    given = call.argument(None, "args")
+    if not (values := containers.elements(frame, given.value) if given else None):
+        return [Argument(call.node, UNKNOWN, starred=True)]
+    rank = [UNKNOWN] * call.callee.endswith(".spawn")
+    more = [Argument(call.node, UNKNOWN, starred=True)] * bool(call.argument(None, "kwargs"))
+    return [*(Argument(call.node, each) for each in (*rank, *values)), *more]
+
+
+def _fit(frame: Frame, call: Call) -> Value | None:
+    """Lightning's trainer."""
+    for argument in call.arguments[1:] if frame.evaluation.launch else ():
+        if isinstance(model := argument.value.only(), Instance):
+            for hook in filter(None, (objects.method(model.of, name) for name in _HOOKS)):
+                launched.enter_unseen(frame, call.node, Function(hook.module, hook.block, model))
+    return None
+
+
+register(_fit, ".fit")
+register(lambda *_: None, ".add_command")  # The command line says which of them is called.
 register(_same_model, ".to", ".cuda", ".eval", ".half", ".float", ".bfloat16")
 register(
     _runs_function,
     *("torch.multiprocessing.spawn", "torch.multiprocessing.Process", "multiprocessing.Process"),
-    *("threading.Thread", "torch.utils.checkpoint.checkpoint", ".submit", ".apply"),
+    *("threading.Thread", "torch.utils.checkpoint.checkpoint", ".submit", ".apply", "absl.app.run"),
+    *(".map", ".imap", ".imap_unordered", ".starmap", ".apply_async"),
 )

@@ -4,6 +4,7 @@ It tells something only in one run of a program, whose arguments are known.
 """
 
 import argparse
+import ast
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
@@ -15,6 +16,7 @@ from rocm_lsp.semantics.domain.values import (
     HOLE,
     NONE,
     UNKNOWN,
+    Class,
     Const,
     Map,
     Ref,
@@ -24,7 +26,7 @@ from rocm_lsp.semantics.domain.values import (
     sequence,
 )
 from rocm_lsp.semantics.models.registry import positional, register
-from rocm_lsp.semantics.python import launched
+from rocm_lsp.semantics.python import launched, objects
 
 _TYPES: dict[str, Callable[[str], object]] = {"int": int, "float": float, "str": str, "bool": bool}
 _FLAGS = ("store_true", "store_false", "count")
@@ -128,7 +130,11 @@ def _add_argument(frame: Frame, call: Call, _: Launch, parser: Parser) -> Value:
         if key in given and (plain := _plain(frame, given[key].value)) is not OPAQUE:
             settings[key] = plain
     if "type" in given:
-        settings["type"] = converter(frame.block.tree.code(given["type"].node))
+        kind = given["type"].value.only()
+        is_text = kind == Ref("pathlib.Path") or (isinstance(kind, Class) and objects.is_enum(kind))
+        settings["type"] = converter(
+            "str" if is_text else frame.block.tree.code(given["type"].node)
+        )
         if isinstance(text := _plain(frame, settings.get("default", NONE)), str):
             settings["default"] = text
     if "action" in given and settings.get("action") not in _ACTIONS:
@@ -174,6 +180,36 @@ def _parse(frame: Frame, call: Call, launch: Launch, parser: Parser) -> Value:
     return sequence(tuple, [options, UNKNOWN]) if "known" in call.callee else options
 
 
+def _set_attribute(frame: Frame, call: Call) -> Value | None:
+    if not (frame.evaluation.launch and len(values := positional(call)) == 3):
+        return None
+    _assign(frame, call.arguments[0].node, values[1], values[2])
+    return NONE
+
+
+def _update_attributes(frame: Frame, call: Call) -> Value | None:
+    """`vars(options).update(table)`."""
+    match call.arguments[0].node if frame.evaluation.launch else None:
+        case ast.Call(func=ast.Name("vars"), args=[holder]) | ast.Attribute(holder, "__dict__"):
+            table = call.arguments[-1].value.only()
+            is_known = isinstance(table, Map) and table.exact and len(call.arguments) == 2
+            for pair in table.pairs if isinstance(table, Map) and is_known else [(UNKNOWN,) * 2]:
+                _assign(frame, holder, *pair)
+            return NONE
+    return None
+
+
+def _assign(frame: Frame, holder: ast.AST, key: Value, value: Value) -> None:
+    """After one whose name is not known, no option is."""
+    if isinstance(holder, ast.Name):
+        name = _plain(frame, key)
+        if isinstance(name, str) and name.isidentifier():
+            frame.mutate(f"{holder.id}.{name}", value)
+        elif isinstance((frame.lookup(holder.id) or UNKNOWN).only(), Unknown):
+            frame.bind(holder.id, UNKNOWN)
+            frame.mutate(holder.id, UNKNOWN)
+
+
 def _as_table(frame: Frame, call: Call) -> Value | None:
     atom = call.arguments[0].value.only() if call.arguments and frame.evaluation.launch else None
     if not (isinstance(atom, Unknown) and atom.fields):
@@ -192,3 +228,5 @@ register(
     *(".add_argument_group", ".add_mutually_exclusive_group"),
 )
 register(_as_table, "vars")
+register(_set_attribute, "setattr")
+register(_update_attributes, ".update")

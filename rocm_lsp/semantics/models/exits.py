@@ -11,7 +11,7 @@ from rocm_lsp.syntax.exits import ENDS, REQUIREMENTS, SKIPS
 
 
 def _exit(frame: Frame, _: Call) -> Value:
-    frame.reach = 0
+    frame.end()
     return NONE
 
 

@@ -1,10 +1,12 @@
-"""Options that one run of a program reads from a YAML or JSON file of the project."""
+"""Options that one run of a program reads from a YAML, JSON or TOML file of the project."""
 
 import os
 import re
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import tomli
 
 from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.folding import lift
@@ -35,9 +37,12 @@ class _Opened(NamedTuple):
 
 def opened(frame: Frame, name: str) -> Value | None:
     project = frame.module.project
-    if not (frame.evaluation.launch and name.endswith((".yaml", ".yml", ".json"))):
+    if not (frame.evaluation.launch and name.endswith((".yaml", ".yml", ".json", ".toml"))):
         return None
-    text = own_text(project, project.root / name)
+    # What is not known of its start is mostly `__file__`.
+    _, unseen, tail = name.rpartition(f"{HOLE}/")
+    folders = [*frame.module.path.parents[:2], project.root] if unseen else [project.root]
+    text = next(filter(None, (own_text(project, folder / tail) for folder in folders)), None)
     return None if text is None else just(Const(_Opened(text)))
 
 
@@ -80,8 +85,12 @@ def _load(_: Frame, call: Call) -> Value | None:
     atom = call.arguments[0].value.only() if call.arguments else None
     if isinstance(atom, Const) and isinstance(atom.value, _Opened):
         with suppress(ValueError, RecursionError):
-            return None if (found := parsed_yaml(atom.value.text)) is None else lifted(found)
+            text = atom.value.text
+            is_toml = call.callee.startswith("toml") and len(text) <= _LARGEST
+            found = tomli.loads(text) if is_toml else parsed_yaml(text)
+            return None if found is None else lifted(found)
     return None
 
 
 register(_load, "yaml.safe_load", "yaml.load", "yaml.full_load", "json.load", "json.loads")
+register(_load, "tomllib.load", "tomli.load", "toml.load")

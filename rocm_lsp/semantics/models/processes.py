@@ -1,6 +1,7 @@
 """Programs and shared libraries that the code asks the machine for."""
 
 import re
+import shlex
 from contextlib import suppress
 from functools import lru_cache
 
@@ -11,6 +12,7 @@ from rocm_lsp.semantics.domain import facts
 from rocm_lsp.semantics.domain.events import Argument, Call, Command
 from rocm_lsp.semantics.domain.frames import Frame, catches
 from rocm_lsp.semantics.domain.guesses import assume
+from rocm_lsp.semantics.domain.launches import Spawned
 from rocm_lsp.semantics.domain.values import (
     HOLE,
     UNKNOWN,
@@ -28,6 +30,7 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask, union
 from rocm_lsp.semantics.models.registry import register
+from rocm_lsp.semantics.python import launched
 from rocm_lsp.semantics.python.conditions import truthiness
 from rocm_lsp.semantics.shell.programs import tool
 from rocm_lsp.syntax.readers.excerpts import Excerpt
@@ -54,6 +57,8 @@ def run(frame: Frame, call: Call) -> Value | None:
     if call.callee == "asyncio.create_subprocess_exec":
         given = (each.value for each in call.arguments if not each.keyword)
         argument = Argument(argument.node, sequence(list, given))
+    if frame.evaluation.launch and (text := _as_command(frame, argument.value)):
+        launched.note(frame, Spawned(call.node, text))
     through_shell = call.callee in _ALWAYS_SHELL or _uses_shell(call, argument.value)
     checked = "check_" in call.callee or _is_set(call, "check")
     _fail_for_unfound_program(frame, call, argument.value)
@@ -85,6 +90,15 @@ def run(frame: Frame, call: Call) -> Value | None:
             failing = mask & facts.failing_worlds(entry, frame.worlds)
             frame.fail(call.node, exception, failing, entry, [argument.value])
     return result
+
+
+def _as_command(frame: Frame, value: Value) -> str:
+    def text(part: Value) -> str:
+        atom = part.only(frame.worlds.amd)
+        return atom.value if isinstance(atom, Const) and isinstance(atom.value, str) else HOLE
+
+    atom = value.only(frame.worlds.amd)
+    return shlex.join(map(text, atom.items)) if isinstance(atom, Seq) else text(value)
 
 
 def _fail_for_unfound_program(frame: Frame, call: Call, command: Value) -> None:

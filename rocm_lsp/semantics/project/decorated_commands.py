@@ -5,15 +5,23 @@ from argparse import BooleanOptionalAction
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rocm_lsp.semantics.domain.frames import Names
+from rocm_lsp.semantics.domain.frames import NO_STORES, Names
 from rocm_lsp.semantics.domain.launches import Launch, Option, Parser
-from rocm_lsp.semantics.domain.values import UNKNOWN, Function, Given
+from rocm_lsp.semantics.domain.values import UNKNOWN, Class, Function, Given, Imported
 from rocm_lsp.semantics.models.command_lines import converter, parsed
 from rocm_lsp.semantics.models.hydra import composed
 from rocm_lsp.semantics.project.modules import Module
+from rocm_lsp.semantics.python import objects
 from rocm_lsp.semantics.python.arguments import bind
 from rocm_lsp.syntax.blocks import Block
-from rocm_lsp.syntax.nodes import dotted_name, first_parameter, last_name, parameters_of, walk
+from rocm_lsp.syntax.nodes import (
+    dotted_name,
+    first_argument,
+    first_parameter,
+    last_name,
+    parameters_of,
+    walk,
+)
 
 _LIBRARIES = ("click", "rich_click", "typer", "fire", "hydra")
 _RUNNERS = ("run", "Fire")
@@ -39,29 +47,79 @@ def commands_run_by(
                 str(_literal(key)): each for key, each in zip(given.keys, given.values, strict=True)
             }
             given, words = by_name.get("".join(words[:1])), words[1:]
-        function = (
-            module.project.exported(module.path, dotted_name(given)).only() if given else None
-        )
-        if isinstance(function, Function):
-            yield from _called(function.module, launch, function.block, words)
+        yield from _fired(module, launch, given, words)
         return
     for block in module.binders(name)[-1:]:
         for decorator in _decorators(block, "main"):
             yield Function(module, block), _of_hydra(module, block, decorator, words)
+    yield from _of_group(module, launch, name, words)
+
+
+def _defined(module: Module, name: str) -> Function | Class | None:
+    """Also where it is imported, with or without its module."""
+    first, *rest = name.split(".")
+    found = module.project.exported(module.path, first).only() if first else None
+    if isinstance(found, Imported) and len(rest) == 1:
+        found = module.project.exported(found.path, rest.pop()).only()
+    return found if isinstance(found, Function | Class) and not rest else None
+
+
+def _fired(
+    module: Module, launch: Launch, given: ast.expr | None, words: Sequence[str]
+) -> Iterator[tuple[Function, Names]]:
+    """Of a class, the first word names a function."""
+    found, first = _defined(module, dotted_name(given)), "".join(words[:1]).replace("-", "_")
+    if isinstance(found, Class):
+        found, words = objects.method(found, first), words[1:]
+    if isinstance(found, Function):
+        yield from _called(found.module, launch, found.block, words)
+
+
+def _of_group(
+    module: Module, launch: Launch, name: str, words: Sequence[str]
+) -> Iterator[tuple[Function, Names]]:
     own = [b for b in module.binders(name)[-1:] if _decorators(b, "command", "group")]
-    members = {
-        _command_name(block, decorator): block
-        for block in module.holding(name)
-        for decorator in _decorators(block, "command", "group")
-        if dotted_name(decorator.func).rpartition(".")[0] == name
-    }
+    members = dict(_members(module, name))
     at = next((index for index, word in enumerate(words) if word in members), None)
     for block in own:
         yield from _called(module, launch, block, words[:at])
     if at is not None:
-        yield from _called(module, launch, members[words[at]], words[at + 1 :])
+        home, member = members[words[at]]
+        yield from _of_group(home, launch, member, words[at + 1 :])
     elif len(members) == 1 and not own:
-        yield from _called(module, launch, next(iter(members.values())), words)
+        [(home, member)] = members.values()
+        for block in home.binders(member)[-1:]:
+            yield from _called(home, launch, block, words)
+
+
+def _members(module: Module, group: str) -> Iterator[tuple[str, tuple[Module, str]]]:
+    """By the word that chooses each: its file, and its name there."""
+    for block in module.holding(group):
+        for decorator in _decorators(block, "command", "group"):
+            if dotted_name(decorator.func).rpartition(".")[0] == group:
+                yield _command_name(block, decorator), (module, block.name)
+        may_add = f"{group}.add_" in block.code and block.mended()
+        for call in walk(*block.tree.statements) if may_add else ():
+            if isinstance(call, ast.Call) and dotted_name(call.func).startswith(f"{group}.add_"):
+                yield from _added(module, call)
+
+
+def _added(module: Module, call: ast.Call) -> Iterator[tuple[str, tuple[Module, str]]]:
+    """By `add_command` or `add_typer`."""
+    name = dotted_name(first_argument(call))
+    word = next(map(_literal, call.args[1:]), _keywords(call).get("name"))
+    if isinstance(added := _defined(module, name), Function):
+        for decorator in _decorators(added.block, "command", "group"):
+            usual = _command_name(added.block, decorator)
+            yield word if isinstance(word, str) else usual, (added.module, added.block.name)
+    elif isinstance(word, str):
+        first, _, attribute = name.partition(".")
+        atom = (module.globals(NO_STORES)(first) or UNKNOWN).only()
+        if isinstance(atom, Imported) and atom.name and attribute:
+            atom = module.project.exported(atom.path, atom.name).only()
+        if isinstance(atom, Imported):
+            module, name = module.project.imported(atom.path), atom.name or attribute
+        yield word, (module, name)
 
 
 def _of_hydra(module: Module, block: Block, decorator: ast.Call, words: Sequence[str]) -> Names:
@@ -95,7 +153,7 @@ def _called(
         options = filter(None, map(_of_click, declared)) if declared else _of_signature(definition)
         parser = launch.parsers.setdefault(block, Parser({each.names: each for each in options}))
         launch.use(parser)
-        function = Function(module, block)
+        function = Function(module, block).unbound()
         given = [Given(value, name) for name, value in (parsed(parser, words) or {}).items()]
         yield function, bind(function, definition, given) if given else {}
 
@@ -132,7 +190,8 @@ def _of_signature(definition: ast.FunctionDef) -> Iterator[Option]:
             each.partition("/")[0] for each in texts if isinstance(each, str) and each[:1] == "-"
         ]
         default = next(iter(texts), None) if written is call else _literal(written)
-        name = parameter.arg
+        if (name := parameter.arg) == "self":
+            continue
         if last_name(call.func) == "Argument" if call else written is None:
             yield Option(
                 (name,), _typed(parameter.annotation, UNKNOWN if written is None else default)

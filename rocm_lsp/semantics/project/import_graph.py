@@ -1,12 +1,16 @@
 """The files that a file may load, wherever in it the import stands."""
 
+import re
+import sys
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
+from rocm_lsp.semantics.index.items import module_name
 from rocm_lsp.semantics.project.project import Project
 
 _LOADERS = ("import_module", "__import__")
+_SCRIPT = re.compile(r"""\.(?:py|sh)["' ]|["' ]-m["' ]|torchrun""")
 
 
 class ImportGraph:
@@ -16,6 +20,7 @@ class ImportGraph:
         self._project = project
         self.imported_by = cache(self._imported_by)
         self.loadable = cache(self._loadable)
+        self.namesakes = cache(self._namesakes)
 
     def closure(self, paths: Iterable[Path]) -> set[Path]:
         found = set(pending := [*paths])
@@ -24,12 +29,29 @@ class ImportGraph:
             found |= fresh
         return found
 
+    def _namesakes(self, path: Path) -> list[Path]:
+        """The project's modules that have the name of one which the file takes from outside."""
+        project = self._project
+        lines = project.imports(path) if path.suffix == ".py" else ()
+        outside = {e.module for e in lines if not (e.level or project.find(path, e.module, 0))}
+        names = {name.partition(".")[0] for name in outside} - sys.stdlib_module_names
+        return [each for name in sorted(names) for each in self._top_modules.get(name, ())]
+
+    @cached_property
+    def _top_modules(self) -> dict[str, list[Path]]:
+        project, found = self._project, dict[str, list[Path]]()
+        for path in project.index.files():
+            is_own = path.suffix == ".py" and path.is_relative_to(project.root)
+            if is_own and not project.package_of(path):
+                found.setdefault(module_name(path), []).append(path)
+        return found
+
     def _loadable(self, program: Path) -> set[Path]:
-        """With all of the project, if some of it finds modules by a computed name."""
+        """With all of the project, if some of it finds modules by name or runs a script."""
         project, files = self._project, self.closure(self._with_packages(program))
-        if any(name in project.text(path) for path in files for name in _LOADERS):
+        if any(map(_may_run_anything, map(project.text, files))):
             own = (path for path in project.index.files() if path.is_relative_to(project.root))
-            files.update(path for path in own if path.suffix == ".py")
+            files.update(path for path in own if path.suffix in (".py", ".sh"))
         return files
 
     def _imported_by(self, path: Path) -> set[Path]:
@@ -44,3 +66,8 @@ class ImportGraph:
         while path:
             yield path
             path = self._project.package_of(path)
+
+
+def _may_run_anything(text: str) -> bool:
+    may_spawn = ("subprocess" in text or "os.system" in text) and _SCRIPT.search(text)
+    return bool(may_spawn) or any(name in text for name in _LOADERS)

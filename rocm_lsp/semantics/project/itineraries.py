@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 from rocm_lsp.semantics.domain.events import Call, Event, Failure
 from rocm_lsp.semantics.domain.frames import Evaluation
-from rocm_lsp.semantics.domain.launches import Entered, Executed, Helped, Loaded, Undecided
+from rocm_lsp.semantics.domain.launches import Entered, Executed, Helped, Loaded, Spawned, Undecided
 from rocm_lsp.semantics.domain.values import Function
 from rocm_lsp.semantics.project.decorated_commands import may_run_command, uses_command_library
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.syntax.blocks import Block
-from rocm_lsp.syntax.nodes import names_in, walk
+from rocm_lsp.syntax.nodes import fields, names_in, walk
 
-_DYNAMIC = re.compile(r"pickle|Pickle|import_module|__import__|instantiate")
+_DYNAMIC = re.compile(r"pickle|Pickle|import_module|__import__|instantiate|\bexec$|^runpy")
 
 
 class Line(NamedTuple):
@@ -73,13 +73,18 @@ def itinerary_of(
         arms = (Arm(line(test), *side) for test, *side in doubts.before(event.node))
         found.stops.append(Stop(event, at or line(event.node), tuple(arms)))
 
+    if is_watched and (definition := block.definition):
+        # What is wrong with a kernel's decorators shows when it is called.
+        header = range(first, first + block.tree.range(definition.body[0])[0][0])
+        for row in filter(rows.__contains__, header):
+            found.stops.append(Stop(Executed(definition), Line(module.path, row), ()))
     for event in events:
         match event:
             case Executed(node=node) if is_watched:
                 start, end = _own_rows(block, node)
                 for row in filter(rows.__contains__, range(first + start, first + end + 1)):
                     stop(event, Line(module.path, row))
-            case Undecided(is_lost=True) | Loaded() | Entered() | Helped():
+            case Undecided(is_lost=True) | Loaded() | Entered() | Helped() | Spawned():
                 stop(event)
             case Call(node=ast.Call() as call) if not event.in_helper:
                 if event.callee in callees or (has_commands and may_run_command(module, call)):
@@ -100,13 +105,21 @@ def itinerary_of(
 
 class _Doubts:
     def __init__(self, block: Block, events: list[Event]) -> None:
-        undecided = (each.node for each in events if type(each) is Undecided)
         self._taken = {each.handler for each in events if type(each) is Failure}
         self._tree = block.tree
-        tests = (each for each in dict.fromkeys(undecided) if isinstance(each, ast.If))
-        self._open = [e for e in tests if not _is_count(e.test) and not _picks_items(block, e)]
+        undecided: dict[ast.If | ast.IfExp, list[ast.AST]] = {}
+        for event in events:
+            if type(event) is Undecided and (test := _tested_by(block, event)):
+                undecided.setdefault(test, []).append(event.node)
+        self._open = [
+            test
+            for test, parts in undecided.items()
+            if not (_holds_at_some_time(test.test, parts) or _picks_items(block, test))
+        ]
         # One that may return leaves all that follows in doubt. One that raises is taken not to.
-        self._leaving = [each for each in self._open if isinstance(each.body[-1], ast.Return)]
+        self._leaving = [
+            e for e in self._open if type(e) is ast.If and type(e.body[-1]) is ast.Return
+        ]
         self._has_handler = "except" in block.code
 
     def before(self, node: ast.AST) -> list[tuple[ast.AST, bool, bool]]:
@@ -114,22 +127,43 @@ class _Doubts:
         for outer in tree.ancestors(node) if self._open or self._has_handler else ():
             if isinstance(outer, ast.ExceptHandler) and outer not in self._taken:
                 found.append((outer, True, False))
-            elif isinstance(outer, ast.If) and outer in self._open and inner is not outer.test:
+            elif (
+                isinstance(outer, ast.If | ast.IfExp)
+                and outer in self._open
+                and inner is not outer.test
+            ):
                 is_body = tree.field(inner) == "body"
                 other = outer.orelse if is_body else outer.body
-                found.append((outer, is_body, any(type(each) is ast.Raise for each in other)))
+                found.append(
+                    (outer, is_body, isinstance(other, list) and ast.Raise in map(type, other))
+                )
             inner = outer
         passed = (e for e in self._leaving if tree.range(e)[1] <= tree.range(node)[0])
         found += ((each, False, False) for each in passed)
         return sorted(found, key=lambda each: tree.range(each[0])[0])
 
 
-def _is_count(test: ast.expr) -> bool:
-    """A test of a count, as of the step or the rank, holds sooner or later."""
-    return any(isinstance(each, ast.Constant) and type(each.value) is int for each in walk(test))
+def _tested_by(block: Block, event: Undecided) -> ast.If | ast.IfExp | None:
+    test = event.node if event.is_lost else block.tree.within(event.node, "test")
+    owner = test if event.is_lost or not test else block.tree.parent(test)
+    return owner if isinstance(owner, ast.If | ast.IfExp) else None
 
 
-def _picks_items(block: Block, test: ast.If) -> bool:
+def _holds_at_some_time(test: ast.expr, undecided: list[ast.AST]) -> bool:
+    is_enough = any if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.Or) else all
+    return is_enough(map(_is_count, undecided))
+
+
+def _is_count(part: ast.AST) -> bool:
+    """As the test of a step or a rank is."""
+    if isinstance(part, ast.If):
+        part = part.test
+    tests = (each for each in walk(part) if isinstance(each, ast.Compare | ast.BinOp))
+    sides = (side for each in tests for _, side in fields(each))
+    return any(isinstance(each, ast.Constant) and type(each.value) is int for each in sides)
+
+
+def _picks_items(block: Block, test: ast.If | ast.IfExp) -> bool:
     """Of a loop's items, some are taken to pass."""
     loops = (each for each in block.tree.ancestors(test) if isinstance(each, ast.For))
     return any(names_in(test.test) & names_in(loop.target) for loop in loops)

@@ -18,7 +18,9 @@ from rocm_lsp.semantics.domain.launches import (
     Launch,
     Loaded,
     Program,
+    Spawned,
     Undecided,
+    When,
 )
 from rocm_lsp.semantics.domain.values import NONE, Function
 from rocm_lsp.semantics.project.certainty import Certainty
@@ -54,6 +56,8 @@ class Trace:
     calls: list[tuple[Line, Call]] = field(default_factory=list)
     """Of the functions that were asked for."""
     is_dynamic: bool = False
+    spawned: list[tuple[int, str, Way]] = field(default_factory=list)
+    """The commands that it runs, each with how many rows it had reached by then."""
 
     def add(self, line: Line, way: Way) -> None:
         ways = self.reached.setdefault(line, [])
@@ -143,10 +147,12 @@ class _Run:
             self._load(package, way)
         self._trace.files.add(path)
         module = self._project.imported(path)
-        for block in module.statements():
+        for block in filter(_runs_on_loading, module.document.walk()):
             if module.entry(block) & self._project.worlds.amd:
                 self._goes_to(evaluation := module.evaluate(block))
                 self._walk(module, block, evaluation, way)
+                if evaluation.may_end and not evaluation.exit & self._project.worlds.amd:
+                    break
         self._from = outer
 
     def _commands(self, module: Module, name: str, call: ast.Call | None, way: Way) -> bool:
@@ -184,7 +190,13 @@ class _Run:
             match event:
                 case Helped() if not onward.doubt:
                     raise _EndedError
-                case Entered(is_later=True, evaluation=Evaluation() as later):
+                case Spawned():
+                    trace.spawned.append((len(trace.reached), event.command, onward))
+                case Entered(when=When.PERHAPS):
+                    if event.evaluation and event.node not in commands:
+                        doubted = onward._replace(doubt=way.doubt or line)
+                        self._later.append((event.callee, event.evaluation, doubted))
+                case Entered(when=When.LATER, evaluation=Evaluation() as later):
                     self._goes_to(later)
                     self._later.append((event.callee, later, onward))
                 case Entered() if event.node not in commands:
@@ -206,3 +218,8 @@ class _Run:
         trace.unresolved |= itinerary.unresolved
         trace.is_dynamic |= itinerary.is_dynamic
         self._handed = self._handed if way.lines else itinerary.handed or self._handed
+
+
+def _runs_on_loading(block: Block) -> bool:
+    """Of a class's statements, only those that can lead anywhere."""
+    return not block.name and (not block.owner or "(" in block.code or "import" in block.code)

@@ -7,6 +7,7 @@ import builtins
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from pathlib import PurePosixPath
 
 from packaging.version import Version
 
@@ -16,6 +17,7 @@ from rocm_lsp.semantics.domain.folding import OPAQUE, compute
 from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.queries import AS_WRITTEN
 from rocm_lsp.semantics.domain.values import (
+    HOLE,
     UNKNOWN,
     Atom,
     Axis,
@@ -47,6 +49,7 @@ _NEED_NO_IMPORT = {
 _DEVICE_NAME = re.compile(r"(?:^|[._])dev(?:ice)?$")
 _INDIRECT = (Ref, Imported, Closure, Function, Class)
 _ABOUT_A_FUNCTION = ("register", "cache_", "__doc__", "__name__", "__module__", "__qualname__")
+_PATH_PARTS = ("suffix", "stem")
 _VERSION_PARTS = ("major", "minor", "micro", "release", "base_version", "public")
 
 
@@ -106,7 +109,13 @@ def attribute_of(frame: Frame, node: ast.Attribute, owner: Value, call: ast.Call
     label = node.attr
     if label.startswith(_ABOUT_A_FUNCTION):
         frame.retract(node.value, owner)
-    if label == "type" and not call and _DEVICE_NAME.search(dotted_name(node.value)):
+    is_device = label == "type" and _DEVICE_NAME.search(dotted_name(node.value))
+    if not call and (is_device or label == "is_cuda") and (launch := frame.evaluation.launch):
+        if isinstance(atom := owner.only(frame.worlds.amd), Unknown) and atom.fields:
+            is_device = None
+        elif launch.uses_gpu and not _names_platform(frame, node.value):
+            return just(Const("cuda" if is_device else True))
+    if is_device and not call:
         owner = just(Ref("torch.device()"))
     stored = frame.names.get(dotted_name(node)) if isinstance(node.value, ast.Name) else None
     if stored is None:
@@ -230,6 +239,8 @@ def _of_constant(frame: Frame, node: ast.AST, owner: Value, label: str) -> Value
     def get(value: object) -> object:
         if value is None or (isinstance(value, Version) and label in _VERSION_PARTS):
             return getattr(value, label if value else "absent")
+        if frame.evaluation.launch and isinstance(value, str) and label in _PATH_PARTS:
+            return OPAQUE if HOLE in value else getattr(PurePosixPath(value), label)
         return OPAQUE
 
     return compute(frame, node, get, [owner])

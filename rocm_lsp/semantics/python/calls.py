@@ -89,7 +89,7 @@ def call(frame: Frame, node: ast.Call) -> Value:
     event = Call(node, f".{method}", _arguments(frame, node))
     held_in = dotted_name(target.value)
     if method == TEST_METHOD or (method in PARSER_METHODS and "parser" in held_in.lower()):
-        frame.reach = 0
+        frame.end()
         return NONE
     if method in _PATH_PROBES and (doubt := doubt_of([Argument(target.value, receiver)])):
         return unknown(doubt)
@@ -168,6 +168,8 @@ def invoke(frame: Frame, event: Call, callee: Value, is_written: bool = True) ->
                 return answer
         if isinstance(atom, (Ref, Unknown)) and (tensor := tensors.result(this)):
             return tensor
+        if frame.evaluation.launch and isinstance(atom, Ref | Unknown) and name not in MODELS:
+            launched.hand_over(frame, node, arguments)
         if isinstance(atom, Ref):
             return _outside(frame, this)
         if isinstance(atom, (Function, Class)):

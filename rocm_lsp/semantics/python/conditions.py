@@ -10,6 +10,7 @@ from functools import lru_cache
 
 from rocm_lsp.semantics.domain.events import Comparison, Test
 from rocm_lsp.semantics.domain.frames import Frame, Names, State
+from rocm_lsp.semantics.domain.launches import Undecided
 from rocm_lsp.semantics.domain.values import (
     HOLE,
     NO_ORIGINS,
@@ -31,7 +32,7 @@ from rocm_lsp.semantics.domain.values import (
     unknown,
 )
 from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, Mask, Worlds, union
-from rocm_lsp.semantics.python import expressions, operators, options
+from rocm_lsp.semantics.python import expressions, launched, operators, options
 from rocm_lsp.syntax.nodes import Definition, dotted_name, walk
 
 KERNEL_SWITCH = Ref("triton.language.constexpr()")
@@ -133,7 +134,15 @@ def decide(frame: Frame, node: ast.expr) -> Decision:
             value, inner.false, inner.true, inner.origins, inner.if_false, inner.if_true, option
         )
     if isinstance(node, ast.Compare) and len(node.ops) == 1:
-        return _comparison(frame, node)
+        decision = _comparison(frame, node)
+    else:
+        decision = _truth(frame, node)
+    if frame.evaluation.launch and decision.true & decision.false & frame.worlds.amd:
+        launched.note(frame, Undecided(node, is_lost=False))
+    return decision
+
+
+def _truth(frame: Frame, node: ast.expr) -> Decision:
     value = expressions.evaluate(frame, node)
     option = options.switch(node, value)
     decision = judge(frame, options.recall(option, value), _is_literal(frame, node, value))

@@ -41,10 +41,8 @@ _SWALLOWING = ("suppress", "raises", "assertRaises", "assertRaisesRegex")
 
 def if_statement(frame: Frame, node: ast.If) -> None:
     paths, body, orelse = conditions.fork(frame, node.test, node), node.body, node.orelse
-    if frame.evaluation.launch:
-        amd = frame.worlds.amd
-        if amd & (paths.lost | (paths.true.reach & paths.false.reach)):
-            launched.note(frame, Undecided(node, bool(amd & paths.lost)))
+    if frame.evaluation.launch and paths.lost & frame.worlds.amd:
+        launched.note(frame, Undecided(node, is_lost=True))
     touched = frame.evaluation.touched
     first_touch, ends = len(touched), []
     for state, arm in ((paths.true, body), (paths.false, orelse)):

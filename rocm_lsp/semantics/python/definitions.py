@@ -31,6 +31,7 @@ from rocm_lsp.semantics.python import (
     decorators,
     expressions,
     invocation,
+    launched,
     objects,
     statements,
     summaries,
@@ -58,6 +59,8 @@ def run_block(frame: Frame, tree: Tree, given: Names) -> None:
             if (changed := objects.with_attributes(frame, name, held)) is not held:
                 evaluation.names[name] = changed
     evaluation.exit = frame.reach
+    if evaluation.launch:
+        launched.finish_closures(frame)
     # Closures run once their frame is complete, and may add more of their own.
     for closure in evaluation.closures:
         _closure(closure)
@@ -138,6 +141,8 @@ def _function_block(outer: Frame, node: ast.FunctionDef, given: Names) -> None:
     final.merge([state for state, _ in frame.returns], frozenset(evaluation.touched))
     if evaluation.launch:
         evaluation.changes = objects.changes_by(frame, given)
+        leaving = union([frame.lost, *(state.reach for state, _ in frame.returns)])
+        evaluation.is_fatal = evaluation.may_end and not leaving & evaluation.worlds.amd
     for name, value in final.names.items():
         owner_name, _, attribute = name.partition(".")
         is_own = owner_name == receiver or (block.owner and owner_name == block.owner.name)

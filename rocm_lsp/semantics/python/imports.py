@@ -90,6 +90,7 @@ def _inside(frame: Frame, node: ast.AST, path: Path, names: tuple[str, ...] = ()
         frame.evaluation.imports.append(event)
     if frame.evaluation.launch:
         launched.load(frame, node, (path, *frame.module.project.submodules(path, names)))
+        launched.import_lazily(frame, node, path, names)
     if not caught:
         return
     for name, failing in frame.advisor.failures_to_load(frame.module.path, path, names):

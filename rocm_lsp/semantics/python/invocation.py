@@ -63,6 +63,8 @@ def follow(
     if isinstance(function, Closure):
         if function.is_live:
             function.calls.append((frame.reach, [each.given for each in arguments]))
+        if frame.evaluation.launch:
+            launched.enter_closure(frame, node, function, arguments)
     else:
         objects.forget_stores(frame, node, function)
         if frame.evaluation.launch:

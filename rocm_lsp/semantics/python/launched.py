@@ -7,11 +7,12 @@ from pathlib import Path
 
 from rocm_lsp.semantics.domain.events import Argument, Event
 from rocm_lsp.semantics.domain.frames import THOROUGH, Evaluation, Frame, Names
-from rocm_lsp.semantics.domain.launches import COMPLETE, Entered, Launch, Loaded
+from rocm_lsp.semantics.domain.launches import COMPLETE, Entered, Launch, Loaded, When
 from rocm_lsp.semantics.domain.values import (
     HOLE,
     NONE,
     UNKNOWN,
+    Closure,
     Const,
     Function,
     Instance,
@@ -20,7 +21,9 @@ from rocm_lsp.semantics.domain.values import (
     sequence,
 )
 from rocm_lsp.semantics.python import arguments as binding
-from rocm_lsp.semantics.python import objects
+from rocm_lsp.semantics.python import objects, summaries
+from rocm_lsp.syntax.exits import raised_instead
+from rocm_lsp.syntax.nodes import parameters_of
 
 MOST_CALLS = 3_000
 MOST_OF_ONE = 12
@@ -40,7 +43,7 @@ def enter(
     function: Function,
     given: list[Argument],
     *,
-    is_later: bool = False,
+    when: When = When.NOW,
 ) -> Value:
     definition, launch = function.block.definition, frame.evaluation.launch
     if not (definition and launch and frame.reach & frame.worlds.amd):
@@ -49,14 +52,74 @@ def enter(
     names = binding.bind(function, definition, passed)
     names |= {} if any(each.starred for each in given) else {COMPLETE: NONE}
     found = evaluated(launch, function, names)
-    note(frame, Entered(node, function, found, frame.caught(), is_later))
-    if found is None or is_later:
+    note(frame, Entered(node, function, found, _survived(frame), when))
+    if found is None or when is not When.NOW:
         return UNKNOWN
+    if found.is_fatal and not (frame.catcher_of("SystemExit") or "yield" in function.block.code):
+        frame.end()
     places = binding.positions(function, definition, passed)
     for name in found.changes.keys() & places.keys():
         objects.write_back(frame, node, given, places[name], found.changes[name])
     is_plain = "yield" not in function.block.words.all and found.result.alternatives
     return found.result if is_plain else UNKNOWN
+
+
+def _survived(frame: Frame) -> frozenset[str]:
+    """What a handler takes without ending the program."""
+    catchers = frame.evaluation.catchers
+    kept = (each.exceptions for each in catchers if raised_instead(each.node) != "SystemExit")
+    return frozenset[str]().union(*kept)
+
+
+def enter_closure(
+    frame: Frame, node: ast.AST, closure: Closure, given: list[Argument] | None
+) -> None:
+    """Only for where it gets to: its summary tells what it gives. `given` is None for no call."""
+    launch, home = frame.evaluation.launch, closure.frame
+    if not launch or frame.is_helper or not frame.reach & frame.worlds.amd or not closure.text:
+        return
+    if closure.node in launch.closures or launch.calls[closure.node] > MOST_OF_ONE:
+        return
+    names = {parameter.arg: UNKNOWN for parameter, _ in parameters_of(closure.node)}
+    names |= closure.parameters | binding.bind(
+        closure, closure.node, [e.given for e in given or ()]
+    )
+    evaluation = Evaluation(frame.worlds, THOROUGH, launch=launch)
+    inner = Frame(
+        evaluation, home.module, home.block, frame.reach, home.lookup, home.globals, names
+    )
+    inner.function, inner.home = closure.node, home
+    launch.calls[closure.node] += 1
+    launch.closures.add(closure.node)
+    try:
+        summaries.run_body(inner, closure.node)
+        finish_closures(inner)
+    finally:
+        launch.closures.remove(closure.node)
+    evaluation.is_shared = True
+    when = When.PERHAPS if given is None else When.NOW
+    note(
+        frame, Entered(node, Function(home.module, home.block), evaluation, _survived(frame), when)
+    )
+
+
+def finish_closures(frame: Frame) -> None:
+    """Those that were not called here may be, unless nothing has them."""
+    evaluation, reach = frame.evaluation, frame.reach
+    for closure in evaluation.closures:
+        node = closure.node
+        is_local = isinstance(node, ast.FunctionDef) and not node.decorator_list
+        is_local &= not isinstance(closure.frame.block.tree.parent(node), ast.ClassDef)
+        if not closure.calls and (closure.uses or not is_local):
+            frame.reach = closure.reach
+            enter_closure(frame, node, closure, None)
+    evaluation.closures.clear()
+    frame.reach = reach
+
+
+def enter_unseen(frame: Frame, node: ast.AST, function: Function, when: When = When.NOW) -> None:
+    """For a call that a library makes, with arguments that are not known."""
+    enter(frame, node, function, [Argument(node, UNKNOWN, starred=True)], when=when)
 
 
 def evaluated(launch: Launch, function: Function, names: Names) -> Evaluation | None:
@@ -84,13 +147,30 @@ def foresee(frame: Frame, node: ast.AST, made: Instance) -> None:
     """torch calls a model's `forward` by ways that cannot all be followed."""
     if forward := objects.method(made.of, "forward"):
         bound = Function(forward.module, forward.block, made)
-        enter(frame, node, bound, [Argument(node, UNKNOWN, starred=True)], is_later=True)
+        enter_unseen(frame, node, bound, When.LATER)
+
+
+def hand_over(frame: Frame, node: ast.AST, arguments: list[Argument]) -> None:
+    """Code that is out of sight may call the functions that it is given."""
+    for atom in (each.value.only() for each in arguments):
+        if isinstance(atom, Function):
+            enter_unseen(frame, node, atom, When.PERHAPS)
+
+
+def import_lazily(frame: Frame, node: ast.AST, path: Path, names: Iterable[str]) -> None:
+    """A module's `__getattr__` is called for the names that it lacks."""
+    project = frame.module.project
+    if "\ndef __getattr__(" in project.text(path):
+        module, hook = project.imported(path), project.exported(path, "__getattr__").only()
+        for name in names:
+            if isinstance(hook, Function) and not module.may_bind(name):
+                enter(frame, node, hook, [Argument(node, just(Const(name)))])
 
 
 def load(frame: Frame, node: ast.AST, paths: Iterable[Path]) -> None:
     """A module runs now, since what follows may rest on the options that it declares."""
     launch, project, paths = frame.evaluation.launch, frame.module.project, tuple(paths)
-    note(frame, Loaded(node, paths, frame.caught()))
+    note(frame, Loaded(node, paths, _survived(frame)))
     if not (launch and frame.reach & frame.worlds.amd):
         return
     for path in paths:

@@ -41,6 +41,9 @@ def instance(frame: Frame, node: ast.AST, of: Class, arguments: list[Argument]) 
     made, constructor = Instance(of), method(of, "__init__")
     if frame.evaluation.launch and not constructor and _is_attribute_table(of):
         return record(frame, arguments)
+    if frame.evaluation.launch and is_enum(of) and len(arguments) == 1:
+        text = arguments[0].value  # A member with a string for its value stays that string.
+        return text if any(text.strings()) else UNKNOWN
     block = constructor.block if constructor else None
     passes = any(invocation.is_worth_passing(frame, each.value, block) for each in arguments)
     passes |= frame.evaluation.launch is not None
@@ -70,7 +73,7 @@ def _is_attribute_table(of: Class) -> bool:
 
 def _filled(of: Class, arguments: list[Argument], matters: Callable[[Value], bool]) -> Instance:
     """All of its fields or none, since the class's default would stand in for one left out."""
-    given = _by_name(arguments, _fields(of))
+    given = _by_name(arguments, field_names(of))
     return Instance(of, tuple(given.items()) if any(map(matters, given.values())) else ())
 
 
@@ -115,7 +118,7 @@ def _by_name(arguments: list[Argument], order: Sequence[str]) -> Names:
     return given | dict(zip(order, (each.value for each in positional), strict=False))
 
 
-def _fields(of: Class) -> list[str]:
+def field_names(of: Class) -> list[str]:
     """Of a dataclass or a named tuple. A base's come first."""
     of.module.depend_on_structure()
     members = (child.as_mended for child in of.block.children if _FIELD.match(child.code))
@@ -125,7 +128,7 @@ def _fields(of: Class) -> list[str]:
 
 
 def _inherited(of: Class) -> list[str]:
-    return [name for base in reversed([*of.module.bases(of.block)]) for name in _fields(base)]
+    return [name for base in reversed([*of.module.bases(of.block)]) for name in field_names(base)]
 
 
 def with_attributes(frame: Frame, name: str, value: Value, names: Names | None = None) -> Value:
@@ -234,14 +237,15 @@ def is_property(function: Function) -> bool:
     return module.project.memo.get((block, "property"), compute, False)
 
 
+def is_enum(of: Class) -> bool:
+    bases = of.module.evaluate(of.block).result.leaves(depth=1)
+    atoms = (atom for _, base in bases for atom in base.atoms())
+    return any(isinstance(atom, Ref) and atom.name.startswith("enum.") for atom in atoms)
+
+
 def enum_member(of: Class, label: str, value: Value) -> Value:
     """One whose value is a plain string stays that string, as it does in a `StrEnum`."""
-    bases = (
-        atom
-        for _, base in of.module.evaluate(of.block).result.leaves(depth=1)
-        for atom in base.atoms()
-    )
-    if not any(isinstance(atom, Ref) and atom.name.startswith("enum.") for atom in bases):
+    if not is_enum(of):
         return value
     atom = value.only()
     is_text = isinstance(atom, Const) and isinstance(atom.value, str) and not value.origins
@@ -255,7 +259,7 @@ def field_default(frame: Frame, call: Call) -> Value | None:
         value = default.value
     elif factory := call.argument(None, "default_factory"):
         value = calls.invoke(frame, Call(call.node, ".", []), factory.value)
-    return value if value and varies(value) else None
+    return value if value and (varies(value) or frame.evaluation.launch) else None
 
 
 def type_of(call: Call) -> Value | None:

@@ -169,6 +169,8 @@ def _raise(frame: Frame, node: ast.Raise) -> None:
         frame.emit(Exit(node))
         raised = node.exc.func if isinstance(node.exc, ast.Call) else node.exc
         frame.throw(last_name(raised), frame.reach)
+        if last_name(raised) == "SystemExit":
+            frame.end()
     else:
         frame.throw("Exception", frame.reach)
     frame.reach = 0

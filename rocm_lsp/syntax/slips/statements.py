@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from rocm_lsp.syntax.masking import NEVER_IN_BRACKETS
 from rocm_lsp.syntax.slips.lines import Line
@@ -69,6 +70,8 @@ class _Mender:
     def attempts(self, start: int, end: int) -> Iterator[tuple[int, str]]:
         """Which line to replace and by what, the likeliest first."""
         first = self.lines[start]
+        for index in range(start, end):
+            yield from ((index, text) for text in _less_a_field(self.lines[index]))
         if end > start + 1 and self.is_followed_by_body(start, margin_too=True):
             suspects = sorted(
                 (index for index in range(start + 1, end) if self.lines[index].has_code),
@@ -149,6 +152,15 @@ def _innocence(line: Line) -> tuple[bool, bool, int]:
     item, code = line.text.strip(), line.code.strip()
     is_item = any(quick_shape_of(form % item) for form in ("_(%s\n)", "{%s\n}"))
     return is_item and code.endswith(","), is_item or code[0] in ")]}", len(code)
+
+
+def _less_a_field(line: Line) -> Iterator[str]:
+    """An f-string of several rows, without an inner one whose field is half typed."""
+    rows = line.text.split("\n")
+    inner = (index for index in range(1, len(rows) - 1) if "{" in rows[index] or "}" in rows[index])
+    for index in islice(inner, _MOST_TOKENS):
+        if not quick_shape_of(f'f"""{rows[index]} """'):
+            yield "\n".join([*rows[:index], " " * len(rows[index]), *rows[index + 1 :]])
 
 
 def _shortened(line: Line) -> Iterator[str]:
