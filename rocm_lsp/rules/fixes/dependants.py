@@ -30,7 +30,7 @@ def is_nothing_without(module: Module, names: set[str]) -> bool:
     rest = definitions
     # A longer chain of helpers is taken not to need them.
     for _ in range(6):
-        found = {block.name for block in rest if _always_needs(block, needing)}
+        found = {block.name for block in rest if _always_needs(module, block, needing)}
         if not found:
             break
         needing |= found
@@ -39,20 +39,23 @@ def is_nothing_without(module: Module, names: set[str]) -> bool:
     return bool(offered) and all(block.name in needing for block in offered)
 
 
-def _always_needs(block: Block, names: set[str]) -> bool:
+def _always_needs(module: Module, block: Block, names: set[str]) -> bool:
     if block.kind is BlockKind.CLASS:
         methods = [each for each in block.children if each.kind is BlockKind.FUNCTION]
-        needy = {each.name for each in methods if _always_needs(each, names)}
+        needy = {each.name for each in methods if _always_needs(module, each, names)}
         offered = {each.name for each in methods if not each.name.startswith("_")}
         if "__init__" in needy or (offered and offered <= needy):
             return True
-    mentioned = [name for name in names if block.mentions(name)]
-    if not mentioned or not (tree := block.mended()):
-        return False
-    uses = (found for name in mentioned for found in occurrences(tree, name))
-    return any(
-        not (found.binds or found.scope) and not _is_in_branch(tree, found.node) for found in uses
-    )
+    mentioned = frozenset(names.intersection(block.words.names))
+
+    def compute() -> bool:
+        module.depend_on(block)
+        if not (tree := block.mended()):
+            return False
+        uses = (found for name in mentioned for found in occurrences(tree, name))
+        return any(not (e.binds or e.scope or _is_in_branch(tree, e.node)) for e in uses)
+
+    return bool(mentioned) and module.project.memo.get((block, "needs", mentioned), compute, False)
 
 
 def _is_in_branch(tree: Tree, node: ast.AST) -> bool:

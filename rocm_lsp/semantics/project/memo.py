@@ -117,16 +117,17 @@ class Memo:
         if known.doubts and not known.is_stale:
             cycle = known.cycle or _Cycle(frozenset([key]))
             members = [] if cycle.is_broken else [self._results[each] for each in cycle.members]
-            doubted = [read for each in members for read in each.doubts or ()]
+            doubted = {read: None for each in members for read in each.doubts or ()}
             for read in doubted:
                 if read not in cycle.members and not self._refresh(read):
                     known.spoil()
                 if known.is_stale or cycle.is_broken:
                     break
             known.is_stale |= cycle.is_broken
-            for each in () if known.is_stale else members:
-                each.basis |= union(self._results[read].basis for read in doubted)
-                each.doubts = None
+            if not known.is_stale:
+                basis = union(self._results[read].basis for read in doubted)
+                for each in members:
+                    each.basis, each.doubts = each.basis | basis, None
         return not known.is_stale
 
     def read(self, key: Hashable) -> None:
