@@ -173,7 +173,7 @@ class Follower:
                 yield Start(way, program)
             elif way and any(word.endswith((".py", HOLE)) for word in words[1:3]):
                 yield Start(way, gap="The script that this runs was not found.")
-            elif way and ("-c" in words[1:3] or words[1:2] in ([], ["-"])):
+            elif way and name != HOLE and ("-c" in words[1:3] or words[1:2] in ([], ["-"])):
                 yield Start(way, gap="Python that is written into a script is not followed.")
         elif name in _SERVERS:
             named = (word.partition(":")[0] for word in words[1:] if _APPLICATION.fullmatch(word))

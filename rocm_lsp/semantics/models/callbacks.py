@@ -13,7 +13,8 @@ def _same_model(frame: Frame, call: Call) -> Value | None:
     value = call.arguments[0].value if call.arguments and frame.evaluation.launch else UNKNOWN
     of = atom.of if isinstance(atom := value.only(), Instance) else None
     is_own = of and of.module.member(of.block, call.callee[1:])
-    return value if of and of.module.member(of.block, "forward") and not is_own else None
+    is_model = of and any(of.module.member(of.block, name) for name in ("forward", "__call__"))
+    return value if is_model and not is_own else None
 
 
 def _runs_function(frame: Frame, call: Call) -> Value | None:
