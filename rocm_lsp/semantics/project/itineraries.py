@@ -89,7 +89,7 @@ def itinerary_of(
             case Call(node=ast.Call() as call) if not event.in_helper:
                 if event.callee in callees or (has_commands and may_run_command(module, call)):
                     stop(event)
-                if event.target is None:
+                if event.target is None and event.callee != ".__init__":
                     found.unresolved.add(event.callee.rpartition(".")[2])
                     found.is_dynamic |= bool(_DYNAMIC.search(event.callee))
     if "](" in block.code:
