@@ -22,8 +22,9 @@ def _runs_function(frame: Frame, call: Call) -> Value | None:
         atom = argument.value.only()
         function = objects.method(atom, "forward") if isinstance(atom, Class) else atom
         if isinstance(function, Function | Closure):
-            given = _handed_on(frame, call)
+            given, here = _handed_on(frame, call), frame.reach
             invocation.follow(frame, call.node, function, given, "", result_used=False)
+            frame.reach = here  # A thread or a process that exits takes no other with it.
     return None
 
 

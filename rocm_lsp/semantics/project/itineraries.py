@@ -127,16 +127,10 @@ class _Doubts:
         for outer in tree.ancestors(node) if self._open or self._has_handler else ():
             if isinstance(outer, ast.ExceptHandler) and outer not in self._taken:
                 found.append((outer, True, False))
-            elif (
-                isinstance(outer, ast.If | ast.IfExp)
-                and outer in self._open
-                and inner is not outer.test
-            ):
-                is_body = tree.field(inner) == "body"
-                other = outer.orelse if is_body else outer.body
-                found.append(
-                    (outer, is_body, isinstance(other, list) and ast.Raise in map(type, other))
-                )
+            elif outer in self._open and (side := tree.field(inner)) != "test":
+                other = getattr(outer, "orelse" if side == "body" else "body")
+                is_only = isinstance(other, list) and ast.Raise in map(type, other)
+                found.append((outer, side == "body", is_only))
             inner = outer
         passed = (e for e in self._leaving if tree.range(e)[1] <= tree.range(node)[0])
         found += ((each, False, False) for each in passed)

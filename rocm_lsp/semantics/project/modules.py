@@ -383,6 +383,8 @@ class Module:
 
     def _last_bound(self, name: str, scope: Scope, before: Block | None) -> Value | None:
         blocks = self._bound_by(name, scope)
+        if before and not (scope or before.name) and self.project.launch:
+            blocks = sorted({*blocks, *self._handed_to_helper(name)}, key=lambda b: b.start)
         end = bisect_left(blocks, before.start, key=lambda b: b.start) if before else len(blocks)
         for index in reversed(range(end)):
             block = blocks[index]
@@ -402,6 +404,13 @@ class Module:
                 if (value := self._bound_above(name, scope, block)) is not _UNDER_WAY:
                     return value
         return None
+
+    def _handed_to_helper(self, name: str) -> Iterator[Block]:
+        """The statements like `resolve(name)`, which may change the object."""
+        for block in self.holding(f"({name}"):
+            callee, _, given = block.code.partition("(")
+            if not block.parent and callee.isidentifier() and given.startswith(name):
+                yield from [block] if self.may_bind(callee) else []
 
     def _bound_above(self, name: str, scope: Scope, block: Block) -> Value | None:
         """Spares each of many lines like `os.environ[key] = value` the way up past the others."""

@@ -248,7 +248,8 @@ def _of_constant(frame: Frame, node: ast.AST, owner: Value, label: str) -> Value
 
 def _of_class(frame: Frame, node: ast.AST, owner: Instance | Class, label: str) -> Value | None:
     if isinstance(owner, Instance) and (given := dict(owner.fields).get(label)):
-        return given
+        is_counter = frame.evaluation.launch and frame.module.holding(f".{label} += ")
+        return UNKNOWN if is_counter and given.may_be(Const) else given
     of = owner.of if isinstance(owner, Instance) else owner
     query = invocation.query_for(frame, label) or AS_WRITTEN
     found = of.module.member(of.block, label, query, frame.block if frame.is_helper else None)

@@ -17,11 +17,14 @@ from rocm_lsp.semantics.domain.values import (
     Instance,
     Ref,
     Seq,
+    Unknown,
     Value,
     axes,
+    join,
     just,
     sequence,
 )
+from rocm_lsp.semantics.domain.worlds import EVERYWHERE
 from rocm_lsp.semantics.python import (
     conditions,
     containers,
@@ -138,6 +141,8 @@ def for_loop(frame: Frame, node: ast.For) -> None:
     frame.reach &= ~containers.with_no_items(iterable)
     outer = frame.breaks, frame.continues
     frame.breaks = []
+    if not known:
+        _allow_later_rounds(frame, node)
     for element in known or [containers.any_element(iterable)]:
         statements.assign(frame, node.target, element)
         _round(frame, node)
@@ -145,6 +150,7 @@ def for_loop(frame: Frame, node: ast.For) -> None:
 
 
 def while_loop(frame: Frame, node: ast.While) -> None:
+    _allow_later_rounds(frame, node)
     paths = conditions.fork(frame, node.test, node)
     outer = frame.breaks, frame.continues
     frame.breaks = []
@@ -153,6 +159,24 @@ def while_loop(frame: Frame, node: ast.While) -> None:
     if not paths.false.reach:
         frame.reach = 0
     _after_loop(frame, node, [paths.false, State(paths.lost, paths.false.names)], outer)
+
+
+def _allow_later_rounds(frame: Frame, node: ast.For | ast.While) -> None:
+    """In a launch any constant closes an arm, so one that the loop changes must not stay one."""
+    for part in walk(*node.body) if frame.evaluation.launch else ():
+        match part:
+            case ast.Name(ctx=ast.Store()) | ast.Attribute(ast.Name(), ctx=ast.Store()):
+                changed: ast.expr = part
+            case ast.Call(ast.Attribute(ast.Name() as changed, "append" | "add" | "extend")):
+                pass
+            case _:
+                continue
+        owner, _, label = (name := dotted_name(changed)).partition(".")
+        value, holder = frame.lookup(name), (frame.lookup(owner) or UNKNOWN).only()
+        if label and not value and isinstance(holder, Instance | Unknown):
+            value = dict(holder.fields).get(label)
+        if value and value.may_be(Const, Seq):
+            frame.names[name] = join([(EVERYWHERE, value), (EVERYWHERE, UNKNOWN)])
 
 
 def _round(frame: Frame, node: ast.For | ast.While) -> None:

@@ -148,6 +148,8 @@ def _makes_difference(frame: Frame, decorator: Atom, *, may_register: bool = Fal
     module.depend_on(block)
     if isinstance(home, Frame) and (home.passed or may_register):
         return True
+    if frame.evaluation.launch and may_register and block.code.count("def ") > 1:
+        return True  # Its wrapper may lead anywhere.
     return "except" in block.code or frame.advisor.is_relevant(module, block, ANY)
 
 

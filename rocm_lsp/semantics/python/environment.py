@@ -8,7 +8,17 @@ from rocm_lsp.knowledge.entries import Kind
 from rocm_lsp.semantics.domain.events import Variable
 from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.guesses import mentions_vendor
-from rocm_lsp.semantics.domain.values import UNKNOWN, Axis, Map, Ref, Value, unknown
+from rocm_lsp.semantics.domain.values import (
+    NONE,
+    UNKNOWN,
+    Axis,
+    Const,
+    Map,
+    Ref,
+    Value,
+    just,
+    unknown,
+)
 from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.semantics.python import launched
 
@@ -37,6 +47,13 @@ def read(frame: Frame, node: ast.AST, key: Value, default: Value = UNKNOWN) -> V
         ):
             doubt |= Axis.VENDOR
     return unknown(doubt)
+
+
+def has(frame: Frame, node: ast.AST, key: Value, *, is_negated: bool) -> Value:
+    value = read(frame, node, key, NONE)
+    if not isinstance(atom := value.only(), Const):
+        return value
+    return just(Const((atom.value is None) == is_negated))
 
 
 def write(frame: Frame, node: ast.AST, key: Value, value: Value) -> None:

@@ -81,14 +81,11 @@ def enter_closure(
     if closure.node in launch.closures or launch.calls[closure.node] > MOST_OF_ONE:
         return
     names = {parameter.arg: UNKNOWN for parameter, _ in parameters_of(closure.node)}
-    names |= closure.parameters | binding.bind(
-        closure, closure.node, [e.given for e in given or ()]
-    )
+    passed = [each.given for each in given or ()]
+    names |= closure.parameters | binding.bind(closure, closure.node, passed)
     evaluation = Evaluation(frame.worlds, THOROUGH, launch=launch)
-    inner = Frame(
-        evaluation, home.module, home.block, frame.reach, home.lookup, home.globals, names
-    )
-    inner.function, inner.home = closure.node, home
+    inner = Frame(evaluation, home.module, home.block, frame.reach, home.lookup, home.globals)
+    inner.names, inner.function, inner.home = names, closure.node, home
     launch.calls[closure.node] += 1
     launch.closures.add(closure.node)
     try:
@@ -97,10 +94,8 @@ def enter_closure(
     finally:
         launch.closures.remove(closure.node)
     evaluation.is_shared = True
-    when = When.PERHAPS if given is None else When.NOW
-    note(
-        frame, Entered(node, Function(home.module, home.block), evaluation, _survived(frame), when)
-    )
+    holder, when = Function(home.module, home.block), When.PERHAPS if given is None else When.NOW
+    note(frame, Entered(node, holder, evaluation, _survived(frame), when))
 
 
 def finish_closures(frame: Frame) -> None:

@@ -62,7 +62,7 @@ _WIDE_FIELD = re.compile(r"\d{3}|\*|:[^}]*\{")
 def compare(frame: Frame, node: ast.AST, left: Value, symbol: str, right: Value) -> Value:
     plain = _NEGATIONS.get(symbol, symbol)
     if plain == "in" and environment.is_environ(right):
-        return environment.read(frame, node, left)
+        return environment.has(frame, node, left, is_negated=symbol != plain)
     if plain == "in" and right.only() == _LOADED_MODULES:
         result = imports.is_loaded(frame, node, left)
     elif plain == "in" and _asks_for_cuda_suffix(left, right):
