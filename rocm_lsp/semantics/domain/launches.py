@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rocm_lsp.semantics.domain.events import Event
+from rocm_lsp.semantics.domain.values import Unknown
+from rocm_lsp.syntax.nodes import fields, last_name, walk
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.domain.frames import Evaluation
@@ -18,6 +21,8 @@ if TYPE_CHECKING:
 
 COMPLETE = "<complete>"
 """Among the parameters that are given, it says that the others have their defaults."""
+COUNT = Unknown(is_count=True)
+_OF_RANK = ("is_main_process", "is_local_main_process", "is_global_zero")
 _KEY, _ON_GPU = "launch", "on GPU"
 
 
@@ -34,6 +39,14 @@ class Program(NamedTuple):
     @property
     def uses_gpu(self) -> bool:
         return not any(word.endswith(("cpu", "mps")) for word in self.arguments)
+
+
+def is_count(part: ast.AST) -> bool:
+    """As the test of a step or a rank is."""
+    tests = (each for each in walk(part) if isinstance(each, ast.Compare | ast.BinOp))
+    sides = (side for each in tests for _, side in fields(each))
+    is_number = (isinstance(each, ast.Constant) and type(each.value) is int for each in sides)
+    return last_name(part) in _OF_RANK or any(is_number)
 
 
 class When(Enum):
@@ -133,6 +146,7 @@ class Undecided(Event):
     """A part of a test that may go either way, or an `if` that could not be followed through."""
 
     is_lost: bool
+    is_count: bool = False
 
 
 @dataclass(slots=True, eq=False)

@@ -76,6 +76,8 @@ class Unknown:
     """The facts that went into that test."""
     at_most: float | None = None
     """For a number that `min` has capped."""
+    is_count: bool = False
+    """In a launch, the answer to a test of a step or a rank, which goes each way at some time."""
 
 
 @dataclass(slots=True, unsafe_hash=True)

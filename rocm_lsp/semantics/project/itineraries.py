@@ -9,12 +9,20 @@ from typing import NamedTuple
 
 from rocm_lsp.semantics.domain.events import Call, Event, Failure
 from rocm_lsp.semantics.domain.frames import Evaluation
-from rocm_lsp.semantics.domain.launches import Entered, Executed, Helped, Loaded, Spawned, Undecided
+from rocm_lsp.semantics.domain.launches import (
+    Entered,
+    Executed,
+    Helped,
+    Loaded,
+    Spawned,
+    Undecided,
+    is_count,
+)
 from rocm_lsp.semantics.domain.values import Function
 from rocm_lsp.semantics.project.decorated_commands import may_run_command, uses_command_library
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.syntax.blocks import Block
-from rocm_lsp.syntax.nodes import fields, names_in, walk
+from rocm_lsp.syntax.nodes import names_in, walk
 
 _DYNAMIC = re.compile(r"pickle|Pickle|import_module|__import__|instantiate|\bexec$|^runpy")
 
@@ -107,14 +115,14 @@ class _Doubts:
     def __init__(self, block: Block, events: list[Event]) -> None:
         self._taken = {each.handler for each in events if type(each) is Failure}
         self._tree = block.tree
-        undecided: dict[ast.If | ast.IfExp, list[ast.AST]] = {}
+        undecided: dict[ast.If | ast.IfExp, list[Undecided]] = {}
         for event in events:
             if type(event) is Undecided and (test := _tested_by(block, event)):
-                undecided.setdefault(test, []).append(event.node)
+                undecided.setdefault(test, []).append(event)
         self._open = [
             test
             for test, parts in undecided.items()
-            if not (_holds_at_some_time(test.test, parts) or _picks_items(block, test))
+            if not (_holds_at_some_time(block, test.test, parts) or _picks_items(block, test))
         ]
         # One that may return leaves all that follows in doubt. One that raises is taken not to.
         self._leaving = [
@@ -143,18 +151,16 @@ def _tested_by(block: Block, event: Undecided) -> ast.If | ast.IfExp | None:
     return owner if isinstance(owner, ast.If | ast.IfExp) else None
 
 
-def _holds_at_some_time(test: ast.expr, undecided: list[ast.AST]) -> bool:
+def _holds_at_some_time(block: Block, test: ast.expr, undecided: list[Undecided]) -> bool:
+    """A count does, and so does the test of what the function itself sets on its first call."""
+    stored = {key.lstrip(".") for key in block.stores} if block.name != "__init__" else set()
+
+    def holds(part: Undecided) -> bool:
+        node = test if part.is_lost else part.node
+        return part.is_count or is_count(node) or bool(stored & names_in(node))
+
     is_enough = any if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.Or) else all
-    return is_enough(map(_is_count, undecided))
-
-
-def _is_count(part: ast.AST) -> bool:
-    """As the test of a step or a rank is."""
-    if isinstance(part, ast.If):
-        part = part.test
-    tests = (each for each in walk(part) if isinstance(each, ast.Compare | ast.BinOp))
-    sides = (side for each in tests for _, side in fields(each))
-    return any(isinstance(each, ast.Constant) and type(each.value) is int for each in sides)
+    return is_enough(map(holds, undecided))
 
 
 def _picks_items(block: Block, test: ast.If | ast.IfExp) -> bool:

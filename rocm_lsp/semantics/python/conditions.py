@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from rocm_lsp.semantics.domain.events import Comparison, Test
 from rocm_lsp.semantics.domain.frames import Frame, Names, State
-from rocm_lsp.semantics.domain.launches import Undecided
+from rocm_lsp.semantics.domain.launches import COUNT, Undecided
 from rocm_lsp.semantics.domain.values import (
     HOLE,
     NO_ORIGINS,
@@ -138,7 +138,7 @@ def decide(frame: Frame, node: ast.expr) -> Decision:
     else:
         decision = _truth(frame, node)
     if frame.evaluation.launch and decision.true & decision.false & frame.worlds.amd:
-        launched.note(frame, Undecided(node, is_lost=False))
+        launched.note(frame, Undecided(node, False, COUNT in decision.value.atoms()))
     return decision
 
 
@@ -216,10 +216,14 @@ def conditional(frame: Frame, node: ast.IfExp) -> Value:
 
 def negation(value: Value) -> Value:
     flipped = choice(
-        (mask, opaque(atom) if (known := truthiness(atom)) is None else Const(not known))
+        (mask, _open(atom) if (known := truthiness(atom)) is None else Const(not known))
         for mask, atom in value.alternatives
     )
     return flipped.derived(value)
+
+
+def _open(atom: Atom) -> Atom:
+    return atom if atom == COUNT else opaque(atom)
 
 
 def _connective(frame: Frame, node: ast.BoolOp, first: int = 0) -> Decision:

@@ -13,6 +13,7 @@ from rocm_lsp.semantics.domain.events import Comparison
 from rocm_lsp.semantics.domain.facts import on_target, result_of
 from rocm_lsp.semantics.domain.folding import OPAQUE, compute, ground
 from rocm_lsp.semantics.domain.frames import Frame
+from rocm_lsp.semantics.domain.launches import COUNT, is_count
 from rocm_lsp.semantics.domain.values import (
     HOLE,
     MOST_ITEMS,
@@ -86,7 +87,8 @@ def compare(frame: Frame, node: ast.AST, left: Value, symbol: str, right: Value)
         )
         result = choice(flipped).derived(result)
     frame.emit(Comparison(node, left, symbol, right, result))
-    return result
+    is_open = frame.evaluation.launch and result == UNKNOWN and isinstance(node, ast.Compare)
+    return just(COUNT) if is_open and is_count(node) else result
 
 
 def _capped(left: Value, symbol: str, right: Value, result: Value) -> Value:
