@@ -93,26 +93,24 @@ class Follower:
     def follow(self, starts: Iterable[Start], trace: Callable[[Program], Trace]) -> Trace:
         whole, started = Trace(), set[Program]()
 
-        def run(start: Start, around: Way) -> None:
-            """`around` has the doubt of the program that runs this one."""
+        def run(start: Start, doubt: Line | None) -> None:
+            """`doubt` is of the program that runs this one."""
             if (program := start.program) is None:
-                whole.add(start.way[-1], around._replace(lines=start.way[:-1]))
+                whole.add(start.way[-1], Way(start.way[:-1], doubt=doubt))
                 whole.gaps |= {start.way[-1]: start.gap} if start.gap else {}
                 return
             started.add(program)
             part = trace(program)
             reached, done = [*part.reached.items()], 0
-            for count, command, way in [*part.spawned, (len(reached), "", Way())]:
-                for line, ways in reached[done:count]:
-                    for each in ways:
-                        lines = (*start.way, *each.lines)
-                        whole.add(line, Way(lines, each.caught, around.doubt or each.doubt))
+            for count, command, way in part.spawned:
+                whole.add_below(start.way, doubt, reached[done:count])
                 done, lines = count, (*start.way, *way.lines)
                 variables = dict(program.variables)
                 for child in self._script(None, command, (), variables, lines, [self.root]):
                     is_new = child.program and child.program not in started
                     if (is_new or not child.program) and len(started) < MOST_PROGRAMS:
-                        run(child, Way(doubt=around.doubt or way.doubt))
+                        run(child, doubt or way.doubt)
+            whole.add_below(start.way, doubt, reached[done:])
             whole.files |= part.files
             whole.gaps |= part.gaps
             whole.entered |= part.entered
@@ -120,7 +118,7 @@ class Follower:
             whole.unresolved |= part.unresolved
 
         for start in starts:
-            run(start, Way())
+            run(start, None)
         return whole
 
     def _script(
@@ -132,8 +130,6 @@ class Follower:
         way: tuple[Line, ...],
         folders: list[Path],
     ) -> Iterator[Start]:
-        if not text:
-            return
         runner, lines, folders = Runner(text), LineIndex(text), [*folders]
         runner.shell.is_closed = True
         runner.sourced = lambda name: (

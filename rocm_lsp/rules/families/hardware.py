@@ -65,7 +65,7 @@ def gpu_name(context: Context, event: Comparison) -> Iterator[Report]:
         return
     products = {name for text in sought for name in NVIDIA_PRODUCT.findall(text)} - {"nvidia"}
     # "H200" may be there only to tell it from "H20".
-    products = {name for name in products if not any(name[:-1] == other for other in products)}
+    products = {name for name in products if name[:-1] not in products}
     if not any(map(NVIDIA_PRODUCT.search, texts)):
         return
     if len(products) > 1 and (is_table(event) or _chooses_number(context, event)):

@@ -3,14 +3,14 @@
 from rocm_lsp.semantics.domain.events import Argument, Call
 from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.values import UNKNOWN, Class, Closure, Function, Instance, Value
-from rocm_lsp.semantics.models.registry import register
+from rocm_lsp.semantics.models.registry import in_launch, register
 from rocm_lsp.semantics.python import containers, invocation, launched, objects
 
 _HOOKS = ("prepare_data", "setup", "configure_optimizers", "train_dataloader", "training_step")
 
 
-def _same_model(frame: Frame, call: Call) -> Value | None:
-    value = call.arguments[0].value if call.arguments and frame.evaluation.launch else UNKNOWN
+def _same_model(_: Frame, call: Call) -> Value | None:
+    value = call.arguments[0].value if call.arguments else UNKNOWN
     of = atom.of if isinstance(atom := value.only(), Instance) else None
     is_own = of and of.module.member(of.block, call.callee[1:])
     is_model = of and any(of.module.member(of.block, name) for name in ("forward", "__call__"))
@@ -18,7 +18,7 @@ def _same_model(frame: Frame, call: Call) -> Value | None:
 
 
 def _runs_function(frame: Frame, call: Call) -> Value | None:
-    for argument in call.arguments if frame.evaluation.launch else ():
+    for argument in call.arguments:
         atom = argument.value.only()
         function = objects.method(atom, "forward") if isinstance(atom, Class) else atom
         if isinstance(function, Function | Closure):
@@ -39,18 +39,18 @@ def _handed_on(frame: Frame, call: Call) -> list[Argument]:
 
 def _fit(frame: Frame, call: Call) -> Value | None:
     """Lightning's trainer."""
-    for argument in call.arguments[1:] if frame.evaluation.launch else ():
+    for argument in call.arguments[1:]:
         if isinstance(model := argument.value.only(), Instance):
             for hook in filter(None, (objects.method(model.of, name) for name in _HOOKS)):
                 launched.enter_unseen(frame, call.node, Function(hook.module, hook.block, model))
     return None
 
 
-register(_fit, ".fit")
+register(in_launch(_fit), ".fit")
 register(lambda *_: None, ".add_command")  # The command line says which of them is called.
-register(_same_model, ".to", ".cuda", ".eval", ".half", ".float", ".bfloat16")
+register(in_launch(_same_model), ".to", ".cuda", ".eval", ".half", ".float", ".bfloat16")
 register(
-    _runs_function,
+    in_launch(_runs_function),
     *("torch.multiprocessing.spawn", "torch.multiprocessing.Process", "multiprocessing.Process"),
     *("threading.Thread", "torch.utils.checkpoint.checkpoint", ".submit", ".apply", "absl.app.run"),
     *(".map", ".imap", ".imap_unordered", ".starmap", ".apply_async"),

@@ -25,7 +25,7 @@ from rocm_lsp.semantics.domain.values import (
     just,
     sequence,
 )
-from rocm_lsp.semantics.models.registry import positional, register
+from rocm_lsp.semantics.models.registry import in_launch, positional, register
 from rocm_lsp.semantics.python import launched, objects
 
 _TYPES: dict[str, Callable[[str], object]] = {"int": int, "float": float, "str": str, "bool": bool}
@@ -93,7 +93,7 @@ def _plain(frame: Frame, value: Value) -> Any:
     return found[0][1][0] if len(found) == 1 else OPAQUE
 
 
-def _in_launch(
+def _of_parser(
     model: Callable[[Frame, Call, Launch, Parser], Value],
 ) -> Callable[[Frame, Call], Value | None]:
     def method(frame: Frame, call: Call) -> Value | None:
@@ -181,7 +181,7 @@ def _parse(frame: Frame, call: Call, launch: Launch, parser: Parser) -> Value:
 
 
 def _set_attribute(frame: Frame, call: Call) -> Value | None:
-    if not (frame.evaluation.launch and len(values := positional(call)) == 3):
+    if len(values := positional(call)) != 3:
         return None
     _assign(frame, call.arguments[0].node, values[1], values[2])
     return NONE
@@ -189,7 +189,7 @@ def _set_attribute(frame: Frame, call: Call) -> Value | None:
 
 def _update_attributes(frame: Frame, call: Call) -> Value | None:
     """`vars(options).update(table)`."""
-    match call.arguments[0].node if frame.evaluation.launch else None:
+    match call.arguments[0].node:
         case ast.Call(func=ast.Name("vars"), args=[holder]) | ast.Attribute(holder, "__dict__"):
             table = call.arguments[-1].value.only()
             is_known = isinstance(table, Map) and table.exact and len(call.arguments) == 2
@@ -210,23 +210,23 @@ def _assign(frame: Frame, holder: ast.AST, key: Value, value: Value) -> None:
             frame.mutate(holder.id, UNKNOWN)
 
 
-def _as_table(frame: Frame, call: Call) -> Value | None:
-    atom = call.arguments[0].value.only() if call.arguments and frame.evaluation.launch else None
+def _as_table(_: Frame, call: Call) -> Value | None:
+    atom = call.arguments[0].value.only() if call.arguments else None
     if not (isinstance(atom, Unknown) and atom.fields):
         return None
     return just(Map(tuple((just(Const(name)), value) for name, value in atom.fields)))
 
 
 register(_new_parser, "argparse.ArgumentParser")
-register(_in_launch(_add_argument), ".add_argument")
-register(_in_launch(_add_subparsers), ".add_subparsers")
-register(_in_launch(_add_parser), ".add_parser")
-register(_in_launch(_set_defaults), ".set_defaults")
-register(_in_launch(_parse), ".parse_args", ".parse_known_args")
+register(_of_parser(_add_argument), ".add_argument")
+register(_of_parser(_add_subparsers), ".add_subparsers")
+register(_of_parser(_add_parser), ".add_parser")
+register(_of_parser(_set_defaults), ".set_defaults")
+register(_of_parser(_parse), ".parse_args", ".parse_known_args")
 register(
-    _in_launch(lambda _, call, *__: call.arguments[0].value),
+    _of_parser(lambda _, call, *__: call.arguments[0].value),
     *(".add_argument_group", ".add_mutually_exclusive_group"),
 )
-register(_as_table, "vars")
-register(_set_attribute, "setattr")
-register(_update_attributes, ".update")
+register(in_launch(_as_table), "vars")
+register(in_launch(_set_attribute), "setattr")
+register(in_launch(_update_attributes), ".update")

@@ -3,7 +3,7 @@
 from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.values import HOLE, NONE, Const, Unknown, Value, just
-from rocm_lsp.semantics.models.registry import register
+from rocm_lsp.semantics.models.registry import in_launch, register
 from rocm_lsp.semantics.python import launched
 
 _START_OTHERS = ("spawn", "ray", "lightning", "pytorch_lightning", "init_method")
@@ -11,7 +11,7 @@ _START_OTHERS = ("spawn", "ray", "lightning", "pytorch_lightning", "init_method"
 
 def _device(frame: Frame, call: Call) -> Value | None:
     atom = call.arguments[0].value.only(frame.worlds.amd) if call.arguments else None
-    if not (frame.evaluation.launch and isinstance(atom, Const) and isinstance(atom.value, str)):
+    if not (isinstance(atom, Const) and isinstance(atom.value, str)):
         return None
     kind = atom.value.partition(":")[0]
     return None if HOLE in kind else just(Unknown(fields=(("type", just(Const(kind))),)))
@@ -39,6 +39,6 @@ def _world_size(frame: Frame, call: Call) -> Value | None:
     return just(Const(int(str(size)))) if is_known else None
 
 
-register(_device, "torch.device")
+register(in_launch(_device), "torch.device")
 register(_is_initialized, "torch.distributed.is_initialized")
 register(_world_size, "torch.distributed.get_world_size")

@@ -8,7 +8,7 @@ from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.launches import Launch, Option, Parser
 from rocm_lsp.semantics.domain.values import UNKNOWN, Class, Const, Imported, Value, just, sequence
 from rocm_lsp.semantics.models.command_lines import converter, parsed
-from rocm_lsp.semantics.models.registry import register
+from rocm_lsp.semantics.models.registry import in_launch, register
 from rocm_lsp.semantics.python import access, containers, objects
 
 
@@ -46,13 +46,13 @@ def _options(name: str, default: Value) -> list[Option]:
 
 
 def _cli(frame: Frame, call: Call) -> Value | None:
-    launch = frame.evaluation.launch
-    is_plain = launch and len(call.arguments) == 1
-    return _filled(frame, call, launch, call.arguments[0].value) if launch and is_plain else None
+    if not (launch := frame.evaluation.launch) or len(call.arguments) != 1:
+        return None
+    return _filled(frame, call, launch, call.arguments[0].value)
 
 
 def _new_parser(frame: Frame, call: Call) -> Value | None:
-    if not (frame.evaluation.launch and call.arguments):
+    if not call.arguments:
         return None
     given = call.arguments[0].value
     return just(Const(_Classes(tuple(containers.elements(frame, given) or [given]))))
@@ -60,12 +60,12 @@ def _new_parser(frame: Frame, call: Call) -> Value | None:
 
 def _parse(frame: Frame, call: Call) -> Value | None:
     launch, atom = frame.evaluation.launch, call.arguments[0].value.only()
-    is_plain = launch and len(call.arguments) == 1
+    is_plain = len(call.arguments) == 1
     if not (launch and is_plain and isinstance(atom, Const) and isinstance(atom.value, _Classes)):
         return None
     return sequence(tuple, [_filled(frame, call, launch, each) for each in atom.value.each])
 
 
 register(_cli, "tyro.cli", "simple_parsing.parse")
-register(_new_parser, "transformers.HfArgumentParser")
+register(in_launch(_new_parser), "transformers.HfArgumentParser")
 register(_parse, ".parse_args_into_dataclasses")

@@ -22,9 +22,9 @@ def _regex(frame: Frame, call: Call) -> Value | None:
 
 
 def _compile(frame: Frame, call: Call) -> Value | None:
-    pattern = call.argument(0, "pattern")
-    fields = [Argument(pattern.node, pattern.value, PATTERN)] if pattern else []
-    return objects.record(frame, fields) if fields else None
+    if not (pattern := call.argument(0, "pattern")):
+        return None
+    return objects.record(frame, [Argument(pattern.node, pattern.value, PATTERN)])
 
 
 register(_regex, "re.match", "re.search", "re.fullmatch", "re.findall", "re.split", "re.sub")

@@ -26,6 +26,11 @@ def pure(operation: Callable[..., object], *, rejects_none: bool = True, **optio
     return model
 
 
+def in_launch(model: Model) -> Model:
+    """It answers only in one run of a program."""
+    return lambda frame, call: model(frame, call) if frame.evaluation.launch else None
+
+
 def identity(_: Frame, call: Call) -> Value | None:
     return next(iter(positional(call)[-1:]), None)
 

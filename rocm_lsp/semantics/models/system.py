@@ -10,13 +10,8 @@ from rocm_lsp.semantics.domain.taint import is_notable
 from rocm_lsp.semantics.domain.values import NONE, UNKNOWN, Value, join
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE
 from rocm_lsp.semantics.models.builtin_containers import dictionary
-from rocm_lsp.semantics.models.registry import as_text, positional, pure, register
+from rocm_lsp.semantics.models.registry import as_text, in_launch, positional, pure, register
 from rocm_lsp.semantics.python import environment, operators
-from rocm_lsp.semantics.python.calls import Model
-
-
-def _in_launch(model: Model) -> Model:
-    return lambda frame, call: model(frame, call) if frame.evaluation.launch else None
 
 
 def _get_variable(frame: Frame, call: Call) -> Value | None:
@@ -46,8 +41,8 @@ def _update_variables(frame: Frame, call: Call) -> Value:
 
 register(pure(operators.join_path, takes_opaque=True), "os.path.join", "pathlib.Path")
 register(pure(as_text), "os.path.realpath", "os.path.abspath", "os.fspath")
-register(_in_launch(pure(posixpath.splitext)), "os.path.splitext")
-register(_in_launch(pure(posixpath.basename)), "os.path.basename")
+register(in_launch(pure(posixpath.splitext)), "os.path.splitext")
+register(in_launch(pure(posixpath.basename)), "os.path.basename")
 register(_get_variable, "os.getenv", "os.environ.get")
 register(_set_variable, "os.putenv", "os.environ.setdefault")
 register(_update_variables, "os.environ.update")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rocm_lsp.semantics.index.items import module_name
 from rocm_lsp.semantics.project.project import Project
+from rocm_lsp.semantics.project.spreading import imported_by
 
 _LOADERS = ("import_module", "__import__")
 _SCRIPT = re.compile(r"""\.(?:py|sh)["' ]|["' ]-m["' ]|torchrun""")
@@ -55,12 +56,8 @@ class ImportGraph:
         return files
 
     def _imported_by(self, path: Path) -> set[Path]:
-        project, found = self._project, set[Path]()
-        for line in project.imports(path) if path.suffix in (".py", "") else ():
-            source = project.find(path, line.module, line.level)
-            inner = (project.submodule(path, line, source, name) for name, _ in line.names if name)
-            found.update(each for one in (source, *inner) for each in self._with_packages(one))
-        return found
+        named = imported_by(self._project, path) if path.suffix in (".py", "") else ()
+        return {each for module in named for each in self._with_packages(module)}
 
     def _with_packages(self, path: Path | None) -> Iterator[Path]:
         while path:

@@ -64,6 +64,14 @@ class Trace:
         if not any((each.caught, not each.doubt) == (way.caught, not way.doubt) for each in ways):
             ways.append(way)
 
+    def add_below(
+        self, lines: tuple[Line, ...], doubt: Line | None, reached: list[tuple[Line, list[Way]]]
+    ) -> None:
+        """What a program got to, which those lines start."""
+        for line, ways in reached:
+            for way in ways:
+                self.add(line, Way((*lines, *way.lines), way.caught, doubt or way.doubt))
+
 
 class Tracer:
     """The project is kept for such runs: see `Launch`."""
