@@ -8,8 +8,9 @@ from pathlib import Path
 
 from rocm_lsp.cli.reports import Diagnostic, FileReport, Note
 from rocm_lsp.features.causes import FAILING_IMPORT, SAME_CAUSE
+from rocm_lsp.features.results import Obstacle
 from rocm_lsp.rules.context import NAMED_HERE, WRITTEN_HERE
-from rocm_lsp.rules.native.codes import UNDECLARED
+from rocm_lsp.rules.native.codes import NVIDIA_HEADER, PTX, UNDECLARED
 
 FEWEST_IN_PACKAGE = 5
 """Files that need one NVIDIA package, from which a package is taken to be written for it."""
@@ -22,19 +23,21 @@ def by_cause(reports: list[FileReport]) -> list[FileReport]:
     _join_packages(reports)
     _join_uses(reports)
     _join_undeclared(reports)
+    _join_kernels(reports)
     return reports
 
 
 def _list_dormant(reports: list[FileReport]) -> None:
-    """Each problem that waits behind an import in another file goes under that import."""
-    waiting: dict[tuple[Path, int], list[Note]] = {}
-    for path, row, note in (each for report in reports for each in report.dormant):
-        waiting.setdefault((path, row), []).append(note)
+    """Each problem that waits behind one in another file goes under that."""
+    waiting: dict[Obstacle, list[Note]] = {}
+    for obstacle, note in (each for report in reports for each in report.dormant):
+        waiting.setdefault(obstacle, []).append(note)
     for report in reports if waiting else ():
         for index, each in enumerate(report.diagnostics):
-            if each.code == FAILING_IMPORT:
-                rows = range(each.start.row, each.end.row + 1)
-                notes = (note for row in rows for note in waiting.pop((each.path, row), ()))
+            alike = (note.location.row for note in each.notes if note.message == SAME_CAUSE)
+            rows = (*range(each.start.row, each.end.row + 1), *alike)
+            obstacles = (Obstacle(each.code, each.path, row - 1) for row in rows)
+            if notes := [note for obstacle in obstacles for note in waiting.pop(obstacle, ())]:
                 report.diagnostics[index] = replace(each, notes=(*each.notes, *notes))
 
 
@@ -93,6 +96,20 @@ def _join_undeclared(reports: list[FileReport]) -> None:
         return each.message if each.code == UNDECLARED.code and not each.fix else None
 
     _join(reports, name, FEWEST_IN_PACKAGE, _NEEDS_IT, "need it")
+
+
+def _join_kernels(reports: list[FileReport]) -> None:
+    """A folder of kernels that are written on one of NVIDIA's libraries, or in its assembly."""
+    codes = (NVIDIA_HEADER.code, PTX.code)
+    failing = [d for each in reports for d in each.diagnostics if d.code in codes and not d.fix]
+    folders = {(each.message, each.path.parent) for each in failing}
+    homes = {
+        id(each): min(
+            (each.message, up) for up in each.path.parents if (each.message, up) in folders
+        )
+        for each in failing
+    }
+    _join(reports, lambda each: homes.get(id(each)), 2, _NEEDS_IT, "in this folder need it")
 
 
 def _join(

@@ -20,7 +20,8 @@ from rocm_lsp.features.files import sources
 from rocm_lsp.features.files.contents import Contents
 from rocm_lsp.features.files.sources import SourceError
 from rocm_lsp.features.fixing import fix_all, suppress_all
-from rocm_lsp.features.results import Finding
+from rocm_lsp.features.project_analysis import ProjectAnalysis
+from rocm_lsp.features.results import Finding, Obstacle
 from rocm_lsp.features.time_limit import TimedWorkspace
 from rocm_lsp.features.working import working_uses
 from rocm_lsp.features.workspace import Analysis, ProjectKey, python_of
@@ -53,7 +54,7 @@ class _Kept(NamedTuple):
     """The parts of a report that the cache holds."""
 
     diagnostics: list[Diagnostic]
-    dormant: list[tuple[Path, int, Note]]
+    dormant: list[tuple[Obstacle, Note]]
     imports: frozenset[Path]
 
 
@@ -186,9 +187,9 @@ class Checker:
                 message = f"Planning this file's fixes was {error}."
                 report.diagnostics.insert(0, _about_file(target, LIMIT, message))
         report.errors += [f"internal error\n{error}" for error in analysis.errors]
-        for finding in analysis.dormant if isinstance(analysis, Analysis) else ():
+        for finding in analysis.dormant if isinstance(analysis, ProjectAnalysis) else ():
             if behind := finding.behind:
-                report.dormant.append((behind.path, behind.row + 1, describer.dormant(finding)))
+                report.dormant.append((behind, describer.dormant(finding)))
         if isinstance(analysis, Analysis) and any(map(stops_loading, analysis.found)):
             report.imports = frozenset(imported_by(analysis.project, path))
         if self._mode.survey:

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from rocm_lsp.features.results import Obstacle
 from rocm_lsp.knowledge.entries import FAILING, Entry, Verdict
 from rocm_lsp.text.secrets import without_secrets
 
@@ -118,7 +119,7 @@ class FileReport:
     patch: bytes = b""
     fail_on: tuple[Verdict, ...] = ()
     survey: Survey | None = None
-    dormant: list[tuple[Path, int, Note]] = field(default_factory=list)
+    dormant: list[tuple[Obstacle, Note]] = field(default_factory=list)
     """Problems that wait behind a failing import, with that import's file and row."""
     imports: frozenset[Path] = frozenset()
     """The project's files that it imports. Known only if it cannot be loaded."""

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from rocm_lsp.features.causes import as_one, folded
+from rocm_lsp.features.causes import FAILING_IMPORT, as_one, folded
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.project_analysis import ProjectAnalysis
 from rocm_lsp.features.prose import code_span
-from rocm_lsp.features.results import Finding, Related
+from rocm_lsp.features.results import Finding, Obstacle, Related
 from rocm_lsp.features.suppression import Suppressions
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.audience import addressed
@@ -144,9 +144,7 @@ class Analysis(ProjectAnalysis):
                 at_import=event.function is None and not _is_main(block),
                 sources=report.entry.sources if report.entry else (),
                 related=tuple(related),
-                behind=_related(checked.blocker.site, "")
-                if checked.blocker and is_dormant
-                else None,
+                behind=_obstacle(checked.blocker) if checked.blocker and is_dormant else None,
                 # A fix would be planned around lines that nobody has read.
                 fixes=tuple if isinstance(parsed, Unparsed) else report.fixes,
             )
@@ -238,6 +236,11 @@ def _related(site: Site, note: str) -> Related:
     site.module.depend_on_rows()
     document = site.module.document
     return Related.at(site.module.path, document.lines, document.span(site.block, site.node), note)
+
+
+def _obstacle(blocker: Blocker) -> Obstacle:
+    place = _related(blocker.site, "")
+    return Obstacle(FAILING_IMPORT, place.path, place.row)
 
 
 def _is_main(block: Block) -> bool:

@@ -1,11 +1,11 @@
-"""One problem per cause: what lies behind a failing import is that import's related information."""
+"""One problem per cause: what lies behind a problem is its related information."""
 
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from rocm_lsp.features.config.settings import Settings
-from rocm_lsp.features.results import Finding, Related
+from rocm_lsp.features.results import Finding, Obstacle, Related
 from rocm_lsp.rules.model import Fix
 from rocm_lsp.rules.registry import RULES
 from rocm_lsp.text.lines import LineIndex
@@ -17,22 +17,23 @@ SAME_CAUSE = "This line has the same cause."
 def folded(
     findings: list[Finding], lines: LineIndex, path: Path, settings: Settings
 ) -> tuple[list[Finding], list[Finding]]:
-    """Those to show, and the problems that wait behind an import in another file."""
-    cause = RULES[FAILING_IMPORT]
+    """Those to show, and the problems that wait behind one in another file."""
     shown, elsewhere = list[Finding](), list[Finding]()
-    here: dict[int, list[Related]] = {}
+    here: dict[Obstacle, list[Related]] = {}
     for finding in findings:
         behind = finding.behind if finding.verdict.is_problem else None
-        if not behind or not settings.enabled(cause, behind.path):
+        if not behind or not settings.enabled(RULES[behind.code], behind.path):
             shown.append(finding)
         elif behind.path != path:
             elsewhere.append(finding)
         else:
-            here.setdefault(behind.row, []).append(_as_related(finding, lines, path))
+            here.setdefault(behind, []).append(_as_related(finding, lines, path))
     for index, finding in enumerate(shown if here else ()):
-        if finding.rule is cause and (
-            more := here.pop(lines.position(finding.span.start)[0], None)
-        ):
+        alike = (each.row for each in finding.related if each.message == SAME_CAUSE)
+        rows = (lines.position(finding.span.start)[0], *alike)
+        if more := [
+            e for row in rows for e in here.pop(Obstacle(finding.rule.code, path, row), ())
+        ]:
             shown[index] = replace(finding, related=(*finding.related, *more))
     return shown, elsewhere
 

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from rocm_lsp.features.causes import SAME_CAUSE
-from rocm_lsp.features.results import Finding, Related
+from rocm_lsp.features.results import Finding, Obstacle, Related
 from rocm_lsp.rules.audience import addressed
 from rocm_lsp.rules.model import Fix
 from rocm_lsp.rules.native.checks import faults_of
@@ -15,7 +15,7 @@ from rocm_lsp.semantics.domain.builds import Place
 from rocm_lsp.semantics.domain.worlds import union
 from rocm_lsp.semantics.native.unit import Unit, units_of
 from rocm_lsp.semantics.project.builds import Job
-from rocm_lsp.semantics.project.compilations import jobs_reading, sources_of
+from rocm_lsp.semantics.project.compilations import first_twin, jobs_reading, sources_of
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex
@@ -29,6 +29,10 @@ class _Outcome:
     open_arms: set[Place] = field(default_factory=set)
     nvidias_arms: set[Place] = field(default_factory=set)
     errors: list[str] = field(default_factory=list)
+
+    def stops_in_header(self, job: Job) -> bool:
+        places = [each.place.path for each in self.faults if each.needs_rewrite]
+        return bool(places) and job.pieces[0].path not in places
 
 
 def findings_in(project: Project, path: Path, errors: list[str]) -> list[Finding]:
@@ -54,13 +58,17 @@ def closed_arms(project: Project, path: Path) -> list[Span]:
 
 def _outcomes(project: Project, path: Path) -> list[_Outcome]:
     project.text(path)
-    return [
-        project.memo.get((job, "compiled"), partial(_compile, project, job), _Outcome())
-        for job in jobs_reading(project, path)
-    ]
+    return [_outcome(project, job) for job in jobs_reading(project, path)]
+
+
+def _outcome(project: Project, job: Job) -> _Outcome:
+    return project.memo.get((job, "compiled"), partial(_compile, project, job), _Outcome())
 
 
 def _compile(project: Project, job: Job) -> _Outcome:
+    # Hundreds of sources may do nothing but instantiate the templates of one header.
+    if (twin := first_twin(project, job)) != job and _outcome(project, twin).stops_in_header(twin):
+        return _Outcome()
     outcome, files, sources = _Outcome(), project.native_files, sources_of(project, job)
     project.progress += 1
     try:
@@ -101,5 +109,13 @@ def _as_one(project: Project, alike: list[Fault], lines: dict[Path, LineIndex]) 
         first.place.span,
         sources=first.entry.sources if first.entry else (),
         related=tuple(rows.values())[1 : MOST_RELATED + 1],
+        behind=_obstacle(project, first) if all(each.waits_for for each in alike) else None,
         fixes=partial(tuple, fix),
     )
+
+
+def _obstacle(project: Project, fault: Fault) -> Obstacle | None:
+    if not (first := fault.waits_for):
+        return None
+    row, _ = LineIndex(project.text(first.place.path)).position(first.place.span.start)
+    return Obstacle(first.rule.code, first.place.path, row)

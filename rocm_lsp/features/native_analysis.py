@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from rocm_lsp.features.causes import folded
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.project_analysis import ProjectAnalysis
 from rocm_lsp.features.results import Finding
@@ -19,7 +20,8 @@ class NativeAnalysis(ProjectAnalysis):
         self.lines = LineIndex(text)
         super().__init__(project, path, text, settings)
         self.suppressions = Suppressions(self.lines, Format.NATIVE)
-        self.findings = self.suppressions.apply(self.found, settings, path, is_whole=self.is_whole)
+        shown = self.suppressions.apply(self.found, settings, path, is_whole=self.is_whole)
+        self.findings, self.dormant = folded(shown, self.lines, path, settings)
 
     def closed_arms(self) -> list[Span]:
         from rocm_lsp.features.kernels import closed_arms

@@ -18,6 +18,9 @@ T = TypeVar("T")
 class ProjectAnalysis(ABC):
     """Valid until its file, or one that it read, is analysed again."""
 
+    dormant: list[Finding]
+    """The problems that wait behind one in another file."""
+
     def __init__(self, project: Project, path: Path, text: str, settings: Settings) -> None:
         self.project, self.path, self.text, self.settings = project, path, text, settings
         self.errors: list[str] = []

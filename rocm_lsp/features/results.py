@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.model import Fix, Rule
@@ -30,6 +31,14 @@ class Related:
         return cls(path, row, line, Span(column, end), message)
 
 
+class Obstacle(NamedTuple):
+    """A problem, such as a failing import, that keeps every target from getting to others."""
+
+    code: str
+    path: Path
+    row: int
+
+
 @dataclass(frozen=True)
 class Finding:
     rule: Rule
@@ -39,7 +48,6 @@ class Finding:
     at_import: bool = False
     sources: tuple[str, ...] = ()
     related: tuple[Related, ...] = ()
-    behind: Related | None = None
-    """The failing import that keeps every target from getting here."""
+    behind: Obstacle | None = None
     fixes: Callable[[], Sequence[Fix]] = field(default=tuple, compare=False)
     """Computes the fixes, the preferred one first. Valid until the file is analysed again."""

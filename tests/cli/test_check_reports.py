@@ -198,6 +198,37 @@ def test_a_wrong_string_that_many_files_use_is_one_problem(project, cli):
     assert [Path(each["filename"]).name for each in found["related"]] == ["config.py", "b.py"]
 
 
+ON_CUTLASS = {
+    "ops/src/gemm.h": '#include <cutlass/cutlass.h>\n#include "reduce.h"\n',
+    "ops/src/reduce.h": "__device__ void pause() { __nanosleep(1); }\n",
+    "ops/src/half.cu": '#include "gemm.h"\n',
+    "ops/src/single.cu": '#include "gemm.h"\n',
+    "ops/api.cu": "#include <cute/tensor.hpp>\n",
+}
+
+
+def test_a_folder_of_kernels_on_cutlass_is_one_problem(project, cli):
+    project(ON_CUTLASS)
+    [found] = json.loads(cli("check", "--output-format=json").out)
+    assert found["message"].endswith("2 files in this folder need it.")
+    notes = {Path(each["filename"]).name: each["message"] for each in found["related"]}
+    assert notes["reduce.h"].startswith("Once this is mended: ROC823")
+
+
+def test_what_waits_behind_a_rule_that_is_off_comes_forward(project, cli):
+    project(ON_CUTLASS)
+    [found] = json.loads(cli("check", "--output-format=json", "--ignore=ROC822").out)
+    assert (found["code"], Path(found["filename"]).name) == ("ROC823", "reduce.h")
+
+
+def test_a_source_that_turns_cutlass_off_is_not_taken_for_its_twin(project, cli):
+    header = '#ifndef PLAIN\n#include <cutlass/cutlass.h>\n#endif\n#include "reduce.h"\n'
+    plain = '#define PLAIN\n#include "gemm.h"\n'
+    project(ON_CUTLASS | {"ops/src/gemm.h": header, "ops/src/single.cu": plain})
+    found = json.loads(cli("check", "--output-format=json").out)
+    assert [each["code"] for each in found] == ["ROC822", "ROC823"]
+
+
 def test_statistics(project, cli):
     project({"train.py": TRAIN})
     result = cli("check", "--statistics")

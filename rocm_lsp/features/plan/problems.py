@@ -10,6 +10,7 @@ from rocm_lsp.features.causes import FAILING_IMPORT, SAME_CAUSE
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.plan.build_script import BuildScript
 from rocm_lsp.features.plan.following import Follower
+from rocm_lsp.features.project_analysis import ProjectAnalysis
 from rocm_lsp.features.results import Finding
 from rocm_lsp.features.workspace import AnyAnalysis, Workspace
 from rocm_lsp.knowledge.entries import Kind, Verdict
@@ -90,7 +91,8 @@ class Problems:
         path, python = analysis.path, analysis if isinstance(analysis, Analysis) else None
         # What waits behind an import that fails is a command's next blocker.
         insisted = dict(_insisted_on(python)) if python else {}
-        for finding in [*python.found, *insisted] if python else analysis.findings:
+        found = analysis.found if isinstance(analysis, ProjectAnalysis) else analysis.findings
+        for finding in [*found, *insisted]:
             is_hidden = analysis.suppressions.hides(finding.rule, finding.span)
             is_counted = finding.verdict in (*COUNTED, Verdict.UNCHECKED) and not is_hidden
             if is_counted and self._settings.enabled(finding.rule, path):

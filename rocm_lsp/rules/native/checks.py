@@ -27,7 +27,21 @@ _CHECKS = (
 _OLD, _NEW = "__HIP_PLATFORM_HCC__", "__HIP_PLATFORM_AMD__"
 
 
-def faults_of(unit: Unit, is_vendored: Callable[[Path], bool]) -> Iterator[Fault]:
+def faults_of(unit: Unit, is_vendored: Callable[[Path], bool]) -> list[Fault]:
+    found = [*_at_causes(unit, is_vendored)]
+    first = next((each for each in found if each.needs_rewrite), None)
+    return [replace(each, waits_for=first) if _waits(each, first) else each for each in found]
+
+
+def _waits(found: Fault, first: Fault | None) -> bool:
+    """A missing header stands for its own file, and a file's PTX is one problem."""
+    if first is None or not found.verdict.is_problem:
+        return False
+    is_apart = found.rule is NVIDIA_HEADER or found.place.path == first.place.path
+    return not (found.rule is first.rule and is_apart)
+
+
+def _at_causes(unit: Unit, is_vendored: Callable[[Path], bool]) -> Iterator[Fault]:
     found = [each for check in _CHECKS for each in check(unit)]
     for rule, notes in ((LIMIT, unit.read.limits), (SYNTAX_ERROR, unit.unparsed)):
         found += (Fault(rule, rule.verdict, None, note, place) for place, note in notes.items())

@@ -11,6 +11,7 @@ PTX = register(
 
     PTX in a function that no kernel calls is quiet, unless its operands have one of NVIDIA's own
     constraints, such as `"f"`: those fail even there. A file's statements are one problem.
+    Where it drives the matrix units, the source's other faults wait behind it.
 
     ```cuda
     asm("ex2.approx.f32 %0, %1;" : "=f"(y) : "f"(x));
@@ -26,7 +27,8 @@ NVIDIA_HEADER = register(
     """A header of NVIDIA's is included that hipify does not map, so it is not found on ROCm.
 
     The uses of its names are listed with it. Nothing hipifies a kernel for CuPy or
-    `torch.cuda._compile_kernel`, so there every CUDA header is reported.
+    `torch.cuda._compile_kernel`, so there every CUDA header is reported. The other faults of a
+    source that needs CUTLASS wait behind that include.
 
     ```cuda
     #include <mma.h>
@@ -58,7 +60,8 @@ LANE_MASK = register(
     Verdict.BREAKS,
     """A `*_sync` function is given a 32-bit mask, and HIP accepts only 64 bits.
 
-    `0xffffffffULL` compiles, but traps on a full wave of 64 lanes, which is `differs`.
+    `0xffffffffULL` compiles, but traps on a full wave of 64 lanes, which is `differs`. A file's
+    calls are one problem.
 
     ```cuda
     x += __shfl_xor_sync(0xffffffff, x, 1);

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rocm_lsp.rules.native.codes import PTX, REJECTED
 from rocm_lsp.rules.native.editing import fix_of
@@ -14,6 +15,7 @@ from rocm_lsp.text.edits import Edit
 _INSTRUCTION = re.compile(
     r"(?:^|[;{]|\\[nt])\s*(?:@!?\w+\s+)?\.?(?:[a-z][a-z\d]*(?:\.[\w:]+|\s*;)|reg\b)"
 )
+_OF_MATRIX_UNITS = re.compile(r"\b(?:w?g?mma|tcgen05)\.")
 _NVIDIAS_CONSTRAINT = re.compile(r"[=+&]*[fdhl]")
 _VECTOR = re.compile(r"(?:u?(?:char|short|int|long)|float|double)[234]")
 _VECTOR_SIGNS = ("*", "/", "+=", "-=", "*=", "/=")
@@ -26,7 +28,8 @@ def check_assembly(unit: Unit) -> Iterator[Fault]:
         is_refused = any(map(_NVIDIAS_CONSTRAINT.fullmatch, statement.constraints))
         is_ptx = body.is_emitted and _INSTRUCTION.search(statement.template)
         if body.definition.is_on_device and (is_refused or is_ptx):
-            yield fault(PTX, fact("inline-ptx"), statement.use.spot, once="ptx")
+            found = fault(PTX, fact("inline-ptx"), statement.use.spot, once="ptx")
+            yield replace(found, needs_rewrite=bool(_OF_MATRIX_UNITS.search(statement.template)))
 
 
 def check_kernel_arguments(unit: Unit) -> Iterator[Fault]:

@@ -26,6 +26,9 @@ class Fault:
     """If not all that get this code."""
     once: Hashable = None
     """Those of one file that have it in common are one problem."""
+    needs_rewrite: bool = False
+    """The source is written for NVIDIA's matrix units, and no edit of its other lines helps."""
+    waits_for: "Fault | None" = None
 
 
 def fact(name: str) -> Entry:

@@ -49,7 +49,8 @@ def check_masks(unit: Unit) -> Iterator[Fault]:
         origin = written.spot
         is_shared = origin.used or mask.variable
         behind = [(origin._replace(used=None), "The mask is written here.")] if is_shared else []
-        once, fix = origin.place if is_shared else None, _portable(unit, call)
+        fix = _portable(unit, call)
+        once = ("mask", fix is None)
         if size and size < 8:
             yield fault(LANE_MASK, entry, call.use.spot, behind=behind, fix=fix, once=once)
         elif size and mask.value() == 0xFFFFFFFF and call.use.body.is_emitted:

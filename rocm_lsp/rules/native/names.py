@@ -25,6 +25,7 @@ _LONG_SPELLINGS = {
     "nv_bfloat162": "__nv_bfloat162",
     "__float2bfloat16_rn": "__float2bfloat16",
 }
+_CUTLASS = "cutlass/*"
 _GROUPS = "cooperative_groups"
 _ONLY_OF_GROUPS = ("labeled_partition", "this_cluster", "memcpy_async")
 _NEEDS_IT = "This needs it."
@@ -59,7 +60,7 @@ def _why_missing(include: Include) -> Entry | None:
     names, name = hip_names(), include.name
     entry = catalogue().get(Kind.HEADER, name)
     if include.is_own:
-        return entry if entry and entry.name == "cutlass/*" else None
+        return entry if entry and entry.name == _CUTLASS else None
     is_torchs = name in names.torch_headers_needing_cuda or name.startswith("THC/")
     is_mapped = is_torchs or (names.converts(f"#include <{name}>") and "nvtx3/nvT" not in name)
     if not is_mapped or (name == "nccl.h" and '"' in include.line):
@@ -89,7 +90,8 @@ def _missing_header(
         title = "Include it for nvcc alone"
         fix = fix_of(title, guard, below(unit, include.place, "#endif"), unsafe=unsafe)
     once = entry.name if entry.name.endswith("/*") and not fix else None
-    return fault(NVIDIA_HEADER, entry, include.place, behind=behind, fix=fix, once=once)
+    found = fault(NVIDIA_HEADER, entry, include.place, behind=behind, fix=fix, once=once)
+    return replace(found, needs_rewrite=entry.name == _CUTLASS)
 
 
 def _spaced(include: Include) -> Fix | None:
@@ -153,7 +155,7 @@ def _lacking(unit: Unit, use: Use) -> Fault:
     entry, fix = catalogue().get(Kind.NATIVE, use.name) or fact("undeclared"), None
     if (new := _LONG_SPELLINGS.get(use.name)) and use.body.visit.is_converted:
         fix = fix_of(f"Replace with `{new}`", replacing(unit, use.spot.place, use.name, new))
-    found = fault(UNDECLARED, entry, use.spot, fix=fix, once=use.name)
+    found = fault(UNDECLARED, entry, use.spot, fix=fix, once=entry.name if fix else use.name)
     return replace(found, message=found.message.replace("It is", f"`{use.name}` is", 1))
 
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Hashable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rocm_lsp.semantics.domain.builds import Recipe, Source
+from rocm_lsp.semantics.domain.builds import Options, Recipe, Source
 from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.semantics.native.preprocessor import HEADER
 from rocm_lsp.semantics.project.builds import Job, Piece, builds_of
@@ -16,6 +17,7 @@ from rocm_lsp.syntax.readers.cmake import read_cmake
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project.project import Project
 
+_OF_ITS_OWN = re.compile("__global__|__device__|define")
 _INCLUDE = re.compile(rf"include[ \t]*(?:{HEADER.pattern})")
 
 
@@ -37,6 +39,22 @@ def compiled_by(project: Project, script: Path) -> dict[int, list[Path]]:
             row = module.document.row(block) + block.tree.range(block.tree.node_at(place))[0][0]
             found[row] = sorted({path for job in jobs for path in _files_of(project, job)})
     return found
+
+
+def first_twin(project: Project, job: Job) -> Job:
+    """Of the sources beside it that have the same headers and flags, and no kernel of their own."""
+
+    def compute() -> dict[Job, Job]:
+        firsts: dict[Hashable, Job] = {}
+        twins = {}
+        for each in dict.fromkeys(one for jobs in _readers(project).values() for one in jobs):
+            piece = each.pieces[0]
+            if piece.digest is None and not _OF_ITS_OWN.search(project.text(piece.path)):
+                key = (piece.path.parent, each.recipe, *_includes(project, piece))
+                twins[each] = firsts.setdefault(key, each)
+        return twins
+
+    return project.memo.get("twins", compute, dict[Job, Job]()).get(job, job)
 
 
 def sources_of(project: Project, job: Job) -> list[Source]:
@@ -98,16 +116,21 @@ def _has_amd_twin(project: Project, folder: Path) -> bool:
 
 def _files_of(project: Project, job: Job) -> set[Path]:
     """All that it may read, whatever the conditions."""
-    files, found = project.native_files, {piece.path for piece in job.pieces}
-    pending = [*job.pieces]
+    found, pending = {piece.path for piece in job.pieces}, [*job.pieces]
     while pending:
-        piece = pending.pop()
-        for name, is_quoted in _includes(project, piece):
-            header = files.header(name, piece.path if is_quoted else None, job.recipe.amd)
-            if header and header not in found and not files.is_vendored(header):
-                found.add(header)
-                pending.append(Piece(header))
+        new = _headers(project, pending.pop(), job.recipe.amd) - found
+        found |= new
+        pending += map(Piece, new)
     return found
+
+
+def _headers(project: Project, piece: Piece, options: Options) -> set[Path]:
+    def compute() -> set[Path]:
+        files, named = project.native_files, _includes(project, piece)
+        found = (files.header(name, piece.path if own else None, options) for name, own in named)
+        return {header for header in found if header and not files.is_vendored(header)}
+
+    return project.memo.get((piece, "headers", options.folders), compute, set())
 
 
 def _includes(project: Project, piece: Piece) -> list[tuple[str, bool]]:
