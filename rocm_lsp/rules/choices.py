@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules import surroundings
-from rocm_lsp.rules.arms import Arm, Branch
+from rocm_lsp.rules.arms import Arm, Branch, Ending, branch_on
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.evidence import events_in, values_of
 from rocm_lsp.semantics.domain.events import Binding, Call, Event, Failure, Import, Use
-from rocm_lsp.semantics.domain.guesses import asks_for_optional_package
+from rocm_lsp.semantics.domain.guesses import NVIDIA_PRODUCT, asks_for_optional_package
 from rocm_lsp.semantics.domain.values import (
     Class,
     Closure,
@@ -27,7 +27,7 @@ from rocm_lsp.semantics.domain.values import (
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.python.tensors import METHODS
 from rocm_lsp.syntax.blocks import Block, BlockKind
-from rocm_lsp.syntax.nodes import dotted_name, is_string, walk
+from rocm_lsp.syntax.nodes import dotted_name, is_string, text_in, walk
 
 _MOST_HELPERS = 40
 _HOOK = "early_config_prune"
@@ -40,12 +40,16 @@ _WRITES_DOWN = (
     *(ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Return, ast.If, ast.For, ast.Pass),
     *(ast.FunctionDef, ast.While),
 )
+_VERSION_LABEL = re.compile(r"[\d.]+[af]?|[af]")
 _EVERYWHERE = frozenset(["torch", "triton", "numpy", "einops", *sys.stdlib_module_names])
 _OF_A_GENERATION = re.compile(
-    r"torch\.(?:ops|_C|backends|utils\.cpp_extension|distributed\._)|_mm\b|float[48]|ctypes"
+    r"torch\.(?:ops|_C|backends|utils\.cpp_extension|distributed\._)|(?<!\._grouped)_mm\b|float[48]|ctypes"
     r"|descriptor|gluon|experimental|dot_scaled|inline_asm|subprocess|importlib|attention"
 )
-"""What those packages have that may be missing on a GPU, or that leads out of sight."""
+"""What those packages have that may be missing on a GPU, or that leads out of sight.
+
+`_grouped_mm` falls back on a loop of plain products: see torch's `native/cuda/GroupedBlas.cpp`.
+"""
 
 
 def only_tunes(branch: Branch) -> bool:
@@ -215,6 +219,9 @@ def _is_portable(context: Context, event: Event) -> bool:
 
 def tests_for_package(context: Context, test: ast.expr) -> bool:
     """Whether it is a flag or a helper that tries an import of something optional."""
+    match test:
+        case ast.Compare(asked, [ast.IsNot()], [ast.Constant(None)]):
+            test = asked
     name = dotted_name(test.func if isinstance(test, ast.Call) else test)
     helpers = [call.target for call in context.events_at(test, Call) if call.target]
     blocks = [(each.module, each.block) for each in helpers]
@@ -223,8 +230,32 @@ def tests_for_package(context: Context, test: ast.expr) -> bool:
     )
     if not blocks:
         return asks_for_optional_package(name)
-    users = (Context(*each) for each in blocks)
-    tried = (
-        e.name for user in users for e in user.events(Import) if user.enclosing(e.node, ast.Try)
-    )
+    tried = (name for each in blocks for name in _tried_imports(Context(*each)))
     return any(each.partition(".")[0] not in _EVERYWHERE for each in tried)
+
+
+def _tried_imports(context: Context) -> Iterator[str]:
+    yield from (e.name for e in context.events(Import) if context.enclosing(e.node, ast.Try))
+    for call in context.events(Call):
+        is_tried = call.callee == "importlib.import_module" and call.caught
+        if (is_tried or call.callee == "importlib.util.find_spec") and call.arguments:
+            yield from (text for _, text, _ in call.arguments[0].value.strings())
+
+
+def waits_for_package(arm: Arm) -> bool:
+    """Whether it first of all leaves, unless an optional package is there."""
+    match arm.nodes:
+        case [ast.If(test=ast.UnaryOp(ast.Not(), asked), orelse=[]), *_]:
+            missing = branch_on(arm.context, arm.context.parent(asked) or asked, True)
+            ends = missing.taken.ending if missing else Ending.GOES_ON
+            return ends is not Ending.GOES_ON and tests_for_package(arm.context, asked)
+    return False
+
+
+def only_names_generation(arm: Arm) -> bool:
+    """Whether it gives a label such as `"sm90"`, `"9.0a"` or `"H100"`, and does nothing else."""
+    match arm.nodes:
+        case [ast.Return(value=label) | ast.Assign(value=label) | label]:
+            text = text_in(label).lower() if label else ""
+            return bool(NVIDIA_PRODUCT.fullmatch(text) or _VERSION_LABEL.fullmatch(text))
+    return False

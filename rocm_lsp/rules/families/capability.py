@@ -22,16 +22,24 @@ from rocm_lsp.rules.abilities import (
 from rocm_lsp.rules.arms import Branch, Ending
 from rocm_lsp.rules.audience import gpu_names
 from rocm_lsp.rules.choices import (
+    only_names_generation,
     only_sets_options,
     only_tunes,
     pruning_hooks,
     runs_anywhere,
     tests_for_package,
+    waits_for_package,
 )
 from rocm_lsp.rules.comparisons import PROPERTIES, Causes, is_table, numbers_in, sides_of, where
 from rocm_lsp.rules.context import Context, came_from, is_spelled_out
 from rocm_lsp.rules.definition import Report, rule
-from rocm_lsp.rules.evidence import condition_around, events_in, is_about_rocm, values_of
+from rocm_lsp.rules.evidence import (
+    condition_around,
+    events_in,
+    is_about_rocm,
+    knows_rocm,
+    values_of,
+)
 from rocm_lsp.rules.no_gpu import names_amd
 from rocm_lsp.rules.outcomes import Outcome, callers, here_or_in_callers, outcome_of
 from rocm_lsp.rules.surroundings import carried_to
@@ -51,7 +59,7 @@ from rocm_lsp.semantics.domain.values import Const, Site, Unknown, Value, just
 from rocm_lsp.semantics.domain.versions import ORDERINGS
 from rocm_lsp.semantics.domain.worlds import Mask, Worlds, stand_for_all
 from rocm_lsp.semantics.index.purposes import SHOWS_TEXT
-from rocm_lsp.syntax.nodes import is_simple, last_name, names_in, parameters_of
+from rocm_lsp.syntax.nodes import is_simple, last_name, names_in, parameters_of, text_in
 
 _CAPABILITY = ("torch.cuda.get_device_capability", f"{PROPERTIES}.major", f"{PROPERTIES}.minor")
 _ARCHITECTURE = re.compile(r"\A(?!(?:-gencode=)?arch=)\S*(?:sm|compute)_\d\S*\Z")
@@ -116,10 +124,10 @@ def compute_capability(
 
     The test is judged by what it decides, here or in its callers. It is a problem where the arm
     that an AMD GPU takes fails there, or goes without what that GPU has. It is advice where it only
-    chooses bfloat16, TF32, flash attention, a kernel's sizes, a message, or a variant in plain
-    torch and Triton, and where a match with one generation only sets numbers or switches. It is not
-    reported where a vendor test overrules it, where nothing uses it, or where it is a match that no
-    AMD GPU meets.
+    chooses bfloat16, TF32, flash attention, a kernel's sizes, a message, a card's name, or a
+    variant in plain torch and Triton, and where a match with one generation only sets numbers or
+    switches. It is not reported where a vendor test overrules it, where nothing uses it, or where
+    it is a match that no AMD GPU meets.
 
     Where what follows is out of sight, the threshold decides. Up to 8.6 it mostly rules out old
     cards, and is advice unless `gpus` names one without bfloat16. 8.9 is taken to stand for fp8.
@@ -150,18 +158,24 @@ def compute_capability(
                 "that the GPU is not. Use `gcnArchName` where `torch.version.hip` is set."
             )
             # ROCm's builds do not read that variable.
-            verdict = None if named else Verdict.ADVICE
+            verdict = None if named and not knows_rocm(context) else Verdict.ADVICE
             yield Report(message, api(_CAPABILITY[0]), verdict=verdict, causes=causes)
 
 
 def _is_only_label(context: Context, string: ast.AST) -> bool:
     """Whether it only goes into a hash or a message."""
-    ends = {
-        last_name(each.func)
-        for each in carried_to(context, string)[0]
-        if isinstance(each, ast.Call)
-    }
-    return "encode" in ends or (bool(ends) and all(map(SHOWS_TEXT.fullmatch, ends)))
+    reached, _ = carried_to(context, string)
+    ends = {last_name(each.func) for each in reached if isinstance(each, ast.Call)}
+    if ends:
+        return "encode" in ends or all(map(SHOWS_TEXT.fullmatch, ends))
+    returned = [each.value for each in reached if isinstance(each, ast.Return)]
+    return bool(returned) and all(map(_is_sentence, returned))
+
+
+def _is_sentence(node: ast.AST | None) -> bool:
+    """A command line has spaces too, but it has options."""
+    words = "".join(map(text_in, node.values)).split() if isinstance(node, ast.JoinedStr) else []
+    return len(words) > 1 and not any(word.startswith("-") and word != "--" for word in words)
 
 
 def _gate(context: Context, event: Comparison) -> Gate | None:
@@ -241,7 +255,11 @@ def _judge(gate: Gate) -> Report | None:
     if not outcome.escapes and all(map(_only_misses_remark, branches)):
         advice = "Such a GPU only misses a warning or a check that is meant for other cards."
         return gate.report(gate.passing, advice, Verdict.ADVICE)
-    if _stands_beside_presence(gate):
+    if branches and all(only_names_generation(each.taken) for each in branches):
+        advice = "That only gives it the name of another card. What the name chooses is not judged."
+        return gate.report(gate.passing, advice, Verdict.ADVICE)
+    is_optional = bool(branches) and all(waits_for_package(each.taken) for each in branches)
+    if _stands_beside_presence(gate) or (is_optional and not outcome.escapes):
         advice = "That matters only where the optional package that is tested with it is installed."
         return gate.report(gate.passing, advice, Verdict.ADVICE)
     report = _by_threshold(gate, branches)

@@ -21,6 +21,7 @@ from rocm_lsp.rules.evidence import (
 )
 from rocm_lsp.rules.fixes.nvcc_flags import flag_entry, omit_on_rocm
 from rocm_lsp.rules.no_gpu import answers_gpu_question, branch_taken
+from rocm_lsp.rules.outcomes import here_or_in_callers
 from rocm_lsp.rules.shared.paths import (
     FINDERS,
     PathUse,
@@ -314,7 +315,7 @@ def _missing_path(code: str, context: Context, event: Literal) -> Iterator[Repor
             yield Report(entry.message, entry, verdict=Verdict.DIFFERS, once=entry)
         return
     # Reading the variable that it stands in for is ROC801.
-    if purpose is not Purpose.CANDIDATE or not _reads_cuda_home(context):
+    if purpose is not Purpose.CANDIDATE or not _falls_back(context):
         once = None if purpose is Purpose.COUNTED else context.block
         yield from reported(code, missing_path(PathUse(entry, purpose, has_other_route)), once=once)
 
@@ -341,6 +342,10 @@ def _command_lines(context: Context) -> set[ast.AST]:
 
 
 @per_block
+def _falls_back(context: Context) -> bool:
+    return here_or_in_callers(context, _reads_cuda_home)
+
+
 def _reads_cuda_home(context: Context) -> bool:
     reads = (each.name for each in context.events(Variable) if each.value is None)
     return any(name in ("CUDA_HOME", "CUDA_PATH") for name in reads)
@@ -366,7 +371,8 @@ def _purpose(context: Context, event: Literal, entry: Entry) -> Purpose:
     made = (call for node in reached for call in context.events_at(node, Call))
     calls = [last_name(n.func) for n in reached if isinstance(n, ast.Call)]
     calls += (call.callee.rpartition(".")[2] for call in made if call.in_helper)
-    if _is_candidate(context, event.node):
+    is_last_resort = entry.name.startswith("/usr") and _falls_back(context)
+    if is_last_resort or _is_candidate(context, event.node):
         return Purpose.CANDIDATE
     if any(name in _PROBES for name in calls):
         return Purpose.TESTED

@@ -103,7 +103,8 @@ def triton_launch_option(context: Context, call: Call) -> Iterator[Report]:
     """A launch or a `triton.Config` has an option that only the NVIDIA backend knows.
 
     `maxnreg`, `launch_pdl`, `ptx_options` and `ptx_version` raise KeyError, and `num_ctas` above 1
-    raises ValueError on every AMD GPU but gfx1250. The autotuner catches neither.
+    raises ValueError on every AMD GPU but gfx1250. The autotuner catches neither. A file's uses of
+    one option are one problem.
 
     ```python
     kernel[grid](x, maxnreg=128)
@@ -129,6 +130,7 @@ def triton_launch_option(context: Context, call: Call) -> Iterator[Report]:
                     api("triton.Config"),
                     node,
                     worlds,
+                    once=name,
                 )
         elif targets and not _is_parameter(context, name):
             given = any(
@@ -138,7 +140,7 @@ def triton_launch_option(context: Context, call: Call) -> Iterator[Report]:
                 message = (
                     f"Triton's AMD backend has no `{name}`, so the launch raises KeyError. {advice}"
                 )
-                yield Report(message, api("triton.Config"), node)
+                yield Report(message, api("triton.Config"), node, once=name)
 
 
 def _amds_options(context: Context, call: Call) -> Iterator[Report]:

@@ -30,6 +30,8 @@ VENDORED = (
     "_vendor",
 )
 """The folders in which a project keeps its copies of others."""
+NVIDIAS_SOURCES = ("cutlass", "cute", "cub", "thrust", "cccl")
+"""The libraries that are copied into projects under their own names."""
 _MOST_SIBLINGS = 100
 _WORDS = {
     Vendor.AMD: re.compile(

@@ -182,9 +182,20 @@ def _of_statement(module: Module, block: Block) -> Load:
 
 
 def _is_certain(block: Block, evaluation: Evaluation, failure: Failure) -> bool:
-    """Whether no condition around it is open for the worlds that fail."""
+    """Whether no condition around it lets the worlds that fail take an arm that loads."""
     tests = (event for event in evaluation.events if isinstance(event, Test))
     decided = {test.owner for test in tests if not test.true & test.false & failure.reach}
+    lacking = (e for e in evaluation.events if isinstance(e, Failure) and _is_lacking(e.cause))
+    failing = {
+        block.tree.parent(each.node) if isinstance(each.node, ast.alias) else each.node
+        for each in lacking
+        if not (each.handler or failure.reach & ~each.reach)
+    }
+
+    def fails(node: ast.AST) -> bool:
+        arms = (node.body, node.orelse) if isinstance(node, ast.If) else ()
+        return all(any(map(fails, arm)) for arm in arms) if arms else node in failing
+
     around = block.tree.ancestors(failure.node)
     branching = (ast.If, ast.For, ast.While, ast.Match, ast.ExceptHandler)
-    return all(node in decided for node in around if isinstance(node, branching))
+    return all(node in decided or fails(node) for node in around if isinstance(node, branching))

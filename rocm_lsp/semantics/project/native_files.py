@@ -10,20 +10,19 @@ from typing import TYPE_CHECKING
 
 from rocm_lsp.semantics.domain.builds import Options, Source
 from rocm_lsp.semantics.domain.values import HOLE
-from rocm_lsp.semantics.domain.vendors import VENDORED
+from rocm_lsp.semantics.domain.vendors import NVIDIAS_SOURCES, VENDORED
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project.project import Project
 
 _WILD = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]", HOLE: "[^/]*"}
-_OF_NVIDIA = ("cutlass", "cute", "cub", "thrust", "cccl")
 _Names = tuple[list[str], list[str], dict[str, list[Path]]]
 _NOTHING: _Names = [], [], {}
 
 
 def leads_to_copy(way: Path) -> bool:
     """Of another project."""
-    return any(part.lower() in (*VENDORED, *_OF_NVIDIA) for part in way.parts)
+    return any(part.lower() in (*VENDORED, *NVIDIAS_SOURCES) for part in way.parts)
 
 
 class NativeFiles:

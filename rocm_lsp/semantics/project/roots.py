@@ -2,7 +2,13 @@
 
 from pathlib import Path
 
-from rocm_lsp.semantics.domain.vendors import VENDORED, Vendor, has_amd_twin, vendor_of
+from rocm_lsp.semantics.domain.vendors import (
+    NVIDIAS_SOURCES,
+    VENDORED,
+    Vendor,
+    has_amd_twin,
+    vendor_of,
+)
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
 from rocm_lsp.semantics.project.project import Project
 
@@ -11,7 +17,9 @@ _SAMPLES = ("test", "tests", "testing", "examples", "benchmarks", "docs", "tutor
 
 def starting(project: Project, path: Path) -> Mask:
     inside = [each for each in (path, *path.parents) if _is_below(each, project.index.top)]
-    is_foreign = _is_anothers_sample(inside) or any(_is_backend(project, e) for e in inside)
+    is_foreign = _is_anothers_sample(inside) or any(
+        _is_backend(project, each) or _is_nvidias_library(project, each) for each in inside
+    )
     return ~project.worlds.amd if is_foreign else EVERYWHERE
 
 
@@ -27,6 +35,11 @@ def _is_anothers_sample(upwards: list[Path]) -> bool:
     names = [each.name for each in upwards]
     first = next((index for index, name in enumerate(names) if name in _SAMPLES), len(names))
     return any(name in VENDORED for name in names[first:])
+
+
+def _is_nvidias_library(project: Project, folder: Path) -> bool:
+    """A copy that is kept for its headers."""
+    return folder.name in NVIDIAS_SOURCES and "include" in project.entries(folder)
 
 
 def _is_backend(project: Project, place: Path) -> bool:
