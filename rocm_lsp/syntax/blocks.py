@@ -62,7 +62,9 @@ _ANNOTATION = re.compile(r"^(\s*(?!(?:else|try|except|finally)\b)\w+) *:.*")
 _COMPARISON = re.compile(r"[=!]=|(?<![<>])[<>]=")
 _DOTTED = re.compile(r"\.\w+")
 _RECEIVER = re.compile(r"def +\w+\(\s*(\w+)")
-_DOCSTRING = re.compile(r'(?:\A|(?<=:\n)|(?<=: \n))[ \t]*r?"{6,}(?= *$)', re.MULTILINE)
+_DOCSTRING = re.compile(r'(?:\A|:[ \t\n]*\n)([ \t]*r?"{6,})(?= *$)', re.MULTILINE)
+_HEADER_END = re.compile(r":[ \t]*\n")
+_RUNS_ON = re.compile(r",[ \t]*\n")
 _GLOBALS = re.compile(r"\bglobal +([\w ,]+)")
 
 
@@ -133,7 +135,7 @@ class Block:
         """Its text without comments and docstrings."""
         if "#" not in self.text and '"' * 6 not in self.code:
             return self.text
-        prose = [*comments(self.text), *(Span(*m.span()) for m in _DOCSTRING.finditer(self.code))]
+        prose = [*comments(self.text), *(Span(*m.span(1)) for m in _DOCSTRING.finditer(self.code))]
         return apply_edits(self.text, (Edit(span, "") for span in prose))
 
     @cached_property
@@ -168,7 +170,7 @@ class Block:
     @cached_property
     def parameters(self) -> frozenset[str]:
         """At least those."""
-        header = self.code.partition(":\n")[0].partition("def ")[2]
+        header = _HEADER_END.split(self.code, 1)[0].partition("def ")[2]
         return frozenset(_PARAMETER.findall(header))
 
     @cached_property
@@ -203,7 +205,8 @@ class Block:
 
     @cached_property
     def called_parameters(self) -> list[str]:
-        body, own = self.code.partition(":\n")[2], sorted(self.parameters - {"cls"})
+        body = "".join(_HEADER_END.split(self.code, 1)[1:])
+        own = sorted(self.parameters - {"cls"})
         return [n for n in own if f"{n}(" in body and re.search(rf"(?<![\w.]){n}\(", body)]
 
     @cached_property
@@ -279,6 +282,6 @@ def _targets(code: str) -> Iterator[str]:
         elif depth or bracket[0] == "{" or _ENDS_OPERAND.match(code, max(bracket.start() - 1, 0)):
             kept += [code[done : bracket.start()]] * (not depth)
             depth += 1
-    for statement in " ".join([*kept, code[done:]]).replace(",\n", ",").split("\n"):
+    for statement in _RUNS_ON.sub(",", " ".join([*kept, code[done:]])).split("\n"):
         left = _ANNOTATION.sub(r"\1", _COMPARISON.sub("", statement).rpartition("=")[0])
         yield _DOTTED.sub("", left)

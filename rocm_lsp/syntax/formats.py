@@ -1,6 +1,8 @@
 """Tells which format a file is in."""
 
+import io
 import re
+import tokenize
 from enum import Enum
 from fnmatch import translate
 from pathlib import PurePath
@@ -73,3 +75,7 @@ def _by_name(path: PurePath) -> Format | None:
         return Format.REQUIREMENTS
     kind = next((kind for kind, pattern in _PATTERNS.items() if pattern.match(name)), None)
     return None if kind is Format.DOCKERFILE and name.endswith(_NOT_DOCKERFILES) else kind
+
+
+def encoding_of_python(data: bytes) -> str:
+    return tokenize.detect_encoding(io.BytesIO(data).readline)[0]

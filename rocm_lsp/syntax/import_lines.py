@@ -9,7 +9,7 @@ STAR = "*"
 _IMPORT = re.compile(r"import[ (*](?:[ \t]*\([^)]*|(?<=\()[^)]*|[^\n#;\\]*(?:\\\s+[^\n#;\\]*)*)")
 _BEFORE = re.compile(r"([ \t]*|.*[:;][ \t]*)(?:from[ \t]*(\.*)[ \t]*([\w.]*)[ \t]*)?")
 _ALIAS = re.compile(r"#.*|([\w.]+|\*)(?:\s+as\s+(\w+))?")
-_FOR_TYPES = re.compile(r"TYPE_CHECKING:.*(?:\n(?:[ \t].*|(?=\n)))*")
+_FOR_TYPES = re.compile(r"TYPE_CHECKING:.*(?:\n(?:[ \t].*|\r?(?=\n)))*")
 _LONGEST_PREFIX = 300
 
 

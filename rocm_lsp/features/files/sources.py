@@ -1,18 +1,16 @@
 """Reads files as their own tools do, and rewrites them whole or not at all."""
 
 import codecs
-import io
 import os
 import shutil
 import stat
 import tempfile
 import threading
-import tokenize
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from rocm_lsp.syntax.formats import Format, format_of
+from rocm_lsp.syntax.formats import Format, encoding_of_python, format_of
 
 MAX_BYTES = 64 * 1024 * 1024
 REWRITING = threading.RLock()
@@ -60,7 +58,7 @@ class Source:
                 "it holds null bytes, as binary and UTF-16 files do; save it as UTF-8"
             )
         try:
-            encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
+            encoding = encoding_of_python(data)
             return cls(data, encoding, data.decode(encoding))
         except (SyntaxError, ValueError, LookupError) as error:
             raise SourceError(f"{error}; save it as UTF-8 or declare its encoding") from None

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property, lru_cache
-from importlib.util import decode_source
 from pathlib import Path
 from stat import S_ISREG
 from typing import Any
@@ -24,6 +23,7 @@ from rocm_lsp.semantics.project.memo import Memo
 from rocm_lsp.semantics.project.mentions import Mentions
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.native_files import NativeFiles
+from rocm_lsp.syntax.formats import encoding_of_python
 from rocm_lsp.syntax.formatting import FORMATTER_FILES, Formatting, read_formatting
 from rocm_lsp.syntax.import_lines import ImportLine, import_lines
 
@@ -408,10 +408,12 @@ def _interned(path: Path) -> Path:
 
 
 def _source(path: Path) -> str:
+    """With its own line ends, or opening the file would count as editing every line."""
     try:
+        data = path.read_bytes()
         if path.suffix not in (".py", ".pyi", ".pyw", ""):
-            return path.read_bytes().decode("utf-8-sig", "surrogateescape")
-        return decode_source(path.read_bytes())
+            return data.decode("utf-8-sig", "surrogateescape")
+        return data.decode(encoding_of_python(data))
     except (OSError, SyntaxError, ValueError, LookupError):
         return ""  # Its own check reports that; here its names are just unknown.
 

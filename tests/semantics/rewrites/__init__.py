@@ -4,6 +4,7 @@ Each takes the project's files by name and a `Random`, and returns the files tha
 """
 
 from .extraction import extract_helper, extract_helper_to_another_file
+from .layout import comment_each_line, save_with_crlf
 from .moving import move_helper
 from .padding import add_unrelated_lines
 from .renaming import alias_imports, rename_misleadingly, rename_neutrally
@@ -16,4 +17,6 @@ REWRITES = [
     extract_helper,
     extract_helper_to_another_file,
     move_helper,
+    comment_each_line,
+    save_with_crlf,
 ]
