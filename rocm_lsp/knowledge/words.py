@@ -24,7 +24,7 @@ _OF_RULES = {
     **dict.fromkeys(("ptx_", "input_precision", "tf32x3", "warp_size", "per_warp"), _ANYWHERE),
     **dict.fromkeys((".f32 ", ".f16x2 ", ".b32 ", ".u32 ", ".b64 "), _ANYWHERE),
     **dict.fromkeys(("init_process_group", "inferencesession"), _AS_NAME),
-    **dict.fromkeys(('"cu"', "'cu'", '+cu"', "+cu'"), _ANYWHERE),
+    **dict.fromkeys(('"cu"', "'cu'", '+cu"', "+cu'", '"-include', "'-include"), _ANYWHERE),
     **dict.fromkeys(("hip", "amd"), _AS_WORD),
     **dict.fromkeys((*(q + word + q for word in _QUOTED for q in "\"'"), "0x1002"), _ANYWHERE),
     **dict.fromkeys(("waves_per_eu", "matrix_instr_nonkdim", "kpack", "num_stages"), _AS_NAME),

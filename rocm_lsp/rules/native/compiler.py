@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from rocm_lsp.knowledge.hip_names import hip_names
 from rocm_lsp.rules.native.codes import PTX, REJECTED
 from rocm_lsp.rules.native.editing import fix_of
 from rocm_lsp.rules.native.faults import Fault, fact, fault
@@ -36,6 +37,8 @@ def check_kernel_arguments(unit: Unit) -> Iterator[Fault]:
     entry = fact("cudaFuncSetAttribute")
     for call in unit.calls([entry.name, *entry.also]):
         index = int(call.use.name == "cudaFuncGetAttributes")
+        if unit.functions(hip_names().renames.get(call.use.name, call.use.name)):
+            continue  # The project's own overload may take it.
         if index < len(call.arguments) and _is_function(unit, call.arguments[index]):
             place, fix = call.written(index), None
             if place and place.path == call.use.spot.place.path:

@@ -9,8 +9,10 @@ from rocm_lsp.rules.model import Fix
 from rocm_lsp.rules.native.codes import LANE_MASK, WARP_SIZE
 from rocm_lsp.rules.native.editing import at_top, fix_of, wrapping
 from rocm_lsp.rules.native.faults import Fault, fact, fault
+from rocm_lsp.semantics.domain.builds import Place
 from rocm_lsp.semantics.native.bodies import Body, Call
 from rocm_lsp.semantics.native.expressions import Expression, size_of
+from rocm_lsp.semantics.native.streams import Spot
 from rocm_lsp.semantics.native.unit import Unit
 
 THE_WAVES_SIZE = frozenset(["warpSize", "C10_WARP_SIZE", "__builtin_amdgcn_wavefrontsize"])
@@ -74,7 +76,15 @@ def check_ballots(unit: Unit) -> Iterator[Fault]:
     for call in unit.calls(["__ballot_sync", "__ballot", "__match_any_sync"]):
         if call.use.body.is_emitted and _is_cut(call.whole):
             gpus = _with_lanes(unit, 64)
-            yield fault(WARP_SIZE, fact("truncated-ballot"), call.use.spot, gpus=gpus)
+            yield fault(
+                WARP_SIZE, fact("truncated-ballot"), _at_use(call), gpus=gpus, once="ballot"
+            )
+
+
+def _at_use(call: Call) -> Spot | Place:
+    """A macro that only renames the function is not what takes a warp for 32 lanes."""
+    is_renamed = call.use.spot.used and all(not each.spot.used for each in call.arguments)
+    return (call.use.spot.used if is_renamed else None) or call.use.spot
 
 
 def _is_cut(ballot: Expression) -> bool:
@@ -108,14 +118,8 @@ def _in_function(unit: Unit, body: Body) -> Iterator[Fault]:
         elif lane.names().isdisjoint(_OF_THE_THREAD) and {e.lanes for e in own_groupings()} == {32}:
             behind = [(own_groupings()[0].size.spot, "The threads are grouped here.")]
             gpus = _with_lanes(unit, 64)
-            yield fault(
-                WARP_SIZE,
-                fact("fixed-lane"),
-                call.use.spot,
-                behind=behind,
-                gpus=gpus,
-                once=body.start,
-            )
+            entry = fact("fixed-lane")
+            yield fault(WARP_SIZE, entry, _at_use(call), behind=behind, gpus=gpus, once="lane")
     if any(each.value() in (16, 32) or each.names() & THE_WAVES_SIZE for each in steps):
         groupings = own_groupings()
         callers = () if groupings else unit.holding([body.definition.name])

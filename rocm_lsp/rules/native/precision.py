@@ -30,7 +30,7 @@ def check_functions(unit: Unit) -> Iterator[Fault]:
         if name == "atomicAdd":
             yield fault(HALF_PRECISION, fact("half-atomic"), call.use.spot, once=kind)
         elif kind == "f16x2":
-            yield fault(HALF_PRECISION, fact("__hmax2"), call.use.spot, once=name)
+            yield fault(HALF_PRECISION, fact("__hmax2"), call.use.spot, once="pair")
 
 
 def check_operands(unit: Unit) -> Iterator[Fault]:

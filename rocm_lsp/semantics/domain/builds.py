@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from rocm_lsp.text.edits import Span
 
+FORCING_OPTIONS = ("-include", "--include", "--pre-include")
+"""Of the compilers. Each puts a header before the source."""
+
 
 class Place(NamedTuple):
     path: Path
@@ -40,6 +43,8 @@ class Options:
     folders: tuple[Path, ...] = ()
     are_macros_known: bool = False
     are_folders_known: bool = False
+    forced: tuple[Path, ...] = ()
+    """The project's headers that a flag puts before each source."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +52,6 @@ class Recipe:
     route: Route = Route.EXTENSION
     amd: Options = Options()
     nvidia: Options = Options()
-    headers: tuple[str, ...] = ()
-    """Those that the route includes by itself."""
     removals: tuple[tuple[str, Place], ...] = ()
     """The macros of its `-U` flags, as they are written."""
 

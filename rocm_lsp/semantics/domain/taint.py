@@ -166,7 +166,7 @@ def _on_the_way_to_facts() -> frozenset[str]:
 @lru_cache(8192)
 def _may_be_judged(text: str) -> bool:
     """Whether it is a command, a path, a flag, assembly or a name that a rule looks for."""
-    if text.endswith(".cu") or is_cpp(text) or any(stored_in(text)):
+    if text.endswith(".cu") or text.startswith("-include") or is_cpp(text) or any(stored_in(text)):
         return True
     if not has_gpu_word(text) or _PLAIN_DEVICE.fullmatch(text) or _is_prose(text):
         return False

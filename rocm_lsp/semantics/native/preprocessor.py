@@ -105,7 +105,8 @@ class Preprocessor:
         self._once: set[Path] = set()
         self._is_overgrown = False
         stream = Stream()
-        for source in sources:
+        forced = (headers.find(path.name, path, self._options) for path in self._options.forced)
+        for source in (*filter(None, forced), *sources):
             self._read(Visit(source, bool(gpu) and recipe.route is not Route.RAW), stream, 0)
         self.streams.append(stream)
 

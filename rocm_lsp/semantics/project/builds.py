@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from rocm_lsp.semantics.domain.builds import Options, Place, Recipe, Route
+from rocm_lsp.semantics.domain.builds import FORCING_OPTIONS, Options, Place, Recipe, Route
 from rocm_lsp.semantics.domain.events import Call, Event, Literal, Test
 from rocm_lsp.semantics.domain.kernel_texts import stored_in
-from rocm_lsp.semantics.domain.values import HOLE, Const, Map, Seq, Site, Unknown, Value, just
+from rocm_lsp.semantics.domain.values import HOLE, Axis, Const, Map, Seq, Site, Unknown, Value, just
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.project.kernel_literals import kernel_literals
 from rocm_lsp.semantics.project.reach import reaching
@@ -31,6 +31,7 @@ _NAMES_BUILDER = re.compile(r"cpp_extension|Raw[KM]|_compile_kernel")
 _KNOWS_VENDORS = re.compile(r"(?i)rocm|(?<![a-z])hip(?![a-z])")
 _SOURCE = re.compile(r"""["']([\w./-]+\w\.cu)["']""")
 _VENDOR_TESTS = ("torch.version.", f"{_EXTENSION}ROCM_HOME", f"{_EXTENSION}IS_HIP")
+_OPTION = re.compile(rf"(-[DUI]|-isystem|--include-path|{'|'.join(FORCING_OPTIONS)})[ =]*")
 _MOST_TEXTS = 32
 
 
@@ -56,7 +57,6 @@ _BUILDERS = {
     "cupy.RawKernel": _Builder(Route.RAW, None, (0, "code"), (2, "options")),
     "cupy.RawModule": _Builder(Route.RAW, None, (None, "code"), (None, "options")),
 }
-_IMPLICIT_HEADERS = ("torch/types.h", "cuda.h", "cuda_runtime.h")
 
 
 class Piece(NamedTuple):
@@ -77,8 +77,8 @@ class Builds:
     jobs: dict[Job, None] = field(default_factory=dict)
     sites: dict[Site, list[Job]] = field(default_factory=dict)
     """The call that starts each."""
-    open_ended: dict[Path, Recipe] = field(default_factory=dict)
-    """By its script: a build of which not all sources are known."""
+    open_ended: dict[Path, Recipe | None] = field(default_factory=dict)
+    """By its script: a build with unknown sources. None if the vendor decides which they are."""
     named: set[Path] = field(default_factory=set)
     """The sources that code names where ROCm gets there."""
     left_out: set[Path] = field(default_factory=set)
@@ -165,14 +165,12 @@ class _Reading:
             self._found.refused |= self._sources(files, self._worlds.all)
         if not targets:
             if files and self._is_lost():
-                self._found.jobs |= self._common_jobs(files, Recipe(builder.route))
+                self._read_lost(builder, files)
             return
-        is_bare = self._given((None, "no_implicit_headers")) or builder.route is not Route.INLINE
         recipe = Recipe(
             builder.route,
             self._options(builder, targets, is_amd=True),
             self._options(builder, self._worlds.nvidia, is_amd=False),
-            () if is_bare else _IMPLICIT_HEADERS,
             tuple(self._removals(builder, targets)),
         )
         every = [(Piece(path),) for path in sorted(self._sources(files, targets))] if files else []
@@ -181,7 +179,8 @@ class _Reading:
         self._found.sites[site] = [Job(pieces, recipe) for pieces in jobs]
         self._found.jobs |= dict.fromkeys(self._found.sites[site])
         if builder.files and not (files and _is_known(files, targets) and every):
-            self._found.open_ended.setdefault(self._module.path, recipe)
+            is_chosen = files and files.doubt & Axis.VENDOR and not every
+            self._found.open_ended.setdefault(self._module.path, None if is_chosen else recipe)
 
     def _targets(self) -> Mask:
         """A build that ROCm misses by accident, as for want of nvcc, is judged as NVIDIA has it."""
@@ -201,12 +200,16 @@ class _Reading:
         tests = (e for e in self._module.evaluate(self._block).events if isinstance(e, Test))
         return any(test.reach & self._worlds.amd & ~(test.true | test.false) for test in tests)
 
-    def _common_jobs(self, files: Value, recipe: Recipe) -> dict[Job, None]:
-        """For the sources that every arm with kernels has."""
+    def _read_lost(self, builder: _Builder, files: Value) -> None:
+        """It may get any arm's headers, and surely the sources that every arm with kernels has."""
+        anyones = self._options(builder, self._worlds.all, is_amd=True)
+        recipe = Recipe(builder.route, Options(folders=anyones.folders, forced=anyones.forced))
         arms = (self._sources(just(atom), self._worlds.all) for atom in files.atoms())
         lists = [each for each in arms if any(path.suffix == ".cu" for path in each)]
         common = sorted(set.intersection(*lists)) if lists else []
-        return dict.fromkeys(Job((Piece(path),), recipe) for path in common)
+        self._found.jobs |= dict.fromkeys(Job((Piece(path),), recipe) for path in common)
+        if not lists:
+            self._found.open_ended.setdefault(self._module.path, recipe)
 
     def _given(self, parameter: _Parameter | None) -> Value | None:
         call = self._event
@@ -255,14 +258,15 @@ class _Reading:
         defined, folders = self._given((None, "define_macros")), self._given(builder.folders)
         macros: dict[str, str | None] = dict(_defined(defined, worlds)) if defined else {}
         patterns = [text for _, text, _ in folders.all_strings(worlds)] if folders else []
-        for flag in self._flags(builder, worlds):
-            text = str(flag.value).strip()
-            name, has_value, value = text[2:].strip().partition("=")
+        forced: list[str] = []
+        for option, operand in _parsed(str(each.value) for each in self._flags(builder, worlds)):
+            name, has_value, value = operand.partition("=")
             if is_amd and builder.route is Route.EXTENSION:
                 name = name.replace("CUDA", "HIP", 1)
-            if text.startswith(("-D", "-U")):
-                macros[name] = None if text[1] == "U" else value if has_value else "1"
-            patterns += [text[2:]] * text.startswith("-I")
+            if option in ("-D", "-U"):
+                macros[name] = None if option == "-U" else value if has_value else "1"
+            else:
+                (forced if option in FORCING_OPTIONS else patterns).append(operand)
         script, call = self._module.path.parent, self._event
         is_open = isinstance(call, Call) and any(each.starred for each in call.arguments)
         flags = self._given(builder.flags)
@@ -271,6 +275,7 @@ class _Reading:
             tuple({path: None for each in patterns for path in self._files.folders(each, script)}),
             not is_open and all(_is_known(each, worlds) for each in (defined, flags) if each),
             not is_open and (folders is None or _is_known(folders, worlds)),
+            tuple(path for each in forced for path in self._files.matching(each, script)[:1]),
         )
 
     def _removals(self, builder: _Builder, worlds: Mask) -> Iterator[tuple[str, Place]]:
@@ -280,6 +285,14 @@ class _Reading:
                 module.depend_on_rows()
                 span = module.document.span(block, flag.site.node)
                 yield str(flag.value)[2:], Place(module.path, span)
+
+
+def _parsed(flags: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """The preprocessor's options, each with an operand that is joined to it or comes next."""
+    rest = (flag.strip() for flag in flags)
+    for flag in rest:
+        if found := _OPTION.match(flag):
+            yield found[1], flag[found.end() :] or next(rest, "")
 
 
 def _defined(pairs: Value, worlds: Mask) -> Iterator[tuple[str, str]]:

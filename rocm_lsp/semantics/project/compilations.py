@@ -116,7 +116,8 @@ def _has_amd_twin(project: Project, folder: Path) -> bool:
 
 def _files_of(project: Project, job: Job) -> set[Path]:
     """All that it may read, whatever the conditions."""
-    found, pending = {piece.path for piece in job.pieces}, [*job.pieces]
+    pending = [*job.pieces, *map(Piece, job.recipe.amd.forced)]
+    found = {piece.path for piece in pending}
     while pending:
         new = _headers(project, pending.pop(), job.recipe.amd) - found
         found |= new

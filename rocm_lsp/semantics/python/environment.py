@@ -46,7 +46,8 @@ def read(frame: Frame, node: ast.AST, key: Value, default: Value = UNKNOWN) -> V
             and not re.search("VISIBLE|GFX", name)
         ):
             doubt |= Axis.VENDOR
-    return unknown(doubt)
+    # Where only ROCm gets to, the vendor has been settled.
+    return unknown(doubt if frame.reach & frame.worlds.nvidia else key.doubt)
 
 
 def has(frame: Frame, node: ast.AST, key: Value, *, is_negated: bool) -> Value:
