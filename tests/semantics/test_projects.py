@@ -137,6 +137,18 @@ def test_guarding_the_last_caller_clears_the_callee(tmp_path):
     assert findings(tmp_path, {"kernels.py": files["kernels.py"]}, workspace)
 
 
+def test_a_closure_that_leads_far_is_dropped_without_a_problem(tmp_path):
+    level = "def f{0}(g):\n    f{1}(lambda: g())\n    f{1}(lambda: [g()])\n"
+    levels = "".join(level.format(n, n + 1) for n in range(40))
+    (tmp_path / "far.py").write_text(levels + "def f40(g):\n    g()\n")
+    text = "import far, torch\nfar.f0(lambda: torch.version.cuda)\ntorch.version.cuda.split()\n"
+    with (
+        mock.patch("rocm_lsp.semantics.domain.frames.MOST_STEPS", 5_000),
+        mock.patch("rocm_lsp.semantics.python.invocation.MOST_SPECULATIVE_STEPS", 20),
+    ):
+        assert [code for _, _, code in findings(tmp_path, {"a.py": text})] == ["ROC201"]
+
+
 @pytest.mark.parametrize("first", ["a.py", "b.py"])
 def test_a_call_past_the_budget_is_reported_as_not_checked(tmp_path, first):
     """Each level passes two new values on, so that no two calls are alike."""

@@ -48,6 +48,8 @@ _PLAIN = (bool, int, str, type(None))
 _LONGEST_CONSTANT = 40
 _MOST_BRIEF_STEPS = 256
 """Of a function that is worked out again for each set of constants."""
+MOST_SPECULATIVE_STEPS = 4_000
+"""Of a definition. Past them, objects and closures are no longer followed into calls."""
 _WARPS_OPTION = "num_warps"
 _ASKS_AFTER_TORCH = re.compile(r"torch|[<>=]*\d+\.\d+[\w.]*")
 
@@ -148,6 +150,11 @@ def _with_arguments(
     sizes_launch: bool = False,
 ) -> Value:
     evaluation = frame.evaluation
+    if evaluation.steps > MOST_SPECULATIVE_STEPS and not _is_given_answer(arguments):
+        if isinstance(function, Closure):
+            return unknown(calls.doubt_of(arguments))
+        summary = _general(frame, function, arguments, query, with_arguments=False)
+        return summaries.apply(frame, node, function, arguments, summary)
     if evaluation.exhausted:
         evaluation.cut_at = evaluation.cut_at or node
         return unknown(Axis.VENDOR)
@@ -160,8 +167,14 @@ def _with_arguments(
     summary = summaries.summary_of(request)
     evaluation.hands_out |= summary.hands_out
     evaluation.steps += summary.steps
-    evaluation.cut_at = evaluation.cut_at or (node if summary.is_cut else None)
+    if summary.is_cut and _is_given_answer(arguments):
+        evaluation.cut_at = evaluation.cut_at or node
     return summaries.apply(frame, node, function, arguments, summary)
+
+
+def _is_given_answer(arguments: list[Argument]) -> bool:
+    """Whether a call gets something of the machine's, and not just an object that leads to it."""
+    return any(is_data(each.value) or tells_apart(each.value) for each in arguments)
 
 
 def query_for(frame: Frame, label: str, *, is_test: bool = False) -> Query | None:
