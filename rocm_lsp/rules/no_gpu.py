@@ -77,16 +77,18 @@ def _is_passed_on_as_answer(context: Context, amd_counts: bool = False) -> bool:
             continue
         user = Context(module, block)
         calls = [c for c in user.events(Call) if c.target and c.target.block is context.block]
-        for call in calls:
-            up = user.parent(call.node)
-            if isinstance(up, ast.Call) and dotted_name(up.func) in ("len", "bool"):
-                up = user.parent(up)
-            is_only_result = sum(isinstance(each, ast.Return) for each in nodes(user)) == 1
-            if isinstance(up, ast.Return) and is_only_result:
-                return True
-            if isinstance(up, ast.Assign) and asks_for_gpu(dotted_name(up.targets[0]), amd_counts):
-                return True
+        if any(_is_whole_answer(user, call, amd_counts) for call in calls):
+            return True
     return False
+
+
+def _is_whole_answer(context: Context, call: Call, amd_counts: bool = False) -> bool:
+    up = context.parent(call.node)
+    if isinstance(up, ast.Call) and dotted_name(up.func) in ("len", "bool"):
+        up = context.parent(up)
+    if isinstance(up, ast.Return):
+        return sum(isinstance(each, ast.Return) for each in nodes(context)) == 1
+    return isinstance(up, ast.Assign) and asks_for_gpu(dotted_name(up.targets[0]), amd_counts)
 
 
 def chooses_cpu(context: Context, probe: Event) -> bool:
@@ -141,7 +143,16 @@ def takes_for_no_gpu(context: Context, event: Test | Binding, targets: Mask) -> 
     if isinstance(event, Test):
         return sends_to_cpu(context, event, targets)
     if asks_for_gpu(event.name):
-        return _means_none(event.name, event.value, targets)
+        # A helper whose result is the whole answer is reported itself.
+        statement = context.enclosing(event.node, ast.Assign) or event.node
+        helpers = (
+            each
+            for each in context.events(Call)
+            if each.target and statement in context.block.tree.ancestors(each.node)
+        )
+        return _means_none(event.name, event.value, targets) and not any(
+            _is_whole_answer(context, each) for each in helpers
+        )
     atoms = event.value.atoms(targets) if isinstance(event.node, ast.Return) else []
     return bool(atoms) and all(map(_is_nothing, atoms)) and _is_passed_on_as_answer(context)
 

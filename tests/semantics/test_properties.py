@@ -67,8 +67,6 @@ def test_skipping_blocks_equals_checking_them_all(tmp_path):
         # A skipped block's syntax error goes unseen, and one that is seen holds ROC004 back.
         return [f for f in found if f.verdict is not Verdict.UNCHECKED and f.rule.code != "ROC004"]
 
-    @seeded
-    @given(programs.flatmap(lambda text: st.one_of(st.just(text), edited(text))))
     def check(text):
         skipping = checked(text)
         with (
@@ -79,7 +77,9 @@ def test_skipping_blocks_equals_checking_them_all(tmp_path):
         ):
             assert checked(text) == skipping
 
-    check()
+    for text in SOURCES:
+        check(text)
+    seeded(given(programs.flatmap(lambda text: st.one_of(st.just(text), edited(text))))(check))()
 
 
 def test_an_edit_evaluates_only_what_read_the_block(tmp_path):

@@ -58,7 +58,8 @@ def is_data(value: Value) -> bool:
     if value is UNKNOWN:
         return False
     for _, leaf in value.leaves():
-        if _is_catalogued(leaf):
+        # Even the yes or no of that tool is at fault, where it is taken for "no GPU".
+        if _is_catalogued(leaf) or any(each.name == "nvidia-smi" for each in leaf.origins):
             return True
         if axes(leaf.origins) & Axis.VENDOR and not all(map(_is_answer, leaf.atoms())):
             return True
