@@ -8,10 +8,9 @@ from itertools import pairwise
 from rocm_lsp.syntax.blocks import CHILD_MARK, Block, BlockKind
 from rocm_lsp.syntax.limits import MOST_NESTING
 from rocm_lsp.syntax.masking import NEVER_IN_BRACKETS, has_unclosed_quotes, mask
-from rocm_lsp.syntax.slips.strays import is_stray
+from rocm_lsp.syntax.slips.strays import is_stray, margin_of
 from rocm_lsp.text.lines import LINE_END
 
-_INDENT = re.compile(r"\f*([ \t]*)")
 _CODE_LINE = re.compile(r"^\f*[ \t]*\S", re.MULTILINE)
 _CLAUSE = re.compile(r"\s*(?:else|elif|except|finally)\b")
 _DEFINITION = re.compile(r"^\f*[ \t]*(?:async +)?(def|class) +(\w+)", re.MULTILINE)
@@ -31,7 +30,7 @@ def split_again(text: str, siblings: list[Block], depth: int) -> list[Block] | N
 
     `siblings` are all those of that scope. Offsets are from the start of the stretch.
     """
-    splitter, indent = _Splitter(text), _margin(siblings[0].code, 0) if depth else 0
+    splitter, indent = _Splitter(text), margin_of(siblings[0].code, 0) if depth else 0
     if has_unclosed_quotes(text) or text.rstrip("\r\n").endswith("\\"):
         return None
     if text.endswith("\n") and not splitter.code.endswith("\n"):
@@ -145,7 +144,10 @@ class _Splitter:
         while start < limit:
             end = self.statement_end(start, limit, indent)
             may_stray = start > origin and self.strays < _MOST_STRAYS
-            if may_stray and self.is_stray(start, end, decorated=decorated):
+            # What follows a nested definition may stand further out, and so may its body.
+            margin = self.indent(start)
+            own_end = self.statement_end(start, limit, margin) if margin < indent else end
+            if may_stray and self.is_stray(start, own_end, decorated=decorated):
                 self.blank_line(start)
             else:
                 yield start, decorated
@@ -183,12 +185,7 @@ class _Splitter:
         return self.brackets.count("(", start, end) - self.brackets.count(")", start, end)
 
     def indent(self, line_start: int) -> int:
-        return _margin(self.code, line_start)
-
-
-def _margin(code: str, line_start: int) -> int:
-    margin = _INDENT.match(code, line_start)
-    return len(margin[1]) if margin else 0
+        return margin_of(self.code, line_start)
 
 
 @cache

@@ -1,5 +1,6 @@
 import ast
 from pathlib import Path
+from textwrap import dedent
 from unittest import mock
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rocm_lsp
+from rocm_lsp.syntax.blocks import BlockKind
 from rocm_lsp.syntax.document import Document
 from rocm_lsp.syntax.nodes import text_in, walk
 from rocm_lsp.syntax.trees import Tree, Unparsed, parse
@@ -20,11 +22,18 @@ AWKWARD = {
     "matrix product": "if a:\n  x = (b\n    @ c)\n  def f():\n    pass\ny = (a\n@ b)\n",
     "form feed": "a = 1\n\f\n\fdef f():\n\tpass\nb = '\u2028'\n",
     "class header": "class A(\n    B,\n):\n    x = (\n    1)\n\n    def f(self): ...\n",
+    "class before a clause": "try:\n  class A:\n    pass\n  b = 1\nexcept E:\n  b = 2\n",
+    "function before a clause": "if a:\n  def f():\n    pass\n  b = 1\nelse:\n  b = 2\n",
+    "function further out": "if a:\n  if b:\n    def f():\n      pass\n  def g():\n    pass\n",
 }
 
 
 def starts(document):
     return [document.row(block) + 1 for block in document.blocks]
+
+
+def functions(document):
+    return [block for block in document.walk() if block.kind is BlockKind.FUNCTION]
 
 
 def statement_rows(text):
@@ -38,6 +47,7 @@ def test_blocks_are_pythons_statements(text, newline):
     document = Document(text.replace("\n", newline))
     assert starts(document) == statement_rows(text)
     assert all(isinstance(block.parse(), Tree) for block in document.walk())
+    assert all(len(ast.parse(dedent(b.text)).body) == 1 for b in functions(document))
 
 
 def test_our_own_source_splits_as_python_does():

@@ -4,6 +4,7 @@ import re
 
 from rocm_lsp.syntax.slips.shapes import keyword_of, shape_of, unclosed
 
+_INDENT = re.compile(r"\f*([ \t]*)")
 _CLAUSE = re.compile(r"\s*(?:else|elif|except|finally)\b")
 _WORD = re.compile(r"\s*(?!(?:pass|return|raise|break|continue)\b)\w[\w.]*\s*")
 _DECORATED = re.compile(r"\s*(?:@|(?:async +)?(?:def|class) )")
@@ -22,7 +23,8 @@ def is_stray(text: str, code: str, start: int, end: int, *, decorated: bool) -> 
     line = code[start:line_end]
     below = _CODE_LINE.search(code, line_end, end)
     if below is None:
-        clause = _CLAUSE.match(code, end)
+        # A clause that stands further out belongs to the statement around this one.
+        clause = margin_of(code, end) >= margin_of(code, start) and _CLAUSE.match(code, end)
         is_inside = decorated and _DECORATED.match(code, end)
         if not keyword_of(line) and not line.lstrip().startswith("@"):
             # What follows it was plainly there first.
@@ -36,6 +38,11 @@ def is_stray(text: str, code: str, start: int, end: int, *, decorated: bool) -> 
     if below is not None and line.lstrip().startswith("@"):
         return True
     return shape is None or shape.endswith(":") or _WORD.fullmatch(line) is not None
+
+
+def margin_of(code: str, line_start: int) -> int:
+    found = _INDENT.match(code, line_start)
+    return len(found[1]) if found else 0
 
 
 def _has_body(code: str, header: int) -> bool:
