@@ -6,16 +6,17 @@ from collections.abc import Iterator
 
 from rocm_lsp.knowledge.entries import Verdict, release_name
 from rocm_lsp.knowledge.topics import AMD_OPTIONS, NVIDIA_OPTIONS, TRITON_DROPS
-from rocm_lsp.rules.context import Context, written_at
+from rocm_lsp.rules.context import WRITTEN_HERE, Context, written_at
 from rocm_lsp.rules.definition import Report, rule
 from rocm_lsp.rules.evidence import blocks_with, file_imports, of_release, on_gpus, others_in_file
+from rocm_lsp.rules.surroundings import nodes
 from rocm_lsp.semantics.domain.events import Argument, Call, Comparison, Literal, Use
 from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.semantics.domain.taint import PTX
-from rocm_lsp.semantics.domain.values import Const, Value
+from rocm_lsp.semantics.domain.values import Const, Site, Value
 from rocm_lsp.semantics.domain.worlds import Mask, union
 from rocm_lsp.semantics.python.containers import keywords
-from rocm_lsp.syntax.nodes import text_in, walk
+from rocm_lsp.syntax.nodes import names_in, text_in, walk
 
 _INSTRUCTION = re.compile(r"(?:^|[;{])\s*(?:@\S+\s+)?[a-z]\w*\.[a-z][\w.:]*[\s;]", re.MULTILINE)
 """No mnemonic of AMD's has a dot."""
@@ -190,7 +191,8 @@ def triton_num_warps(context: Context, call: Call) -> Iterator[Report]:
     """`num_warps` asks for more than 1024 threads on a GPU whose warps have 64 lanes.
 
     The launch raises OutOfResources. In a `triton.Config` it is advice if the project admits torch
-    2.8, from which the autotuner skips such a config. A function is one problem.
+    2.8, from which the autotuner skips such a config. A function is one problem,
+    and so are the launches that take the count from one helper.
 
     ```python
     kernel[grid](x, num_warps=32)
@@ -220,14 +222,25 @@ def triton_num_warps(context: Context, call: Call) -> Iterator[Report]:
                 "16 where the device's `warp_size` is 64."
             )
             node = call.node if call.in_helper else _as_written(context, warps)
+            source = _chosen_in_helper(context, warps, count)
+            causes = [(source, WRITTEN_HERE)] if source else []
+            once = source or context.block
             yield Report(
-                message,
-                api("triton.Config"),
-                node,
-                worlds,
-                verdict,
-                once=context.block,
+                message, api("triton.Config"), node, worlds, verdict, causes=causes, once=once
             )
+
+
+def _chosen_in_helper(context: Context, warps: Argument, count: int) -> Site | None:
+    """Where the count is written, if that is in a function whose result goes into the launch."""
+    feeding = context.block.slicer.behind(names_in(warps.node))
+    called = (call.target for call in context.events(Call) if call.target)
+    helpers = (Context(each.module, each.block) for each in called if each.block.name in feeding)
+    for each in (context, *helpers):
+        for node in nodes(each):
+            is_count = isinstance(node, ast.Constant) and node.value == count
+            if is_count and not isinstance(each.parent(node), ast.Compare | ast.BinOp):
+                return None if each is context else Site.of(each.module, each.block, node)
+    return None
 
 
 @rule("ROC856", "triton-target", Verdict.BREAKS, Use)

@@ -146,9 +146,10 @@ def _from(module: Module, block: Block, use: Reference | ModuleImport) -> Step:
     )
 
 
-def _by_name(module: Module, block: Block) -> Step:
+def _by_name(user: Module, block: Block, named: Module) -> Step:
     """A name in a string may mean anything, so it is not worth asking who gets to its function."""
-    return _way_into(module, block, False)._replace(is_call=False)
+    way = _way_into(user, block, False)
+    return Step(way.source, way.worlds & starting(named.project, named.path), is_call=False)
 
 
 def _users(module: Module, block: Block) -> Iterator[Step]:
@@ -163,14 +164,14 @@ def _users(module: Module, block: Block) -> Iterator[Step]:
     # What needs no evaluation comes first, since the search ends once every world is found.
     for package, place in usages.mentioning(module, block, only="__init__") if not owner else ():
         if _exports(package, place, name):
-            yield Step(Place(package), _exporting(package, place), is_call=False)
+            yield Step(Place(package), _exporting(package, place, module), is_call=False)
             is_used = True
     if not owner:
         yield from _star_exports(module, name)
     for user, place in usages.quoting(module, block):
         if place.owner is not block:
             is_near = user.path.parent in module.path.parents[:2]
-            step = _by_name(user, place)
+            step = _by_name(user, place, module)
             yield root if owner else step if is_near else root._replace(worlds=step.worlds)
     for user, place in usages.mentioning(module, block):
         if place.is_import or place.owner is block:
@@ -254,12 +255,13 @@ def _exports(module: Module, block: Block, name: str) -> bool:
     return any(_is_offered(module, each) for each in bound)
 
 
-def _exporting(package: Module, block: Block) -> Mask:
+def _exporting(package: Module, block: Block, module: Module) -> Mask:
     """An import that only a type checker sees stands for a lazy one."""
     imports = package.evaluate(block).imports
     worlds = 0
     for each in imports:
-        worlds |= each.reach if each.reach & package.project.worlds.real else EVERYWHERE
+        is_real = each.reach & package.project.worlds.real
+        worlds |= each.reach if is_real else starting(module.project, module.path)
     return worlds & package.entry(block)
 
 
@@ -287,7 +289,7 @@ def _star_exports(module: Module, name: str) -> Iterator[Step]:
         for block in package.containing("*"):
             for each in package.evaluate(block).imports if block.imports else ():
                 if each.path == module.path and STAR in each.names:
-                    yield Step(Place(package), _exporting(package, block), is_call=False)
+                    yield Step(Place(package), _exporting(package, block, module), is_call=False)
 
 
 def _loaders(module: Module) -> Iterator[Step]:
@@ -355,12 +357,11 @@ def _find_loads(module: Module, other: Path, name: str, is_dear: bool) -> Iterat
                 if each.reach & project.worlds.real:
                     yield _from(user, block, each)
                 elif other.stem == "__init__":
-                    yield Step(Place(user), is_call=False)
+                    yield Step(Place(user), starting(project, module.path), is_call=False)
     for block in blocks if is_dear and not is_resolved else ():
         if _is_named(module, block.uncommented, is_dynamic):
-            step = _by_name(user, block)
-            worlds = step.worlds & starting(project, module.path)
-            yield step._replace(worlds=worlds, caught=_around_dynamic_imports(user, block))
+            step = _by_name(user, block, module)
+            yield step._replace(caught=_around_dynamic_imports(user, block))
 
 
 def _is_named(module: Module, text: str, alone: bool) -> bool:

@@ -1,5 +1,6 @@
 """Who may start at a module that nothing is seen to load. Its path can only keep the target out."""
 
+import re
 from pathlib import Path
 
 from rocm_lsp.semantics.domain.vendors import (
@@ -13,6 +14,7 @@ from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
 from rocm_lsp.semantics.project.project import Project
 
 _SAMPLES = ("test", "tests", "testing", "examples", "benchmarks", "docs", "tutorials")
+_GENERATION = re.compile(r"(?<![a-z])sm_?\d\d")
 
 
 def starting(project: Project, path: Path) -> Mask:
@@ -43,11 +45,13 @@ def _is_nvidias_library(project: Project, folder: Path) -> bool:
 
 
 def _is_backend(project: Project, place: Path) -> bool:
-    """One for another vendor, which a project loads by its name."""
+    """One for another vendor, or a folder for one of its generations. It is loaded by name."""
     name = place.name.removesuffix(".py")
     vendor = vendor_of(name)
     if not vendor.is_foreign:
         return False
+    if _GENERATION.search(name) and not place.suffix:
+        return True
     siblings = sorted(each for each in project.entries(place.parent) if vendor_of(each))
     return has_amd_twin(name, siblings) or (vendor is Vendor.OTHER and len(siblings) > 1)
 

@@ -72,6 +72,8 @@ def follow(
         if frame.evaluation.launch:
             return launched.enter(frame, node, function, arguments)
     result = _outcome(frame, node, function, arguments, label, result_used)
+    if result is not None and _leaves_presence_open(frame, result, arguments):
+        return unknown(Axis.VENDOR)
     if result is None or not (result.origins or result.guards):
         is_method = isinstance(function, Function) and function.receiver is not None
         if result is None or is_method or any(isinstance(a, Unknown) for a in result.atoms()):
@@ -81,6 +83,15 @@ def follow(
             if result is None or (doubt and not is_notable(result)):
                 return unknown(doubt)
     return result
+
+
+def _leaves_presence_open(frame: Frame, result: Value, arguments: list[Argument]) -> bool:
+    """Whether a helper is asked after a vendor's package, and may tell the target yes or no."""
+    if not result.guards:
+        return False
+    texts = (text for each in arguments for _, text, _ in each.value.strings())
+    answers = set(result.atoms(frame.reach & frame.worlds.amd))
+    return answers == {Const(True), Const(False)} and any(map(guesses.names_vendor_thing, texts))
 
 
 def _outcome(
