@@ -41,6 +41,8 @@ class Focus(NamedTuple):
     feeding: frozenset[str]
     """Those that go into the statements themselves."""
     last_row: int
+    receivers: frozenset[str] = frozenset()
+    """Those that go into the objects whose method is called there."""
 
 
 class Slicer:
@@ -139,7 +141,13 @@ class Slicer:
         last = max((span.end for span in codes), default=0)
         feeding = self.behind(name for span in codes for name in self._names_in(span))
         row = LineIndex(self._text).position(last)[0]
-        return Focus(self.behind(self.tested(callee)), feeding, row)
+        owners = (
+            name
+            for code in codes.values()
+            for before in code.split(f".{callee}(")[:-1]
+            for name in _IDENTIFIER.findall(before)[-1:]
+        )
+        return Focus(self.behind(self.tested(callee)), feeding, row, self.behind(owners))
 
     def tested(self, word: str = "", rows: Collection[int] = ()) -> frozenset[str]:
         """The names in the tests on the way to a statement with the word, or on one of the rows."""

@@ -5,6 +5,7 @@ from unittest import mock
 
 import pytest
 
+from fixtures import FIXTURES
 from oracle.generator import generate
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.workspace import Workspace
@@ -85,6 +86,16 @@ def differing(projects, other_way):
 )
 def test_the_findings_are_the_same(projects, other_way):
     assert [*differing(projects, other_way)] == []
+
+
+def test_spreading_changes_no_fixture(tmp_path):
+    written = []
+    for index, fixture in enumerate(FIXTURES):
+        if all(name.endswith(".py") for name in fixture.files):
+            (root := tmp_path / str(index)).mkdir()
+            fixture.write(root)
+            written.append((root, fixture.files))
+    assert [FIXTURES[int(name)].name for name in differing(written, after_spreading)] == []
 
 
 @pytest.mark.parametrize(

@@ -203,7 +203,9 @@ def query_for(frame: Frame, label: str, *, is_test: bool = False) -> Query | Non
         is_test = frame.is_helper or not (label and block.name) or label in _deciding(frame)
     if is_test:
         return Query(Need.ANY, depth)
-    return frame.advisor.widened(frame, Query(Need.DATA, depth, frame.wants_objects))
+    # To tell whose method is called takes the class of a receiver that carries nothing.
+    with_objects = frame.wants_objects or (focus is not None and label in focus.receivers)
+    return frame.advisor.widened(frame, Query(Need.DATA, depth, with_objects))
 
 
 def _deciding(frame: Frame) -> frozenset[str]:
