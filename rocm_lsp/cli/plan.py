@@ -28,7 +28,7 @@ from rocm_lsp.features.files import sources
 from rocm_lsp.features.files.contents import Contents
 from rocm_lsp.features.plan.build_script import BuildScript
 from rocm_lsp.features.plan.commands import MOST_COMMANDS, Command, commands_of
-from rocm_lsp.features.plan.dependencies import dependencies_of
+from rocm_lsp.features.plan.dependencies import Dependency, dependencies_of
 from rocm_lsp.features.plan.install import install_for
 from rocm_lsp.features.plan.verdicts import Hit, Judge, Judgement, Outcome
 from rocm_lsp.features.time_limit import TimedWorkspace
@@ -69,6 +69,12 @@ def _own_gpus(folder: Path) -> list[str]:
     return [each.target for each in devices if catalogue().gpu(each.target)]
 
 
+def _left_out(found: Judgement, dependencies: list[Dependency]) -> Iterator[tuple[Line, str]]:
+    for each in dependencies:
+        if each.is_left_out and (path := found.packages.get(each.module)):
+            yield Line(path, 0), f"This needs `{each.name}`, which the install leaves out."
+
+
 class _Planner:
     def __init__(self, settings: Settings, folder: Path, commands: list[str], cache: Cache) -> None:
         self._settings, self._commands = settings, [Command(text, folder) for text in commands]
@@ -89,21 +95,24 @@ class _Planner:
             for found in self._judge.judge(chosen):
                 judged.append(found)
                 progress.advance()
+        script = self._judge.build_script
+        imported = {name for each in judged for name in each.packages}
+        dependencies = dependencies_of(settings, script, imported)
+        for each in judged:
+            each.not_examined |= _left_out(each, dependencies)
         gaps = {
             self._place(line): why for each in judged for line, why in each.not_examined.items()
         }
         gaps |= self._missing_submodules()
         if more := commands[len(chosen) :]:
             gaps[f"{len(more)} more commands"] = "Name those that matter with `--command`."
-        script = self._judge.build_script
-        dependencies = dependencies_of(settings, script)
         needs = [
             Need(
                 each.name,
                 each.recipe.route.value,
                 each.recipe.note,
                 each.recipe.source,
-                self._needing(each.name, judged),
+                self._needing(each.module, judged),
             )
             for each in dependencies
         ]
@@ -156,9 +165,8 @@ class _Planner:
         text = self._judge.follower.text(line.path) or ""
         return public_command(LineIndex(text).line(line.row).strip())[:200]
 
-    def _needing(self, name: str, judged: list[Judgement]) -> list[str]:
-        """By the name that it is imported under, where that is like its own."""
-        project, module = self._judge.follower.project, name.replace("-", "_").removesuffix("_gpu")
+    def _needing(self, module: str, judged: list[Judgement]) -> list[str]:
+        project = self._judge.follower.project
 
         def imports_it(path: Path) -> bool:
             lines = project.imports(path) if path.suffix == ".py" else ()

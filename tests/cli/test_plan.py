@@ -190,7 +190,7 @@ def test_commands_are_found_once(project, plan):
     readme = "```sh\n$ pip install .\n$ python app.py \\\n  --kind <name>  # try it\n```\n"
     project({**FILES, "README.md": readme, "Makefile": "a:\n\tpython typed.py x\n"})
     assert [(each["command"], each["found_at"]) for each in plan()[1]["commands"]] == [
-        ("python app.py --kind $VALUE", "README.md:3"),
+        ("python app.py --kind <name>", "README.md:3"),
         ("make-it", "pyproject.toml:4"),
         ("bash run.sh", "run.sh:1"),
         ("bash sourced.sh", "sourced.sh:1"),
@@ -355,6 +355,28 @@ def test_only_what_setup_py_requires_is_installed(project, plan):
         "3.11",
         "FROM python:3.11",
     )
+
+
+def test_known_packages_are_installed_though_only_imported(project, plan):
+    app = (
+        "import einops, unheard_of, xformers\ntry:\n    import flash_attn\nexcept ImportError: 0\n"
+    )
+    project({"app.py": app})
+    found = plan("python app.py")[1]
+    assert {each["name"] for each in found["dependencies"]} == {"einops", "xformers"}
+    assert "einops" in found["install"]["pip"][-1]
+    assert "`xformers`, which the install leaves out" in found["not_examined"][0]["reason"]
+
+
+def test_only_pips_part_of_a_conda_environment_is_installed(project, plan):
+    project({"environment.yml": "dependencies:\n  - pytorch=2\n  - pip:\n      - einops>=0.7\n"})
+    assert [each["name"] for each in plan()[1]["dependencies"]] == ["einops"]
+
+
+def test_the_projects_own_way_comes_first(project, plan):
+    line = "pip install torch --index-url https://download.pytorch.org/whl/rocm7.2"
+    project({"README.md": f"# Setup\n\n    {line}\n"})
+    assert "try that first: `README.md:3`" in plan()[1]["install"]["notes"][0]
 
 
 def test_a_python_without_rocm_wheels_is_named(project, plan):

@@ -40,7 +40,7 @@ def render(plan: Plan, palette: Palette) -> Iterator[str]:
         yield f"<pre>{code}</pre></details>"
     yield "<h2>Dependencies</h2><table>"
     for need in plan.needs:
-        yield f"<tr><td><code>{_text(need.name)}</code><td>{need.route}<td>{_prose(need.note)}"
+        yield f"<tr><td><code>{_text(need.name)}</code><td>{need.route}<td>{_prose(need.remark)}"
     yield "</table><h2>Not examined</h2><ul>"
     yield from (f"<li><code>{_text(at)}</code>: {_prose(why)}" for at, why in plan.not_examined)
     yield f"<li>{NO_PROMISE}</ul></html>"

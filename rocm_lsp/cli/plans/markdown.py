@@ -23,7 +23,7 @@ def render(plan: Plan, palette: Palette) -> Iterator[str]:
     ):
         yield from [*block(lines, language, is_whole=True), ""] if lines else ()
     yield from ("## Dependencies", "")
-    yield from (f"- {code(e.name)}: {e.route}. {prose(e.note)}".rstrip() for e in plan.needs)
+    yield from (f"- {code(e.name)}: {e.route}. {prose(e.remark)}".rstrip() for e in plan.needs)
     yield from ("", "## Not examined", "")
     yield from (f"- {code(place)}: {prose(reason)}" for place, reason in plan.not_examined)
     yield f"- {NO_PROMISE}"

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rocm_lsp.cli.reports import Diagnostic
+from rocm_lsp.features.plan.dependencies import OF_TORCH
 from rocm_lsp.features.plan.install import Install
+from rocm_lsp.knowledge.installing import Route
 
 NO_PROMISE = "Memory, speed, and the code inside dependencies. Nothing was run on a GPU."
 
@@ -60,6 +62,14 @@ class Need(NamedTuple):
     note: str
     source: str
     commands: list[str]
+
+    @property
+    def remark(self) -> str:
+        """Of one that takes work, also how many commands that is for."""
+        if self.route in (Route.WORKS, Route.UNKNOWN) or self.name in OF_TORCH or not self.commands:
+            return self.note
+        count = len(self.commands)
+        return f"{self.note} {count} command{'s' * (count > 1)} may load it."
 
 
 @dataclass

@@ -35,7 +35,7 @@ def render(plan: Plan, palette: Palette) -> Iterator[str]:
     yield from section(title, [*plan.install.notes, *plan.install.pip])
     grouped: dict[tuple[str, str], list[str]] = {}
     for need in plan.needs:
-        grouped.setdefault((need.route, need.note), []).append(need.name)
+        grouped.setdefault((need.route, need.remark), []).append(need.name)
     needs = (
         f"{route:13}  {', '.join(names)}{f': {note}' * bool(note)}"
         for (route, note), names in grouped.items()

@@ -33,6 +33,11 @@ class Command(NamedTuple):
     folder: Path
     found_at: Line | None = None
 
+    @property
+    def shell(self) -> str:
+        """With an unknown value for each placeholder, such as `<path>`."""
+        return _PLACEHOLDER.sub("$VALUE", self.text)
+
 
 def commands_of(follower: Follower, folder: Path) -> list[Command]:
     """Those that lead to the project's Python, and are written in the folder."""
@@ -43,7 +48,7 @@ def commands_of(follower: Follower, folder: Path) -> list[Command]:
         is_inside = command.found_at and command.found_at.path.is_relative_to(folder)
         if is_inside and command[:2] not in tried:
             tried.add(command[:2])
-            starts = follower.starts(command.text, command.folder)
+            starts = follower.starts(command.shell, command.folder)
             own = tuple(
                 e.program for e in starts if e.program and e.program.path.name not in _NOT_RUNS
             )
@@ -102,13 +107,13 @@ def _placed(follower: Follower, commands: Iterable[Command]) -> Iterator[Command
             # The first part may be the name of the clone.
             ways = (base.joinpath(*parts[skip:]) for skip in (0, 1) for base in bases)
             current = next((Path(normpath(way)) for way in ways if way.is_dir()), None)
-        starts = follower.starts(command.text, current) if current and not step else ()
+        starts = follower.starts(command.shell, current) if current and not step else ()
         is_there = current and any(start.program for start in starts)
         yield command._replace(folder=current) if current and is_there else command
 
 
 def _matching(pattern: re.Pattern[str], path: Path, text: str, *span: int) -> Iterator[Command]:
     for found in pattern.finditer(text, *span):
-        line = _PLACEHOLDER.sub("$VALUE", re.sub(r"\s*\\[ \t]*\n\s*", " ", found[1])).strip()
+        line = re.sub(r"\s*\\[ \t]*\n\s*", " ", found[1]).strip()
         if line:
             yield Command(line, path.parent, Line(path, text.count("\n", 0, found.start(1))))

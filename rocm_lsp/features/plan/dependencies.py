@@ -1,8 +1,10 @@
 """What the project requires, and how each of those gets onto ROCm."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 from packaging.requirements import Requirement
@@ -10,14 +12,18 @@ from packaging.utils import canonicalize_name
 
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.config.torch_demands import demands_with_includes
+from rocm_lsp.features.files.project_files import read_text
 from rocm_lsp.features.plan.build_script import BuildScript
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.knowledge.installing import Recipe, Route, installing
 from rocm_lsp.rules.requirements import applies, judge
+from rocm_lsp.syntax.readers.faults import Fault
+from rocm_lsp.syntax.readers.yaml import read_yaml
 
 OF_TORCH = ("torch", "torchvision", "torchaudio")
 _COMES_WITH_TORCH = ("triton", "triton-rocm", "pytorch-triton-rocm")
 _FILES = ("pyproject.toml", "setup.cfg", "setup.py", "requirements.txt")
+_UNDECLARED = "Imported, but not among the requirements."
 
 
 class Dependency(NamedTuple):
@@ -25,14 +31,34 @@ class Dependency(NamedTuple):
     requirement: Requirement
     recipe: Recipe
 
+    @property
+    def module(self) -> str:
+        """The name that it is imported under, where that is like its own."""
+        return self.name.replace("-", "_").removesuffix("_gpu")
 
-def dependencies_of(settings: Settings, script: BuildScript) -> list[Dependency]:
-    """Those of a plain install, the hardest first."""
+    @property
+    def is_left_out(self) -> bool:
+        """It can be had for ROCm, but not by the commands of the plan."""
+        is_with_torch = self.name in (*OF_TORCH, *_COMES_WITH_TORCH)
+        return self.recipe.route is Route.OTHER_BUILD and not (self.recipe.install or is_with_torch)
+
+
+def dependencies_of(
+    settings: Settings, script: BuildScript, imported: Iterable[str]
+) -> list[Dependency]:
+    """Those of a plain install, and the known ones that its commands import. The hardest first."""
     found: dict[str, Dependency] = {}
-    for requirement in _requirements(settings, script):
+    declared = [*_requirements(settings, script)] or _of_conda(settings.root)
+    for requirement in declared:
         name = canonicalize_name(requirement.name)
         if applies(requirement.marker, settings.platforms):
             found.setdefault(name, Dependency(name, requirement, _recipe(name, requirement)))
+    # To install a name that is only guessed from an import is dangerous.
+    for name in {*map(canonicalize_name, imported)} & {*OF_TORCH, *installing().recipes}:
+        recipe = _recipe(name, requirement := Requirement(name))
+        if name not in OF_TORCH:
+            recipe = replace(recipe, note=f"{recipe.note} {_UNDECLARED}".strip())
+        found.setdefault(name, Dependency(name, requirement, recipe))
     order = [*Route]
     return sorted(found.values(), key=lambda each: (order.index(each.recipe.route), each.name))
 
@@ -42,11 +68,24 @@ def _requirements(settings: Settings, script: BuildScript) -> Iterator[Requireme
         texts = [demands.required for demands in demands_with_includes(path)]
         # Any string of a `setup.py` may look like a name, and to install that is dangerous.
         texts = [script.required, *texts[1:]] if path == script.path else texts
-        for text in chain(*texts):
-            with suppress(ValueError, RecursionError):
-                requirement = Requirement(text.partition(" #")[0].strip())
-                if requirement.name[0].isalpha() and requirement.name != "python":
-                    yield requirement
+        yield from _parsed(chain(*texts))
+
+
+def _of_conda(root: Path) -> Iterator[Requirement]:
+    """What an environment leaves to pip. conda's own names are not those of PyPI."""
+    for path in sorted(root.glob("environment.y*ml"))[:1]:
+        with suppress(OSError, ValueError, Fault):
+            for document in read_yaml(read_text(path)).items[:1]:
+                for entry in document["dependencies"].items:
+                    yield from _parsed(each.text for each in entry["pip"].items)
+
+
+def _parsed(texts: Iterable[str]) -> Iterator[Requirement]:
+    for text in texts:
+        with suppress(ValueError, RecursionError):
+            requirement = Requirement(text.partition(" #")[0].strip())
+            if requirement.name[0].isalpha() and requirement.name != "python":
+                yield requirement
 
 
 def _recipe(name: str, requirement: Requirement) -> Recipe:

@@ -115,6 +115,7 @@ class Follower:
             whole.gaps |= part.gaps
             whole.entered |= part.entered
             whole.is_dynamic |= part.is_dynamic
+            whole.by_name |= part.by_name
             whole.unresolved |= part.unresolved
 
         for start in starts:

@@ -1,13 +1,17 @@
 """The commands that install a project beside ROCm's torch, and keep that from being replaced."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from shlex import join, quote
 
 from packaging.requirements import Requirement
 from packaging.version import Version
 
 from rocm_lsp.features.config.settings import Settings
+from rocm_lsp.features.files.project_files import read_text
 from rocm_lsp.features.plan.build_script import BuildScript
 from rocm_lsp.features.plan.dependencies import OF_TORCH, Dependency
 from rocm_lsp.features.plan.pythons import python_for
@@ -17,11 +21,15 @@ from rocm_lsp.knowledge.installing import Route, installing
 from rocm_lsp.knowledge.releases import public_clauses
 from rocm_lsp.rules.project.releases import without_kernels
 from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
+from rocm_lsp.text.lines import LineIndex
 from rocm_lsp.text.secrets import without_secrets
 
 PINS = "rocm-pins.txt"
 _KEPT = "^(torch|torchvision|torchaudio|triton|triton-rocm|pytorch-triton-rocm)=="
 _BUILD_TOOLS = ("ninja", "packaging", "psutil", "setuptools", "wheel")
+_LARGEST_PAGE = 1_000_000
+_TELL_HOW = (".md", ".rst", ".sh", ".toml", ".txt")
+_ROCM_INDEX = re.compile(r"/whl/(?:nightly/)?rocm\d|repo\.(?:amd|radeon)\.com/rocm|\brocm/pytorch:")
 
 
 @dataclass
@@ -47,12 +55,8 @@ class Install:
 def install_for(settings: Settings, dependencies: list[Dependency], script: BuildScript) -> Install:
     python, objection = python_for(settings, script.pythons)
     plan, root = Install(python, notes=[objection] * bool(objection)), settings.root
-    own = (each for pattern in ("*", "*/*") for each in sorted(root.glob(pattern)))
-    routes = [p for p in own if vendor_of(p.name) is Vendor.AMD and not p.name.startswith("rocm-")]
-    if names := [path.relative_to(root).as_posix() for path in routes if path.suffix != ".py"]:
-        plan.notes.append(
-            f"The project has a way of its own for ROCm, so try that first: `{names[0]}`."
-        )
+    if route := next(_own_routes(root), None):
+        plan.notes.append(f"The project has its own way for ROCm, so try that first: `{route}`.")
     if (root / "uv.lock").exists():
         plan.notes.append(
             "`uv sync` and a plain `uv run` put CUDA's torch back. Use `uv run --no-sync`."
@@ -70,6 +74,20 @@ def install_for(settings: Settings, dependencies: list[Dependency], script: Buil
             "so the port is also an upgrade of torch."
         )
     return plan
+
+
+def _own_routes(root: Path) -> Iterator[str]:
+    """A file that is named for ROCm, or else a line that takes torch from one of its indexes."""
+    paths = [each for pattern in ("*", "*/*") for each in sorted(root.glob(pattern))]
+    names = {path: path.relative_to(root).as_posix() for path in paths if path.suffix != ".py"}
+    for path, name in names.items():
+        if vendor_of(path.name) is Vendor.AMD and not path.name.startswith("rocm-"):
+            yield name
+    for path, name in names.items():
+        with suppress(OSError, ValueError):
+            is_read = path.suffix in _TELL_HOW and 0 < path.stat().st_size < _LARGEST_PAGE
+            if found := is_read and _ROCM_INDEX.search(text := read_text(path)):
+                yield f"{name}:{LineIndex(text).position(found.start())[0] + 1}"
 
 
 def _from_amd(settings: Settings, wanted: dict[str, Requirement], compiles: bool) -> list[str]:

@@ -38,6 +38,7 @@ class Problem(NamedTuple):
     """What the finding's span is in, if that is no file."""
     exception: str = ""
     """What a caller would have to handle, if that is not what the finding's line raises."""
+    function_row: int = 0
 
 
 class Problems:
@@ -99,7 +100,8 @@ class Problems:
                 block = python.module.document.block_at(finding.span.start) if python else None
                 row = analysis.lines.position(finding.span.start)[0]
                 name, raised = block.name if block else "", insisted.get(finding, "")
-                yield row, (problem := Problem(finding, path, row, name, exception=raised))
+                start = python.module.document.row(block) if python and block else 0
+                yield row, (problem := Problem(finding, path, row, name, None, raised, start))
                 yield from ((e.row, problem) for e in finding.related if e.message == SAME_CAUSE)
 
 

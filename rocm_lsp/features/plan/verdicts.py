@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cache
 from itertools import islice
+from os.path import relpath
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,6 +55,8 @@ class Judgement:
     would_block: dict[str, Line] = field(default_factory=dict)
     not_examined: dict[Line, str] = field(default_factory=dict)
     files: set[Path] = field(default_factory=set)
+    packages: dict[str, Path] = field(default_factory=dict)
+    """Those that it cannot start without, each with a file that imports it."""
 
 
 class Judge:
@@ -68,7 +71,7 @@ class Judge:
         self._trace = cache(self._run)
 
     def judge(self, commands: list[Command]) -> Iterator[Judgement]:
-        starts = [self.follower.starts(each.text, each.folder) for each in commands]
+        starts = [self.follower.starts(each.shell, each.folder) for each in commands]
         programs = {each.program.path for some in starts for each in some if each.program}
         files = set[Path]().union(*map(self._imports.loadable, programs))
         self._workspace.spread(self._settings, len(files))
@@ -84,6 +87,9 @@ class Judge:
         found = Judgement(command, _outcome(hits), hits, files=trace.files)
         found.not_examined = {**trace.gaps, **dict(self._out_of_sight(trace, found)), **doubts}
         found.not_examined |= self._by_search_path(found.files)
+        found.not_examined |= self._behind_names(trace)
+        programs = [each.program.path for each in starts if each.program]
+        found.packages = self._imports.packages_needed(programs)
         unread = self._problems.unread & found.files
         found.not_examined |= {Line(path, 0): "This file cannot be read." for path in unread}
         last = next((each for each in reversed(starts) if each.program), None)
@@ -98,7 +104,7 @@ class Judge:
 
     def _in_command(self, command: Command) -> Iterator[Hit]:
         """As in `--nproc_per_node=$(nvidia-smi -L | wc -l)`."""
-        own = FileAnalysis(Format.SHELL, self._settings.root / "-", command.text, self._settings)
+        own = FileAnalysis(Format.SHELL, self._settings.root / "-", command.shell, self._settings)
         place = command.found_at or Line(own.path, 0)
         text = self.follower.text(place.path) if command.found_at else None
         for each in (each for each in own.findings if each.verdict in COUNTED):
@@ -138,19 +144,30 @@ class Judge:
         for path in sorted(found.files) if trace.is_dynamic or trace.unresolved else ():
             for row, problems in self._problems.in_file(path).items():
                 name, code = problems[0].function, problems[0].finding.rule.code
-                is_open = name in trace.unresolved or (
-                    trace.is_dynamic and name not in trace.entered
-                )
+                is_entered = Line(path, problems[0].function_row) in trace.entered
+                is_open = name in trace.unresolved or (trace.is_dynamic and not is_entered)
                 if name and is_open and Line(path, row) not in trace.reached:
                     yield Line(path, row), f"`{name}` has {code}, and may be called unseen."
+
+    def _behind_names(self, trace: Trace) -> Iterator[tuple[Line, str]]:
+        for line, folder in trace.by_name.items():
+            unloaded = sorted(self._imports.within(folder) - trace.files)
+            tables = map(self._problems.in_file, unloaded)
+            problems = (each for table in tables for alike in table.values() for each in alike)
+            if first := next((e for e in problems if e.finding.verdict is Verdict.BREAKS), None):
+                what = f"{first.finding.rule.code} at {self._shown(first.path)}:{first.row + 1}"
+                yield line, f"A name that is not known chooses the code, which may lead to {what}."
 
     def _by_search_path(self, files: set[Path]) -> Iterator[tuple[Line, str]]:
         """`sys.path` and `PYTHONPATH` are not followed."""
         for path in sorted(files):
             for other in self._imports.namesakes(path):
                 if any(map(self._problems.in_file, self._imports.closure([other]))):
-                    shown = other.relative_to(self._settings.root).as_posix()
+                    shown = self._shown(other)
                     yield Line(path, 0), f"An import may mean `{shown}`, which leads to a problem."
+
+    def _shown(self, path: Path) -> str:
+        return Path(relpath(path, self._settings.root)).as_posix()
 
     def _has_blockers(self, files: set[Path]) -> bool:
         """Also in what they may import, which an option may bring in."""

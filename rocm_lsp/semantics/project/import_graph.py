@@ -22,6 +22,7 @@ class ImportGraph:
         self.imported_by = cache(self._imported_by)
         self.loadable = cache(self._loadable)
         self.namesakes = cache(self._namesakes)
+        self.within = cache(self._within)
 
     def closure(self, paths: Iterable[Path]) -> set[Path]:
         found = set(pending := [*paths])
@@ -29,6 +30,29 @@ class ImportGraph:
             pending += (fresh := self.imported_by(path) - found)
             found |= fresh
         return found
+
+    def packages_needed(self, programs: Iterable[Path]) -> dict[str, Path]:
+        """The outside packages that are imported under no condition, each with its first file."""
+        project, found = self._project, dict[str, Path]()
+        seen = set(pending := [*programs])
+        for path in pending:
+            lines = [e for e in project.imports(path) if e.is_plain] if path.suffix == ".py" else []
+            for line in lines:
+                name = line.module.partition(".")[0]
+                is_own = line.level or project.find(path, name, 0) or name in self._top_modules
+                is_folder = any(name in project.entries(e) for e in (path.parent, project.root))
+                if not (is_own or is_folder or name in sys.stdlib_module_names):
+                    found.setdefault(name, path)
+            modules = imported_by(project, path, lines)
+            fresh = {each for module in modules for each in self._with_packages(module)} - seen
+            pending += sorted(fresh)
+            seen |= fresh
+        return found
+
+    def _within(self, folder: Path) -> set[Path]:
+        """Its modules, and all that they may import."""
+        inside = (each for each in self._project.index.files() if each.is_relative_to(folder))
+        return self.closure(each for each in inside if each.suffix == ".py")
 
     def _namesakes(self, path: Path) -> list[Path]:
         """The project's modules that have the name of one which the file takes from outside."""

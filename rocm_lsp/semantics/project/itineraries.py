@@ -18,7 +18,7 @@ from rocm_lsp.semantics.domain.launches import (
     Undecided,
     is_count,
 )
-from rocm_lsp.semantics.domain.values import Function
+from rocm_lsp.semantics.domain.values import HOLE, Atom, Const, Function, Imported
 from rocm_lsp.semantics.project.decorated_commands import may_run_command, uses_command_library
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.syntax.blocks import Block
@@ -56,6 +56,8 @@ class Itinerary:
     """The methods that are called on objects of no known class, and the functions handed out."""
     is_dynamic: bool = False
     """Whether it unpickles, or finds code by a computed name, and so may call anything."""
+    by_name: dict[Line, Path] = field(default_factory=dict)
+    """Where an unknown name chooses code, with the folder that this is likely to be in."""
     handed: Line | None = None
     """Where a function is handed to other code."""
 
@@ -100,6 +102,8 @@ def itinerary_of(
                 if event.target is None and event.callee != ".__init__":
                     found.unresolved.add(event.callee.rpartition(".")[2])
                     found.is_dynamic |= bool(_DYNAMIC.search(event.callee))
+                if searched := _searched_by_name(module, event):
+                    found.by_name[line(call)], found.is_dynamic = searched, True
     if "](" in block.code:
         entered = {each.node for each in events if isinstance(each, Entered)}
         found.is_dynamic |= any(map(_is_looked_up, set(walk(*block.tree.statements)) - entered))
@@ -109,6 +113,26 @@ def itinerary_of(
             if isinstance(references[0].target, Function):
                 found.handed = line(references[0].node)
     return found
+
+
+def _searched_by_name(module: Module, call: Call) -> Path | None:
+    project, home = module.project, module.path.parent
+    match call.callee, [each.value.only() for each in call.arguments]:
+        case "getattr", [Imported(path=path, name=label), name, *_] if not _is_known(name):
+            found = next(iter(project.submodules(path, [label])), None) if label else path
+            return found.parent if found and found.stem == "__init__" else None
+        case "importlib.import_module" | "__import__", [name, *_] if not _is_known(name):
+            start = str(name.value).partition(HOLE)[0] if isinstance(name, Const) else ""
+            if packages := [*filter(None, start.split(".")[:-1])]:
+                bases = (e for e in (home, *home.parents) if e.is_relative_to(project.root))
+                folders = (each.joinpath(*packages) for each in bases)
+                return next(filter(project.entries, folders), None)
+            return home if project.exists(home / "__init__.py") else project.root
+    return None
+
+
+def _is_known(name: Atom | None) -> bool:
+    return isinstance(name, Const) and HOLE not in str(name.value)
 
 
 class _Doubts:

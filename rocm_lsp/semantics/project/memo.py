@@ -107,8 +107,8 @@ class Memo:
         value: T = known.value
         return value
 
-    def is_open(self, key: Hashable) -> bool:
-        return key in self._open
+    def is_under_way(self, key: Hashable) -> bool:
+        return key in self._open and self._open[key] in self._active
 
     def is_current(self, key: Hashable) -> bool:
         """Finds out by bringing up to date what the result read, but never the result itself."""

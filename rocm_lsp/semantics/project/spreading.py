@@ -1,7 +1,7 @@
 """Spreads relevance forwards from the seeds of a whole tree, with a worklist."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -19,7 +19,7 @@ from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.relevance import of_global, of_member
 from rocm_lsp.semantics.project.usages import files_with, is_quoted, owners_of
 from rocm_lsp.syntax.blocks import Block, BlockKind
-from rocm_lsp.syntax.import_lines import STAR
+from rocm_lsp.syntax.import_lines import STAR, ImportLine
 from rocm_lsp.syntax.words import IMPLICIT
 
 MOST_NAMESAKES = 50
@@ -80,8 +80,10 @@ def with_imports(project: Project, files: list[Path]) -> list[Path]:
     return pending
 
 
-def imported_by(project: Project, path: Path) -> Iterator[Path]:
-    for line in project.imports(path):
+def imported_by(
+    project: Project, path: Path, lines: Iterable[ImportLine] | None = None
+) -> Iterator[Path]:
+    for line in project.imports(path) if lines is None else lines:
         source = project.find(path, line.module, line.level)
         below = (project.submodule(path, line, source, name) for name, _ in line.names if name)
         yield from filter(None, (source, *below))

@@ -52,10 +52,12 @@ class Trace:
     gaps: dict[Line, str] = field(default_factory=dict)
     """What was not followed, and why."""
     unresolved: set[str] = field(default_factory=set)
-    entered: set[str] = field(default_factory=set)
+    entered: set[Line] = field(default_factory=set)
+    """Where those functions start."""
     calls: list[tuple[Line, Call]] = field(default_factory=list)
     """Of the functions that were asked for."""
     is_dynamic: bool = False
+    by_name: dict[Line, Path] = field(default_factory=dict)
     spawned: list[tuple[int, str, Way]] = field(default_factory=list)
     """The commands that it runs, each with how many rows it had reached by then."""
 
@@ -177,8 +179,9 @@ class _Run:
             self._trace.gaps[way.lines[-1]] = "This call lies too deep, or past too many others."
         elif (key := (evaluation, way.caught, not way.doubt)) not in self._seen:
             self._seen.add(key)
-            self._trace.entered.add(function.block.name)
-            self._walk(function.module, function.block, evaluation, way)
+            module, block = function.module, function.block
+            self._trace.entered.add(Line(module.path, module.document.row(block)))
+            self._walk(module, block, evaluation, way)
 
     def _walk(self, module: Module, block: Block, evaluation: Evaluation, way: Way) -> None:
         trace = self._trace
@@ -225,6 +228,7 @@ class _Run:
         self._from = outer
         trace.unresolved |= itinerary.unresolved
         trace.is_dynamic |= itinerary.is_dynamic
+        trace.by_name |= itinerary.by_name
         self._handed = self._handed if way.lines else itinerary.handed or self._handed
 
 

@@ -155,6 +155,8 @@ def member(
         if isinstance(atom, Imported):
             if atom.name:
                 return member(frame, node, resolved(frame, atom), label, call)
+            if frame.evaluation.launch:
+                launched.import_lazily(frame, node, atom.path, [label])
             found = just(Imported(atom.path, label))
         elif isinstance(atom, Unknown) and atom.fields:
             found = dict(atom.fields).get(label)

@@ -133,7 +133,7 @@ def evaluated(launch: Launch, function: Function, names: Names) -> Evaluation | 
             launch.depth -= 1
 
     key = (block, "entered", *names.items())
-    if module.project.memo.is_open(key):
+    if module.project.memo.is_under_way(key):
         return Evaluation(module.project.worlds, THOROUGH)  # The outer call tells it all.
     return module.project.memo.get(key, compute, None)
 
