@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
@@ -176,45 +175,28 @@ def _users(module: Module, block: Block) -> Iterator[Step]:
     for user, place in usages.mentioning(module, block):
         if place.is_import or place.owner is block:
             continue
-        for step, certainty in _uses_in(user, place, module, block):
-            if certainty is _Use.SURE or not owner:
+        for step, is_sure in _uses_in(user, place, module, block):
+            if is_sure or not owner:
                 yield step
-            elif certainty is _Use.OF_BASE:
-                yield step._replace(worlds=step.worlds & _reached(Place(module, owner), ""))
-                is_used |= not is_test(user.path)
-            elif step.worlds & (real := module.project.worlds.real) == real:
-                yield root
-                return
             else:
-                yield root._replace(worlds=step.worlds, caught=step.caught)
-            is_used |= certainty is _Use.SURE and (is_test(module.path) or not is_test(user.path))
+                yield step._replace(worlds=step.worlds & _reached(Place(module, owner), ""))
+            if owner or is_sure:
+                is_used |= is_test(module.path) or not is_test(user.path)
     if not is_used:
         yield root
     elif not owner and (stored := gates.registered(module, block)):
         yield root._replace(worlds=stored)
 
 
-class _Use(Enum):
-    SURE = auto()
-    OF_BASE = auto()
-    """Of a method that the definition overrides."""
-    OF_ANY = auto()
-    """Of an attribute with its name, on an unknown object."""
-
-
-def _uses_in(user: Module, place: Block, module: Module, block: Block) -> list[tuple[Step, _Use]]:
-    def compute() -> list[tuple[Step, _Use]]:
+def _uses_in(user: Module, place: Block, module: Module, block: Block) -> list[tuple[Step, bool]]:
+    def compute() -> list[tuple[Step, bool]]:
         module.depend_on_existence(block)
         if block.name not in up_to(user, place, block.name).references:
             return []
         found = usages.usages_in(user, place, as_called(user, place, block.name), module, block)
-        return [(_from(user, place, each.reference), _certainty(each)) for each in found]
+        return [(_from(user, place, each.reference), each.is_sure) for each in found]
 
     return module.project.memo.get((place, "uses", block), compute, [])
-
-
-def _certainty(usage: usages.Usage) -> _Use:
-    return _Use.SURE if usage.is_sure else _Use.OF_BASE if usage.reference.target else _Use.OF_ANY
 
 
 def _is_root(module: Module, block: Block) -> bool:
