@@ -5,7 +5,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from tests.oracle.trials import disagreements, false_alarms, found, run_trials
+from tests.oracle.trials import disagreements, false_alarms, found, run_trials, verdicts
 
 
 def main():
@@ -36,6 +36,9 @@ def main():
     print(f"Found: {found(trials):.1%} of {failing} programs that fail")
     print(f"False alarms: {false_alarms(trials):.1%} of {len(trials) - failing} that work")
     print(f"Crashes: {sum(bool(trial.crashes) for trial in trials)}")
+    for label, is_failing in (("fail", True), ("work", False)):
+        shares = verdicts(trials, failing=is_failing).items()
+        print(f"Plans of those that {label}:", ", ".join(f"{s:.1%} {v}" for v, s in shares))
 
 
 def _print_table(title, trials, labels_of):

@@ -64,6 +64,7 @@ _DOTTED = re.compile(r"\.\w+")
 _RECEIVER = re.compile(r"def +\w+\(\s*(\w+)")
 _DOCSTRING = re.compile(r'(?:\A|:[ \t\n]*\n)([ \t]*r?"{6,})(?= *$)', re.MULTILINE)
 _HEADER_END = re.compile(r":[ \t]*\n")
+_CALLED = re.compile(r"(?<![\w.])\w+(?=[\w.]*\()|(?<=@)\w+")
 _RUNS_ON = re.compile(r",[ \t]*\n")
 _GLOBALS = re.compile(r"\bglobal +([\w ,]+)")
 
@@ -172,6 +173,12 @@ class Block:
         """At least those."""
         header = _HEADER_END.split(self.code, 1)[0].partition("def ")[2]
         return frozenset(_PARAMETER.findall(header))
+
+    @property
+    def header_calls(self) -> list[str]:
+        """The first names of what a definition's decorators, defaults and bases call."""
+        header = _HEADER_END.split(self.code, 1)[0]
+        return [name for name in _CALLED.findall(header) if name != self.name]
 
     @cached_property
     def words(self) -> Words:

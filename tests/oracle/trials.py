@@ -1,9 +1,12 @@
 """Runs each program and checks it, and counts how often the two agree."""
 
 import shutil
+from collections import Counter
 from dataclasses import dataclass
 
 from rocm_lsp.features.config.settings import Settings
+from rocm_lsp.features.plan.commands import Command
+from rocm_lsp.features.plan.verdicts import Judge, Outcome
 from rocm_lsp.features.workspace import Workspace
 from rocm_lsp.knowledge.entries import Verdict
 
@@ -19,6 +22,8 @@ class Trial:
     problems: tuple[str, ...]
     crashes: tuple[str, ...]
     """The analyser's own errors."""
+    verdict: str
+    """The plan's, for `python main.py`."""
 
     @property
     def agrees(self):
@@ -45,7 +50,7 @@ def run_trials(seeds, folder):
         program.write(root)
         if failure := nvidia.run(root):
             raise AssertionError(f"The generator is at fault: seed {seed} gives {failure}")
-        yield Trial(program, rocm.run(root), *_check(program, root))
+        yield Trial(program, rocm.run(root), *_check(program, root), _plan(root))
         shutil.rmtree(root)
 
 
@@ -57,6 +62,12 @@ def found(trials):
 def false_alarms(trials):
     """The share of the working programs that have a problem."""
     return _reported([trial for trial in trials if not trial.failure])
+
+
+def verdicts(trials, *, failing):
+    """The share of each, among the programs that fail or among those that work."""
+    counts = Counter(trial.verdict for trial in trials if bool(trial.failure) == failing)
+    return Counter({verdict: count / counts.total() for verdict, count in counts.most_common()})
 
 
 def disagreements(trials):
@@ -80,3 +91,9 @@ def _check(program, root):
                 problems.append(f"{name}:{row}: {finding.rule.code} {finding.message}")
         crashes += [f"{name}: {error}" for error in analysis.errors]
     return tuple(problems), tuple(crashes)
+
+
+def _plan(root):
+    [found] = Judge(Workspace(), Settings.default(root)).judge([Command("python main.py", root)])
+    is_open = found.outcome is Outcome.CLEAR and found.not_examined
+    return "not examined" if is_open else found.outcome.value

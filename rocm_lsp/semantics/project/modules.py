@@ -282,7 +282,8 @@ class Module:
         def compute() -> Evaluation:
             self.depend_on(function)
             definition = function.definition
-            row = function.tree.range(definition)[0][0] if definition else 0
+            # A body may stand on the header's own line.
+            row = function.tree.range(definition.body[0])[0][0] - 1 if definition else 0
             return self.run(function, THOROUGH, focus=Focus(frozenset(), function.words.all, row))
 
         return self._memo.get(

@@ -22,14 +22,15 @@ from rocm_lsp.semantics.domain.launches import (
     Undecided,
     When,
 )
-from rocm_lsp.semantics.domain.values import NONE, Function
+from rocm_lsp.semantics.domain.values import NONE, UNKNOWN, Class, Function, Imported
 from rocm_lsp.semantics.project.certainty import Certainty
 from rocm_lsp.semantics.project.decorated_commands import commands_run_by
 from rocm_lsp.semantics.project.itineraries import Arm, Itinerary, Line, itinerary_of
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.project import Project
+from rocm_lsp.semantics.project.spreading import imported_by
 from rocm_lsp.semantics.python.launched import evaluated
-from rocm_lsp.syntax.blocks import Block
+from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.nodes import dotted_name
 
 _START = "start"
@@ -87,9 +88,31 @@ class Tracer:
         launch.start(program)
         return _Run(self, launch).run(program)
 
-    def itinerary(self, module: Module, block: Block, evaluation: Evaluation) -> Itinerary:
+    def runs_on_loading(self, module: Module, block: Block) -> bool:
+        """Of headers and of a class's statements, only those that can lead anywhere."""
+        if block.name:
+            return any(self._is_near_watched(module, name) for name in block.header_calls)
+        if not block.owner or "(" in block.code or "import" in block.code:
+            return True
+        return any(
+            0 <= row - module.document.row(block) < block.text.count("\n")
+            for row in self._watched(module.path)
+        )
+
+    def _is_near_watched(self, module: Module, name: str) -> bool:
+        """Whether it comes from a file with such a row, or from one that imports such a file."""
+        value = self.project.exported(module.path, name) if module.may_bind(name) else UNKNOWN
+        atom = value.only()
+        if not isinstance(atom, Function | Class | Imported):
+            return False
+        path = atom.path if isinstance(atom, Imported) else atom.module.path
+        return any(map(self._watched, (path, *imported_by(self.project, path))))
+
+    def itinerary(
+        self, module: Module, block: Block, evaluation: Evaluation, is_header: bool
+    ) -> Itinerary:
         if evaluation not in self._itineraries:
-            rows = self._watched(module.path)
+            rows = () if is_header else self._watched(module.path)
             found = itinerary_of(module, block, evaluation, rows, self.callees)
             self._itineraries[evaluation] = found
         return self._itineraries[evaluation]
@@ -157,11 +180,14 @@ class _Run:
             self._load(package, way)
         self._trace.files.add(path)
         module = self._project.imported(path)
-        for block in filter(_runs_on_loading, module.document.walk()):
-            if module.entry(block) & self._project.worlds.amd:
-                self._goes_to(evaluation := module.evaluate(block))
-                self._walk(module, block, evaluation, way)
-                if evaluation.may_end and not evaluation.exit & self._project.worlds.amd:
+        amd = self._project.worlds.amd
+        for block in module.document.walk():
+            if self._tracer.runs_on_loading(module, block) and module.entry(block) & amd:
+                is_header = block.kind is BlockKind.FUNCTION
+                evaluation = module.signature(block) if is_header else module.evaluate(block)
+                self._goes_to(evaluation)
+                self._walk(module, block, evaluation, way, is_header=is_header)
+                if evaluation.may_end and not (is_header or evaluation.exit & amd):
                     break
         self._from = outer
 
@@ -183,7 +209,15 @@ class _Run:
             self._trace.entered.add(Line(module.path, module.document.row(block)))
             self._walk(module, block, evaluation, way)
 
-    def _walk(self, module: Module, block: Block, evaluation: Evaluation, way: Way) -> None:
+    def _walk(
+        self,
+        module: Module,
+        block: Block,
+        evaluation: Evaluation,
+        way: Way,
+        *,
+        is_header: bool = False,
+    ) -> None:
         trace = self._trace
         if evaluation.error or not block.mended():
             fault = evaluation.error.strip().rpartition("\n")[2] or "it does not parse"
@@ -191,7 +225,10 @@ class _Run:
             trace.gaps[start] = f"This was not followed to its end: {fault}"
         if not block.mended():
             return
-        itinerary, commands = self._tracer.itinerary(module, block, evaluation), set[ast.AST]()
+        itinerary, commands = (
+            self._tracer.itinerary(module, block, evaluation, is_header),
+            set[ast.AST](),
+        )
         trace.files.add(module.path)
         outer = self._from
         for event, line, arms in itinerary.stops:
@@ -230,8 +267,3 @@ class _Run:
         trace.is_dynamic |= itinerary.is_dynamic
         trace.by_name |= itinerary.by_name
         self._handed = self._handed if way.lines else itinerary.handed or self._handed
-
-
-def _runs_on_loading(block: Block) -> bool:
-    """Of a class's statements, only those that can lead anywhere."""
-    return not block.name and (not block.owner or "(" in block.code or "import" in block.code)

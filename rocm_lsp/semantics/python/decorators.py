@@ -99,6 +99,8 @@ def _through_wrapper(frame: Frame, node: ast.AST, decorator: Value) -> tuple[Mas
     result = calls.invoke(frame, Call(node, ".", [Argument(node, just(inner))]), decorator, False)
     inner.uses.clear()
     frame.reach = here
+    if frame.evaluation.launch and frame.evaluation.focus:
+        return EVERYWHERE, Admission()  # The module is loading, and nothing calls the wrapper yet.
     for mask, atom in result.alternatives:
         if isinstance(atom, Closure) and atom is not inner:
             frame.reach = here & mask
@@ -148,8 +150,8 @@ def _makes_difference(frame: Frame, decorator: Atom, *, may_register: bool = Fal
     module.depend_on(block)
     if isinstance(home, Frame) and (home.passed or may_register):
         return True
-    if frame.evaluation.launch and may_register and block.code.count("def ") > 1:
-        return True  # Its wrapper may lead anywhere.
+    if frame.evaluation.launch and may_register:
+        return True  # It or its wrapper may lead anywhere.
     return "except" in block.code or frame.advisor.is_relevant(module, block, ANY)
 
 
