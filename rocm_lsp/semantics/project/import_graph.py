@@ -60,6 +60,7 @@ class ImportGraph:
         lines = project.imports(path) if path.suffix == ".py" else ()
         outside = {e.module for e in lines if not (e.level or project.find(path, e.module, 0))}
         names = {name.partition(".")[0] for name in outside} - sys.stdlib_module_names
+        names -= {module_name(each) for each in self._with_packages(path)}
         return [each for name in sorted(names) for each in self._top_modules.get(name, ())]
 
     @cached_property
