@@ -181,7 +181,7 @@ class Slicer:
         pending = list(found)
         while pending:
             for source in self._sources(pending.pop()):
-                if source.callee and not (through_calls or self._is_builtin(source.callee)):
+                if source.callee and not (through_calls or self._only_reads(source.callee)):
                     continue
                 pending += (fresh := self._names_in(source.span).keys() - found)
                 found |= fresh
@@ -209,6 +209,9 @@ class Slicer:
 
     def _is_builtin(self, callee: Span) -> bool:
         return self._code[slice(*callee)] in _BUILTINS
+
+    def _only_reads(self, callee: Span) -> bool:
+        return self._is_builtin(callee) or self._code.endswith(_READERS, *callee)
 
     def _is_check(self, call: Source) -> bool:
         return _CHECK.fullmatch(self._code, *call.span) is not None
@@ -275,6 +278,7 @@ class Slicer:
         return Slice(text, code, words_of(text, self._normalised(code)))
 
 
+_READERS = (".get", ".pop", ".lower", ".upper", ".strip", ".startswith")
 _CHECK = re.compile(r"\w+\(\w+\)")
 
 
