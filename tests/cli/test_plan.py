@@ -161,6 +161,14 @@ def test_the_way_to_a_blocker_and_round_it(project, plan):
     assert clear["would_block"] == {"--kind trt": "engine.py:2"}
 
 
+def test_the_option_that_matters_is_found_among_many(project, plan):
+    many = "".join(f'    parser.add_argument("--o{n}", action="store_true")\n' for n in range(30))
+    project({**FILES, "app.py": ARGPARSE.replace("Parser()\n", f"Parser()\n{many}")})
+    blocked, clear = plan("python app.py --kind trt", "python app.py")[1]["commands"]
+    assert blocked["ways_round"] == ["--kind plain"]
+    assert clear["would_block"] == {"--kind trt": "engine.py:2"}
+
+
 def test_what_could_hide_a_blocker_is_listed(project, plan):
     app = (
         "import yaml\nfrom engine import build\nif yaml.safe_load(open('a'))['trt']:\n    build()\n"

@@ -38,7 +38,8 @@ _LAUNCHERS = (
 _PROCESSES = re.compile(r"--(?:nproc[-_]per[-_]node|num[-_]processes|num[-_]gpus)(?:=(.*))?")
 _SERVERS = ("uvicorn", "gunicorn", "streamlit", "gradio")
 _APPLICATION = re.compile(r"[\w.]+:[A-Za-z_]\w*|\S+\.py")
-_SHELLS = ("bash", "sh", "zsh", "sbatch", "source", ".")
+_SOURCING = ("source", ".")
+_SHELLS = ("bash", "sh", "zsh", "sbatch", *_SOURCING)
 _INSTALLS = re.compile(r"^uv sync\b|\bpip3? install .*(?<![\w-])torch(?![\w-])")
 _REINSTALLS = "This step may put CUDA's torch in the place of ROCm's."
 _ENTRY_POINT = re.compile(r"""["']?([\w.-]+)["']?\s*=\s*["']?([\w.]+):(\w+)""")
@@ -132,7 +133,7 @@ class Follower:
         folders: list[Path],
     ) -> Iterator[Start]:
         runner, lines, folders = Runner(text), LineIndex(text), [*folders]
-        runner.shell.is_closed = True
+        runner.shell.is_closed, runner.exported = True, frozenset(variables)
         runner.sourced = lambda name: (
             self.text(found) if (found := self._file(name, folders)) else None
         )
@@ -152,7 +153,7 @@ class Follower:
                 values = {
                     k: v.known or (v.text and HOLE)
                     for k, v in step.variables.items()
-                    if k.isidentifier()
+                    if k.isidentifier() and (k in step.exported or words[0] in _SOURCING)
                 }
                 here = (*way, Line(path, rows[0])) if path and rows else way
                 if here and _INSTALLS.search(step.line) and "rocm" not in step.line.lower():

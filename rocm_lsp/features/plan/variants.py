@@ -7,13 +7,32 @@ from collections.abc import Iterator
 from rocm_lsp.semantics.domain.launches import Launch, Parser, Program
 from rocm_lsp.semantics.models.command_lines import parsed
 
+MOST_LIKELY = 12
+MOST_OTHERS = 3
+"""Of the options whose name is in no test on the way, since a value may travel under another."""
+
+Variant = tuple[str, Program]
+"""With the words that tell of the change."""
+
+_NAME = re.compile(r"^(?:no )?-*([^ =]*)")
 _NO_SWITCH = re.compile(
     r"RANK|WORLD|(?:^|_)(?:DIR|PATH|HOME|FILE|KEY|TOKEN|URL|ADDR|PORT|NAME|ID|USERPROFILE)$"
 )
 
 
-def variants(launch: Launch, program: Program, named: set[str]) -> Iterator[tuple[str, Program]]:
-    """Each with the words that tell of the change. Of variables, only the named ones are tried."""
+def variants(
+    launch: Launch, program: Program, named: set[str], deciding: set[str]
+) -> list[Variant]:
+    """Of variables, only the named ones are tried. Those with a deciding word come first."""
+    likely, others = list[Variant](), list[Variant]()
+    for variant in _variants(launch, program, named):
+        name = _NAME.findall(variant[0])[0].replace("-", "_")
+        is_likely = name in deciding or name.removeprefix("no_") in deciding
+        (likely if is_likely else others).append(variant)
+    return [*likely[:MOST_LIKELY], *others[:MOST_OTHERS]]
+
+
+def _variants(launch: Launch, program: Program, named: set[str]) -> Iterator[Variant]:
     for parser in [*launch.parsers_used.get(program.path, ())]:
         seen = [parsed(parser, program.arguments)]
         for label, words in _changed(parser, program.arguments):

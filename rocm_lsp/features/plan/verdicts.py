@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cache
-from itertools import islice
 from os.path import relpath
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.file_analysis import FileAnalysis
 from rocm_lsp.features.plan.build_script import read_build_script
 from rocm_lsp.features.plan.commands import Command
+from rocm_lsp.features.plan.deciding import words_on, words_towards
 from rocm_lsp.features.plan.following import Follower, Start
 from rocm_lsp.features.plan.problems import COUNTED, MISSING, Problem, Problems
 from rocm_lsp.features.plan.variants import variants
@@ -26,9 +26,6 @@ from rocm_lsp.semantics.project.itineraries import Line
 from rocm_lsp.semantics.project.tracing import Trace, Tracer, Way
 from rocm_lsp.syntax.formats import Format
 from rocm_lsp.text.lines import LineIndex
-
-MOST_TRIALS = 10
-"""Of other options, for one command."""
 
 
 class Outcome(str, Enum):
@@ -97,7 +94,7 @@ class Judge:
         question = last and last.program and (last.program.path, *(id(h.problem) for h in hits[:1]))
         if last and question not in self._asked and not in_command:
             self._asked.add(question)
-            is_open = found.outcome is Outcome.BLOCKED or self._has_blockers(found.files)
+            is_open = found.outcome is Outcome.BLOCKED or self._blockers_near(found.files)
             if is_open and last.program and self._is_at_fault(last.program):
                 self._try_options(starts, last, found)
         return found
@@ -169,21 +166,29 @@ class Judge:
     def _shown(self, path: Path) -> str:
         return Path(relpath(path, self._settings.root)).as_posix()
 
-    def _has_blockers(self, files: set[Path]) -> bool:
+    def _blockers_near(self, files: set[Path]) -> list[Line]:
         """Also in what they may import, which an option may bring in."""
-        tables = map(self._problems.in_file, files.union(*map(self._imports.imported_by, files)))
-        problems = (each for table in tables for alike in table.values() for each in alike)
-        return any(each.finding.verdict is Verdict.BREAKS for each in problems)
+        return [
+            Line(path, row)
+            for path in sorted(files.union(*map(self._imports.imported_by, files)))
+            for row, alike in self._problems.in_file(path).items()
+            if any(each.finding.verdict is Verdict.BREAKS for each in alike)
+        ]
 
     def _try_options(self, starts: list[Start], last: Start, found: Judgement) -> None:
         first = found.hits[0] if found.outcome is Outcome.BLOCKED else None
+        project = self.follower.project
         # Only an option that is named on the way to a blocker can lead round it.
         files = {line.path for line in first.way} if first else found.files
-        words = set[str]().union(*map(self.follower.project.words, files))
-        launch = self.follower.project.launch
-        others = variants(launch, last.program, words) if launch and last.program else ()
+        words = set[str]().union(*map(project.words, files))
+        if first:
+            deciding = words_on(project, first.way)
+        else:
+            deciding = words_towards(project, self._blockers_near(files), files)
+        launch = project.launch
+        others = variants(launch, last.program, words, deciding) if launch and last.program else ()
         known = [hit.problem for hit in found.hits]
-        for label, program in [*islice(others, MOST_TRIALS)]:
+        for label, program in others:
             changed = [Start(each.way, program) if each is last else each for each in starts]
             hits, doubts = self._hits(self.follower.follow(changed, self._trace))
             problems = [hit.problem for hit in hits]

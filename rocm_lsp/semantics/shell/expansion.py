@@ -1,7 +1,7 @@
 """Expands the words of a command."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import replace
 from functools import cached_property
 
@@ -127,10 +127,14 @@ def _place(field: Excerpt, value: Text, choice: int) -> Span:
     return Span(start, end) if value.is_passed and is_whole else value.choice(choice).span
 
 
-def fields(values: list[Text], choice: int) -> list[Excerpt]:
-    """The words of a command. Each keeps the place where the command names it."""
-    return [
-        replace(field, span=_place(field, value, choice))
-        for value in values
-        for field in value.choice(choice).matches(_FIELD)
-    ]
+def fields(values: list[Text], choice: int, kept: Container[int] = ()) -> list[Excerpt]:
+    """The words of a command. Each keeps the place where the command names it.
+
+    The values whose index is `kept` make a word even if they are empty.
+    """
+    found = []
+    for index, value in enumerate(values):
+        text = value.choice(choice)
+        found += [text] * (index in kept and not text.text)
+        found += (replace(e, span=_place(e, value, choice)) for e in text.matches(_FIELD))
+    return found

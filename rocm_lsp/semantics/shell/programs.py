@@ -6,6 +6,7 @@ from itertools import pairwise
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind
 from rocm_lsp.syntax.readers.excerpts import Excerpt
+from rocm_lsp.text.edits import Span
 
 PRINTERS = ("echo", "printf")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
@@ -74,8 +75,11 @@ def _is_program(word: str) -> bool:
 
 def inner_script(words: list[Excerpt]) -> Excerpt | None:
     """What `bash -c` or `eval` is given."""
-    if words[0].text == "eval" and len(words) == 2:
-        return words[1]
+    if words[0].text == "eval" and words[1:]:
+        spaced = [
+            each for word in words[1:] for each in (Excerpt.standing_for(" ", word.span), word)
+        ]
+        return Excerpt.join(spaced[1:], Span(words[1].span.start, words[-1].span.end))
     if base_name(words[0].text) in _SHELLS:
         pairs = pairwise(words[1:])
         return next((code for flag, code in pairs if _SCRIPT_OPTION.fullmatch(flag.text)), None)

@@ -127,6 +127,8 @@ class Run:
     """It ends with its last word, so another could be put after that."""
     tested_later: bool = False
     """A test looks at its `$?`, or at whether it printed anything."""
+    exported: frozenset[str] = frozenset()
+    """Of its variables, those that the program sees. Only a closed shell keeps them."""
 
     @property
     def program(self) -> str:

@@ -12,6 +12,7 @@ from rocm_lsp.semantics.shell import conditions
 from rocm_lsp.semantics.shell.branches import Outcome, choose, either, join
 from rocm_lsp.semantics.shell.expansion import (
     ARGUMENTS,
+    MOST_VARIABLES,
     SEPARATOR,
     Expander,
     concatenated,
@@ -53,6 +54,7 @@ _OUTPUT = "<output>"
 """Held as a variable, so that the arms of a branch join it."""
 _TESTS = ("[", "[[", "test", "((")
 _ERREXIT = re.compile(r"(?:^| )(?P<sign>[-+])(?:[a-z]*e[a-z]*\b|o errexit)")
+_EXPORTS_ALL = re.compile(r"(?:^| )(?P<sign>[-+])(?:[a-z]*a[a-z]*\b|o allexport)")
 _CODES = {True: "0", False: "1", None: HOLE}
 _QUOTE = re.compile("[\"']")
 _NAME = re.compile(r"[\w:.-]+")
@@ -70,6 +72,8 @@ class Runner:
         self.faults: list[Fault] = []
         self.shell = Expander(file, self._output_of)
         self.errexit = self.pipefail = False
+        self.exported: frozenset[str] = frozenset()
+        self._exports_all = False
         self.sourced: Callable[[str], str | None] = lambda name: None
         """The text of a file, if it is to be followed."""
         self._is_running = True
@@ -137,6 +141,8 @@ class Runner:
         return Text.of(HOLE, text.span)
 
     def set_options(self, options: str) -> None:
+        for option in _EXPORTS_ALL.finditer(options):
+            self._exports_all = option["sign"] == "-"
         for option in _ERREXIT.finditer(options):
             self.errexit = option["sign"] == "-"
         if "pipefail" in options:
@@ -335,20 +341,35 @@ class Runner:
             self._words.update(each.text for value in values for each in value.choices)
         outer, is_prefix = self.shell.variables, not (is_bare or simple.declares)
         command = (self._statements,) * is_prefix
+        names = [assignment.name.text for assignment in simple.assignments]
         for assignment in simple.assignments:
             self._assign(assignment, place, is_prefix or simple.declares == "export", command)
         if is_bare or simple.declares:
+            texts = [value.text for value in values]
+            if simple.declares == "export" or "-x" in texts or self._exports_all:
+                self._export([*texts, *names])
             return self._substituted
         if program in _TESTS:
             if any(name.startswith("HSA_OVERRIDE") for name in _names_in(simple.words)):
                 # Owners of supported cards leave it unset.
                 return Status(any(value.text == "-z" for value in values))
             return conditions.test(values[1 : None if program == "test" else -1])
-        lines = (fields(values, choice) for choice in range(max(len(v.choices) for v in values)))
+        words = enumerate(simple.words) if self.shell.is_closed else ()
+        kept = {index for index, word in words if index and not word.may_vanish}
+        count = max(len(value.choices) for value in values)
+        lines = (fields(values, choice, kept) for choice in range(count))
+        own = set(names) - self.exported
+        self._export(own)
         statuses = [self._run(words, values, simple, place) for words in lines if words]
-        for name in (assignment.name.text for assignment in simple.assignments):
-            self.shell.assign(name, outer.get(name, UNKNOWN_TEXT))
+        if names:
+            self.exported -= own
+            others = {k: v for k, v in self.shell.variables.items() if k not in names}
+            self.shell.variables = others | {name: outer[name] for name in names if name in outer}
         return either(statuses)
+
+    def _export(self, names: Iterable[str]) -> None:
+        if self.shell.is_closed and len(self.exported) < MOST_VARIABLES:
+            self.exported = self.exported.union(names)
 
     def _assign(
         self,
@@ -395,6 +416,7 @@ class Runner:
         if entry and not sought and place.leads and not is_query([word.text for word in words]):
             place = replace(place, tested=False)
         run = Run(words, place, variables, entry, bool(sought), simple.output)
+        run.exported = self.exported.union(pair.text.partition("=")[0] for pair in pairs)
         if (
             simple.in_shell
             and not self._depth
@@ -432,6 +454,7 @@ class Runner:
         elif name in ("read", "unset", "mapfile", "readarray", "getopts"):
             for argument in arguments:
                 self.shell.assign(argument, Text.of("") if name == "unset" else UNKNOWN_TEXT)
+            self.exported = self.exported.difference(arguments if name == "unset" else ())
         elif name == "shift":
             self._shift(arguments, run.place)
         elif name == "false":

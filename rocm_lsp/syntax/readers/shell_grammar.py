@@ -272,7 +272,10 @@ class ScriptReader:
         if name.type == "subscript":
             is_all = variable.endswith(("[@]", "[*]"))
             return Parameter(
-                variable.partition("[")[0], quoted, altered=bool(operators) or not is_all
+                variable.partition("[")[0],
+                quoted,
+                altered=bool(operators) or not is_all,
+                is_array=is_all,
             )
         if operators and operators[0].type in (":-", "-", ":=", "="):
             parts = self.between(rest, operators[0].end_byte, node.end_byte - 1, quoted)

@@ -16,6 +16,7 @@ class Parameter:
     assigns: bool = False
     altered: bool = False
     """Another operator changes the value."""
+    is_array: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,12 @@ class Substitution:
 class Word:
     parts: "list[Excerpt | Parameter | Substitution]"
     span: Span
+
+    @property
+    def may_vanish(self) -> bool:
+        """An empty `$A` or `"$@"` is no word, while `""` and `"$A"` are."""
+        lists = (e.is_array or e.name == "@" for e in self.parts if isinstance(e, Parameter))
+        return any(lists) or not all(e.quoted for e in self.parts if not isinstance(e, Excerpt))
 
 
 @dataclass(frozen=True)
