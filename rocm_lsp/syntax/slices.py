@@ -167,6 +167,10 @@ class Slicer:
         spans.update(each.span for each in self._flow.calls if self._is_check(each))
         return sorted(span for span in spans if span.start <= last)
 
+    def text_around(self, word: str) -> str:
+        """Of the statements that have the word, without what feeds them."""
+        return "\n".join(self._text[slice(*each.span)] for each in self._having(word))
+
     def making(self, spans: Iterable[Span]) -> Slice:
         """These, and all that feeds them."""
         return self._closure([*map(Source, spans)], with_tests=True)

@@ -29,10 +29,11 @@ def words_towards(project: Project, lines: Collection[Line], files: Collection[P
     for name in (each for index, each in enumerate(names) if each not in names[:index]):
         for path in (e for e in sorted(files) if e.suffix == ".py" and name in project.words(e)):
             for block in project.imported(path).holding(name):
-                if len(seen) < MOST_BLOCKS and block.name != name and not block.is_import:
+                is_user = block.name != name and not block.is_import
+                if is_user and len(seen) < MOST_BLOCKS and block.mended():
                     seen.add(block)
-                    part = block.slicer.around(name, with_tests=True, as_picks=True)
-                    found.update(IDENTIFIER.findall(part.text))
+                    tests = block.slicer.making(block.slicer.tests_before(name)).text
+                    found.update(IDENTIFIER.findall(f"{tests} {block.slicer.text_around(name)}"))
                     names.append(_name(path, block))
     return found
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from rocm_lsp.semantics.domain.launches import Launch, Parser, Program
 from rocm_lsp.semantics.models.command_lines import parsed
 
-MOST_LIKELY = 12
-MOST_OTHERS = 3
+MOST_LIKELY = 8
+MOST_OTHERS = 2
 """Of the options whose name is in no test on the way, since a value may travel under another."""
 
 Variant = tuple[str, Program]
