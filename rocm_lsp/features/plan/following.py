@@ -18,6 +18,7 @@ from rocm_lsp.semantics.project.itineraries import Line
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.tracing import Trace, Way
 from rocm_lsp.semantics.shell.expansion import with_arguments
+from rocm_lsp.semantics.shell.programs import PRINTERS
 from rocm_lsp.semantics.shell.records import NOWHERE, Place, Run, Text
 from rocm_lsp.semantics.shell.runner import Runner
 from rocm_lsp.syntax.formats import Format, format_of
@@ -32,6 +33,8 @@ _LAUNCHERS = (
     "torchrun",
     "accelerate",
     "deepspeed",
+    "colossalai",
+    "fabric",
     "torch.distributed.run",
     "torch.distributed.launch",
 )
@@ -40,6 +43,7 @@ _SERVERS = ("uvicorn", "gunicorn", "streamlit", "gradio")
 _APPLICATION = re.compile(r"[\w.]+:[A-Za-z_]\w*|\S+\.py")
 _SOURCING = ("source", ".")
 _SHELLS = ("bash", "sh", "zsh", "sbatch", *_SOURCING)
+_ONLY_NAME = (*PRINTERS, "grep", "pgrep", "pkill", "which", "apt", "apt-get", "conda", "mamba")
 _INSTALLS = re.compile(r"^uv sync\b|\bpip3? install .*(?<![\w-])torch(?![\w-])")
 _REINSTALLS = "This step may put CUDA's torch in the place of ROCm's."
 _ENTRY_POINT = re.compile(r"""["']?([\w.-]+)["']?\s*=\s*["']?([\w.]+):(\w+)""")
@@ -114,6 +118,7 @@ class Follower:
             whole.add_below(start.way, doubt, reached[done:])
             whole.files |= part.files
             whole.gaps |= part.gaps
+            whole.named |= part.named
             whole.entered |= part.entered
             whole.is_dynamic |= part.is_dynamic
             whole.by_name |= part.by_name
@@ -184,6 +189,8 @@ class Follower:
                 yield Start(
                     way, Program(path, tuple(words[1:]), _frozen(variables), function, True)
                 )
+        elif name not in (*_SHELLS, *_ONLY_NAME) and (inner := _wrapped(words)):
+            yield from self._run(inner, variables, way, folders)
         else:
             rest = [*words] if name not in _SHELLS else words[1:]
             while rest and rest[0].startswith("-"):
@@ -236,6 +243,14 @@ class Follower:
         tail = name.rpartition(HOLE)[2].lstrip("/") if HOLE in name else name
         paths = (Path(os.path.normpath(folder / tail)) for folder in folders if tail)
         return next((path for path in paths if self.text(path) is not None), None)
+
+
+def _wrapped(words: list[str]) -> list[str]:
+    """The Python that a tool such as `pixi run` or `horovodrun` is told to start."""
+    starts = (
+        i for i, word in enumerate(words[:-1]) if _PYTHON.fullmatch(word) or word == "torchrun"
+    )
+    return words[next(starts, len(words)) :] if not words[0].endswith((".sh", ".py")) else []
 
 
 def _frozen(variables: Variables) -> tuple[tuple[str, str], ...]:

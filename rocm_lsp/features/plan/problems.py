@@ -33,12 +33,10 @@ class Problem(NamedTuple):
     finding: Finding
     path: Path
     row: int
-    function: str
     text: str | None = None
     """What the finding's span is in, if that is no file."""
     exception: str = ""
     """What a caller would have to handle, if that is not what the finding's line raises."""
-    function_row: int = 0
 
 
 class Problems:
@@ -97,11 +95,9 @@ class Problems:
             is_hidden = analysis.suppressions.hides(finding.rule, finding.span)
             is_counted = finding.verdict in (*COUNTED, Verdict.UNCHECKED) and not is_hidden
             if is_counted and self._settings.enabled(finding.rule, path):
-                block = python.module.document.block_at(finding.span.start) if python else None
                 row = analysis.lines.position(finding.span.start)[0]
-                name, raised = block.name if block else "", insisted.get(finding, "")
-                start = python.module.document.row(block) if python and block else 0
-                yield row, (problem := Problem(finding, path, row, name, None, raised, start))
+                raised = insisted.get(finding, "")
+                yield row, (problem := Problem(finding, path, row, exception=raised))
                 yield from ((e.row, problem) for e in finding.related if e.message == SAME_CAUSE)
 
 

@@ -16,7 +16,7 @@ Variant = tuple[str, Program]
 
 _NAME = re.compile(r"^(?:no )?-*([^ =]*)")
 _NO_SWITCH = re.compile(
-    r"RANK|WORLD|(?:^|_)(?:DIR|PATH|HOME|FILE|KEY|TOKEN|URL|ADDR|PORT|NAME|ID|USERPROFILE)$"
+    r"RANK|WORLD|VISIBLE|(?:^|_)(?:DIR|PATH|HOME|FILE|KEY|TOKEN|URL|ADDR|PORT|NAME|ID|USERPROFILE)$"
 )
 
 

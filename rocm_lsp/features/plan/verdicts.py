@@ -16,6 +16,7 @@ from rocm_lsp.features.plan.commands import Command
 from rocm_lsp.features.plan.deciding import words_on, words_towards
 from rocm_lsp.features.plan.following import Follower, Start
 from rocm_lsp.features.plan.problems import COUNTED, MISSING, Problem, Problems
+from rocm_lsp.features.plan.unseen import Unseen
 from rocm_lsp.features.plan.variants import variants
 from rocm_lsp.features.workspace import Workspace
 from rocm_lsp.knowledge.entries import Verdict
@@ -62,6 +63,7 @@ class Judge:
         self.follower = Follower(workspace.for_launches(settings))
         self.build_script = read_build_script(self.follower.project)
         self._problems = Problems(workspace, settings, self.follower, self.build_script)
+        self._unseen = Unseen(self.follower.project, self._problems)
         self._asked: set[object] = set()
         self._imports = ImportGraph(self.follower.project)
         self._tracer = Tracer(self.follower.project, self._problems.in_file)
@@ -82,7 +84,8 @@ class Judge:
         in_command = [*self._in_command(command)]
         hits = _worst_first([*in_command, *hits])
         found = Judgement(command, _outcome(hits), hits, files=trace.files)
-        found.not_examined = {**trace.gaps, **dict(self._out_of_sight(trace, found)), **doubts}
+        others = trace.gaps | dict(self._unseen.gaps(trace))
+        found.not_examined = doubts | {k: why for k, why in others.items() if k not in doubts}
         found.not_examined |= self._by_search_path(found.files)
         found.not_examined |= self._behind_names(trace)
         programs = [each.program.path for each in starts if each.program]
@@ -107,7 +110,7 @@ class Judge:
         for each in (each for each in own.findings if each.verdict in COUNTED):
             span = LineIndex(text or command.text).line_span(place.row)
             finding = replace(each, span=span, related=(), fixes=tuple)
-            yield Hit(Problem(finding, *place, "", None if text else command.text), (place,))
+            yield Hit(Problem(finding, *place, None if text else command.text), (place,))
 
     def _run(self, program: Program) -> Trace:
         """Where it can load no problem, it does not matter where it gets to."""
@@ -135,16 +138,6 @@ class Judge:
                         f"Whether this leads on is not known, and {code} at {place} lies behind it."
                     )
         return _worst_first([*hits.values()]), doubts
-
-    def _out_of_sight(self, trace: Trace, found: Judgement) -> Iterator[tuple[Line, str]]:
-        """A function of a loaded module may be called in a way that was not followed."""
-        for path in sorted(found.files) if trace.is_dynamic or trace.unresolved else ():
-            for row, problems in self._problems.in_file(path).items():
-                name, code = problems[0].function, problems[0].finding.rule.code
-                is_entered = Line(path, problems[0].function_row) in trace.entered
-                is_open = name in trace.unresolved or (trace.is_dynamic and not is_entered)
-                if name and is_open and Line(path, row) not in trace.reached:
-                    yield Line(path, row), f"`{name}` has {code}, and may be called unseen."
 
     def _behind_names(self, trace: Trace) -> Iterator[tuple[Line, str]]:
         for line, folder in trace.by_name.items():

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 COMPLETE = "<complete>"
 """Among the parameters that are given, it says that the others have their defaults."""
+MASKS, HIDDEN = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"), ("", "-1")
 COUNT = Unknown(is_count=True)
 _OF_RANK = ("is_main_process", "is_local_main_process", "is_global_zero")
 _KEY, _ON_GPU = "launch", "on GPU"
@@ -38,7 +39,8 @@ class Program(NamedTuple):
 
     @property
     def uses_gpu(self) -> bool:
-        return not any(word.endswith(("cpu", "mps")) for word in self.arguments)
+        is_hidden = any(name in MASKS and value in HIDDEN for name, value in self.variables)
+        return not (is_hidden or any(word.endswith(("cpu", "mps")) for word in self.arguments))
 
 
 def is_count(part: ast.AST) -> bool:

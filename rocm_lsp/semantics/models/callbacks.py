@@ -2,9 +2,17 @@
 
 from rocm_lsp.semantics.domain.events import Argument, Call
 from rocm_lsp.semantics.domain.frames import Frame
-from rocm_lsp.semantics.domain.values import UNKNOWN, Class, Closure, Function, Instance, Value
+from rocm_lsp.semantics.domain.values import (
+    UNKNOWN,
+    Class,
+    Closure,
+    Function,
+    Imported,
+    Instance,
+    Value,
+)
 from rocm_lsp.semantics.models.registry import in_launch, register
-from rocm_lsp.semantics.python import containers, invocation, launched, objects
+from rocm_lsp.semantics.python import access, containers, invocation, launched, objects
 
 _HOOKS = ("prepare_data", "setup", "configure_optimizers", "train_dataloader", "training_step")
 
@@ -46,6 +54,22 @@ def _fit(frame: Frame, call: Call) -> Value | None:
     return None
 
 
+def _loaded(frame: Frame, call: Call) -> Value | None:
+    """A library's class method that constructs the project's subclass."""
+    of = call.arguments[0].value.only()
+    of = access.resolved(frame, of).only() if isinstance(of, Imported) and of.name else of
+    if not isinstance(of, Class) or of.module.member(of.block, call.callee[1:]):
+        return None
+    return objects.instance(frame, call.node, of, [Argument(call.node, UNKNOWN, starred=True)])
+
+
+def _compiled(_: Frame, call: Call) -> Value | None:
+    value = call.arguments[0].value if call.arguments else UNKNOWN
+    return value if isinstance(value.only(), Function | Imported | Instance) else None
+
+
+register(in_launch(_loaded), ".from_pretrained", ".from_config", ".load_from_checkpoint")
+register(in_launch(_compiled), "torch.compile")
 register(in_launch(_fit), ".fit")
 register(lambda *_: None, ".add_command")  # The command line says which of them is called.
 register(in_launch(_same_model), ".to", ".cuda", ".eval", ".half", ".float", ".bfloat16")

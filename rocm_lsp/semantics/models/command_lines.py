@@ -75,10 +75,10 @@ def _as_value(value: object) -> Value:
 
 
 def converter(kind: str) -> Callable[[str], object]:
-    """The project's own function is never run. One whose name says so gives a truth value."""
+    """The project's function is never run. One whose name or text says so gives a truth value."""
 
     def convert(text: str) -> object:
-        if kind not in _TYPES and "bool" in kind.lower():
+        if kind not in _TYPES and ("bool" in kind.lower() or "true" in kind.lower()):
             return text.lower() in ("1", "true", "t", "yes", "y", "on")
         try:
             return _TYPES[kind](text)

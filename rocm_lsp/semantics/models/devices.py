@@ -2,6 +2,7 @@
 
 from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.frames import Frame
+from rocm_lsp.semantics.domain.launches import HIDDEN, MASKS
 from rocm_lsp.semantics.domain.values import HOLE, NONE, Const, Unknown, Value, just
 from rocm_lsp.semantics.models.registry import in_launch, register
 from rocm_lsp.semantics.python import launched
@@ -39,6 +40,14 @@ def _world_size(frame: Frame, call: Call) -> Value | None:
     return just(Const(int(str(size)))) if is_known else None
 
 
+def _is_available(frame: Frame, _: Call) -> Value | None:
+    launch = frame.evaluation.launch
+    return (
+        just(Const(False)) if launch and any(launch.variable(e) in HIDDEN for e in MASKS) else None
+    )
+
+
+register(_is_available, "torch.cuda.is_available")
 register(in_launch(_device), "torch.device")
 register(_is_initialized, "torch.distributed.is_initialized")
 register(_world_size, "torch.distributed.get_world_size")

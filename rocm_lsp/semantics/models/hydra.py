@@ -1,16 +1,18 @@
 """The options of Hydra and OmegaConf: YAML files of the project, changed by `key=value` words."""
 
+import ast
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rocm_lsp.semantics.domain.events import Call
+from rocm_lsp.semantics.domain.events import Argument, Call
 from rocm_lsp.semantics.domain.frames import Frame
-from rocm_lsp.semantics.domain.values import HOLE, UNKNOWN, Const, Unknown, Value, just
+from rocm_lsp.semantics.domain.values import HOLE, UNKNOWN, Const, Imported, Unknown, Value, just
 from rocm_lsp.semantics.models.option_files import lifted, own_text, parsed_yaml
-from rocm_lsp.semantics.models.registry import positional, register
+from rocm_lsp.semantics.models.registry import in_launch, positional, register
+from rocm_lsp.semantics.python import calls, launched
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project.project import Project
@@ -146,6 +148,34 @@ def _get(frame: Frame, call: Call) -> Value | None:
     return None
 
 
+def _instantiate(frame: Frame, call: Call) -> Value | None:
+    """With the keywords of the call over those of the file."""
+    given = [each for each in call.arguments[1:] if each.keyword]
+    return _built(frame, call.node, call.arguments[0].value, given) if call.arguments else None
+
+
+def _built(frame: Frame, node: ast.AST, table: Value, given: list[Argument]) -> Value | None:
+    fields = dict(atom.fields) if isinstance(atom := table.only(), Unknown) else {}
+    target = fields.get("_target_", UNKNOWN).only()
+    if not isinstance(target, Const):
+        return None
+    replaced = {each.keyword for each in given}
+    arguments = [
+        Argument(node, _built(frame, node, value, []) or value, name)
+        for name, value in fields.items()
+        if not name.startswith("_") and name not in replaced
+    ]
+    module, _, name = str(target.value).rpartition(".")
+    if not (path := frame.module.find(module)):
+        return UNKNOWN
+    launched.load(frame, node, [path])
+    if "_partial_" in fields:
+        return just(Imported(path, name))
+    event = Call(node, ".", [*arguments, *given])
+    return calls.invoke(frame, event, just(Imported(path, name)), False)
+
+
+register(in_launch(_instantiate), "hydra.utils.instantiate", "hydra.utils.call")
 register(_load, "omegaconf.OmegaConf.load")
 register(_from_command_line, "omegaconf.OmegaConf.from_cli")
 register(_merge, "omegaconf.OmegaConf.merge")

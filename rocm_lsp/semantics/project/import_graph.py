@@ -10,7 +10,7 @@ from rocm_lsp.semantics.index.items import module_name
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.spreading import imported_by
 
-_LOADERS = ("import_module", "__import__")
+_LOADERS = ("instantiate(", "import_module", "__import__")
 _SCRIPT = re.compile(r"""\.(?:py|sh)["' ]|["' ]-m["' ]|torchrun""")
 
 

@@ -18,7 +18,7 @@ from rocm_lsp.semantics.domain.launches import (
     Undecided,
     is_count,
 )
-from rocm_lsp.semantics.domain.values import HOLE, Atom, Const, Function, Imported
+from rocm_lsp.semantics.domain.values import HOLE, Atom, Const, Function, Imported, Unknown
 from rocm_lsp.semantics.project.decorated_commands import may_run_command, uses_command_library
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.syntax.blocks import Block
@@ -128,6 +128,9 @@ def _searched_by_name(module: Module, call: Call) -> Path | None:
                 folders = (each.joinpath(*packages) for each in bases)
                 return next(filter(project.entries, folders), None)
             return home if project.exists(home / "__init__.py") else project.root
+        case "hydra.utils.instantiate", [table, *_]:
+            is_read = isinstance(table, Unknown) and "_target_" in dict(table.fields)
+            return None if is_read else project.root
     return None
 
 

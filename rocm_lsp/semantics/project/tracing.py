@@ -53,6 +53,8 @@ class Trace:
     gaps: dict[Line, str] = field(default_factory=dict)
     """What was not followed, and why."""
     unresolved: set[str] = field(default_factory=set)
+    named: set[str] = field(default_factory=set)
+    """The functions and classes that the code which runs refers to."""
     entered: set[Line] = field(default_factory=set)
     """Where those functions start."""
     calls: list[tuple[Line, Call]] = field(default_factory=list)
@@ -263,6 +265,7 @@ class _Run:
                     if self._commands(module, dotted_name(call.func), call, onward):
                         commands.add(call)
         self._from = outer
+        trace.named.update(evaluation.references)
         trace.unresolved |= itinerary.unresolved
         trace.is_dynamic |= itinerary.is_dynamic
         trace.by_name |= itinerary.by_name

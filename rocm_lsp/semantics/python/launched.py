@@ -30,6 +30,7 @@ MOST_OF_ONE = 12
 """Further calls of a function are followed with nothing known of their arguments."""
 DEEPEST = 40
 _LARGEST_ARGUMENT = 600
+_FORESEEN = ("forward", "__getitem__", "__iter__")
 
 
 def note(frame: Frame, event: Event) -> None:
@@ -139,15 +140,17 @@ def evaluated(launch: Launch, function: Function, names: Names) -> Evaluation | 
 
 
 def foresee(frame: Frame, node: ast.AST, made: Instance) -> None:
-    """torch calls a model's `forward` by ways that cannot all be followed."""
-    if forward := objects.method(made.of, "forward"):
-        bound = Function(forward.module, forward.block, made)
-        enter_unseen(frame, node, bound, When.LATER)
+    """torch runs a model, and reads a dataset, by ways that cannot all be followed."""
+    for method in filter(None, (objects.method(made.of, name) for name in _FORESEEN)):
+        enter_unseen(frame, node, Function(method.module, method.block, made), When.LATER)
 
 
 def hand_over(frame: Frame, node: ast.AST, arguments: list[Argument]) -> None:
     """Code that is out of sight may call the functions that it is given."""
-    for atom in (each.value.only() for each in arguments):
+    for argument in arguments:
+        atom = argument.value.only()
+        if isinstance(atom, Instance) and (method := objects.method(atom.of, "__call__")):
+            atom = Function(method.module, method.block, atom)
         if isinstance(atom, Function):
             enter_unseen(frame, node, atom, When.PERHAPS)
 
