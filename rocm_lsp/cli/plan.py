@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from argparse import Namespace
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from functools import cached_property
@@ -106,13 +107,14 @@ class _Planner:
         gaps |= self._missing_submodules()
         if more := commands[len(chosen) :]:
             gaps[f"{len(more)} more commands"] = "Name those that matter with `--command`."
+        needing = self._needing(judged)
         needs = [
             Need(
                 each.name,
                 each.recipe.route.value,
                 each.recipe.note,
                 each.recipe.source,
-                self._needing(each.module, judged),
+                needing[each.module],
             )
             for each in dependencies
         ]
@@ -165,14 +167,18 @@ class _Planner:
         text = self._judge.follower.text(line.path) or ""
         return public_command(LineIndex(text).line(line.row).strip())[:200]
 
-    def _needing(self, module: str, judged: list[Judgement]) -> list[str]:
-        project = self._judge.follower.project
-
-        def imports_it(path: Path) -> bool:
-            lines = project.imports(path) if path.suffix == ".py" else ()
-            return any(line.module.partition(".")[0] == module for line in lines)
-
-        return [public_command(e.command.text) for e in judged if any(map(imports_it, e.files))]
+    def _needing(self, judged: list[Judgement]) -> dict[str, list[str]]:
+        """The commands that may load each package."""
+        project, found = self._judge.follower.project, defaultdict[str, list[str]](list)
+        files = {path for each in judged for path in each.files if path.suffix == ".py"}
+        named = {
+            path: {e.module.partition(".")[0] for e in project.imports(path)} for path in files
+        }
+        for each in judged:
+            shown = public_command(each.command.text)
+            for module in set[str]().union(*map(named.__getitem__, each.files & files)):
+                found[module].append(shown)
+        return found
 
     def _missing_submodules(self) -> Iterator[tuple[str, str]]:
         root = self._settings.root

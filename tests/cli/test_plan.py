@@ -169,6 +169,16 @@ def test_the_option_that_matters_is_found_among_many(project, plan):
     assert clear["would_block"] == {"--kind trt": "engine.py:2"}
 
 
+def test_a_refusal_blocks_a_command_and_is_no_problem_for_check(project, plan, cli):
+    app = "import sys, torch\nif 'x' in sys.argv and torch.version.hip:\n    raise OSError('no')\n"
+    project({"app.py": app})
+    blocked, clear = plan("python app.py x", "python app.py")[1]["commands"]
+    assert [(each["code"], each["path"]) for each in blocked["findings"]] == [
+        ("ROC207", ["app.py:3"])
+    ]
+    assert (clear["verdict"], cli("check").status) == ("clear", 0)
+
+
 def test_what_could_hide_a_blocker_is_listed(project, plan):
     app = (
         "import yaml\nfrom engine import build\nif yaml.safe_load(open('a'))['trt']:\n    build()\n"

@@ -70,4 +70,4 @@ def test_fixes_parse_and_change_nothing_a_second_time(fixture, newline, tmp_path
 def test_every_rule_has_a_fixture():
     shown = {code for fixture in FIXTURES for _, _, code, *_ in fixture.expected}
     checks = {code for code, rule in RULES.items() if rule.verdict is not Verdict.UNCHECKED}
-    assert checks <= shown
+    assert checks - shown == {"ROC207"}, "Only a plan reports that, and `test_plan.py` shows it"

@@ -59,6 +59,7 @@ class Start:
     program: Program | None = None
     gap: str = ""
     """Why the line could hide a blocker."""
+    is_refusal: bool = False
 
 
 class Follower:
@@ -163,6 +164,8 @@ class Follower:
                 here = (*way, Line(path, rows[0])) if path and rows else way
                 if here and _INSTALLS.search(step.line) and "rocm" not in step.line.lower():
                     yield Start(here, gap=_REINSTALLS)
+                if here and _is_refusal(step):
+                    yield Start(here, is_refusal=True)
                 yield from self._run(words, values, here, folders)
 
     def _run(
@@ -243,6 +246,12 @@ class Follower:
         tail = name.rpartition(HOLE)[2].lstrip("/") if HOLE in name else name
         paths = (Path(os.path.normpath(folder / tail)) for folder in folders if tail)
         return next((path for path in paths if self.text(path) is not None), None)
+
+
+def _is_refusal(step: Run) -> bool:
+    """An `exit` with an error, because a test for NVIDIA failed."""
+    is_error = step.program == "exit" and [each.text for each in step.words[1:]] not in ([], ["0"])
+    return is_error and step.place.fallback_of is not None and not step.place.conditional
 
 
 def _wrapped(words: list[str]) -> list[str]:

@@ -6,26 +6,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rocm_lsp.features.analysis import Analysis
-from rocm_lsp.features.causes import FAILING_IMPORT, SAME_CAUSE
+from rocm_lsp.features.causes import SAME_CAUSE
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.plan.build_script import BuildScript
 from rocm_lsp.features.plan.following import Follower
+from rocm_lsp.features.plan.refusals import refusals_in
 from rocm_lsp.features.project_analysis import ProjectAnalysis
 from rocm_lsp.features.results import Finding
 from rocm_lsp.features.workspace import AnyAnalysis, Workspace
-from rocm_lsp.knowledge.entries import Kind, Verdict
-from rocm_lsp.rules.context import Context
-from rocm_lsp.rules.registry import RULES
-from rocm_lsp.semantics.domain.events import Failure
+from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.semantics.domain.frames import catches
 from rocm_lsp.semantics.project.compilations import compiled_by
 from rocm_lsp.semantics.project.modules import Module
-from rocm_lsp.syntax.exits import raised_instead
 from rocm_lsp.syntax.nodes import names_in, walk
 from rocm_lsp.syntax.trees import Tree
 
 COUNTED = (Verdict.BREAKS, Verdict.DIFFERS)
-_GIVES_UP = "Its handler gives up."
 MISSING = "ModuleNotFoundError"
 
 
@@ -89,7 +85,7 @@ class Problems:
     def _among(self, analysis: AnyAnalysis) -> Iterator[tuple[int, Problem]]:
         path, python = analysis.path, analysis if isinstance(analysis, Analysis) else None
         # What waits behind an import that fails is a command's next blocker.
-        insisted = dict(_insisted_on(python)) if python else {}
+        insisted = dict(refusals_in(python.module, python.blocks)) if python else {}
         found = analysis.found if isinstance(analysis, ProjectAnalysis) else analysis.findings
         for finding in [*found, *insisted]:
             is_hidden = analysis.suppressions.hides(finding.rule, finding.span)
@@ -99,18 +95,6 @@ class Problems:
                 raised = insisted.get(finding, "")
                 yield row, (problem := Problem(finding, path, row, exception=raised))
                 yield from ((e.row, problem) for e in finding.related if e.message == SAME_CAUSE)
-
-
-def _insisted_on(analysis: Analysis) -> Iterator[tuple[Finding, str]]:
-    """Imports whose handler only raises a clearer error. They need no change, but stop a run."""
-    for block in (each for each in analysis.blocks if "except" in each.code):
-        for failure in (context := Context(analysis.module, block)).events(Failure):
-            entry, raised = failure.cause, raised_instead(failure.handler)
-            if entry and entry.kind is Kind.MODULE and entry.verdict is Verdict.BREAKS and raised:
-                if context.targets(failure):
-                    span = analysis.module.document.span(block, failure.node)
-                    rule, message = RULES[FAILING_IMPORT], f"{entry.message} {_GIVES_UP}"
-                    yield Finding(rule, entry.verdict, message, span, sources=entry.sources), raised
 
 
 def _rows_importing(module: Module, extension: str) -> Iterator[int]:

@@ -14,6 +14,8 @@ from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.tracing import Trace
 from rocm_lsp.syntax.blocks import Block, BlockKind
 
+_ONLY_WRAP = ("torch", "triton", "dataclasses", "functools", "typing", "pytest", "numba")
+
 
 class Unseen:
     def __init__(self, project: Project, problems: Problems) -> None:
@@ -60,6 +62,7 @@ def _is_hook(module: Module, function: Block, trace: Trace) -> bool:
 
 
 def _is_registered(module: Module, block: Block) -> bool:
-    """By a decorator or an object of the project's own."""
+    """By a decorator that does more than wrap it."""
     names = filter(module.may_bind, block.header_calls if block.is_decorated else ())
-    return any(not module.project.exported(module.path, name).may_be(Ref) for name in names)
+    atoms = (module.project.exported(module.path, name).only() for name in names)
+    return any(not (isinstance(e, Ref) and e.name.partition(".")[0] in _ONLY_WRAP) for e in atoms)

@@ -18,8 +18,10 @@ from rocm_lsp.features.plan.following import Follower, Start
 from rocm_lsp.features.plan.problems import COUNTED, MISSING, Problem, Problems
 from rocm_lsp.features.plan.unseen import Unseen
 from rocm_lsp.features.plan.variants import variants
+from rocm_lsp.features.results import Finding
 from rocm_lsp.features.workspace import Workspace
 from rocm_lsp.knowledge.entries import Verdict
+from rocm_lsp.rules.families.versions import REFUSAL
 from rocm_lsp.semantics.domain.frames import catches
 from rocm_lsp.semantics.domain.launches import Program
 from rocm_lsp.semantics.project.import_graph import ImportGraph
@@ -82,7 +84,7 @@ class Judge:
         trace = self.follower.follow(starts, self._trace)
         hits, doubts = self._hits(trace)
         in_command = [*self._in_command(command)]
-        hits = _worst_first([*in_command, *hits])
+        hits = _worst_first([*in_command, *hits, *self._refusals(starts)])
         found = Judgement(command, _outcome(hits), hits, files=trace.files)
         others = trace.gaps | dict(self._unseen.gaps(trace))
         found.not_examined = doubts | {k: why for k, why in others.items() if k not in doubts}
@@ -111,6 +113,14 @@ class Judge:
             span = LineIndex(text or command.text).line_span(place.row)
             finding = replace(each, span=span, related=(), fixes=tuple)
             yield Hit(Problem(finding, *place, None if text else command.text), (place,))
+
+    def _refusals(self, starts: list[Start]) -> Iterator[Hit]:
+        for way in (each.way for each in starts if each.is_refusal):
+            path, row = way[-1]
+            span = LineIndex(self.follower.text(path) or "").line_span(row)
+            message = "The script stops here on ROCm, after a test for NVIDIA."
+            if self._settings.enabled(REFUSAL, path):
+                yield Hit(Problem(Finding(REFUSAL, Verdict.BREAKS, message, span), path, row), way)
 
     def _run(self, program: Program) -> Trace:
         """Where it can load no problem, it does not matter where it gets to."""

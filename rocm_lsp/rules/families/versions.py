@@ -9,7 +9,7 @@ from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.abilities import BFLOAT16, COLLECTIVES, MIXED_PRECISION, withheld
 from rocm_lsp.rules.comparisons import numbers_in, sides_of
 from rocm_lsp.rules.context import Context, came_from
-from rocm_lsp.rules.definition import Report, rule
+from rocm_lsp.rules.definition import Report, register, rule
 from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.evidence import condition_around, facts_of, knows_rocm, uses, uses_other_runtime
 from rocm_lsp.rules.model import Fix
@@ -406,3 +406,20 @@ def _compare_with_none(context: Context, site: Site, condition: ast.AST) -> list
         return []
     edit = Edit.insert(Editor(context).span(site.node).end, " is not None")
     return [Fix("Compare it with `None`", (edit,))]
+
+
+REFUSAL = register(
+    "ROC207",
+    "refuses-rocm",
+    Verdict.BREAKS,
+    """The code stops a run on purpose, after a test of the machine that an AMD GPU fails.
+
+    ```python
+    if torch.version.hip:
+        raise RuntimeError("This needs an NVIDIA GPU")
+    ```
+
+    Only [`plan`](plan.md) reports it, for the commands that get there. The line may be just what
+    its author wants, so `check` and the editor leave it alone.
+    """,
+)

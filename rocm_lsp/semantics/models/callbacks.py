@@ -12,7 +12,7 @@ from rocm_lsp.semantics.domain.values import (
     Value,
 )
 from rocm_lsp.semantics.models.registry import in_launch, register
-from rocm_lsp.semantics.python import access, containers, invocation, launched, objects
+from rocm_lsp.semantics.python import access, calls, containers, invocation, launched, objects
 
 _HOOKS = ("prepare_data", "setup", "configure_optimizers", "train_dataloader", "training_step")
 
@@ -63,12 +63,24 @@ def _loaded(frame: Frame, call: Call) -> Value | None:
     return objects.instance(frame, call.node, of, [Argument(call.node, UNKNOWN, starred=True)])
 
 
+def _remote(frame: Frame, call: Call) -> Value | None:
+    """Ray's way to call a function, or to make an actor."""
+    callee, *given = call.arguments
+    if not isinstance(callee.value.only(), Function | Class | Imported):
+        return None
+    here = frame.reach
+    result = calls.invoke(frame, Call(call.node, ".", given), callee.value, False)
+    frame.reach = here
+    return result if isinstance(result.only(), Instance) else UNKNOWN
+
+
 def _compiled(_: Frame, call: Call) -> Value | None:
     value = call.arguments[0].value if call.arguments else UNKNOWN
     return value if isinstance(value.only(), Function | Imported | Instance) else None
 
 
 register(in_launch(_loaded), ".from_pretrained", ".from_config", ".load_from_checkpoint")
+register(in_launch(_remote), ".remote")
 register(in_launch(_compiled), "torch.compile")
 register(in_launch(_fit), ".fit")
 register(lambda *_: None, ".add_command")  # The command line says which of them is called.

@@ -442,9 +442,15 @@ class Module:
     def _global(self, name: str, depth: int, but: Block | None) -> Value | None:
         value, query = self._bound(name, None), Query(Need.ANY, depth)
         if value and not isinstance(value.only(), Function | Class | Imported | Ref):
+            if self.project.launch and self._is_set_from_outside(name):
+                return UNKNOWN
             return self._with_stores(value, None, name, query, but)
         is_set = name in self._bound_names(None)
         return self._with_stores(value, None, name, query, but) if not value and is_set else value
+
+    def _is_set_from_outside(self, name: str) -> bool:
+        project, store = self.project, f"{self.path.stem}.{name} = "
+        return any(store in project.text(e) for e in project.mentions.files(name, self.path))
 
     def _member(self, of: Block, name: str, query: Query, but: Block | None) -> Value | None:
         self.depend_on(of)

@@ -122,6 +122,10 @@ def call(frame: Frame, node: ast.Call) -> Value:
             statements.change(frame, target.value, after)
     if isinstance(mapping := receiver.only(), Map):
         return containers.map_method(frame, node, mapping, method, event.arguments)
+    if frame.evaluation.launch and isinstance(target.value, ast.Call):
+        is_super = dotted_name(target.value.func) == "super"
+        if is_super and (inherited := objects.next_method(frame, method)):
+            return invoke(frame, event, just(inherited))
     return invoke(frame, event, access.attribute_of(frame, target, receiver, node))
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import takewhile
+from itertools import dropwhile, islice, takewhile
 
 from rocm_lsp.semantics.domain.events import Argument, Call
 from rocm_lsp.semantics.domain.frames import THOROUGH, Frame, Names
@@ -29,8 +29,9 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.python import calls, containers, invocation, launched
 from rocm_lsp.semantics.python.arguments import RECEIVER
-from rocm_lsp.syntax.nodes import dotted_name, first_parameter
+from rocm_lsp.syntax.nodes import dotted_name, first_parameter, has_decorator
 
+_UNBOUND = ("staticmethod", "classmethod")
 _FIELD = re.compile(r"\s*(\w+) *:(?!.*\b(?:ClassVar|KW_ONLY)\b)")
 _HANDS_SELF_ON = re.compile(r"\breturn self$", re.MULTILINE)
 _PROPERTY = re.compile(r"@[\w.]*property\b")
@@ -276,3 +277,28 @@ def parent(frame: Frame) -> Value | None:
     own = with_attributes(frame, first.arg, held).only() if first and held else None
     fields = own.fields if isinstance(own, Instance) else ()
     return just(Instance(base, fields)) if base else None
+
+
+def next_method(frame: Frame, name: str) -> Function | None:
+    """`super().name`, on the object itself, so that what this calls in turn may be overridden."""
+    first = first_parameter(frame.function) if frame.function else None
+    held = frame.names.get(first.arg) if first else None
+    own = with_attributes(frame, first.arg, held).only() if first and held else None
+    if not isinstance(own, Instance):
+        return None
+    classes = dropwhile(lambda each: each.block is not frame.block.owner, _ancestry(own.of))
+    later = (each for each in islice(classes, 1, None) if each.module.binders(name, each.block))
+    found = method(home, name) if (home := next(later, None)) else None
+    definition = found.block.definition if found else None
+    is_plain = definition and not any(has_decorator(definition, each) for each in _UNBOUND)
+    return Function(found.module, found.block, own) if found and is_plain else None
+
+
+def _ancestry(of: Class) -> list[Class]:
+    """In Python's order for all but odd hierarchies: a shared base comes after all its heirs."""
+
+    def compute() -> list[Class]:
+        every = [of, *(each for base in of.module.bases(of.block) for each in _ancestry(base))]
+        return [*dict.fromkeys(reversed(every))][::-1]
+
+    return of.module.project.memo.get((of.block, "ancestry"), compute, [of])
