@@ -8,6 +8,7 @@ from rocm_lsp.semantics.domain.kernel_texts import stored_in, token_for
 from rocm_lsp.semantics.domain.values import HOLE, Const, Value, just, sequence
 from rocm_lsp.semantics.models.option_files import opened
 from rocm_lsp.semantics.models.registry import first, positional, register
+from rocm_lsp.semantics.shell.programs import tool
 from rocm_lsp.syntax.formats import NATIVE_FILES
 
 
@@ -55,6 +56,12 @@ def _same_text(_: Frame, call: Call) -> Value | None:
     return value if any(stored_in(_text(value))) else None
 
 
+def _dedented(frame: Frame, call: Call) -> Value | None:
+    """The margin makes no difference to a shell."""
+    is_command = any(tool(word) for word in _text(first(frame, call)).split())
+    return first(frame, call) if is_command else _same_text(frame, call)
+
+
 def _same_path(frame: Frame, call: Call) -> Value | None:
     return first(frame, call) if "/" in _text(first(frame, call)) else None
 
@@ -62,6 +69,7 @@ def _same_path(frame: Frame, call: Call) -> Value | None:
 register(_glob, "glob.glob", "glob.iglob")
 register(_glob_below, ".glob", ".rglob")
 register(_contents, "open", "io.open", ".open", ".read_text")
-register(_same_text, "textwrap.dedent", "string.Template", "jinja2.Template")
+register(_dedented, "textwrap.dedent")
+register(_same_text, "string.Template", "jinja2.Template")
 register(_same_text, ".read", ".substitute", ".safe_substitute", ".render")
 register(_same_path, ".resolve", ".absolute", ".as_posix")

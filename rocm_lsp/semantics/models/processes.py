@@ -30,9 +30,9 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask, union
 from rocm_lsp.semantics.models.registry import register
-from rocm_lsp.semantics.python import launched
+from rocm_lsp.semantics.python import launched, strings
 from rocm_lsp.semantics.python.conditions import truthiness
-from rocm_lsp.semantics.shell.programs import tool
+from rocm_lsp.semantics.shell.programs import runs_others, tool
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.faults import Fault
 
@@ -60,6 +60,8 @@ def run(frame: Frame, call: Call) -> Value | None:
     if frame.evaluation.launch and (text := _as_command(frame, argument.value)):
         launched.note(frame, Spawned(call.node, text))
     through_shell = call.callee in _ALWAYS_SHELL or _uses_shell(call, argument.value)
+    if wrapped := _behind_wrapper(frame, argument.value):
+        argument, through_shell = Argument(argument.node, wrapped), True
     checked = "check_" in call.callee or _is_set(call, "check")
     _fail_for_unfound_program(frame, call, argument.value)
     result = UNKNOWN
@@ -92,6 +94,16 @@ def run(frame: Frame, call: Call) -> Value | None:
     return result
 
 
+def _behind_wrapper(frame: Frame, command: Value) -> Value | None:
+    """A list that starts with `sudo`, `bash -c` or their like, as a line for the shell."""
+    listed = command.only()
+    first = listed.items[0].only() if isinstance(listed, Seq) and listed.items else None
+    if isinstance(first, Const) and runs_others(str(first.value)):
+        if has_gpu_word(line := _as_command(frame, command)):
+            return just(Const(line, site=first.site))
+    return None
+
+
 def _as_command(frame: Frame, value: Value) -> str:
     def text(part: Value) -> str:
         atom = part.only(frame.worlds.amd)
@@ -110,6 +122,17 @@ def _fail_for_unfound_program(frame: Frame, call: Call, command: Value) -> None:
             entry = next(filter(None, (tool(origin.name) for origin in program.origins)), None)
             if entry:
                 frame.fail(call.node, "TypeError", mask & unfound, entry, [command])
+
+
+def _join(frame: Frame, call: Call) -> Value | None:
+    line = _as_command(frame, call.arguments[0].value) if call.arguments else HOLE
+    return just(Const(line, HOLE in line)) if has_gpu_word(line) else None
+
+
+def _split(_: Frame, call: Call) -> Value | None:
+    with suppress(ValueError):
+        return strings.words_in(call.arguments[0].value, shlex.split) if call.arguments else None
+    return None
 
 
 def which(frame: Frame, call: Call) -> Value | None:
@@ -217,8 +240,11 @@ register(
     "subprocess.check_output",
     "subprocess.Popen",
     "asyncio.create_subprocess_exec",
+    "os.execvp",
     *_ALWAYS_SHELL,
 )
+register(_join, "shlex.join")
+register(_split, "shlex.split")
 register(which, "shutil.which", "distutils.spawn.find_executable")
 register(load_library, *LOADERS)
 register(find_library, "ctypes.util.find_library")

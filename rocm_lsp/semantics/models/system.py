@@ -7,8 +7,8 @@ import posixpath
 from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.taint import is_notable
-from rocm_lsp.semantics.domain.values import NONE, UNKNOWN, Value, join
-from rocm_lsp.semantics.domain.worlds import EVERYWHERE
+from rocm_lsp.semantics.domain.values import NONE, UNKNOWN, Const, Value, join
+from rocm_lsp.semantics.domain.worlds import EVERYWHERE, union
 from rocm_lsp.semantics.models.builtin_containers import dictionary
 from rocm_lsp.semantics.models.registry import as_text, in_launch, positional, pure, register
 from rocm_lsp.semantics.python import environment, operators
@@ -27,6 +27,14 @@ def _get_variable(frame: Frame, call: Call) -> Value | None:
     return found.derived(*defaults)
 
 
+def _needs_text(frame: Frame, call: Call) -> Value | None:
+    """It says nothing of the result."""
+    for value in (each for each in positional(call)[:1] if each.origins):
+        missing = union(mask for mask, atom in value.alternatives if atom == Const(None))
+        frame.fail(call.node, "TypeError", missing, values=[value])
+    return None
+
+
 def _set_variable(frame: Frame, call: Call) -> Value | None:
     if len(values := positional(call)) == 2:
         environment.write(frame, call.node, *values)
@@ -43,6 +51,8 @@ register(pure(operators.join_path, takes_opaque=True), "os.path.join", "pathlib.
 register(pure(as_text), "os.path.realpath", "os.path.abspath", "os.fspath")
 register(in_launch(pure(posixpath.splitext)), "os.path.splitext")
 register(in_launch(pure(posixpath.basename)), "os.path.basename")
+register(_needs_text, "os.path.exists", "os.path.isdir", "os.path.isfile", "os.path.dirname")
+register(_needs_text, "os.path.normpath", "os.path.expanduser", "decimal.Decimal")
 register(_get_variable, "os.getenv", "os.environ.get")
 register(_set_variable, "os.putenv", "os.environ.setdefault")
 register(_update_variables, "os.environ.update")

@@ -7,6 +7,7 @@ from rocm_lsp.semantics.domain.queries import STOP
 from rocm_lsp.semantics.domain.values import Class
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
 from rocm_lsp.semantics.project.modules import Module
+from rocm_lsp.semantics.project.pytest_runs import past_fixtures
 from rocm_lsp.semantics.project.relevance import is_relevant, may_stop, member_names
 from rocm_lsp.semantics.python import objects
 from rocm_lsp.semantics.python.conditions import refused
@@ -23,7 +24,7 @@ _AVAILABILITY = re.compile(r"_?(?:is_|check_)?(?:available|supported|usable|comp
 def admitted(module: Module, block: Block) -> Mask:
     def compute() -> Mask:
         module.depend_on(block)
-        worlds = past_marks(module, block)
+        worlds = past_marks(module, block) & past_fixtures(module, block)
         if block.owner and block.name not in SET_UP and not _AVAILABILITY.fullmatch(block.name):
             of = Class(module, block.owner)
             decorators = block.code.partition("def ")[0]

@@ -12,6 +12,7 @@ from rocm_lsp.semantics.domain.vendors import (
 )
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
 from rocm_lsp.semantics.project.project import Project
+from rocm_lsp.semantics.project.pytest_runs import collected
 
 _SAMPLES = ("test", "tests", "testing", "examples", "benchmarks", "docs", "tutorials")
 _GENERATION = re.compile(r"(?<![a-z])sm_?\d\d")
@@ -29,7 +30,11 @@ def entering(project: Project, path: Path) -> Mask:
     """Whatever seems to lead there, no target runs the backend for a third vendor's hardware."""
     inside = (each for each in (path, *path.parents) if _is_below(each, project.index.top))
     others = (each for each in inside if vendor_of(each.name) is Vendor.OTHER)
-    return ~project.worlds.amd if any(_is_backend(project, e) for e in others) else EVERYWHERE
+    return (
+        ~project.worlds.amd
+        if any(_is_backend(project, e) for e in others)
+        else collected(project, path)
+    )
 
 
 def _is_anothers_sample(upwards: list[Path]) -> bool:

@@ -122,7 +122,7 @@ def call(frame: Frame, node: ast.Call) -> Value:
             statements.change(frame, target.value, after)
     if isinstance(mapping := receiver.only(), Map):
         return containers.map_method(frame, node, mapping, method, event.arguments)
-    if frame.evaluation.launch and isinstance(target.value, ast.Call):
+    if isinstance(target.value, ast.Call):
         is_super = dotted_name(target.value.func) == "super"
         if is_super and (inherited := objects.next_method(frame, method)):
             return invoke(frame, event, just(inherited))

@@ -3,12 +3,24 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable
 from typing import Any
 
 from rocm_lsp.semantics.domain.events import Call, Comparison
 from rocm_lsp.semantics.domain.folding import OPAQUE, compute
 from rocm_lsp.semantics.domain.frames import Frame
-from rocm_lsp.semantics.domain.values import HOLE, UNKNOWN, Const, Seq, Value, just, sequence
+from rocm_lsp.semantics.domain.values import (
+    HOLE,
+    UNKNOWN,
+    Atom,
+    Const,
+    Seq,
+    Unknown,
+    Value,
+    join,
+    just,
+    sequence,
+)
 from rocm_lsp.semantics.python import operators
 
 _TRANSFORMS = frozenset(
@@ -30,6 +42,7 @@ _TRANSFORMS = frozenset(
     )
 )
 _SEARCHES = frozenset(["startswith", "endswith", "find", "count", "isdigit", "isnumeric"])
+_MOST_JOINED = 16
 METHODS = _TRANSFORMS | _SEARCHES | {"format", "join"}
 
 
@@ -66,10 +79,54 @@ def method(frame: Frame, call: Call, receiver: Value, name: str) -> Value | None
         if values:
             frame.emit(Comparison(call.node, values[0], "in", receiver, result))
         return result
+    if name == "split" and all(_is_blank(each.only()) for each in values):
+        if any(HOLE in text for _, text, _ in receiver.strings()):
+            return words_in(receiver, str.split)
+    if (
+        name == "join"
+        and is_known
+        and values
+        and (text := joined(frame, call, receiver, values[0]))
+    ):
+        return text
     if is_known and (name in _TRANSFORMS or name in ("format", "join")):
         result = compute(frame, call.node, apply, [receiver, *values], takes_opaque=True)
         return _placed(result, receiver, call.node) if name == "split" else result
     return None
+
+
+def _is_blank(atom: Atom | None) -> bool:
+    return isinstance(atom, Const) and atom.value == " "
+
+
+def joined(frame: Frame, call: Call, separator: Value, items: Value) -> Value | None:
+    """Of a list that is known only in part."""
+    listed = items.only()
+    if not isinstance(listed, Seq) or not 0 < len(listed.items) <= _MOST_JOINED:
+        return None
+    if listed.exact and not any(each.may_be(Unknown) for each in listed.items):
+        return None
+
+    def apply(between: Any, *parts: Any) -> object:
+        if any(each is None for each in parts):
+            raise TypeError
+        is_text = isinstance(between, str)
+        return between.join(map(operators.text_of, parts)) if is_text else OPAQUE
+
+    operands = [separator, *listed.items, *[UNKNOWN] * (not listed.exact)]
+    return compute(frame, call.node, apply, operands, takes_opaque=True)
+
+
+def words_in(line: Value, split: Callable[[str], list[str]]) -> Value:
+    """A part that is not known may be any number of words, but those before it keep their place."""
+
+    def words(atom: Atom) -> Value:
+        if not (isinstance(atom, Const) and isinstance(atom.value, str)):
+            return UNKNOWN
+        found = (just(Const(word, atom.sample, atom.site)) for word in split(atom.value))
+        return sequence(list, found, HOLE not in atom.value)
+
+    return join((mask, words(atom)) for mask, atom in line.alternatives).derived(line)
 
 
 def _placed(words: Value, text: Value, call: ast.AST) -> Value:

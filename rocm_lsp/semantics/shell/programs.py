@@ -69,6 +69,10 @@ def unwrapped(words: list[Excerpt]) -> tuple[list[Excerpt], list[Excerpt]]:
     return settings, words[index:]
 
 
+def runs_others(program: str) -> bool:
+    return base_name(program) in (*_WRAPPERS, *_SHELLS)
+
+
 def _is_program(word: str) -> bool:
     return bool(tool(word) or _WELL_KNOWN.fullmatch(base_name(word)))
 

@@ -3,6 +3,7 @@
 KNOWN_FAULTS = {
     "extract_helper": [
         "hardware: A count of warps under any name",
+        "projects: Tests that pytest keeps from ROCm",
         "tools: A failed start of NVML leaves the GPUs out",
     ],
     "extract_helper_to_another_file": [

@@ -83,8 +83,13 @@ def _spelt_out(text):
             yield node.arg
         elif isinstance(node, ast.Constant) and isinstance(node.value, str):
             yield from re.split(r", ?", node.value)
-        elif isinstance(node, ast.FunctionDef) and node.name.startswith("test"):
+        elif isinstance(node, ast.FunctionDef) and _takes_fixtures(node):
             yield from (parameter.arg for parameter in node.args.args)  # pytest's fixtures.
+
+
+def _takes_fixtures(function):
+    is_fixture = any("fixture" in ast.unparse(each) for each in function.decorator_list)
+    return is_fixture or function.name.startswith("test")
 
 
 def _is_private(path, name, binders):
