@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+from itertools import product
+from math import prod
 
 from rocm_lsp.semantics.domain.events import Argument, Call
 from rocm_lsp.semantics.domain.folding import OPAQUE, compute
@@ -71,6 +73,35 @@ def _enumerate(frame: Frame, call: Call) -> Value | None:
     return None
 
 
+def _product(frame: Frame, call: Call) -> Value | None:
+    columns = [containers.elements(frame, value) or [] for value in positional(call)]
+    is_small = 0 < prod(map(len, columns)) <= containers.MOST_UNROLLED
+    if columns and is_small and len(columns) == len(call.arguments):
+        return sequence(list, (sequence(tuple, row) for row in product(*columns)))
+    return None
+
+
+def _chain(frame: Frame, call: Call) -> Value | None:
+    parts = positional(call)
+    if call.callee.endswith("from_iterable"):
+        parts = (containers.elements(frame, parts[0]) if parts else None) or []
+    known = [containers.elements(frame, each) for each in parts]
+    items = [item for each in known for item in each or ()]
+    return sequence(list, items) if parts and all(known) else None
+
+
+def _sorted(frame: Frame, call: Call) -> Value | None:
+    """Only of plain strings, as a list of flags is."""
+    items = (
+        containers.elements(frame, call.arguments[0].value) if len(call.arguments) == 1 else None
+    )
+    atoms = [each.only() for each in items or ()]
+    texts = [e.value for e in atoms if isinstance(e, Const) and isinstance(e.value, str)]
+    if not items or len(texts) < len(items):
+        return None
+    return sequence(list, (items[i] for i in sorted(range(len(items)), key=texts.__getitem__)))
+
+
 def _next(frame: Frame, call: Call) -> Value | None:
     """Only of an iterator that is made on the spot, since a stored one may have moved on."""
     if not call.arguments:
@@ -123,6 +154,9 @@ register(_collection(list), "list", "set", "frozenset")
 register(dictionary, "dict")
 register(_map, "map")
 register(_next, "next")
+register(_product, "itertools.product")
+register(_chain, "itertools.chain", "itertools.chain.from_iterable")
+register(_sorted, "sorted")
 register(_zip, "zip")
 register(_enumerate, "enumerate")
 register(first, "iter")

@@ -48,6 +48,7 @@ _NEED_NO_IMPORT = {
 """A module that nothing binds is most likely one whose import is half-typed just now."""
 _DEVICE_NAME = re.compile(r"(?:^|[._])dev(?:ice)?$")
 _INDIRECT = (Ref, Imported, Closure, Function, Class)
+_OFTEN_FAKED = ("torch.version.cuda", "torch.version.hip")
 _ABOUT_A_FUNCTION = ("register", "cache_", "__doc__", "__name__", "__module__", "__qualname__")
 _PATH_PARTS = ("suffix", "stem")
 _VERSION_PARTS = ("major", "minor", "micro", "release", "base_version", "public")
@@ -221,12 +222,24 @@ def _outside(frame: Frame, node: ast.AST, ref: Ref, call: ast.Call | None) -> Va
     if guesses.may_be_vendor_test(qualified, call is not None) and not facts.api(qualified):
         if (definition := frame.module.project.installed(qualified)) is not UNKNOWN:
             return _loaded(frame, node, qualified, definition, call)
+    if qualified in _OFTEN_FAKED and _is_faked(frame, ref.name):
+        return unknown(Axis.VENDOR)
     value = facts.read(frame, node, ref, call)
     if qualified == DEVICE_TYPE:
         return Value(UNKNOWN.alternatives, frame.origin(DEVICE_TYPE, Axis.NONE, node))
     if call or value.origins or facts.api(qualified):
         return value
     return guesses.by_name(frame, node, qualified, called=False) or value
+
+
+def _is_faked(frame: Frame, name: str) -> bool:
+    """The file assigns it, as a port does to get past a check, or this test patches it."""
+    owner, _, label = name.rpartition(".")
+    text = frame.block.uncommented.replace("'", '"')
+    is_patched = ("patch" in text) and (f'"{name}"' in text or f'{owner}, "{label}"' in text)
+    return is_patched or any(
+        f"{name} = " in each.code for each in frame.module.containing(f"{name} = ")
+    )
 
 
 @lru_cache(8192)

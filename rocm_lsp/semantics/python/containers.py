@@ -246,12 +246,22 @@ def changed_table(table: Value, method: str, arguments: list[Argument]) -> Value
         key, value = (each.value for each in arguments)
         if own.exact and all(_text_of(pair[0]) != _text_of(key) for pair in own.pairs):
             return with_entry(table, key, value)
+    if method == "pop" and arguments and isinstance(gone := arguments[0].value.only(), Const):
+        return _without_entry(table, gone.value)
     if method == "update" and (result := _updated(table, arguments)):
         return result
     return choice(
         (mask, Map(atom.pairs, exact=False) if isinstance(atom, Map) else atom)
         for mask, atom in table.alternatives
     ).derived(table)
+
+
+def _without_entry(table: Value, key: object) -> Value:
+    def less(atom: Map) -> Map:
+        return Map(tuple(pair for pair in atom.pairs if _text_of(pair[0]) != key), atom.exact)
+
+    tables = ((mask, less(e) if isinstance(e, Map) else e) for mask, e in table.alternatives)
+    return choice(tables).derived(table)
 
 
 def _updated(result: Value, arguments: list[Argument]) -> Value | None:

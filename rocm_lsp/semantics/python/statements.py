@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from rocm_lsp.semantics.domain.events import Binding, Exit
+from rocm_lsp.semantics.domain.events import Argument, Binding, Exit
 from rocm_lsp.semantics.domain.frames import Frame, State, callees_in
 from rocm_lsp.semantics.domain.launches import Executed
 from rocm_lsp.semantics.domain.values import NONE, UNKNOWN, Const, Map, Seq, Value
@@ -197,7 +197,11 @@ def _assert(frame: Frame, node: ast.Assert) -> None:
 def _delete(frame: Frame, node: ast.Delete) -> None:
     for target in node.targets:
         name = dotted_name(target.value if isinstance(target, ast.Subscript) else target)
-        if name in frame.names:
+        table = frame.lookup(name) if isinstance(target, ast.Subscript) and name else None
+        if isinstance(target, ast.Subscript) and table and isinstance(table.only(), Map):
+            key = Argument(target, expressions.subscript_key(frame, target))
+            change(frame, target.value, containers.changed_table(table, "pop", [key]))
+        elif name in frame.names:
             frame.bind(name, UNKNOWN)
 
 

@@ -13,5 +13,6 @@ KNOWN_FAULTS = {
         "tools: A name that only begins like a count of GPUs, or like a test for AMD",
         "variables: The HIP variable is dealt with elsewhere",
         "variables: The ROCR mask under Ray",
+        "versions: A version that the code itself supplies",
     ],
 }
