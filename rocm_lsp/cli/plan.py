@@ -28,7 +28,7 @@ from rocm_lsp.features.doctor.machine import inspect_machine
 from rocm_lsp.features.files import sources
 from rocm_lsp.features.files.contents import Contents
 from rocm_lsp.features.plan.build_script import BuildScript
-from rocm_lsp.features.plan.commands import MOST_COMMANDS, Command, commands_of
+from rocm_lsp.features.plan.commands import Command, commands_of, most_telling
 from rocm_lsp.features.plan.dependencies import Dependency, dependencies_of
 from rocm_lsp.features.plan.install import install_for
 from rocm_lsp.features.plan.verdicts import Hit, Judge, Judgement, Outcome
@@ -91,7 +91,7 @@ class _Planner:
     def plan(self) -> Plan:
         settings, judged = self._settings, list[Judgement]()
         commands = self._commands or commands_of(self._judge.follower, self._folder)
-        chosen = self._commands = self._commands or commands[:MOST_COMMANDS]
+        chosen = self._commands = self._commands or most_telling(self._judge.follower, commands)
         with closing(Progress(len(chosen))) as progress:
             for found in self._judge.judge(chosen):
                 judged.append(found)
@@ -105,8 +105,8 @@ class _Planner:
             self._place(line): why for each in judged for line, why in each.not_examined.items()
         }
         gaps |= self._missing_submodules()
-        if more := commands[len(chosen) :]:
-            gaps[f"{len(more)} more commands"] = "Name those that matter with `--command`."
+        if more := len(commands) - len(chosen):
+            gaps[f"{more} more commands"] = "Name those that matter with `--command`."
         needing = self._needing(judged)
         needs = [
             Need(
@@ -120,7 +120,7 @@ class _Planner:
         ]
         gpus = ", ".join(settings.gpu_names) or "any AMD GPU"
         rows, install = [*map(self._row, judged)], install_for(settings, dependencies, script)
-        install.notes += self._build_notes(script)
+        install.notes += [*self._build_notes(script), *self._inner_projects(judged)]
         reasons = [(place, without_secrets(why)) for place, why in gaps.items()]
         return Plan(settings.root.name, gpus, rows, install, needs, reasons)
 
@@ -131,6 +131,13 @@ class _Planner:
                 finding, path, row, *_ = found.hits[0].problem
                 place, message = self._place(Line(path, row)), without_secrets(finding.message)
                 yield f"The last step fails at `{place}`: {finding.rule.code} {message}"
+
+    def _inner_projects(self, judged: list[Judgement]) -> Iterator[str]:
+        root = self._settings.root
+        folders = {each.command.folder for each in judged} - {root}
+        for folder in sorted(each for each in folders if (each / "requirements.txt").is_file()):
+            shown = Path(os.path.relpath(folder, root)).as_posix()
+            yield f"`{shown}` has requirements of its own, which these commands do not install."
 
     def by_gpu(self) -> dict[str, list[str]]:
         found = {}

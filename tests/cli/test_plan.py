@@ -204,6 +204,22 @@ def test_a_kernel_blocks_the_command_that_compiles_it(project, plan):
     assert command["findings"][0]["path"] == ["app.py:2", "op.cu:2"]
 
 
+def test_each_script_is_judged_before_any_is_judged_twice(project, plan, cli):
+    lines = [*(f"python app.py --kind trt --n {n}" for n in range(60)), "python last.py"]
+    readme = "\n".join(["```sh", *lines, "```"])
+    project({"engine.py": ENGINE, "app.py": ARGPARSE, "last.py": "", "README.md": readme})
+    found = plan()[1]
+    assert [each["command"] for each in found["commands"]] == [*lines[:49], lines[-1]]
+    assert found["not_examined"][-1]["place"] == "11 more commands"
+    assert cli("plan").out.count("As above.") == 48
+
+
+def test_a_folder_with_its_own_requirements_is_named(project, plan):
+    readme = "```sh\npython a.py\n```\n"
+    project({"v2/README.md": readme, "v2/a.py": "", "v2/requirements.txt": "einops\n"})
+    assert "`v2` has requirements of its own" in plan()[1]["install"]["notes"][0]
+
+
 def test_commands_are_found_once(project, plan):
     readme = "```sh\n$ pip install .\n$ python app.py \\\n  --kind <name>  # try it\n```\n"
     project({**FILES, "README.md": readme, "Makefile": "a:\n\tpython typed.py x\n"})

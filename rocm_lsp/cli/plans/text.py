@@ -19,6 +19,7 @@ def render(plan: Plan, palette: Palette) -> Iterator[str]:
 
     yield printable(plan.headline)
     yield from ["", palette.paint("Commands, once installed as below", BOLD)] * bool(plan.rows)
+    before: list[str] = []
     for row in plan.rows:
         verdict = palette.paint(f"{row.verdict:7}", _STYLES[row.verdict])
         yield (
@@ -30,7 +31,8 @@ def render(plan: Plan, palette: Palette) -> Iterator[str]:
             places = (f"{stop.way[-1].place} {stop.diagnostic.code}" for stop in rest[:_MOST_NEXT])
             more = len(rest) - _MOST_NEXT
             lines.append(f"Next: {', '.join(places)}{f' and {more} more' * (more > 0)}.")
-        yield from (_INDENT + printable(line) for line in (*lines, *row.remarks))
+        shown, before = ["As above."] if lines and lines == before else lines, lines
+        yield from (_INDENT + printable(line) for line in (*shown, *row.remarks))
     title = f"Install, in a new Python {plan.install.python} environment"
     yield from section(title, [*plan.install.notes, *plan.install.pip])
     grouped: dict[tuple[str, str], list[str]] = {}

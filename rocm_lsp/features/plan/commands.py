@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from os.path import normpath
@@ -56,6 +57,17 @@ def commands_of(follower: Follower, folder: Path) -> list[Command]:
                 programs.add(own)
                 found.append(command)
     return found
+
+
+def most_telling(follower: Follower, commands: list[Command]) -> list[Command]:
+    """As many as are judged, in their order. One for each script comes before any second one."""
+    counts, ranks = Counter[frozenset[Path]](), list[tuple[int, int]]()
+    for index, command in enumerate(commands):
+        starts = follower.starts(command.shell, command.folder)
+        scripts = frozenset(each.program.path for each in starts if each.program)
+        ranks.append((counts[scripts], index))
+        counts[scripts] += 1
+    return [commands[i] for i in sorted(index for _, index in sorted(ranks)[:MOST_COMMANDS])]
 
 
 def _candidates(follower: Follower) -> Iterator[Command]:

@@ -114,7 +114,8 @@ def _from_pytorch(settings: Settings, wanted: dict[str, Requirement]) -> list[st
         fits = settings.pins.admits_torch(each.release) and (has_kernels or not settings.gpu_names)
         if fits and "windows" not in settings.platforms:
             own = public_clauses(wanted["torch"].specifier) if "torch" in wanted else ""
-            torch = f"torch=={release_name(each.release)}.*,{own}".removesuffix(",")
+            clauses = dict.fromkeys([f"=={release_name(each.release)}.*", *own.split(",")])
+            torch = f"torch{','.join(filter(None, clauses))}"
             url = f"{installing().pytorch_index}/rocm{each.indexes[-1]}"
             return [_pip("--index-url", url, torch, *sorted(wanted.keys() - {"torch"}))]
     return []

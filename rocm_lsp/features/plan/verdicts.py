@@ -88,7 +88,7 @@ class Judge:
         found = Judgement(command, _outcome(hits), hits, files=trace.files)
         others = trace.gaps | dict(self._unseen.gaps(trace))
         found.not_examined = doubts | {k: why for k, why in others.items() if k not in doubts}
-        found.not_examined |= self._by_search_path(found.files)
+        found.not_examined |= self._by_search_path(found.files, starts)
         found.not_examined |= self._behind_names(trace)
         programs = [each.program.path for each in starts if each.program]
         found.packages = self._imports.packages_needed(programs)
@@ -158,11 +158,14 @@ class Judge:
                 what = f"{first.finding.rule.code} at {self._shown(first.path)}:{first.row + 1}"
                 yield line, f"A name that is not known chooses the code, which may lead to {what}."
 
-    def _by_search_path(self, files: set[Path]) -> Iterator[tuple[Line, str]]:
-        """`sys.path` and `PYTHONPATH` are not followed."""
+    def _by_search_path(self, files: set[Path], starts: list[Start]) -> Iterator[tuple[Line, str]]:
+        """`sys.path` and `PYTHONPATH` are not followed, nor a package that is installed apart."""
+        is_set = any(e.program and "PYTHONPATH" in dict(e.program.variables) for e in starts)
+        is_changed = is_set or any("sys.path" in (self.follower.text(e) or "") for e in files)
         for path in sorted(files):
             for other in self._imports.namesakes(path):
-                if any(map(self._problems.in_file, self._imports.closure([other]))):
+                is_there = is_changed or other.stem == "__init__"
+                if is_there and any(map(self._problems.in_file, self._imports.closure([other]))):
                     shown = self._shown(other)
                     yield Line(path, 0), f"An import may mean `{shown}`, which leads to a problem."
 

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 from rocm_lsp.semantics.domain.events import Argument, Call
 from rocm_lsp.semantics.domain.frames import Frame
-from rocm_lsp.semantics.domain.launches import Launch, Option, Parser
+from rocm_lsp.semantics.domain.launches import Helped, Launch, Option, Parser
 from rocm_lsp.semantics.domain.values import UNKNOWN, Class, Const, Imported, Value, just, sequence
 from rocm_lsp.semantics.models.command_lines import converter, parsed
 from rocm_lsp.semantics.models.registry import in_launch, register
-from rocm_lsp.semantics.python import access, containers, objects
+from rocm_lsp.semantics.python import access, containers, launched, objects
 
 
 class _Classes(NamedTuple):
@@ -24,6 +24,8 @@ def _filled(frame: Frame, call: Call, launch: Launch, named: Value) -> Value:
     options = (option for field in defaults.items() for option in _options(*field))
     parser = launch.parsers.setdefault(of.block, Parser({each.names: each for each in options}))
     launch.use(parser)
+    if parser.gives_help(launch.program.arguments):
+        launched.note(frame, Helped(call.node))
     if not (given := parsed(parser, launch.program.arguments)):
         return UNKNOWN
     arguments = [Argument(call.node, value, name) for name, value in given.items()]
