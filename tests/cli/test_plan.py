@@ -179,6 +179,15 @@ def test_a_refusal_blocks_a_command_and_is_no_problem_for_check(project, plan, c
     assert (clear["verdict"], cli("check").status) == ("clear", 0)
 
 
+def test_a_refusal_that_a_rule_explains_is_told_once(project, plan):
+    project(
+        {"app.py": "import torch\nassert torch.cuda.get_device_properties(0).warp_size == 32\n"}
+    )
+    assert [each["code"] for each in plan("python app.py")[1]["commands"][0]["findings"]] == [
+        "ROC705"
+    ]
+
+
 def test_what_could_hide_a_blocker_is_listed(project, plan):
     app = (
         "import yaml\nfrom engine import build\nif yaml.safe_load(open('a'))['trt']:\n    build()\n"

@@ -35,14 +35,15 @@ class Refusal(NamedTuple):
     """What a caller would have to handle."""
 
 
-def refusals_in(module: Module, checked: list[Block]) -> Iterator[Refusal]:
+def refusals_in(module: Module, checked: list[Block], found: list[Finding]) -> Iterator[Refusal]:
     """A file with nothing for `check` to look at is passed over, which saves a fifth of a plan."""
+    told = [each.span for each in found if each.verdict is Verdict.BREAKS]
     for block in module.document.walk() if checked else ():
         has_exit = any(word in block.code for word in _STOPS)
         if (block in checked or (has_exit and may_stop(module, block))) and block.mended():
             context = Context(module, block)
             yield from _of_imports(context)
-            yield from _of_tests(context) if has_exit else ()
+            yield from _of_tests(context, told) if has_exit else ()
 
 
 def _of_imports(context: Context) -> Iterator[Refusal]:
@@ -89,10 +90,12 @@ def _of_package(entry: Entry, remark: str, span: Span) -> Finding:
     return Finding(RULES[FAILING_IMPORT], entry.verdict, message, span, sources=entry.sources)
 
 
-def _of_tests(context: Context) -> Iterator[Refusal]:
+def _of_tests(context: Context, told: list[Span]) -> Iterator[Refusal]:
     for test in context.events(Test):
         if not isinstance(test.owner, ast.If | ast.Assert) or _is_tried(context, test.owner):
             continue
+        if any(map(context.module.document.span(context.block, test.node).covers, told)):
+            continue  # A rule says more of why it fails.
         for truth in (True, False):
             worlds = _refused(context, test, truth)
             branch = branch_on(context, test.node, truth) if worlds else None
