@@ -174,7 +174,7 @@ class Block:
         header = _HEADER_END.split(self.code, 1)[0].partition("def ")[2]
         return frozenset(_PARAMETER.findall(header))
 
-    @property
+    @cached_property
     def header_calls(self) -> list[str]:
         """The first names of what a definition's decorators, defaults and bases call."""
         header = _HEADER_END.split(self.code, 1)[0]

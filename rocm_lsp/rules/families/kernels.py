@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from rocm_lsp.knowledge.entries import Verdict, release_name
 from rocm_lsp.knowledge.topics import AMD_OPTIONS, NVIDIA_OPTIONS, TRITON_DROPS
@@ -234,8 +235,9 @@ def _chosen_in_helper(context: Context, warps: Argument, count: int) -> Site | N
     """Where the count is written, if that is in a function whose result goes into the launch."""
     feeding = context.block.slicer.behind(names_in(warps.node))
     called = (call.target for call in context.events(Call) if call.target)
-    helpers = (Context(each.module, each.block) for each in called if each.block.name in feeding)
-    for each in (context, *helpers):
+    helpers = [Context(each.module, each.block) for each in called if each.block.name in feeding]
+    inner = (call.target for each in helpers for call in each.events(Call) if call.target)
+    for each in chain([context], helpers, (Context(e.module, e.block) for e in inner)):
         for node in nodes(each):
             is_count = isinstance(node, ast.Constant) and node.value == count
             if is_count and not isinstance(each.parent(node), ast.Compare | ast.BinOp):
