@@ -1,5 +1,6 @@
 """One problem per cause, where the cause spans files. A file's own analysis cannot list those."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import replace
@@ -14,6 +15,7 @@ from rocm_lsp.rules.native.codes import NVIDIA_HEADER, PTX, UNDECLARED
 
 FEWEST_IN_PACKAGE = 5
 """Files that need one NVIDIA package, from which a package is taken to be written for it."""
+_COUNT = re.compile(r" \d+ files [a-z ]+ it\.$")
 _NEEDS_IT = "This needs it too."
 
 
@@ -125,11 +127,12 @@ def _join(
             groups.setdefault(cause, []).append(each)
     joined: dict[int, Diagnostic | None] = {}
     for group in groups.values():
-        if (files := len({each.path for each in group})) >= fewest_files:
+        if len(paths := {each.path for each in group}) >= fewest_files:
             first, *rest = sorted(group, key=lambda each: each.fix is None)
             more = (n for each in rest for n in (Note(each.path, each.start, note), *each.notes))
             notes = tuple(dict.fromkeys([*first.notes, *more]))
-            message = f"{first.message} {files} files {what_files_do}."
+            paths.update(each.path for each in notes if each.message == _NEEDS_IT)
+            message = f"{_COUNT.sub('', first.message)} {len(paths)} files {what_files_do}."
             joined[id(first)] = replace(first, message=message, notes=notes)
             joined |= dict.fromkeys(map(id, rest))
     for report in reports if joined else ():

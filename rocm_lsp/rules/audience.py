@@ -20,6 +20,7 @@ def addressed(message: str, worlds: Worlds, mask: Mask) -> str:
     if releases:
         first, last = releases[0], releases[-1]
         starts, ends = first > worlds.admitted_releases[0], last < worlds.admitted_releases[-1]
+        ends &= not message.startswith(f"Through torch {release_name(last)}")
         parts += [f"from torch {release_name(first)}"] * starts
         parts += [f"through {'' if starts else 'torch '}{release_name(last)}"] * ends
     text = " ".join(parts)

@@ -162,6 +162,22 @@ def test_a_package_that_is_written_for_one_library_is_one_problem(project, cli):
     assert other["filename"].endswith("z.py")
 
 
+def test_files_that_are_joined_twice_are_counted_once(project, cli):
+    kernels = {f"cute/k{n}.py": "import cutlass\n" for n in range(6)}
+    project({"cute/__init__.py": "", **kernels, "cute/k0.py": "import cutlass\nfrom . import k1\n"})
+    [found] = json.loads(cli("check", "--output-format=json").out)
+    assert found["message"].count(" files ") == 1
+    assert found["message"].endswith("6 files in this package need it.")
+
+
+def test_a_release_is_named_once(project, cli):
+    build = (
+        "from torch.utils.cpp_extension import CUDAExtension\nCUDAExtension('a', [], dlink=True)\n"
+    )
+    project({"setup.py": build})
+    assert cli("check", "--output-format=concise").out.count("Through torch") == 1
+
+
 def test_files_that_are_spread_over_a_package_are_one_problem_too(project, cli):
     folders = ["lib", "lib/a", "lib/b", "lib/c", "other"]
     packages = {f"{each}/__init__.py": "" for each in folders}

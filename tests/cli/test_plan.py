@@ -179,6 +179,12 @@ def test_a_refusal_blocks_a_command_and_is_no_problem_for_check(project, plan, c
     assert (clear["verdict"], cli("check").status) == ("clear", 0)
 
 
+def test_a_suppressed_refusal_is_clear_and_its_comment_is_not_unused(project, plan, cli):
+    project({"app.py": "import torch\nassert not torch.version.hip  # rocm: ignore[ROC207]\n"})
+    assert plan("python app.py")[0] == 0
+    assert "ROC004" not in cli("check", "--advice").out
+
+
 def test_a_refusal_that_a_rule_explains_is_told_once(project, plan):
     project(
         {"app.py": "import torch\nassert torch.cuda.get_device_properties(0).warp_size == 32\n"}
