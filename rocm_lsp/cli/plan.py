@@ -136,7 +136,7 @@ class _Planner:
         root = self._settings.root
         folders = {each.command.folder for each in judged} - {root}
         for folder in sorted(each for each in folders if (each / "requirements.txt").is_file()):
-            shown = Path(os.path.relpath(folder, root)).as_posix()
+            shown = self._judge.follower.shown(folder)
             yield f"`{shown}` has requirements of its own, which these commands do not install."
 
     def by_gpu(self) -> dict[str, list[str]]:
@@ -168,7 +168,7 @@ class _Planner:
         return Stop(describer.diagnostic(finding, finding.fixes(), shown=True), way)
 
     def _place(self, line: Line) -> str:
-        return f"{Path(os.path.relpath(line.path, self._settings.root)).as_posix()}:{line.row + 1}"
+        return f"{self._judge.follower.shown(line.path)}:{line.row + 1}"
 
     def _code(self, line: Line) -> str:
         text = self._judge.follower.text(line.path) or ""

@@ -84,6 +84,9 @@ class Follower:
                     found[each[1]] = each[2], each[3], Line(path, text.count("\n", 0, each.start()))
         return found
 
+    def shown(self, path: Path) -> str:
+        return Path(os.path.relpath(path, self.root)).as_posix()
+
     def _read(self, path: Path) -> str | None:
         with suppress(OSError, ValueError, RuntimeError, SourceError, Fault):
             if path.is_file() and path.resolve().is_relative_to(self.root.resolve()):

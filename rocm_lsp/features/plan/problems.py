@@ -86,7 +86,7 @@ class Problems:
         path, python = analysis.path, analysis if isinstance(analysis, Analysis) else None
         # What waits behind an import that fails is a command's next blocker.
         found = analysis.found if isinstance(analysis, ProjectAnalysis) else analysis.findings
-        insisted = dict(refusals_in(python.module, python.blocks, found)) if python else {}
+        insisted = dict(refusals_in(python.module, {*python.blocks}, found)) if python else {}
         for finding in [*found, *insisted]:
             is_hidden = analysis.suppressions.hides(finding.rule, finding.span)
             is_counted = finding.verdict in (*COUNTED, Verdict.UNCHECKED) and not is_hidden

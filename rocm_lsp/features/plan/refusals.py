@@ -35,7 +35,7 @@ class Refusal(NamedTuple):
     """What a caller would have to handle."""
 
 
-def refusals_in(module: Module, checked: list[Block], found: list[Finding]) -> Iterator[Refusal]:
+def refusals_in(module: Module, checked: set[Block], found: list[Finding]) -> Iterator[Refusal]:
     """A file with nothing for `check` to look at is passed over, which saves a fifth of a plan."""
     told = [each.span for each in found if each.verdict is Verdict.BREAKS]
     for block in module.document.walk() if checked else ():

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cache
-from os.path import relpath
 from pathlib import Path
 from typing import NamedTuple
 
@@ -99,9 +98,10 @@ class Judge:
         question = last and last.program and (last.program.path, *(id(h.problem) for h in hits[:1]))
         if last and question not in self._asked and not in_command:
             self._asked.add(question)
-            is_open = found.outcome is Outcome.BLOCKED or self._blockers_near(found.files)
-            if is_open and last.program and self._is_at_fault(last.program):
-                self._try_options(starts, last, found)
+            is_blocked = found.outcome is Outcome.BLOCKED
+            near = [] if is_blocked else self._blockers_near(found.files)
+            if (is_blocked or near) and last.program and self._is_at_fault(last.program):
+                self._try_options(starts, last, found, near)
         return found
 
     def _in_command(self, command: Command) -> Iterator[Hit]:
@@ -155,7 +155,8 @@ class Judge:
             tables = map(self._problems.in_file, unloaded)
             problems = (each for table in tables for alike in table.values() for each in alike)
             if first := next((e for e in problems if e.finding.verdict is Verdict.BREAKS), None):
-                what = f"{first.finding.rule.code} at {self._shown(first.path)}:{first.row + 1}"
+                place = f"{self.follower.shown(first.path)}:{first.row + 1}"
+                what = f"{first.finding.rule.code} at {place}"
                 yield line, f"A name that is not known chooses the code, which may lead to {what}."
 
     def _by_search_path(self, files: set[Path], starts: list[Start]) -> Iterator[tuple[Line, str]]:
@@ -166,11 +167,8 @@ class Judge:
             for other in self._imports.namesakes(path):
                 is_there = is_changed or other.stem == "__init__"
                 if is_there and any(map(self._problems.in_file, self._imports.closure([other]))):
-                    shown = self._shown(other)
+                    shown = self.follower.shown(other)
                     yield Line(path, 0), f"An import may mean `{shown}`, which leads to a problem."
-
-    def _shown(self, path: Path) -> str:
-        return Path(relpath(path, self._settings.root)).as_posix()
 
     def _blockers_near(self, files: set[Path]) -> list[Line]:
         """Also in what they may import, which an option may bring in."""
@@ -181,16 +179,15 @@ class Judge:
             if any(each.finding.verdict is Verdict.BREAKS for each in alike)
         ]
 
-    def _try_options(self, starts: list[Start], last: Start, found: Judgement) -> None:
+    def _try_options(
+        self, starts: list[Start], last: Start, found: Judgement, near: list[Line]
+    ) -> None:
         first = found.hits[0] if found.outcome is Outcome.BLOCKED else None
         project = self.follower.project
         # Only an option that is named on the way to a blocker can lead round it.
         files = {line.path for line in first.way} if first else found.files
         words = set[str]().union(*map(project.words, files))
-        if first:
-            deciding = words_on(project, first.way)
-        else:
-            deciding = words_towards(project, self._blockers_near(files), files)
+        deciding = words_on(project, first.way) if first else words_towards(project, near, files)
         launch = project.launch
         others = variants(launch, last.program, words, deciding) if launch and last.program else ()
         known = [hit.problem for hit in found.hits]

@@ -20,7 +20,7 @@ from rocm_lsp.semantics.domain.values import (
     choice,
     just,
 )
-from rocm_lsp.semantics.domain.worlds import Mask
+from rocm_lsp.semantics.domain.worlds import Mask, union
 
 MOST_CHARACTERS = 4_000
 MOST_COMBINATIONS = 256
@@ -126,3 +126,10 @@ def compute(
     value = choice(results)
     is_blank = not (origins or guards) and value.only() == UNKNOWN.only()
     return UNKNOWN if is_blank else Value(value.alternatives, origins, guards)
+
+
+def reject_none(frame: Frame, node: ast.AST, value: Value) -> None:
+    """Raise where a fact makes the value None, for an operation whose result does not matter."""
+    if value.origins:
+        missing = union(mask for mask, atom in value.alternatives if atom == Const(None))
+        frame.fail(node, "TypeError", missing, values=[value])

@@ -49,8 +49,8 @@ def _fit(frame: Frame, call: Call) -> Value | None:
     """Lightning's trainer."""
     for argument in call.arguments[1:]:
         if isinstance(model := argument.value.only(), Instance):
-            for hook in filter(None, (objects.method(model.of, name) for name in _HOOKS)):
-                launched.enter_unseen(frame, call.node, Function(hook.module, hook.block, model))
+            for hook in filter(None, (objects.bound(model, name) for name in _HOOKS)):
+                launched.enter_unseen(frame, call.node, hook)
     return None
 
 

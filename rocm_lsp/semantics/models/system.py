@@ -5,10 +5,11 @@ from __future__ import annotations
 import posixpath
 
 from rocm_lsp.semantics.domain.events import Call
+from rocm_lsp.semantics.domain.folding import reject_none
 from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.taint import is_notable
-from rocm_lsp.semantics.domain.values import NONE, UNKNOWN, Const, Value, join
-from rocm_lsp.semantics.domain.worlds import EVERYWHERE, union
+from rocm_lsp.semantics.domain.values import NONE, UNKNOWN, Value, join
+from rocm_lsp.semantics.domain.worlds import EVERYWHERE
 from rocm_lsp.semantics.models.builtin_containers import dictionary
 from rocm_lsp.semantics.models.registry import as_text, in_launch, positional, pure, register
 from rocm_lsp.semantics.python import environment, operators
@@ -29,9 +30,8 @@ def _get_variable(frame: Frame, call: Call) -> Value | None:
 
 def _needs_text(frame: Frame, call: Call) -> Value | None:
     """It says nothing of the result."""
-    for value in (each for each in positional(call)[:1] if each.origins):
-        missing = union(mask for mask, atom in value.alternatives if atom == Const(None))
-        frame.fail(call.node, "TypeError", missing, values=[value])
+    for value in positional(call)[:1]:
+        reject_none(frame, call.node, value)
     return None
 
 

@@ -110,11 +110,9 @@ class Tracer:
         path = atom.path if isinstance(atom, Imported) else atom.module.path
         return any(map(self._watched, (path, *imported_by(self.project, path))))
 
-    def itinerary(
-        self, module: Module, block: Block, evaluation: Evaluation, is_header: bool
-    ) -> Itinerary:
+    def itinerary(self, module: Module, block: Block, evaluation: Evaluation) -> Itinerary:
         if evaluation not in self._itineraries:
-            rows = () if is_header else self._watched(module.path)
+            rows = () if evaluation.focus else self._watched(module.path)  # Only a header has one.
             found = itinerary_of(module, block, evaluation, rows, self.callees)
             self._itineraries[evaluation] = found
         return self._itineraries[evaluation]
@@ -188,7 +186,7 @@ class _Run:
                 is_header = block.kind is BlockKind.FUNCTION
                 evaluation = module.signature(block) if is_header else module.evaluate(block)
                 self._goes_to(evaluation)
-                self._walk(module, block, evaluation, way, is_header=is_header)
+                self._walk(module, block, evaluation, way)
                 if evaluation.may_end and not (is_header or evaluation.exit & amd):
                     break
         self._from = outer
@@ -211,15 +209,7 @@ class _Run:
             self._trace.entered.add(Line(module.path, module.document.row(block)))
             self._walk(module, block, evaluation, way)
 
-    def _walk(
-        self,
-        module: Module,
-        block: Block,
-        evaluation: Evaluation,
-        way: Way,
-        *,
-        is_header: bool = False,
-    ) -> None:
+    def _walk(self, module: Module, block: Block, evaluation: Evaluation, way: Way) -> None:
         trace = self._trace
         if evaluation.error or not block.mended():
             fault = evaluation.error.strip().rpartition("\n")[2] or "it does not parse"
@@ -227,10 +217,7 @@ class _Run:
             trace.gaps[start] = f"This was not followed to its end: {fault}"
         if not block.mended():
             return
-        itinerary, commands = (
-            self._tracer.itinerary(module, block, evaluation, is_header),
-            set[ast.AST](),
-        )
+        itinerary, commands = self._tracer.itinerary(module, block, evaluation), set[ast.AST]()
         trace.files.add(module.path)
         outer = self._from
         for event, line, arms in itinerary.stops:

@@ -158,10 +158,10 @@ def invoke(frame: Frame, event: Call, callee: Value, is_written: bool = True) ->
         if isinstance(atom, Imported) and atom.name:
             return invoke(frame, event, access.resolved(frame, atom), is_written)
         if isinstance(atom, Instance):
-            special = objects.method(atom.of, "__call__")
+            special = objects.bound(atom, "__call__")
             if frame.evaluation.launch:
-                special = special or objects.method(atom.of, "forward")
-            atom = Function(special.module, special.block, atom) if special else atom
+                special = special or objects.bound(atom, "forward")
+            atom = special or atom
         name = atom.name if isinstance(atom, Ref) else event.callee
         this = Call(node, name, arguments, atom if isinstance(atom, Function) else None)
         this.caught = frame.caught()

@@ -13,7 +13,6 @@ from rocm_lsp.semantics.domain.values import (
     Axis,
     Closure,
     Const,
-    Function,
     Instance,
     Ref,
     Seq,
@@ -231,10 +230,9 @@ def with_statement(frame: Frame, node: ast.With) -> None:
         if frame.swallowed:
             catchers.append(Catcher(frame, node, frame.swallowed))
         if isinstance(held := value.only(), Instance) and (
-            enter := objects.method(held.of, "__enter__")
+            enter := objects.bound(held, "__enter__")
         ):
-            bound = Function(enter.module, enter.block, held)
-            value = invocation.follow(frame, item.context_expr, bound, [], "")
+            value = invocation.follow(frame, item.context_expr, enter, [], "")
         if item.optional_vars:
             statements.assign(frame, item.optional_vars, value)
         call = item.context_expr

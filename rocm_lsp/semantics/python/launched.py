@@ -141,16 +141,16 @@ def evaluated(launch: Launch, function: Function, names: Names) -> Evaluation | 
 
 def foresee(frame: Frame, node: ast.AST, made: Instance) -> None:
     """torch runs a model, and reads a dataset, by ways that cannot all be followed."""
-    for method in filter(None, (objects.method(made.of, name) for name in _FORESEEN)):
-        enter_unseen(frame, node, Function(method.module, method.block, made), When.LATER)
+    for method in filter(None, (objects.bound(made, name) for name in _FORESEEN)):
+        enter_unseen(frame, node, method, When.LATER)
 
 
 def hand_over(frame: Frame, node: ast.AST, arguments: list[Argument]) -> None:
     """Code that is out of sight may call the functions that it is given."""
     for argument in arguments:
         atom = argument.value.only()
-        if isinstance(atom, Instance) and (method := objects.method(atom.of, "__call__")):
-            atom = Function(method.module, method.block, atom)
+        if isinstance(atom, Instance):
+            atom = objects.bound(atom, "__call__")
         if isinstance(atom, Function):
             enter_unseen(frame, node, atom, When.PERHAPS)
 

@@ -83,6 +83,10 @@ def method(of: Class, name: str) -> Function | None:
     return atom if isinstance(atom := found and found.only(), Function) else None
 
 
+def bound(to: Instance, name: str) -> Function | None:
+    return Function(found.module, found.block, to) if (found := method(to.of, name)) else None
+
+
 def _constructed(
     frame: Frame, node: ast.AST, constructor: Function, arguments: list[Argument], passes: bool
 ) -> Instance:
@@ -272,19 +276,13 @@ def parent(frame: Frame) -> Value | None:
     """`super()`."""
     owner = frame.block.owner
     base = next(frame.module.bases(owner), None) if owner else None
-    first = first_parameter(frame.function) if frame.function else None
-    held = first and frame.names.get(first.arg)
-    own = with_attributes(frame, first.arg, held).only() if first and held else None
-    fields = own.fields if isinstance(own, Instance) else ()
+    fields = own.fields if (own := _own_object(frame)) else ()
     return just(Instance(base, fields)) if base else None
 
 
 def next_method(frame: Frame, name: str) -> Function | None:
     """`super().name`, on the object itself, so that what this calls in turn may be overridden."""
-    first = first_parameter(frame.function) if frame.function else None
-    held = frame.names.get(first.arg) if first else None
-    own = with_attributes(frame, first.arg, held).only() if first and held else None
-    if not isinstance(own, Instance):
+    if not (own := _own_object(frame)):
         return None
     classes = dropwhile(lambda each: each.block is not frame.block.owner, _ancestry(own.of))
     later = (each for each in islice(classes, 1, None) if each.module.binders(name, each.block))
@@ -292,6 +290,13 @@ def next_method(frame: Frame, name: str) -> Function | None:
     definition = found.block.definition if found else None
     is_plain = definition and not any(has_decorator(definition, each) for each in _UNBOUND)
     return Function(found.module, found.block, own) if found and is_plain else None
+
+
+def _own_object(frame: Frame) -> Instance | None:
+    first = first_parameter(frame.function) if frame.function else None
+    held = frame.names.get(first.arg) if first else None
+    own = with_attributes(frame, first.arg, held).only() if first and held else None
+    return own if isinstance(own, Instance) else None
 
 
 def _ancestry(of: Class) -> list[Class]:

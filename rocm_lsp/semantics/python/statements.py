@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from rocm_lsp.semantics.domain.events import Argument, Binding, Exit
+from rocm_lsp.semantics.domain.folding import reject_none
 from rocm_lsp.semantics.domain.frames import Frame, State, callees_in
 from rocm_lsp.semantics.domain.launches import Executed
-from rocm_lsp.semantics.domain.values import NONE, UNKNOWN, Const, Map, Seq, Value
+from rocm_lsp.semantics.domain.values import NONE, UNKNOWN, Map, Seq, Value
 from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, union
 from rocm_lsp.semantics.python import (
     calls,
@@ -55,9 +56,8 @@ def assign(frame: Frame, target: ast.AST, value: Value) -> None:
         container = expressions.evaluate(frame, target.value)
         key = expressions.subscript_key(frame, target)
         name = dotted_name(target.value)
-        if environment.is_environ(container) and value.origins:
-            missing = union(mask for mask, atom in value.alternatives if atom == Const(None))
-            frame.fail(target, "TypeError", missing, values=[value])
+        if environment.is_environ(container):
+            reject_none(frame, target, value)
         if environment.is_environ(container) or "env" in name.lower():
             environment.write(frame, target, key, value)
         containers.note_stored(frame, [value])

@@ -86,7 +86,7 @@ def method(frame: Frame, call: Call, receiver: Value, name: str) -> Value | None
         name == "join"
         and is_known
         and values
-        and (text := joined(frame, call, receiver, values[0]))
+        and (text := _joined(frame, call, receiver, values[0]))
     ):
         return text
     if is_known and (name in _TRANSFORMS or name in ("format", "join")):
@@ -99,7 +99,7 @@ def _is_blank(atom: Atom | None) -> bool:
     return isinstance(atom, Const) and atom.value == " "
 
 
-def joined(frame: Frame, call: Call, separator: Value, items: Value) -> Value | None:
+def _joined(frame: Frame, call: Call, separator: Value, items: Value) -> Value | None:
     """Of a list that is known only in part."""
     listed = items.only()
     if not isinstance(listed, Seq) or not 0 < len(listed.items) <= _MOST_JOINED:
