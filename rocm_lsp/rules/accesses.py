@@ -3,11 +3,11 @@
 import ast
 from collections.abc import Iterator
 
+from rocm_lsp.knowledge.visibility import HIP_MASK, OUTER_MASK
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.evidence import events_in
 from rocm_lsp.rules.shared.variables import Access, is_override
 from rocm_lsp.rules.surroundings import arms_to, assigned_to, nodes, per_block
-from rocm_lsp.rules.visibility import HIP_MASK, OUTER_MASK
 from rocm_lsp.semantics.domain.events import Call, Literal, Test, Variable
 from rocm_lsp.semantics.domain.values import HOLE, Const, Site
 from rocm_lsp.semantics.domain.worlds import Mask, union

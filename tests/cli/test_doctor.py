@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from rocm_lsp.features.doctor import machine, system_tools
-from rocm_lsp.rules.visibility import MASKS
+from rocm_lsp.knowledge.visibility import MASKS
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stand-ins are shell scripts")
 

@@ -13,10 +13,9 @@ from rocm_lsp.features.doctor.machine import OVERRIDE, Machine, inspect_machine
 from rocm_lsp.features.torch_build import TorchBuild, installed_torch
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Kind, release_name
-from rocm_lsp.rules.visibility import MASKS, read_entry
+from rocm_lsp.knowledge.visibility import CUDA_MASK, HIP_MASK, MASKS, masks_in_force, read_entry
 from rocm_lsp.semantics.project.installed import Environment, find_environment
 
-_ROCR, _HIP, _CUDA = MASKS
 _DXG_DETECTION = "HSA_ENABLE_DXG_DETECTION"
 _INSTALL = "Install torch from a ROCm index; see `rocm-lsp explain torch`."
 
@@ -135,8 +134,11 @@ def _variables(variables: Mapping[str, str], machine: Machine) -> Iterator[Remar
             yield Remark(f"{name}={variables[name]}")
     if not any(name in variables for name in MASKS):
         yield Remark("No variable hides a GPU.")
-    if _HIP in variables and variables.get(_CUDA, variables[_HIP]) != variables[_HIP]:
-        yield Remark(f"ROCm ignores {_CUDA}, because {_HIP} is set.", Weight.NOTE)
+    if (
+        HIP_MASK in variables
+        and variables.get(CUDA_MASK, variables[HIP_MASK]) != variables[HIP_MASK]
+    ):
+        yield Remark(f"ROCm ignores {CUDA_MASK}, because {HIP_MASK} is set.", Weight.NOTE)
     yield from _masks(variables, machine)
     if overrides:
         yield Remark(_fact(OVERRIDE), Weight.NOTE)
@@ -144,9 +146,8 @@ def _variables(variables: Mapping[str, str], machine: Machine) -> Iterator[Remar
 
 def _masks(variables: Mapping[str, str], machine: Machine) -> Iterator[Remark]:
     """HIP applies one list to the GPUs that ROCR leaves. Each is cut at its first bad entry."""
-    chooser = _HIP if _HIP in variables else _CUDA
     available, counted = len(machine.devices), "the machine has"
-    for name in (name for name in (_ROCR, chooser) if name in variables):
+    for name in masks_in_force(variables.get):
         entries = variables[name].split(",")
         kept = 0
         for entry in entries:

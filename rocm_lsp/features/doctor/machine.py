@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rocm_lsp.features.doctor.system_tools import ToolRun, run_tool
-from rocm_lsp.rules.visibility import MASKS
+from rocm_lsp.knowledge.visibility import MASKS
 
 FILE_SYSTEM = Path("/")
 OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Kind, Verdict
+from rocm_lsp.knowledge.visibility import CUDA_MASK, HIP_MASK, MASKS, OUTER_MASK
 from rocm_lsp.rules.accesses import access, deleted, removed_by, sets_own_environment, setters
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
@@ -17,7 +18,6 @@ from rocm_lsp.rules.shared.variables import (
     refused_by_ray,
 )
 from rocm_lsp.rules.surroundings import per_block
-from rocm_lsp.rules.visibility import CUDA_MASK, HIP_MASK, MASKS, OUTER_MASK
 from rocm_lsp.semantics.domain.events import Call, Event, Variable
 
 _Changes = list[tuple[Event | None, Access]]

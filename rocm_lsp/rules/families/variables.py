@@ -8,6 +8,7 @@ from itertools import islice
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Kind, Verdict
+from rocm_lsp.knowledge.visibility import CUDA_MASK
 from rocm_lsp.rules.accesses import access, deleted, statement_of
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.definition import Report, rule
@@ -24,7 +25,6 @@ from rocm_lsp.rules.shared.variables import (
     twin_takes_same_value,
 )
 from rocm_lsp.rules.surroundings import per_block
-from rocm_lsp.rules.visibility import CUDA_MASK
 from rocm_lsp.semantics.domain.events import Literal, Variable
 from rocm_lsp.semantics.domain.worlds import union
 from rocm_lsp.syntax.blocks import BlockKind

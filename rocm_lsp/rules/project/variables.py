@@ -3,6 +3,7 @@
 import re
 
 from rocm_lsp.knowledge.entries import Entry
+from rocm_lsp.knowledge.visibility import CUDA_MASK, MASKS, OUTER_MASK
 from rocm_lsp.rules.model import Fix
 from rocm_lsp.rules.project.review import Review
 from rocm_lsp.rules.shared.variables import (
@@ -18,7 +19,6 @@ from rocm_lsp.rules.shared.variables import (
     refused_by_ray,
     twin_takes_same_value,
 )
-from rocm_lsp.rules.visibility import CUDA_MASK, MASKS, OUTER_MASK
 from rocm_lsp.semantics.shell.records import Run, Setting, Step
 from rocm_lsp.text.edits import Edit
 

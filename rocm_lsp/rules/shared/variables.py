@@ -8,8 +8,8 @@ from itertools import chain
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Gpu, Kind, Verdict
 from rocm_lsp.knowledge.releases import Pins
+from rocm_lsp.knowledge.visibility import CUDA_MASK, HIP_MASK, INNER_MASKS, MASKS, OUTER_MASK
 from rocm_lsp.rules.shared.rulings import Ruling
-from rocm_lsp.rules.visibility import CUDA_MASK, HIP_MASK, INNER_MASKS, MASKS, OUTER_MASK
 from rocm_lsp.semantics.domain.values import HOLE
 
 OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from rocm_lsp.knowledge.visibility import masks_in_force, read_entry
 from rocm_lsp.semantics.domain.events import Event
-from rocm_lsp.semantics.domain.values import Unknown
+from rocm_lsp.semantics.domain.values import HOLE, Unknown
 from rocm_lsp.syntax.nodes import fields, last_name, walk
 
 if TYPE_CHECKING:
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 
 COMPLETE = "<complete>"
 """Among the parameters that are given, it says that the others have their defaults."""
-MASKS, HIDDEN = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"), ("", "-1")
 COUNT = Unknown(is_count=True)
 _OF_RANK = ("is_main_process", "is_local_main_process", "is_global_zero")
 _KEY, _ON_GPU = "launch", "on GPU"
@@ -39,8 +39,14 @@ class Program(NamedTuple):
 
     @property
     def uses_gpu(self) -> bool:
-        is_hidden = any(name in MASKS and value in HIDDEN for name, value in self.variables)
+        is_hidden = hides_every_gpu(dict(self.variables).get)
         return not (is_hidden or any(word.endswith(("cpu", "mps")) for word in self.arguments))
+
+
+def hides_every_gpu(value_of: Callable[[str], str | None]) -> bool:
+    """The runtime cuts a list at its first entry that names no GPU."""
+    firsts = ((name, text.partition(",")[0]) for name, text in masks_in_force(value_of).items())
+    return any(HOLE not in entry and read_entry(name, entry) is None for name, entry in firsts)
 
 
 def is_count(part: ast.AST) -> bool:

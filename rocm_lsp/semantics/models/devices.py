@@ -2,7 +2,7 @@
 
 from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.frames import Frame
-from rocm_lsp.semantics.domain.launches import HIDDEN, MASKS
+from rocm_lsp.semantics.domain.launches import hides_every_gpu
 from rocm_lsp.semantics.domain.values import HOLE, NONE, Const, Unknown, Value, just
 from rocm_lsp.semantics.models.registry import in_launch, register
 from rocm_lsp.semantics.python import launched
@@ -42,9 +42,7 @@ def _world_size(frame: Frame, call: Call) -> Value | None:
 
 def _is_available(frame: Frame, _: Call) -> Value | None:
     launch = frame.evaluation.launch
-    return (
-        just(Const(False)) if launch and any(launch.variable(e) in HIDDEN for e in MASKS) else None
-    )
+    return just(Const(False)) if launch and hides_every_gpu(launch.variable) else None
 
 
 register(_is_available, "torch.cuda.is_available")

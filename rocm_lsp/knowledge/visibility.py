@@ -1,6 +1,7 @@
-"""What the rules and `doctor` know of the GPU masks."""
+"""What the rules, `plan` and `doctor` know of the GPU masks."""
 
 import re
+from collections.abc import Callable
 
 CUDA_MASK = "CUDA_VISIBLE_DEVICES"
 HIP_MASK = "HIP_VISIBLE_DEVICES"
@@ -17,3 +18,9 @@ def read_entry(variable: str, entry: str) -> int | str | None:
     """An index or a GPU's id. None for anything else, at which the runtime cuts the list."""
     found = (_OUTER_ENTRY if variable == OUTER_MASK else _INNER_ENTRY).fullmatch(entry)
     return None if found is None else int(found[1]) if found[1] else entry
+
+
+def masks_in_force(value_of: Callable[[str], str | None]) -> dict[str, str]:
+    """The outer one, and HIP's or else CUDA's."""
+    given = {name: value for name in MASKS if (value := value_of(name)) is not None}
+    return {name: given[name] for name in given if name != CUDA_MASK or HIP_MASK not in given}
