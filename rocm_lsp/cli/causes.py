@@ -1,6 +1,5 @@
 """One problem per cause, where the cause spans files. A file's own analysis cannot list those."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import replace
@@ -15,17 +14,25 @@ from rocm_lsp.rules.native.codes import NVIDIA_HEADER, PTX, UNDECLARED
 
 FEWEST_IN_PACKAGE = 5
 """Files that need one NVIDIA package, from which a package is taken to be written for it."""
-_COUNT = re.compile(r" \d+ files [a-z ]+ it\.$")
 _NEEDS_IT = "This needs it too."
 
 
 def by_cause(reports: list[FileReport]) -> list[FileReport]:
     _list_dormant(reports)
-    _join_backends(reports)
-    _join_packages(reports)
-    _join_uses(reports)
-    _join_undeclared(reports)
-    _join_kernels(reports)
+    for join in (
+        _join_backends,
+        _join_packages,
+        _join_lazy,
+        _join_uses,
+        _join_undeclared,
+        _join_kernels,
+    ):
+        join(reports)
+    for report in reports:
+        report.diagnostics = [
+            replace(each, message=f"{each.message} {each.spread}") if each.spread else each
+            for each in report.diagnostics
+        ]
     return reports
 
 
@@ -74,6 +81,19 @@ def _join_packages(reports: list[FileReport]) -> None:
         files = Counter(needed for needed, _ in {(each.sources, each.path) for each in inside})
         enough = (each for each in inside if files[each.sources] >= FEWEST_IN_PACKAGE)
         homes |= {id(each): (package, each.sources) for each in enough}
+    _join(reports, lambda each: homes.get(id(each)), 2, _NEEDS_IT, "in this package need it")
+
+
+def _join_lazy(reports: list[FileReport]) -> None:
+    """Imports in the functions of one package serve one feature, which is guarded as a whole."""
+    failing = [d for report in reports for d in report.diagnostics if d.code == FAILING_IMPORT]
+    homes: dict[int, Hashable] = {}
+    lazy = {(each.path.parent, each.sources) for each in failing if not each.at_import}
+    leaders = {(e.path.parent, e.sources): e for e in reversed(failing) if e.at_import}
+    for each in failing:
+        home = (each.path.parent, each.sources)
+        if home in lazy and _is_package(home[0]) and (not each.at_import or leaders[home] is each):
+            homes[id(each)] = home
     _join(reports, lambda each: homes.get(id(each)), 2, _NEEDS_IT, "in this package need it")
 
 
@@ -128,12 +148,12 @@ def _join(
     joined: dict[int, Diagnostic | None] = {}
     for group in groups.values():
         if len(paths := {each.path for each in group}) >= fewest_files:
-            first, *rest = sorted(group, key=lambda each: each.fix is None)
+            first, *rest = sorted(group, key=lambda each: (not each.at_import, each.fix is None))
             more = (n for each in rest for n in (Note(each.path, each.start, note), *each.notes))
             notes = tuple(dict.fromkeys([*first.notes, *more]))
             paths.update(each.path for each in notes if each.message == _NEEDS_IT)
-            message = f"{_COUNT.sub('', first.message)} {len(paths)} files {what_files_do}."
-            joined[id(first)] = replace(first, message=message, notes=notes)
+            spread = f"{len(paths)} files {what_files_do}."
+            joined[id(first)] = replace(first, spread=spread, notes=notes)
             joined |= dict.fromkeys(map(id, rest))
     for report in reports if joined else ():
         report.diagnostics = [*filter(None, (joined.get(id(d), d) for d in report.diagnostics))]

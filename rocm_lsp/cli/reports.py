@@ -84,6 +84,8 @@ class Diagnostic:
     lines: tuple[str, ...] = ()
     """The first few rows from `start` to `end`."""
     notes: tuple[Note, ...] = ()
+    spread: str = ""
+    """A sentence on the other files with this cause, for the end of the message."""
     sources: tuple[str, ...] = ()
     fix: Suggestion | None = None
     fixable: bool = False

@@ -23,6 +23,11 @@ from rocm_lsp.rules.safety.vetting import vetted
 from rocm_lsp.semantics.domain.events import Event
 from rocm_lsp.semantics.domain.frames import MOST_STEPS
 from rocm_lsp.semantics.domain.values import Site
+from rocm_lsp.semantics.project.lazy_imports import (
+    blocker_before,
+    blocker_of_calls,
+    failing_imports,
+)
 from rocm_lsp.semantics.project.loading import Blocker, blocker_of
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.parameters import waits_for_launch
@@ -43,9 +48,8 @@ class _Checked:
     reports: list[tuple[Rule, Event, Report]] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     cut_at: ast.AST | None = None
-    blocker: Blocker | None = None
-    dormant: set[tuple[Rule, Event]] = field(default_factory=set)
-    """The reports that no target gets to until the blocker is mended."""
+    dormant: dict[tuple[Rule, Event], Blocker] = field(default_factory=dict)
+    """The reports that no target gets to until an import is mended."""
 
 
 class Analysis(ProjectAnalysis):
@@ -134,7 +138,7 @@ class Analysis(ProjectAnalysis):
                 for site, note in [*report.causes, *[(event.inner, _GETS_HERE)] * event.in_helper]
                 if site and not self._is_within(site, span)
             ]
-            is_dormant = checked.blocker and (rule, event) in checked.dormant
+            blocker = checked.dormant.get((rule, event))
             finding = Finding(
                 rule,
                 report.verdict or rule.verdict,
@@ -144,12 +148,12 @@ class Analysis(ProjectAnalysis):
                 at_import=event.function is None and not _is_main(block),
                 sources=report.entry.sources if report.entry else (),
                 related=tuple(related),
-                behind=_obstacle(checked.blocker) if checked.blocker and is_dormant else None,
+                behind=_obstacle(blocker) if blocker else None,
                 # A fix would be planned around lines that nobody has read.
                 fixes=tuple if isinstance(parsed, Unparsed) else report.fixes,
             )
             cause = report.causes[0][0] if report.causes else span
-            yield (rule, finding.verdict, report.once or cause), finding
+            yield (rule, finding.verdict, report.once or cause, not blocker), finding
 
     def _provenance(self, report: Report) -> str:
         """Few people open related information, so another file is named in the message too."""
@@ -184,14 +188,28 @@ def _check(module: Module, block: Block) -> _Checked:
     )
     checked.errors = checked.errors or reached.errors
     reports = [each for each in reached.reports if (each[0], each[1].node) in alone]
+    checked.dormant = _behind_lazy_imports(context, [each[:2] for each in reports])
     if reports and (blocker := blocker_of(module, block)):
         behind = Context(module, block, from_roots=True, rows=rows)
-        behind.stopped, checked.blocker = blocker.worlds, blocker
+        behind.stopped = blocker.worlds
         anyway = _run_rules(behind, {rule for rule, _, _ in reports}).reports
         events = {(rule, event) for rule, event, _ in anyway}
-        checked.dormant = {(rule, event) for rule, event, _ in reports} - events
+        checked.dormant |= dict.fromkeys({each[:2] for each in reports} - events, blocker)
     checked.reports += reports
     return checked
+
+
+def _behind_lazy_imports(
+    context: Context, found: list[tuple[Rule, Event]]
+) -> dict[tuple[Rule, Event], Blocker]:
+    module, block = context.module, context.block
+    failures = failing_imports(dict.fromkeys(event for _, event in found))
+    outer = blocker_of_calls(module, block) if found else None
+    blockers = {
+        (rule, event): (event.function and outer) or blocker_before(module, block, failures, event)
+        for rule, event in found
+    }
+    return {key: each for key, each in blockers.items() if each}
 
 
 def _run_rules(context: Context, only: Container[Rule] | None = None) -> _Checked:

@@ -15,7 +15,7 @@ from rocm_lsp.features.results import Finding, Related
 from rocm_lsp.features.suppression import Suppressions
 from rocm_lsp.rules.project.remarks import Remark
 from rocm_lsp.rules.project.words import may_matter
-from rocm_lsp.semantics.domain.vendors import has_amd_twin, is_for_other_system, vendor_of
+from rocm_lsp.semantics.domain.vendors import VENDORED, has_amd_twin, is_for_other_system, vendor_of
 from rocm_lsp.syntax.formats import Format
 from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex
@@ -68,6 +68,8 @@ class FileAnalysis:
                 return "its path shows that it is for another vendor" if vendor.is_foreign else ""
             if is_for_other_system(part, self.settings.platforms):
                 return "its path shows that it is for another kind of machine"
+            if part in VENDORED and self.format in (Format.DOCKERFILE, Format.YAML):
+                return "it came with a copy of another project"
         self._twins = _twins_of(self.path)
         # A twin that includes this file only adds to it.
         include = re.compile(rf"{_INCLUDE}{re.escape(self.path.name)}", re.MULTILINE)

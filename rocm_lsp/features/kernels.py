@@ -3,13 +3,15 @@
 import traceback
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from rocm_lsp.features.causes import SAME_CAUSE
 from rocm_lsp.features.results import Finding, Obstacle, Related
 from rocm_lsp.rules.audience import addressed
 from rocm_lsp.rules.model import Fix
-from rocm_lsp.rules.native.checks import faults_of
+from rocm_lsp.rules.native.checks import behind, faults_of
+from rocm_lsp.rules.native.codes import PTX
 from rocm_lsp.rules.native.faults import Fault
 from rocm_lsp.semantics.domain.builds import Place
 from rocm_lsp.semantics.domain.worlds import union
@@ -21,6 +23,7 @@ from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex
 
 MOST_RELATED = 200
+_MOST_KIN = 8
 
 
 @dataclass
@@ -37,15 +40,28 @@ class _Outcome:
 
 def findings_in(project: Project, path: Path, errors: list[str]) -> list[Finding]:
     by_cause: dict[object, list[Fault]] = {}
-    for outcome in _outcomes(project, path):
-        errors += outcome.errors
-        for fault in outcome.faults:
+    project.text(path)
+    for job in jobs_reading(project, path):
+        errors += _outcome(project, job).errors
+        for fault in _with_kin(project, job):
             if fault.place.path == path:
                 cause = (fault.rule, fault.entry and fault.entry.name, fault.once or fault.place)
                 by_cause.setdefault(cause, []).append(fault)
     lines: dict[Path, LineIndex] = {}
     findings = (_as_one(project, alike, lines) for alike in by_cause.values())
     return sorted(findings, key=lambda finding: (finding.span, finding.rule.code))
+
+
+def _with_kin(project: Project, job: Job) -> list[Fault]:
+    """Sources that share a header of PTX are one family, and wait for any that needs a rewrite."""
+    faults = _outcome(project, job).faults
+    if any(each.needs_rewrite for each in faults):
+        return faults
+    headers = {each.place.path for each in faults if each.rule is PTX} - {job.pieces[0].path}
+    readers = (each for header in sorted(headers) for each in jobs_reading(project, header))
+    kin = islice((each for each in readers if each.recipe == job.recipe), _MOST_KIN)
+    theirs = (fault for each in kin for fault in _outcome(project, each).faults)
+    return behind(faults, next((each for each in theirs if each.needs_rewrite), None))
 
 
 def closed_arms(project: Project, path: Path) -> list[Span]:

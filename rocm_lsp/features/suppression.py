@@ -11,7 +11,6 @@ from rocm_lsp.features.prose import code_span
 from rocm_lsp.features.results import Finding
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.families.unchecked import UNUSED_SUPPRESSION
-from rocm_lsp.rules.families.versions import REFUSAL
 from rocm_lsp.rules.model import Fix, Rule
 from rocm_lsp.rules.registry import RULES
 from rocm_lsp.syntax.comment_places import comment_places
@@ -180,7 +179,7 @@ class Suppressions:
 
     def _unused(self, directive: _Directive, met: set[Rule]) -> Finding | None:
         rule = UNUSED_SUPPRESSION
-        judged = (each for each in directive.selectors if each != REFUSAL.code)  # Only a plan's.
+        judged = (e for e in directive.selectors if not (e in RULES and RULES[e].only_in_plans))
         unused = [each for each in judged if not _names_any(each, met)]
         if not unused or not self._places.is_comment(directive.span.start):
             return None

@@ -229,6 +229,7 @@ class Workspace:
         root, interpreter = settings.root, settings.interpreter
         project = Project(root, worlds, interpreter, self._buffers, index, self.patience)
         project.carriers.shares = shares or {}
+        project.outermost = min(filter(index.top.is_relative_to, self.folders), default=index.top)
         ways = [root.relative_to(each) for each in self.folders if root.is_relative_to(each)]
         project.native_files.is_copy = bool(ways) and all(map(leads_to_copy, ways))
         return project

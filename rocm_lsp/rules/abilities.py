@@ -70,6 +70,9 @@ FLASH_ATTENTION = Ability(
     ("torch.nn.attention.SDPBackend.FLASH_ATTENTION", "torch.backends.cuda.enable_flash_sdp"),
     lambda gpu: gpu.fused_attention == "yes",
 )
+_GROUPED = ("torch._grouped_mm", "torch.nn.functional.grouped_mm")
+GROUPED_PRODUCT = Ability("a grouped product", (*_GROUPED, *(f"{name}()" for name in _GROUPED)))
+"""ROCm falls back on a loop of plain products: see torch's `native/cuda/GroupedBlas.cpp`."""
 MIXED_PRECISION = Ability(
     "mixed precision",
     (

@@ -46,10 +46,7 @@ _OF_A_GENERATION = re.compile(
     r"torch\.(?:ops|_C|backends|utils\.cpp_extension|distributed\._)|(?<!\._grouped)_mm\b|float[48]|ctypes"
     r"|descriptor|gluon|experimental|dot_scaled|inline_asm|subprocess|importlib|attention"
 )
-"""What those packages have that may be missing on a GPU, or that leads out of sight.
-
-`_grouped_mm` falls back on a loop of plain products: see torch's `native/cuda/GroupedBlas.cpp`.
-"""
+"""What those packages have that may be missing on a GPU, or that leads out of sight."""
 
 
 def only_tunes(branch: Branch) -> bool:

@@ -40,10 +40,12 @@ CHECKS: dict[type[Event], list[tuple[Rule, Check[Any]]]] = {}
 RULES: dict[str, Rule] = {}
 
 
-def register(code: str, name: str, verdict: Verdict, explanation: str) -> Rule:
+def register(
+    code: str, name: str, verdict: Verdict, explanation: str, *, only_in_plans: bool = False
+) -> Rule:
     if code in RULES:
         raise ValueError(f"two rules have the code {code}")
-    RULES[code] = Rule(code, name, verdict, cleandoc(explanation))
+    RULES[code] = Rule(code, name, verdict, cleandoc(explanation), only_in_plans)
     return RULES[code]
 
 

@@ -13,6 +13,7 @@ class Rule:
     verdict: Verdict
     explanation: str
     """Markdown whose first paragraph is a summary. `explain`, hovers and the docs show it."""
+    only_in_plans: bool = False
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from rocm_lsp.syntax.import_lines import ImportLine, import_lines
 from rocm_lsp.syntax.masking import comments, mask
 from rocm_lsp.syntax.slices import Slicer
 from rocm_lsp.syntax.slips.shapes import unclosed
+from rocm_lsp.syntax.targets import Targets, targets_in
 from rocm_lsp.syntax.trees import Tree, Unparsed, parse
 from rocm_lsp.syntax.words import Words, words_of
 from rocm_lsp.text.edits import Edit, Span, apply_edits
@@ -160,6 +161,10 @@ class Block:
         on_class = (f".{name}" for name in _CLASS_STORE.findall(self.code))
         changed = _CHANGE.findall(self.code)
         return frozenset([*attributes, *on_class, *changed, *IDENTIFIER.findall(declared)])
+
+    @cached_property
+    def targets(self) -> Targets:
+        return targets_in(tree) if (tree := self.mended()) else Targets()
 
     @cached_property
     def constant_stores(self) -> frozenset[str]:

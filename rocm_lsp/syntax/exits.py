@@ -8,6 +8,7 @@ ENDS = ("sys.exit", "os._exit", "os.abort", "exit", "quit", "pytest.fail")
 SKIPS = ("pytest.skip", "pytest.xfail")
 SKIPS_IF = {"skipif": True, "skipIf": True, "skipUnless": False}
 """The decorators that skip a test, with the outcome of the condition for which they do."""
+ALWAYS_SKIPS = ("pytest.mark.skip", "unittest.skip")
 REQUIREMENTS = ("torch._check", "torch._assert", "triton.language.static_assert")
 """They raise unless their first argument holds."""
 IMPORT_OR_SKIP = "pytest.importorskip"

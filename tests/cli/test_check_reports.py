@@ -162,6 +162,22 @@ def test_a_package_that_is_written_for_one_library_is_one_problem(project, cli):
     assert other["filename"].endswith("z.py")
 
 
+def test_imports_in_the_functions_of_one_package_are_one_problem(project, cli):
+    lazy = "def load():\n    import tensorrt\n"
+    eager = dict.fromkeys(["trt/c.py", "trt/d.py"], "import tensorrt\n")
+    project({"trt/__init__.py": "", "trt/a.py": lazy, "trt/b.py": lazy, "alone.py": lazy, **eager})
+    found = json.loads(cli("check", "--output-format=json").out)
+    assert [Path(each["filename"]).name for each in found] == ["alone.py", "c.py", "d.py"]
+    assert found[1]["message"].endswith("3 files in this package need it.")
+
+
+def test_the_tests_of_a_submodule_are_its_own_affair(project, cli):
+    test = "import tensorrt\n"
+    project({"third_party/lib/.git": "", "third_party/lib/tests/a.py": test, "tests/b.py": test})
+    [found] = json.loads(cli("check", "--output-format=json").out)
+    assert found["filename"].endswith("b.py")
+
+
 def test_files_that_are_joined_twice_are_counted_once(project, cli):
     kernels = {f"cute/k{n}.py": "import cutlass\n" for n in range(6)}
     project({"cute/__init__.py": "", **kernels, "cute/k0.py": "import cutlass\nfrom . import k1\n"})

@@ -12,6 +12,7 @@ from rocm_lsp.rules.abilities import (
     BFLOAT16,
     FLASH_ATTENTION,
     FP8,
+    GROUPED_PRODUCT,
     MX,
     TF32,
     Ability,
@@ -19,7 +20,7 @@ from rocm_lsp.rules.abilities import (
     shows_text,
     withheld,
 )
-from rocm_lsp.rules.arms import Branch, Ending
+from rocm_lsp.rules.arms import Branch, Ending, branch_on
 from rocm_lsp.rules.audience import gpu_names
 from rocm_lsp.rules.choices import (
     only_names_generation,
@@ -241,6 +242,9 @@ def _judge(gate: Gate) -> Report | None:
     if not outcome.escapes and all(_chooses_rightly(each, gate.passing) for each in branches):
         advice = f"{_arm_taken(branches[0])}, and what that chooses runs on ROCm."
         return gate.report(gate.passing, advice, Verdict.ADVICE)
+    if _is_for_grouped_product(gate):
+        advice = "That is harmless if it stands for torch's grouped product, which ROCm has."
+        return gate.report(gate.passing, advice, Verdict.ADVICE)
     if _prunes_configs(context) or (not outcome.escapes and all(map(only_tunes, branches))):
         advice = "That only chooses sizes for a kernel, which may not be the best for such a GPU."
         return gate.report(gate.passing, advice, Verdict.ADVICE)
@@ -265,6 +269,21 @@ def _judge(gate: Gate) -> Report | None:
     report = _by_threshold(gate, branches)
     report = replace(report, once=event.inner) if event.inner else report
     return replace(report, verdict=Verdict.ADVICE) if _is_only_oldest(gate) else report
+
+
+def _is_for_grouped_product(gate: Gate) -> bool:
+    """The condition asks for it too, or the code that is let through or skipped names it."""
+    context = gate.context
+    condition = condition_around(context, gate.event.node)
+    if any(
+        e.attribute() in GROUPED_PRODUCT.signs
+        for e in events_in(context, condition)
+        if isinstance(e, Call)
+    ):
+        return True
+    branch = branch_on(context, condition, gate.truth)
+    is_skip = branch and Ending.SKIPS in (branch.taken.ending, branch.other.ending)
+    return bool(branch and is_skip and GROUPED_PRODUCT.using(branch.events))
 
 
 def _only_writes_down(gate: Gate, outcome: Outcome, branches: list[Branch]) -> bool:

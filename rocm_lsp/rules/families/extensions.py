@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 from functools import partial
+from typing import cast
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
@@ -198,10 +199,23 @@ def nvcc_flag(context: Context, call: Call) -> Iterator[Report]:
             if entry := flag_entry(text):
                 node = context.literal_or(atom, call.node if call.in_helper else argument.node)
                 fixes = partial(omit_on_rocm, context, atom)
-                causes = written_at(atom)
-                yield Report(
-                    entry.message, entry, node, 0, entry.verdict, causes, fixes, (call, entry.name)
-                )
+                causes, once = written_at(atom), (call, (_first_of_run(atom) or entry).name)
+                yield Report(entry.message, entry, node, 0, entry.verdict, causes, fixes, once)
+
+
+def _first_of_run(flag: Const) -> Entry | None:
+    """Flags that the compiler rejects, and that stand together in a list, are left out together."""
+    listed = flag.site.block.tree.parent(flag.site.node) if flag.site else None
+    if not (flag.site and isinstance(listed, ast.List)):
+        return None
+    first = None
+    for element in reversed(listed.elts[: listed.elts.index(cast(ast.expr, flag.site.node)) + 1]):
+        entry = flag_entry(text_in(element))
+        if entry and entry.verdict.is_problem:
+            first = entry
+        elif not text_in(element).startswith("arch="):
+            break
+    return first
 
 
 def _device_flags(argument: Argument, worlds: Mask) -> Iterator[tuple[Mask, str, Const]]:

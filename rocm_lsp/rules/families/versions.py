@@ -422,4 +422,5 @@ REFUSAL = register(
     Only [`plan`](plan.md) reports it, for the commands that get there. The line may be just what
     its author wants, so `check` and the editor leave it alone.
     """,
+    only_in_plans=True,
 )

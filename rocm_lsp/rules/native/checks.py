@@ -29,7 +29,10 @@ _OLD, _NEW = "__HIP_PLATFORM_HCC__", "__HIP_PLATFORM_AMD__"
 
 def faults_of(unit: Unit, is_vendored: Callable[[Path], bool]) -> list[Fault]:
     found = [*_at_causes(unit, is_vendored)]
-    first = next((each for each in found if each.needs_rewrite), None)
+    return behind(found, next((each for each in found if each.needs_rewrite), None))
+
+
+def behind(found: list[Fault], first: Fault | None) -> list[Fault]:
     return [replace(each, waits_for=first) if _waits(each, first) else each for each in found]
 
 
@@ -65,9 +68,9 @@ def _at_retired_guard(unit: Unit, found: Fault) -> Fault:
             is_there = start > gate.place.span.start
             unsafe = "Other code is then compiled on ROCm."
             fix = fix_of(f"Test `{_NEW}`", edit if is_there else None, unsafe=unsafe)
-            behind = [(Spot(found.place), found.message)]
+            hidden = [(Spot(found.place), found.message)]
             return fault(
-                NVIDIA_MACRO, fact(_OLD), gate.place, behind=behind, fix=fix, gpus=found.gpus
+                NVIDIA_MACRO, fact(_OLD), gate.place, behind=hidden, fix=fix, gpus=found.gpus
             )
     return found
 

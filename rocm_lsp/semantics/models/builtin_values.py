@@ -73,7 +73,7 @@ def _exists(frame: Frame, call: Call, owner: Value, label: str) -> Value | None:
 
 def _isinstance(frame: Frame, call: Call) -> Value | None:
     values = positional(call)
-    kinds = {Ref("str"): str, Ref("int"): int}
+    kinds = {Ref(each.__name__): each for each in (str, int, bool)}
     kind = next((kinds[a] for a in values[1].atoms() if a in kinds), None) if values[1:] else None
     if kind is None or not isinstance(values[1].only(), Ref):
         return unknown(values[0].doubt) if values else None

@@ -18,17 +18,22 @@ from rocm_lsp.semantics.domain.values import (
     UNKNOWN,
     Class,
     Const,
+    Given,
     Map,
+    Partial,
     Ref,
     Unknown,
     Value,
     just,
     sequence,
 )
-from rocm_lsp.semantics.models.registry import in_launch, positional, register
-from rocm_lsp.semantics.python import launched, objects
+from rocm_lsp.semantics.models.registry import in_launch, positional, pure, register
+from rocm_lsp.semantics.python import calls, launched, objects
 
-_TYPES: dict[str, Callable[[str], object]] = {"int": int, "float": float, "str": str, "bool": bool}
+_TYPES: dict[str, Callable[[str], object]] = {
+    **{kind.__name__: kind for kind in (int, float, str, bool)},
+    "a bool": lambda text: text.lower() in ("1", "true", "t", "yes", "y", "on"),
+}
 _FLAGS = ("store_true", "store_false", "count")
 _ACTIONS = (*_FLAGS, "store", "store_const", "append")
 
@@ -42,7 +47,9 @@ class _Lenient(argparse.ArgumentParser):
         raise ValueError(message)
 
 
-def parsed(parser: Parser, words: Sequence[str]) -> dict[str, Value] | None:
+def parsed(
+    parser: Parser, words: Sequence[str], call: Callable[[Value], Value] = lambda each: each
+) -> dict[str, Value] | None:
     """Nothing is required, since a README often leaves a value out."""
     real = _Lenient(add_help=False, conflict_handler="resolve")
     try:
@@ -50,7 +57,7 @@ def parsed(parser: Parser, words: Sequence[str]) -> dict[str, Value] | None:
         found = vars(real.parse_known_args(words)[0])
     except (ValueError, TypeError, argparse.ArgumentError):
         return None
-    return {name: _as_value(value) for name, value in found.items()}
+    return {name: _as_value(value, call) for name, value in found.items()}
 
 
 def _declare(real: argparse.ArgumentParser, parser: Parser) -> None:
@@ -66,26 +73,36 @@ def _declare(real: argparse.ArgumentParser, parser: Parser) -> None:
             _declare(commands.add_parser(name, add_help=False, conflict_handler="resolve"), inner)
 
 
-def _as_value(value: object) -> Value:
+def _as_value(value: object, call: Callable[[Value], Value]) -> Value:
+    if isinstance(value, Partial):
+        return call(just(value))
     if isinstance(value, Value):
         return value
     if isinstance(value, list):
-        return sequence(list, map(_as_value, value))
+        return sequence(list, (_as_value(each, call) for each in value))
     return UNKNOWN if isinstance(value, str) and HOLE in value else just(lift(value))
 
 
 def converter(kind: str) -> Callable[[str], object]:
-    """The project's function is never run. One whose name or text says so gives a truth value."""
+    """For a type that Python or a library converts to, by its name."""
 
     def convert(text: str) -> object:
-        if kind not in _TYPES and ("bool" in kind.lower() or "true" in kind.lower()):
-            return text.lower() in ("1", "true", "t", "yes", "y", "on")
         try:
             return _TYPES[kind](text)
         except (KeyError, ValueError):
             return UNKNOWN
 
     return convert
+
+
+def _converter_of(kind: Value) -> Callable[[str], object]:
+    """The project's own function is never run. It gives a call that is left to evaluate."""
+    atom = kind.only()
+    if atom == Ref("pathlib.Path") or (isinstance(atom, Class) and objects.is_enum(atom)):
+        return converter("str")
+    if isinstance(atom, Ref):
+        return converter("a bool" if atom.name.endswith(("tobool", "2bool")) else atom.name)
+    return lambda text: Partial(kind, (Given(launched.text_value(text)),))
 
 
 def _plain(frame: Frame, value: Value) -> Any:
@@ -130,11 +147,7 @@ def _add_argument(frame: Frame, call: Call, _: Launch, parser: Parser) -> Value:
         if key in given and (plain := _plain(frame, given[key].value)) is not OPAQUE:
             settings[key] = plain
     if "type" in given:
-        kind = given["type"].value.only()
-        is_text = kind == Ref("pathlib.Path") or (isinstance(kind, Class) and objects.is_enum(kind))
-        settings["type"] = converter(
-            "str" if is_text else frame.block.tree.code(given["type"].node)
-        )
+        settings["type"] = _converter_of(given["type"].value)
         if isinstance(text := _plain(frame, settings.get("default", NONE)), str):
             settings["default"] = text
     if "action" in given and settings.get("action") not in _ACTIONS:
@@ -175,7 +188,11 @@ def _parse(frame: Frame, call: Call, launch: Launch, parser: Parser) -> Value:
     words = [*map(str, words)] if isinstance(words, list) else launch.program.arguments
     if parser.gives_help(words) and "known" not in call.callee:
         launched.note(frame, Helped(call.node))
-    found = parsed(parser, words)
+    here = frame.reach
+    found = parsed(
+        parser, words, lambda each: calls.invoke(frame, Call(call.node, ".", []), each, False)
+    )
+    frame.reach = here
     options = just(Unknown(fields=tuple(found.items()))) if found else UNKNOWN
     return sequence(tuple, [options, UNKNOWN]) if "known" in call.callee else options
 
@@ -217,6 +234,9 @@ def _as_table(_: Frame, call: Call) -> Value | None:
     return just(Map(tuple((just(Const(name)), value) for name, value in atom.fields)))
 
 
+register(
+    in_launch(pure(lambda text: int(bool(_TYPES["a bool"](text))))), "distutils.util.strtobool"
+)
 register(_new_parser, "argparse.ArgumentParser")
 register(_of_parser(_add_argument), ".add_argument")
 register(_of_parser(_add_subparsers), ".add_subparsers")

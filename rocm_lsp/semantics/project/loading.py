@@ -103,9 +103,7 @@ def _packages_around(project: Project, path: Path) -> Iterator[Path]:
 def _own(project: Project, path: Path) -> Load:
     def compute() -> Load:
         load, lines = _LOADS, project.imports(path)
-        if any(
-            _is_lacking(module_entry(name, project.worlds)) for name in _outside_names(lines)
-        ) or _may_raise(project, path):
+        if names_lacking(project, lines) or _may_raise(project, path):
             loads = [each for _, each in _statements(project.imported(path))]
         else:
             loads = [_of_lines(project, path, (line for line in lines if line.is_plain))]
@@ -123,12 +121,16 @@ def _may_raise(project: Project, path: Path) -> bool:
     return project.memo.get((path, "may raise"), compute, False)
 
 
+def names_lacking(project: Project, lines: Iterable[ImportLine]) -> bool:
+    return any(has_no_build(module_entry(name, project.worlds)) for name in _outside_names(lines))
+
+
 def _outside_names(lines: Iterable[ImportLine]) -> Iterator[str]:
     for line in (each for each in lines if not each.level):
         yield from (f"{line.module}.{name}".rstrip(".") for name, _ in line.names)
 
 
-def _is_lacking(entry: Entry | None) -> bool:
+def has_no_build(entry: Entry | None) -> bool:
     return entry is not None and entry.kind is Kind.MODULE and entry.verdict is Verdict.BREAKS
 
 
@@ -156,9 +158,7 @@ def _of_statement(module: Module, block: Block) -> Load:
     project, worlds = module.project, module.project.worlds
     lines = block.imports
     load = _of_lines(project, module.path, (line for line in lines if line.is_plain))
-    is_lacking = any(
-        _is_lacking(module_entry(name, project.worlds)) for name in _outside_names(lines)
-    )
+    is_lacking = names_lacking(project, lines)
     is_check = (
         module.path.stem != "__main__"
         and _CALL.match(block.code)
@@ -172,7 +172,7 @@ def _of_statement(module: Module, block: Block) -> Load:
         Load(evaluation.exit | ~worlds.amd if evaluation.exit & worlds.nvidia else EVERYWHERE)
     )
     for failure in evaluation.events if is_lacking else ():
-        if isinstance(failure, Failure) and failure.cause and _is_lacking(failure.cause):
+        if isinstance(failure, Failure) and failure.cause and has_no_build(failure.cause):
             if not (failure.handler or failure.function) and _is_certain(
                 block, evaluation, failure
             ):
@@ -185,7 +185,7 @@ def _is_certain(block: Block, evaluation: Evaluation, failure: Failure) -> bool:
     """Whether no condition around it lets the worlds that fail take an arm that loads."""
     tests = (event for event in evaluation.events if isinstance(event, Test))
     decided = {test.owner for test in tests if not test.true & test.false & failure.reach}
-    lacking = (e for e in evaluation.events if isinstance(e, Failure) and _is_lacking(e.cause))
+    lacking = (e for e in evaluation.events if isinstance(e, Failure) and has_no_build(e.cause))
     failing = {
         block.tree.parent(each.node) if isinstance(each.node, ast.alias) else each.node
         for each in lacking

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import traceback
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -14,6 +15,7 @@ from rocm_lsp.knowledge.words import has_notable_word
 from rocm_lsp.semantics.domain import facts
 from rocm_lsp.semantics.domain.frames import (
     ALL_STORES,
+    NO_STORES,
     STARS,
     THOROUGH,
     Evaluation,
@@ -449,8 +451,36 @@ class Module:
         return self._with_stores(value, None, name, query, but) if not value and is_set else value
 
     def _is_set_from_outside(self, name: str) -> bool:
-        project, store = self.project, f"{self.path.stem}.{name} = "
-        return any(store in project.text(e) for e in project.mentions.files(name, self.path))
+        """As by `settings.name = value`, however the module is imported."""
+        project, itself = self.project, Imported(self.path)
+        for path in project.mentions.files(name, self.path):
+            if path.suffix == ".py" and _may_assign(project.text(path), name):
+                user = project.imported(path)
+                for owner in user.owners_assigned(name):
+                    first, *rest = owner.split(".")
+                    held = project.exported(path, first, NO_STORES).only()
+                    if held == itself or (rest and rest[-1] == self.path.stem):
+                        return True
+        return False
+
+    def counters(self) -> frozenset[str]:
+        """The attributes that it counts up or down."""
+
+        def compute() -> frozenset[str]:
+            blocks = (*self.containing("+="), *self.containing("-="))
+            return frozenset[str]().union(*(each.targets.stepped for each in blocks))
+
+        return self._memo.get((self, "counters"), compute, frozenset())
+
+    def owners_assigned(self, label: str) -> list[str]:
+        """The objects, as they are written, whose attribute of this name is assigned."""
+
+        def compute() -> list[str]:
+            blocks = (b for b in self.containing(f".{label}") if _may_assign(b.code, label))
+            names = (each.rpartition(".") for b in blocks for each in b.targets.assigned)
+            return sorted({owner for owner, _, last in names if last == label})
+
+        return self._memo.get((self, "assigned", label), compute, list[str]())
 
     def _member(self, of: Block, name: str, query: Query, but: Block | None) -> Value | None:
         self.depend_on(of)
@@ -507,6 +537,11 @@ class Module:
             self._binders[scope] = Binders(scope.children if scope else self.document.blocks)
         binders = self._binders[scope]
         return binders.exits if name == _ANY_EXIT else binders.of(name)
+
+
+def _may_assign(text: str, attribute: str) -> bool:
+    """It only spares a parse."""
+    return re.search(rf"\.{attribute}\b[\w., ]*(?::[^=\n]*)?[-+|]?=(?!=)", text) is not None
 
 
 def _outermost(block: Block) -> Block:

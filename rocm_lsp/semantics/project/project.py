@@ -64,6 +64,8 @@ class Project:
         self.index = index
         """For fixes. Findings ask `mentions`, so that they follow a change."""
         self.mentions = Mentions(index, self.memo)
+        self.outermost = index.top
+        """The folder that the user asked about, which may lie above a submodule's repository."""
         self.native_files = NativeFiles(self)
         self.launch: Launch | None = None
         self.plans: dict[Hashable, Any] = {}

@@ -20,7 +20,7 @@ from rocm_lsp.semantics.project import gates, usages
 from rocm_lsp.semantics.project.loading import passing
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.parameters import as_called, up_to
-from rocm_lsp.semantics.project.roots import entering, starting
+from rocm_lsp.semantics.project.roots import entering, is_in_copy, starting
 from rocm_lsp.semantics.project.usages import is_test
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import STAR
@@ -154,7 +154,7 @@ def _by_name(user: Module, block: Block, named: Module) -> Step:
 def _users(module: Module, block: Block) -> Iterator[Step]:
     owner, name = block.owner, block.name
     root = Step(Place(module, owner), is_call=name.startswith("__"))
-    is_offered = owner and not name.startswith("_") and _is_exported(module, owner)
+    is_offered = owner and not name.startswith("_") and is_exported(module, owner)
     if is_offered or _is_root(module, block) or usages.is_named_elsewhere(module, block):
         yield root
     if _is_root(module, block):
@@ -183,9 +183,19 @@ def _users(module: Module, block: Block) -> Iterator[Step]:
             if owner or is_sure:
                 is_used |= is_test(module.path) or not is_test(user.path)
     if not is_used:
-        yield root
+        yield root._replace(worlds=~module.project.worlds.amd) if _is_spare(module, block) else root
     elif not owner and (stored := gates.registered(module, block)):
         yield root._replace(worlds=stored)
+
+
+def _is_spare(module: Module, block: Block) -> bool:
+    """It came with a copy of another project, and nothing so much as names it."""
+    if block.owner or block.is_decorated or not is_in_copy(module.project, module.path):
+        return False
+    own = set(block.walk())
+    others = (each for each in module.holding(block.name) if each not in own)
+    is_named = any(has_word(each.uncommented, block.name) for each in others)
+    return not is_named and usages.files_with(module, block.name) in ([], [module.path])
 
 
 def _uses_in(user: Module, place: Block, module: Module, block: Block) -> list[tuple[Step, bool]]:
@@ -212,10 +222,20 @@ def _is_root(module: Module, block: Block) -> bool:
 
 
 def _is_offered(package: Module, name: str) -> bool:
-    if name.startswith("_"):
+    if name.startswith("_") or _is_private(package):
         return False
     names, is_whole = _listed(package)
     return name in names or not is_whole
+
+
+def _is_private(module: Module) -> bool:
+    """Whether it is in a package such as `_backends`, which only the project itself is to use."""
+    path: Path | None = module.path
+    while path and (above := module.project.package_of(path)):
+        if path.stem == "__init__" and path.parent.name.startswith("_"):
+            return True
+        path = above
+    return False
 
 
 def _listed(module: Module) -> tuple[frozenset[str], bool]:
@@ -247,7 +267,7 @@ def _exporting(package: Module, block: Block, module: Module) -> Mask:
     return worlds & package.entry(block)
 
 
-def _is_exported(module: Module, block: Block) -> bool:
+def is_exported(module: Module, block: Block) -> bool:
     def compute() -> bool:
         module.depend_on_existence(block)
         return _find_export(module, block)

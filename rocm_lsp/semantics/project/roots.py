@@ -19,7 +19,7 @@ _GENERATION = re.compile(r"(?<![a-z])sm_?\d\d")
 
 
 def starting(project: Project, path: Path) -> Mask:
-    inside = [each for each in (path, *path.parents) if _is_below(each, project.index.top)]
+    inside = _upwards(project, path)
     is_foreign = _is_anothers_sample(inside) or any(
         _is_backend(project, each) or _is_nvidias_library(project, each) for each in inside
     )
@@ -28,13 +28,17 @@ def starting(project: Project, path: Path) -> Mask:
 
 def entering(project: Project, path: Path) -> Mask:
     """Whatever seems to lead there, no target runs the backend for a third vendor's hardware."""
-    inside = (each for each in (path, *path.parents) if _is_below(each, project.index.top))
-    others = (each for each in inside if vendor_of(each.name) is Vendor.OTHER)
+    others = (each for each in _upwards(project, path) if vendor_of(each.name) is Vendor.OTHER)
     return (
         ~project.worlds.amd
         if any(_is_backend(project, e) for e in others)
         else collected(project, path)
     )
+
+
+def is_in_copy(project: Project, path: Path) -> bool:
+    """Of another project, which offers nobody what this one does not use."""
+    return any(each.name in VENDORED for each in _upwards(project, path))
 
 
 def _is_anothers_sample(upwards: list[Path]) -> bool:
@@ -61,5 +65,7 @@ def _is_backend(project: Project, place: Path) -> bool:
     return has_amd_twin(name, siblings) or (vendor is Vendor.OTHER and len(siblings) > 1)
 
 
-def _is_below(path: Path, top: Path) -> bool:
-    return len(path.parts) > len(top.parts) and path.parts[: len(top.parts)] == top.parts
+def _upwards(project: Project, path: Path) -> list[Path]:
+    """The file, and its folders below the outermost."""
+    top, parts = project.outermost.parts, path.parts
+    return [path, *path.parents][: len(parts) - len(top)] if parts[: len(top)] == top else []

@@ -235,11 +235,17 @@ def _outside(frame: Frame, node: ast.AST, ref: Ref, call: ast.Call | None) -> Va
 def _is_faked(frame: Frame, name: str) -> bool:
     """The file assigns it, as a port does to get past a check, or this test patches it."""
     owner, _, label = name.rpartition(".")
-    text = frame.block.uncommented.replace("'", '"')
-    is_patched = ("patch" in text) and (f'"{name}"' in text or f'{owner}, "{label}"' in text)
-    return is_patched or any(
-        f"{name} = " in each.code for each in frame.module.containing(f"{name} = ")
-    )
+    may_patch = "patch" in frame.block.code or "setattr" in frame.block.code
+    targets = frame.block.targets.patched if may_patch else ()
+    written = [*frame.module.owners_assigned(label)]
+    written += (each.removesuffix(f".{label}") for each in targets if each.endswith(f".{label}"))
+    return any(each == owner or _outside_name(frame, each) == owner for each in written)
+
+
+def _outside_name(frame: Frame, written: str) -> str:
+    first, dot, rest = written.partition(".")
+    atom = (frame.lookup(first) or UNKNOWN).only()
+    return f"{atom.name}{dot}{rest}" if isinstance(atom, Ref) else ""
 
 
 @lru_cache(8192)
@@ -263,8 +269,8 @@ def _of_constant(frame: Frame, node: ast.AST, owner: Value, label: str) -> Value
 
 def _of_class(frame: Frame, node: ast.AST, owner: Instance | Class, label: str) -> Value | None:
     if isinstance(owner, Instance) and (given := dict(owner.fields).get(label)):
-        is_counter = frame.evaluation.launch and frame.module.holding(f".{label} += ")
-        return UNKNOWN if is_counter and given.may_be(Const) else given
+        is_fixed = not (frame.evaluation.launch and given.may_be(Const))
+        return given if is_fixed or label not in frame.module.counters() else UNKNOWN
     of = owner.of if isinstance(owner, Instance) else owner
     query = invocation.query_for(frame, label) or AS_WRITTEN
     found = of.module.member(of.block, label, query, frame.block if frame.is_helper else None)

@@ -20,13 +20,14 @@ from rocm_lsp.semantics.domain.values import (
     Given,
     Imported,
     Instance,
+    Ref,
     Value,
     axes,
     just,
 )
 from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, EVERYWHERE, Mask, union
 from rocm_lsp.semantics.python import calls, conditions, expressions, invocation
-from rocm_lsp.syntax.exits import SKIPS_IF
+from rocm_lsp.syntax.exits import ALWAYS_SKIPS, SKIPS_IF
 from rocm_lsp.syntax.nodes import Definition, dotted_name, first_argument
 
 _STAND_IN = ast.Lambda(ast.arguments([], [], None, [], [], None, []), ast.Constant(...))
@@ -59,12 +60,14 @@ def admit(frame: Frame, node: ast.FunctionDef | ast.ClassDef) -> Admission:
         if frame.evaluation.depth == THOROUGH and not frame.is_helper:
             frame.chosen = decorator
         value = expressions.evaluate(frame, decorator)
-        if is_vendors_mark(value) or guesses.is_requirement(name):
+        made = (e for e in frame.evaluation.events[first_event:] if isinstance(e, Call))
+        own = next((each for each in made if each.node is call), None)
+        if (Ref(own.callee) if own else value.only()) in [*map(Ref, ALWAYS_SKIPS)]:
+            allowed &= ANY_BRANCH
+        elif is_vendors_mark(value) or guesses.is_requirement(name):
             allowed &= ~frame.worlds.amd
         elif not frame.is_helper:
-            made = (e for e in frame.evaluation.events[first_event:] if isinstance(e, Call))
-            given = next((each.arguments for each in made if each.node is call), [])
-            allowed &= _past_predicates(frame, given)
+            allowed &= _past_predicates(frame, own.arguments if own else [])
             if isinstance(node, ast.FunctionDef):
                 past, wrapped = _through_wrapper(frame, decorator, value)
                 allowed &= past

@@ -158,12 +158,14 @@ def hand_over(frame: Frame, node: ast.AST, arguments: list[Argument]) -> None:
 def import_lazily(frame: Frame, node: ast.AST, path: Path, names: Iterable[str]) -> None:
     """A module's `__getattr__` is called for the names that it lacks."""
     project = frame.module.project
-    if "sys.modules[__name__] =" in project.text(path):
+    module = project.imported(path)
+    replacing = (each for each in module.holding("sys.modules[") if not each.name)
+    if any("sys.modules[]" in each.targets.assigned for each in replacing):
         # Its imports for a type checker show what the object in its place will load.
-        lines = (line for name in names for line in project.imported(path).imports_binding(name))
+        lines = (line for name in names for line in module.imports_binding(name))
         load(frame, node, filter(None, (project.find(path, e.module, e.level) for e in lines)))
-    elif "\ndef __getattr__(" in project.text(path):
-        module, hook = project.imported(path), project.exported(path, "__getattr__").only()
+    elif module.may_bind("__getattr__"):
+        hook = project.exported(path, "__getattr__").only()
         for name in names:
             if isinstance(hook, Function) and not module.may_bind(name):
                 enter(frame, node, hook, [Argument(node, just(Const(name)))])
