@@ -7,9 +7,10 @@ from itertools import takewhile
 from pathlib import Path
 
 from rocm_lsp.cli.reports import Diagnostic, FileReport, Note
-from rocm_lsp.features.causes import FAILING_IMPORT, SAME_CAUSE
+from rocm_lsp.features.causes import FAILING_IMPORT
 from rocm_lsp.features.results import Obstacle
 from rocm_lsp.rules.context import NAMED_HERE, WRITTEN_HERE
+from rocm_lsp.rules.model import SAME_CAUSE
 from rocm_lsp.rules.native.codes import NVIDIA_HEADER, PTX, UNDECLARED
 
 FEWEST_IN_PACKAGE = 5

@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -21,7 +22,9 @@ from rocm_lsp.cli.terminal import Palette, complain
 from rocm_lsp.features.cache.results import Cache
 from rocm_lsp.features.config.configuration import configure
 from rocm_lsp.features.config.options import Options
+from rocm_lsp.features.config.pins import pins_of
 from rocm_lsp.features.config.settings import Settings
+from rocm_lsp.features.config.torch_floor import declaring_files
 from rocm_lsp.features.deep_stack import COLLECT_RARELY, start_with_deep_stack
 from rocm_lsp.features.discovery import absolute
 from rocm_lsp.features.doctor.machine import inspect_machine
@@ -76,6 +79,16 @@ def _left_out(found: Judgement, dependencies: list[Dependency]) -> Iterator[tupl
             yield Line(path, 0), f"This needs `{each.name}`, which the install leaves out."
 
 
+def _where_required(settings: Settings, judged: list[Judgement]) -> Settings:
+    """A repository that requires nothing itself may have all of its commands in one folder."""
+    match [*{each.command.folder for each in judged}]:
+        case [folder] if (folder / "requirements.txt").is_file() and not declaring_files(
+            settings.root
+        ):
+            return replace(settings, root=folder, pins=pins_of([folder]))
+    return settings
+
+
 class _Planner:
     def __init__(self, settings: Settings, folder: Path, commands: list[str], cache: Cache) -> None:
         self._settings, self._commands = settings, [Command(text, folder) for text in commands]
@@ -98,7 +111,8 @@ class _Planner:
                 progress.advance()
         script = self._judge.build_script
         imported = {name for each in judged for name in each.packages}
-        dependencies = dependencies_of(settings, script, imported)
+        home = _where_required(settings, judged)
+        dependencies = dependencies_of(home, script, imported)
         for each in judged:
             each.not_examined |= _left_out(each, dependencies)
         gaps = {
@@ -119,12 +133,15 @@ class _Planner:
             for each in dependencies
         ]
         gpus = ", ".join(settings.gpu_names) or "any AMD GPU"
-        rows, install = [*map(self._row, judged)], install_for(settings, dependencies, script)
-        install.notes += [*self._build_notes(script), *self._inner_projects(judged)]
+        rows, install = [*map(self._row, judged)], install_for(home, dependencies, script)
+        install.notes += [*self._build_notes(script), *self._inner_projects(home.root, judged)]
         reasons = [(place, without_secrets(why)) for place, why in gaps.items()]
         return Plan(settings.root.name, gpus, rows, install, needs, reasons)
 
     def _build_notes(self, script: BuildScript) -> Iterator[str]:
+        for cause in filter(None, map(self._judge.problems.why_skipped, script.skipped)):
+            place = self._place(Line(cause.path, cause.row))
+            yield f"Mend `{place}` first: {without_secrets(cause.finding.message)}"
         if script.extensions:
             [found] = self._judge.judge([Command("python setup.py install", script.path.parent)])
             if found.outcome is Outcome.BLOCKED:
@@ -132,9 +149,10 @@ class _Planner:
                 place, message = self._place(Line(path, row)), without_secrets(finding.message)
                 yield f"The last step fails at `{place}`: {finding.rule.code} {message}"
 
-    def _inner_projects(self, judged: list[Judgement]) -> Iterator[str]:
-        root = self._settings.root
-        folders = {each.command.folder for each in judged} - {root}
+    def _inner_projects(self, home: Path, judged: list[Judgement]) -> Iterator[str]:
+        if home != self._settings.root:
+            yield f"These are for `{self._judge.follower.shown(home)}`, where the commands run."
+        folders = {each.command.folder for each in judged} - {home}
         for folder in sorted(each for each in folders if (each / "requirements.txt").is_file()):
             shown = self._judge.follower.shown(folder)
             yield f"`{shown}` has requirements of its own, which these commands do not install."

@@ -6,12 +6,11 @@ from pathlib import Path
 
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.results import Finding, Obstacle, Related
-from rocm_lsp.rules.model import Fix
+from rocm_lsp.rules.model import SAME_CAUSE, Fix
 from rocm_lsp.rules.registry import RULES
 from rocm_lsp.text.lines import LineIndex
 
 FAILING_IMPORT = "ROC101"
-SAME_CAUSE = "This line has the same cause."
 
 
 def folded(

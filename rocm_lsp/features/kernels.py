@@ -6,10 +6,9 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from rocm_lsp.features.causes import SAME_CAUSE
 from rocm_lsp.features.results import Finding, Obstacle, Related
 from rocm_lsp.rules.audience import addressed
-from rocm_lsp.rules.model import Fix
+from rocm_lsp.rules.model import SAME_CAUSE, Fix
 from rocm_lsp.rules.native.checks import behind, faults_of
 from rocm_lsp.rules.native.codes import PTX
 from rocm_lsp.rules.native.faults import Fault

@@ -156,7 +156,9 @@ class Workspace:
 
     def for_launches(self, settings: Settings) -> Project:
         """A project of its own, since it evaluates code in another way."""
-        return self._new_project(settings)
+        project = self._new_project(settings)
+        project.follows_search_path = True
+        return project
 
     def in_time(self, work: Callable[[], T]) -> T:
         return work()

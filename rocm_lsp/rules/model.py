@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.text.edits import Edit
 
+SAME_CAUSE = "This line has the same cause."
+
 
 @dataclass(frozen=True, eq=False)
 class Rule:

@@ -231,7 +231,14 @@ def test_each_script_is_judged_before_any_is_judged_twice(project, plan, cli):
 
 def test_a_folder_with_its_own_requirements_is_named(project, plan):
     readme = "```sh\npython a.py\n```\n"
-    project({"v2/README.md": readme, "v2/a.py": "", "v2/requirements.txt": "einops\n"})
+    project(
+        {"v2/README.md": readme, "v2/a.py": "", "v2/requirements.txt": "einops\ntorch==2.7.1\n"}
+    )
+    install = plan()[1]["install"]
+    assert install["notes"] == ["These are for `v2`, where the commands run."]
+    assert "==2.7.1" in install["pip"][0]
+    assert install["pip"][-1].endswith("einops")
+    project({"requirements.txt": "tqdm\n"})
     assert "`v2` has requirements of its own" in plan()[1]["install"]["notes"][0]
 
 

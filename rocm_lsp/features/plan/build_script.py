@@ -6,12 +6,14 @@ from pathlib import Path
 from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.launches import Program
 from rocm_lsp.semantics.domain.values import HOLE
+from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.project.itineraries import Line
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.tracing import Tracer
 
 _SETUP = ("setuptools.setup", "distutils.core.setup")
 _EXTENSION = "torch.utils.cpp_extension.CUDAExtension"
+_WITHOUT_KERNELS = "torch.utils.cpp_extension.CppExtension"
 
 
 @dataclass
@@ -21,6 +23,8 @@ class BuildScript:
     pythons: str = ""
     extensions: dict[str, Line] = field(default_factory=dict)
     """The compiled modules, each with the call that describes it."""
+    skipped: dict[str, bool] = field(default_factory=dict)
+    """Those that only NVIDIA gets with their kernels, each with whether it is built without."""
 
 
 def read_build_script(project: Project) -> BuildScript:
@@ -28,9 +32,9 @@ def read_build_script(project: Project) -> BuildScript:
     if not project.exists(script.path):
         return script
 
-    def given(call: Call, position: int | None, keyword: str) -> list[str]:
+    def given(call: Call, position: int | None, keyword: str, worlds: Mask = 0) -> list[str]:
         argument = call.argument(position, keyword)
-        found = argument.value.all_strings(project.worlds.amd) if argument else ()
+        found = argument.value.all_strings(worlds or project.worlds.amd) if argument else ()
         return [text for _, text, _ in found if HOLE not in text]
 
     program = Program(script.path, ("install",))
@@ -41,4 +45,15 @@ def read_build_script(project: Project) -> BuildScript:
             texts = given(call, None, "install_requires")
             script.required += (each for text in texts for each in text.splitlines())
             script.pythons = "".join(given(call, None, "python_requires")[:1])
+    module, worlds = project.imported(script.path), project.worlds
+    blocks = (each for each in module.containing("Extension") if each.mended())
+    calls = [e for block in blocks for e in module.evaluate(block).events if isinstance(e, Call)]
+
+    def built(callee: str, machines: Mask) -> set[str]:
+        made = (each for each in calls if each.callee == callee and each.reach & machines)
+        return {name for each in made for name in given(each, 0, "name", machines)}
+
+    missing = built(_EXTENSION, worlds.nvidia) - built(_EXTENSION, worlds.amd)
+    plain = built(_WITHOUT_KERNELS, worlds.amd)
+    script.skipped = {name: name in plain for name in sorted(missing - script.extensions.keys())}
     return script

@@ -1,28 +1,27 @@
 """The findings of `check` that count for a command, by the row that has to run for each."""
 
-import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from rocm_lsp.features.analysis import Analysis
-from rocm_lsp.features.causes import SAME_CAUSE
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.plan.build_script import BuildScript
+from rocm_lsp.features.plan.extensions import MISSING, rows_calling, rows_importing
 from rocm_lsp.features.plan.following import Follower
 from rocm_lsp.features.plan.refusals import refusals_in
 from rocm_lsp.features.project_analysis import ProjectAnalysis
+from rocm_lsp.features.prose import code_span
 from rocm_lsp.features.results import Finding
 from rocm_lsp.features.workspace import AnyAnalysis, Workspace
 from rocm_lsp.knowledge.entries import Verdict
-from rocm_lsp.semantics.domain.frames import catches
+from rocm_lsp.rules.model import SAME_CAUSE
 from rocm_lsp.semantics.project.compilations import compiled_by
-from rocm_lsp.semantics.project.modules import Module
-from rocm_lsp.syntax.nodes import names_in, walk
-from rocm_lsp.syntax.trees import Tree
 
 COUNTED = (Verdict.BREAKS, Verdict.DIFFERS)
-MISSING = "ModuleNotFoundError"
+_CUDA_HOME = "ROC801"
 
 
 class Problem(NamedTuple):
@@ -42,6 +41,7 @@ class Problems:
         self._workspace, self._settings = workspace, settings
         self._follower, self._script = follower, script
         self._by_file: dict[Path, dict[int, list[Problem]]] = {}
+        self.why_skipped = cache(self._why_skipped)
         self.unread: set[Path] = set()
 
     def in_file(self, path: Path) -> dict[int, list[Problem]]:
@@ -51,15 +51,33 @@ class Problems:
                 self._by_file[path].setdefault(row, []).append(problem)
         return self._by_file[path]
 
+    def _why_skipped(self, extension: str) -> Problem | None:
+        """None if the build means to leave it out."""
+        tables = self.in_file(self._script.path).values()
+        found = (each for alike in tables for each in alike if each.finding.rule.code == _CUDA_HOME)
+        if not (first := next(found, None)):
+            return None
+        message = f"{code_span(extension)} gets no kernels. {first.finding.message}"
+        return first._replace(
+            finding=replace(first.finding, verdict=Verdict.BREAKS, message=message)
+        )
+
     def _find(self, path: Path) -> Iterator[tuple[int, Problem]]:
         if (text := self._follower.text(path)) is None:
             self.unread.add(path)
             return
         for name, built_at in self._script.extensions.items():
             if path.suffix == ".py" and path != built_at.path and name.split(".")[-1] in text:
-                for row in _rows_importing(self._follower.project.imported(path), name):
+                for row in set(rows_importing(self._follower.project.imported(path), name)):
                     in_build = self.in_file(built_at.path).get(built_at.row, ())
                     yield from ((row, each._replace(exception=MISSING)) for each in in_build)
+        for name, is_built in self._script.skipped.items():
+            if path.suffix == ".py" and path != self._script.path and name.split(".")[-1] in text:
+                module = self._follower.project.imported(path)
+                needs = dict.fromkeys(rows_calling(module, name), "RuntimeError")
+                needs |= dict.fromkeys(() if is_built else rows_importing(module, name), MISSING)
+                if needs and (cause := self.why_skipped(name)):
+                    yield from ((row, cause._replace(exception=e)) for row, e in needs.items())
         own, compiled = self._analysed(path, text)
         for row, files in compiled.items():
             tables = (self.in_file(each) for each in files if each != path)
@@ -95,34 +113,3 @@ class Problems:
                 raised = insisted.get(finding, "")
                 yield row, (problem := Problem(finding, path, row, exception=raised))
                 yield from ((e.row, problem) for e in finding.related if e.message == SAME_CAUSE)
-
-
-def _rows_importing(module: Module, extension: str) -> Iterator[int]:
-    """Those with no handler around them."""
-    parts = extension.split(".")
-    for block in module.containing(parts[-1]):
-        for node in walk(*block.tree.statements) if block.mended() else ():
-            is_meant = any(
-                each and each[-len(parts) :] == parts[-len(each) :] for each in _imported(node)
-            )
-            if is_meant and not catches(_handled_around(block.tree, node), MISSING):
-                yield module.document.row(block) + block.tree.range(node)[0][0]
-
-
-def _handled_around(tree: Tree, node: ast.AST) -> Iterator[str]:
-    for suite, _ in tree.suites(node):
-        if isinstance(suite.owner, ast.FunctionDef):
-            break
-        if isinstance(suite.owner, ast.Try) and suite.field == "body":
-            for handler in suite.owner.handlers:
-                yield from names_in(handler.type) if handler.type else ["BaseException"]
-
-
-def _imported(node: ast.AST) -> Iterable[list[str]]:
-    """The parts of each name that a statement may import as a module."""
-    if isinstance(node, ast.Import):
-        return [each.name.split(".") for each in node.names]
-    if not isinstance(node, ast.ImportFrom):
-        return []
-    start = node.module.split(".") if node.module else []
-    return [start, *([*start, each.name] for each in node.names)]

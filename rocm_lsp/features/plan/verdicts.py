@@ -13,11 +13,13 @@ from rocm_lsp.features.file_analysis import FileAnalysis
 from rocm_lsp.features.plan.build_script import read_build_script
 from rocm_lsp.features.plan.commands import Command
 from rocm_lsp.features.plan.deciding import words_on, words_towards
+from rocm_lsp.features.plan.extensions import MISSING
 from rocm_lsp.features.plan.following import Follower, Start
-from rocm_lsp.features.plan.problems import COUNTED, MISSING, Problem, Problems
+from rocm_lsp.features.plan.problems import COUNTED, Problem, Problems
 from rocm_lsp.features.plan.unseen import Unseen
 from rocm_lsp.features.plan.variants import variants
 from rocm_lsp.features.results import Finding
+from rocm_lsp.features.suppression import Suppressions
 from rocm_lsp.features.workspace import Workspace
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.families.versions import REFUSAL
@@ -63,11 +65,11 @@ class Judge:
         self._workspace, self._settings = workspace, settings
         self.follower = Follower(workspace.for_launches(settings))
         self.build_script = read_build_script(self.follower.project)
-        self._problems = Problems(workspace, settings, self.follower, self.build_script)
-        self._unseen = Unseen(self.follower.project, self._problems)
+        self.problems = Problems(workspace, settings, self.follower, self.build_script)
+        self._unseen = Unseen(self.follower.project, self.problems)
         self._asked: set[object] = set()
         self._imports = ImportGraph(self.follower.project)
-        self._tracer = Tracer(self.follower.project, self._problems.in_file)
+        self._tracer = Tracer(self.follower.project, self.problems.in_file)
         self._trace = cache(self._run)
 
     def judge(self, commands: list[Command]) -> Iterator[Judgement]:
@@ -80,7 +82,7 @@ class Judge:
     def _judge(self, command: Command, starts: list[Start]) -> Judgement:
         if not starts:
             return Judgement(command, Outcome.UNKNOWN)
-        trace = self.follower.follow(starts, self._trace)
+        trace = self._follow(starts)
         hits, doubts = self._hits(trace)
         in_command = [*self._in_command(command)]
         hits = _worst_first([*in_command, *hits, *self._refusals(starts)])
@@ -91,7 +93,7 @@ class Judge:
         found.not_examined |= self._behind_names(trace)
         programs = [each.program.path for each in starts if each.program]
         found.packages = self._imports.packages_needed(programs)
-        unread = self._problems.unread & found.files
+        unread = self.problems.unread & found.files
         found.not_examined |= {Line(path, 0): "This file cannot be read." for path in unread}
         last = next((each for each in reversed(starts) if each.program), None)
         # The next command with this script and this blocker would only repeat the answer.
@@ -117,10 +119,26 @@ class Judge:
     def _refusals(self, starts: list[Start]) -> Iterator[Hit]:
         for way in (each.way for each in starts if each.is_refusal):
             path, row = way[-1]
-            span = LineIndex(self.follower.text(path) or "").line_span(row)
+            lines = LineIndex(self.follower.text(path) or "")
+            span = lines.line_span(row)
             message = "The script stops here on ROCm, after a test for NVIDIA."
-            if self._settings.enabled(REFUSAL, path):
+            is_hidden = Suppressions(lines, Format.SHELL).hides(REFUSAL, span)
+            if self._settings.enabled(REFUSAL, path) and not is_hidden:
                 yield Hit(Problem(Finding(REFUSAL, Verdict.BREAKS, message, span), path, row), way)
+
+    def _follow(self, starts: list[Start]) -> Trace:
+        """Once a script has blocked the command, its later runs are not traced."""
+        blocked = set[Path]()
+
+        def trace(program: Program) -> Trace:
+            if program.path in blocked:
+                return Trace()
+            found = self._trace(program)
+            if _outcome(self._hits(found)[0]) is Outcome.BLOCKED:
+                blocked.add(program.path)
+            return found
+
+        return self.follower.follow(starts, trace)
 
     def _run(self, program: Program) -> Trace:
         """Where it can load no problem, it does not matter where it gets to."""
@@ -129,12 +147,12 @@ class Judge:
         return Trace(files=self._imports.closure([program.path]))
 
     def _is_at_fault(self, program: Program) -> bool:
-        return any(map(self._problems.in_file, self._imports.loadable(program.path)))
+        return any(map(self.problems.in_file, self._imports.loadable(program.path)))
 
     def _hits(self, trace: Trace) -> tuple[list[Hit], dict[Line, str]]:
         hits, doubts = dict[int, Hit](), dict[Line, str]()
         for line, all_ways in trace.reached.items():
-            for problem in self._problems.in_file(line.path).get(line.row, ()):
+            for problem in self.problems.in_file(line.path).get(line.row, ()):
                 code, verdict = problem.finding.rule.code, problem.finding.verdict
                 ways = [way for way in all_ways if not _is_handled(problem, way)]
                 if verdict not in COUNTED:
@@ -152,7 +170,7 @@ class Judge:
     def _behind_names(self, trace: Trace) -> Iterator[tuple[Line, str]]:
         for line, folder in trace.by_name.items():
             unloaded = sorted(self._imports.within(folder) - trace.files)
-            tables = map(self._problems.in_file, unloaded)
+            tables = map(self.problems.in_file, unloaded)
             problems = (each for table in tables for alike in table.values() for each in alike)
             if first := next((e for e in problems if e.finding.verdict is Verdict.BREAKS), None):
                 place = f"{self.follower.shown(first.path)}:{first.row + 1}"
@@ -160,13 +178,13 @@ class Judge:
                 yield line, f"A name that is not known chooses the code, which may lead to {what}."
 
     def _by_search_path(self, files: set[Path], starts: list[Start]) -> Iterator[tuple[Line, str]]:
-        """`sys.path` and `PYTHONPATH` are not followed, nor a package that is installed apart."""
+        """For a folder that is put on the path in a way that is not seen, or installed apart."""
         is_set = any(e.program and "PYTHONPATH" in dict(e.program.variables) for e in starts)
         is_changed = is_set or any("sys.path" in (self.follower.text(e) or "") for e in files)
         for path in sorted(files):
             for other in self._imports.namesakes(path):
                 is_there = is_changed or other.stem == "__init__"
-                if is_there and any(map(self._problems.in_file, self._imports.closure([other]))):
+                if is_there and any(map(self.problems.in_file, self._imports.closure([other]))):
                     shown = self.follower.shown(other)
                     yield Line(path, 0), f"An import may mean `{shown}`, which leads to a problem."
 
@@ -175,7 +193,7 @@ class Judge:
         return [
             Line(path, row)
             for path in sorted(files.union(*map(self._imports.imported_by, files)))
-            for row, alike in self._problems.in_file(path).items()
+            for row, alike in self.problems.in_file(path).items()
             if any(each.finding.verdict is Verdict.BREAKS for each in alike)
         ]
 
@@ -193,7 +211,7 @@ class Judge:
         known = [hit.problem for hit in found.hits]
         for label, program in others:
             changed = [Start(each.way, program) if each is last else each for each in starts]
-            hits, doubts = self._hits(self.follower.follow(changed, self._trace))
+            hits, doubts = self._hits(self._follow(changed))
             problems = [hit.problem for hit in hits]
             if not first and _outcome(hits) is Outcome.BLOCKED:
                 found.would_block[label] = hits[0].way[-1]

@@ -73,7 +73,7 @@ def check_conda(review: Review, environment: Data) -> None:
             review.note(CUDA_PACKAGE, entry, channel)
     for dependency in environment["dependencies"].items:
         if entry := system_build(dependency.text):
-            review.note(CUDA_PACKAGE, entry, dependency.scalar)
+            review.note(CUDA_PACKAGE, entry, dependency.scalar, once=entry.message)
         for line in dependency["pip"].strings():
             for arguments in read_requirements(line):
                 install.take(arguments, review.platforms)

@@ -8,7 +8,7 @@ from functools import cached_property
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Gpu, Verdict
 from rocm_lsp.knowledge.releases import NO_PINS, Pins
-from rocm_lsp.rules.model import Fix, Rule
+from rocm_lsp.rules.model import SAME_CAUSE, Fix, Rule
 from rocm_lsp.rules.project.remarks import Remark
 from rocm_lsp.rules.registry import LIMIT, RULES, SYNTAX_ERROR
 from rocm_lsp.rules.shared.rulings import Ruling
@@ -68,8 +68,12 @@ class Review:
         return () if self.gpus == catalogue().default_gpus else self.gpus
 
     def add(self, remark: Remark, once: Hashable = None) -> None:
-        """Of a rule's remarks with the same `once`, the first is kept."""
-        self._remarks.setdefault((remark.rule, once or remark.span), remark)
+        """Of a rule's remarks with the same `once`, the first is kept, and lists the others."""
+        first = self._remarks.setdefault((remark.rule, once or remark.span), remark)
+        if first is not remark and first.message == remark.message:
+            rows = {self.lines.position(each.span.start)[0] for each in (first, remark)}
+            if len(rows) > 1:
+                first.related.setdefault(remark.span, SAME_CAUSE)
 
     def note(
         self,

@@ -23,6 +23,7 @@ from rocm_lsp.semantics.project.memo import Memo
 from rocm_lsp.semantics.project.mentions import Mentions
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.native_files import NativeFiles
+from rocm_lsp.semantics.project.search_paths import added_folders
 from rocm_lsp.syntax.formats import encoding_of_python
 from rocm_lsp.syntax.formatting import FORMATTER_FILES, Formatting, read_formatting
 from rocm_lsp.syntax.import_lines import ImportLine, import_lines
@@ -68,6 +69,8 @@ class Project:
         """The folder that the user asked about, which may lie above a submodule's repository."""
         self.native_files = NativeFiles(self)
         self.launch: Launch | None = None
+        self.follows_search_path = False
+        """It takes a look at every file, which an editor's first answer cannot wait for."""
         self.plans: dict[Hashable, Any] = {}
         """What the fixes of a file share. Any change to any file empties it."""
         self._buffers = buffers
@@ -358,7 +361,12 @@ class Project:
         for root in (*self._roots(folder), *around):
             if self._has(root, parts[0]) and (found := self._module_in(root, name)):
                 return found
-        return None
+        if not self.follows_search_path:
+            return None
+        added = self.memo.get("added folders", lambda: added_folders(self), list[Path]())
+        known = (root for root in added if self._has(root, parts[0]))
+        meant = {*filter(None, (self._module_in(root, name) for root in known))}
+        return meant.pop() if len(meant) == 1 else None
 
     def _roots(self, folder: Path) -> list[Path]:
         """Where an absolute import may start: not inside a package, whose files are no modules."""
