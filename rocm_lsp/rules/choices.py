@@ -38,7 +38,7 @@ _COUNTING = (
 )
 _WRITES_DOWN = (
     *(ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Return, ast.If, ast.For, ast.Pass),
-    *(ast.FunctionDef, ast.While),
+    *(ast.FunctionDef, ast.While, ast.Delete),
 )
 _VERSION_LABEL = re.compile(r"[\d.]+[af]?|[af]")
 _EVERYWHERE = frozenset(["torch", "triton", "numpy", "einops", *sys.stdlib_module_names])
@@ -69,7 +69,7 @@ def only_sets_options(arm: Arm, *, with_switches: bool) -> bool:
         written = [node for node in arm.walk() if isinstance(node, ast.Constant | ast.Name)]
         read = [node for node in written if not isinstance(getattr(node, "ctx", None), ast.Store)]
         numbers = [getattr(node, "value", None) for node in read]
-        return bool(numbers) and all(type(each) is int and each != 1 for each in numbers)
+        return bool(numbers) and all(type(each) in (int, float) and each != 1 for each in numbers)
     return all(_holds_numbers(each.value) for each in arm.events if isinstance(each, Binding))
 
 

@@ -51,6 +51,7 @@ from rocm_lsp.semantics.domain.events import (
     Failure,
     Import,
     Literal,
+    ModuleImport,
     Test,
     Variable,
 )
@@ -60,6 +61,7 @@ from rocm_lsp.semantics.domain.values import Const, Site, Unknown, Value, just
 from rocm_lsp.semantics.domain.versions import ORDERINGS
 from rocm_lsp.semantics.domain.worlds import Mask, Worlds, stand_for_all
 from rocm_lsp.semantics.index.purposes import SHOWS_TEXT
+from rocm_lsp.semantics.project.loading import load_of
 from rocm_lsp.syntax.nodes import is_simple, last_name, names_in, parameters_of, text_in
 
 _CAPABILITY = ("torch.cuda.get_device_capability", f"{PROPERTIES}.major", f"{PROPERTIES}.minor")
@@ -336,7 +338,9 @@ def _prunes_configs(context: Context) -> bool:
 
 def _first_harm(gate: Gate, outcome: Outcome) -> Report | None:
     for branch in outcome.branches:
-        for event in branch.taken.events:
+        inside = set(branch.taken.walk())
+        imports = (each for each in branch.context.evaluation.imports if each.node in inside)
+        for event in (*branch.taken.events, *imports):
             worlds, what = _harm(branch.context, event, gate.passing)
             if worlds:
                 rest = f"{_arm_taken(branch)} and reaches {what}. {_SPLIT_BY_VENDOR}"
@@ -351,6 +355,10 @@ def _harm(context: Context, event: Event, passing: Mask) -> tuple[Mask, str]:
         if cause.fails_on == "amd" and event.exception in (cause.raises, "ModuleNotFoundError"):
             fault = "has no ROCm build" if cause.kind is Kind.MODULE else "raises on ROCm"
             return context.fatal(event) & passing, f"`{cause.name}`, which {fault}"
+    elif isinstance(event, ModuleImport) and not event.caught:
+        if blocker := load_of(context.module.project, context.module.path, event.path).blocker:
+            what = f"a module that needs `{blocker.entry.name}`, which has no ROCm build"
+            return event.reach & blocker.worlds & passing, what
     elif isinstance(event, Call):
         if (entry := api(event.callee)) and entry.name == "torch._scaled_mm":
             lacking = context.unprotected(event, "RuntimeError") & ~FP8.having(context.worlds)

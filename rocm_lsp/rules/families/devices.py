@@ -79,7 +79,8 @@ def _compared_with_device_type(context: Context, event: Comparison) -> Iterator[
     for device, other in ((event.left, event.right), (event.right, event.left)):
         if not any(origin.name == DEVICE_TYPE for origin in device.origins):
             continue
-        texts = [(text, atom) for _, text, atom in other.all_strings()]
+        own = {text for _, text, _ in device.strings()}  # The code may have renamed it.
+        texts = [(text, atom) for _, text, atom in other.all_strings() if text not in own]
         for text, atom in texts:
             entry = _wrong(Kind.DEVICE, text)
             if not entry or not context.reach(event) or _accepts_cuda(context, event):

@@ -7,7 +7,7 @@ from pathlib import Path
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.families.unchecked import LIMIT, SYNTAX_ERROR
 from rocm_lsp.rules.native import compiler, gates, lanes, memory, names, precision, rewriting
-from rocm_lsp.rules.native.codes import NVIDIA_HEADER, NVIDIA_MACRO
+from rocm_lsp.rules.native.codes import NVIDIA_HEADER, NVIDIA_MACRO, PTX
 from rocm_lsp.rules.native.editing import fix_of
 from rocm_lsp.rules.native.faults import Fault, fact, fault
 from rocm_lsp.semantics.native.streams import Spot
@@ -28,8 +28,19 @@ _OLD, _NEW = "__HIP_PLATFORM_HCC__", "__HIP_PLATFORM_AMD__"
 
 
 def faults_of(unit: Unit, is_vendored: Callable[[Path], bool]) -> list[Fault]:
-    found = [*_at_causes(unit, is_vendored)]
+    found = _with_operands_of_ptx([*_at_causes(unit, is_vendored)])
     return behind(found, next((each for each in found if each.needs_rewrite), None))
+
+
+def _with_operands_of_ptx(found: list[Fault]) -> list[Fault]:
+    """`__cvta_*` makes addresses for PTX, and goes with it."""
+    ptx = {each.place.path: each for each in reversed(found) if each.rule is PTX}
+    return [
+        replace(each, waits_for=ptx.get(each.place.path))
+        if str(each.once).startswith("__cvta_")
+        else each
+        for each in found
+    ]
 
 
 def behind(found: list[Fault], first: Fault | None) -> list[Fault]:

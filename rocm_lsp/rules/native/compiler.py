@@ -16,7 +16,8 @@ from rocm_lsp.text.edits import Edit
 _INSTRUCTION = re.compile(
     r"(?:^|[;{]|\\[nt])\s*(?:@!?\w+\s+)?\.?(?:[a-z][a-z\d]*(?:\.[\w:]+|\s*;)|reg\b)"
 )
-_OF_MATRIX_UNITS = re.compile(r"\b(?:w?g?mma|tcgen05)\.")
+_OF_OWN_UNITS = re.compile(r"\b(?:w?g?mma|tcgen05|cp\.async\.bulk|mbarrier|multimem)\.")
+"""Matrix products, bulk copies and their barriers, which a whole kernel is built around."""
 _NVIDIAS_CONSTRAINT = re.compile(r"[=+&]*[fdhl]")
 _VECTOR = re.compile(r"(?:u?(?:char|short|int|long)|float|double)[234]")
 _VECTOR_SIGNS = ("*", "/", "+=", "-=", "*=", "/=")
@@ -30,7 +31,7 @@ def check_assembly(unit: Unit) -> Iterator[Fault]:
         is_ptx = body.is_emitted and _INSTRUCTION.search(statement.template)
         if body.definition.is_on_device and (is_refused or is_ptx):
             found = fault(PTX, fact("inline-ptx"), statement.use.spot, once="ptx")
-            yield replace(found, needs_rewrite=bool(_OF_MATRIX_UNITS.search(statement.template)))
+            yield replace(found, needs_rewrite=bool(_OF_OWN_UNITS.search(statement.template)))
 
 
 def check_kernel_arguments(unit: Unit) -> Iterator[Fault]:

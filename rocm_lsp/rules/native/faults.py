@@ -27,7 +27,7 @@ class Fault:
     once: Hashable = None
     """Those of one file that have it in common are one problem."""
     needs_rewrite: bool = False
-    """The source is written for NVIDIA's matrix units, and no edit of its other lines helps."""
+    """The source is written for NVIDIA's own units, and no edit of its other lines helps."""
     waits_for: "Fault | None" = None
 
 

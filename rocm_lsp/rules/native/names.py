@@ -91,7 +91,7 @@ def _missing_header(
         fix = fix_of(title, guard, below(unit, include.place, "#endif"), unsafe=unsafe)
     once = entry.name if entry.name.endswith("/*") and not fix else None
     found = fault(NVIDIA_HEADER, entry, include.place, behind=behind, fix=fix, once=once)
-    return replace(found, needs_rewrite=entry.name == _CUTLASS)
+    return replace(found, needs_rewrite=entry.name in (_CUTLASS, "cuda/ptx"))
 
 
 def _spaced(include: Include) -> Fix | None:
