@@ -9,9 +9,11 @@ from pathlib import Path
 from rocm_lsp.cli.reports import Diagnostic, FileReport, Note
 from rocm_lsp.features.causes import FAILING_IMPORT
 from rocm_lsp.features.results import Obstacle
+from rocm_lsp.knowledge.catalogue import catalogue
+from rocm_lsp.knowledge.entries import Kind
 from rocm_lsp.rules.context import NAMED_HERE, WRITTEN_HERE
 from rocm_lsp.rules.model import SAME_CAUSE
-from rocm_lsp.rules.native.codes import NVIDIA_HEADER, PTX, UNDECLARED
+from rocm_lsp.rules.native.codes import CUTLASS, NVIDIA_HEADER, PTX, UNDECLARED
 
 FEWEST_IN_PACKAGE = 5
 """Files that need one NVIDIA package, from which a package is taken to be written for it."""
@@ -25,6 +27,7 @@ def by_cause(reports: list[FileReport]) -> list[FileReport]:
         _join_packages,
         _join_lazy,
         _join_uses,
+        _join_libraries,
         _join_undeclared,
         _join_kernels,
     ):
@@ -112,6 +115,26 @@ def _join_uses(reports: list[FileReport]) -> None:
     _join(reports, source, 2, SAME_CAUSE, "use it")
 
 
+def _join_libraries(reports: list[FileReport]) -> None:
+    """A library of headers that mostly needs CUTLASS is replaced as a whole."""
+    inside: dict[Path, list[Diagnostic]] = {}
+    for each in (d for report in reports for d in report.diagnostics if d.verdict.is_problem):
+        libraries = (up for up in each.path.parents if up.parent.name == "include")
+        if library := next(libraries, None):
+            inside.setdefault(library, []).append(each)
+    homes: dict[int, Hashable] = {}
+    for library, found in inside.items():
+        stuck = {each.path for each in found if _needs_cutlass(each)}
+        if 2 * len(stuck) > len({each.path for each in found}):
+            homes |= dict.fromkeys(map(id, found), library)
+    note = "This is part of the same library."
+    _join(reports, lambda e: homes.get(id(e)), 2, note, "go with it", _needs_cutlass)
+
+
+def _needs_cutlass(found: Diagnostic) -> bool:
+    return found.message == catalogue().names(Kind.HEADER)[CUTLASS].message
+
+
 def _join_undeclared(reports: list[FileReport]) -> None:
     """One definition for ROCm can serve every file that needs a name."""
 
@@ -141,6 +164,7 @@ def _join(
     fewest_files: int,
     note: str,
     what_files_do: str,
+    leads: Callable[[Diagnostic], bool] = lambda each: each.at_import,
 ) -> None:
     groups: dict[Hashable, list[Diagnostic]] = {}
     for each in (each for report in reports for each in report.diagnostics):
@@ -149,7 +173,7 @@ def _join(
     joined: dict[int, Diagnostic | None] = {}
     for group in groups.values():
         if len(paths := {each.path for each in group}) >= fewest_files:
-            first, *rest = sorted(group, key=lambda each: (not each.at_import, each.fix is None))
+            first, *rest = sorted(group, key=lambda each: (not leads(each), each.fix is None))
             more = (n for each in rest for n in (Note(each.path, each.start, note), *each.notes))
             notes = tuple(dict.fromkeys([*first.notes, *more]))
             paths.update(each.path for each in notes if each.message == _NEEDS_IT)

@@ -139,7 +139,7 @@ def _following(context: Context, statement: ast.stmt) -> list[ast.stmt]:
 def _arm(context: Context, statements: Sequence[ast.AST]) -> Arm:
     arm = Arm(context, [])
     for statement in statements:
-        if arm.ending is Ending.GOES_ON and not _is_idle(context, statement):
+        if arm.ending is Ending.GOES_ON and not is_idle(context, statement):
             arm.nodes = [*arm.nodes, statement]
             arm.ending = _ending(context, statement)
     if arm.stops and any(isinstance(node, ast.Return) for node in walk(*arm.nodes[:-1])):
@@ -147,7 +147,7 @@ def _arm(context: Context, statements: Sequence[ast.AST]) -> Arm:
     return arm
 
 
-def _is_idle(context: Context, statement: ast.AST) -> bool:
+def is_idle(context: Context, statement: ast.AST) -> bool:
     """Whether it only gives a plain value to a local name that nothing reads."""
     match statement:
         case ast.Assign([ast.Name(name)], value):

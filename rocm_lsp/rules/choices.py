@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules import surroundings
-from rocm_lsp.rules.arms import Arm, Branch, Ending, branch_on
+from rocm_lsp.rules.arms import Arm, Branch, Ending, branch_on, is_idle
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.evidence import events_in, values_of
 from rocm_lsp.semantics.domain.events import Binding, Call, Event, Failure, Import, Use
@@ -77,7 +77,8 @@ def _sizes(context: Context, nodes: Sequence[ast.AST], seen: set[Block]) -> Iter
     """True for each size, and False for anything that is more than arithmetic."""
     tests = (each for each in walk(*nodes) if isinstance(each, ast.Compare | ast.Subscript))
     compared = set(walk(*tests))
-    for node in walk(*nodes):
+    idle = set(walk(*(each for each in walk(*nodes) if is_idle(context, each))))
+    for node in (each for each in walk(*nodes) if each not in idle):
         if isinstance(node, ast.Constant) and node not in compared:
             if type(node.value) is int and node.value > 1:
                 yield True
@@ -87,7 +88,7 @@ def _sizes(context: Context, nodes: Sequence[ast.AST], seen: set[Block]) -> Iter
             value = getattr(node, "value", node)
             if not (isinstance(value, ast.Yield | ast.YieldFrom) or _is_label(context, value)):
                 yield False
-    for event in events_in(context, *nodes):
+    for event in (each for each in events_in(context, *nodes) if each.node not in idle):
         if isinstance(event, Binding) and not _holds_numbers(event.value):
             yield False
         elif isinstance(event, Call) and not event.in_helper and event.callee not in _COUNTING:

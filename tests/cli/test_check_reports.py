@@ -247,6 +247,16 @@ def test_a_folder_of_kernels_on_cutlass_is_one_problem(project, cli):
     assert notes["reduce.h"].startswith("Once this is mended: ROC823")
 
 
+@pytest.mark.parametrize(("on_cutlass", "problems"), [(3, 1), (1, 3)])
+def test_a_library_that_mostly_needs_cutlass_is_one_problem(project, cli, on_cutlass, problems):
+    lines = {f"gemm{n}": "#include <cute/tensor.hpp>" for n in range(on_cutlass)}
+    lines |= {"a_types": "#include <cuda_fp8.h>", "b_atoms": "#include <cuda/std/utility>"}
+    project({f"include/lib/{name}/main.cu": f"{line}\n" for name, line in lines.items()})
+    found = json.loads(cli("check", "--output-format=json").out)
+    assert len(found) == problems
+    assert "CUTLASS" in found[-1]["message"]
+
+
 def test_what_waits_behind_a_rule_that_is_off_comes_forward(project, cli):
     project(ON_CUTLASS)
     [found] = json.loads(cli("check", "--output-format=json", "--ignore=ROC822").out)

@@ -184,3 +184,6 @@ UNCONVERTED_BUILD = register(
     ```
     """,
 )
+
+CUTLASS = "cutlass/*"
+"""The entry of its headers."""

@@ -10,7 +10,13 @@ from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind
 from rocm_lsp.knowledge.hip_names import hip_names
 from rocm_lsp.rules.model import Fix
-from rocm_lsp.rules.native.codes import HALF_PRECISION, MISSED_BY_HIPIFY, NVIDIA_HEADER, UNDECLARED
+from rocm_lsp.rules.native.codes import (
+    CUTLASS,
+    HALF_PRECISION,
+    MISSED_BY_HIPIFY,
+    NVIDIA_HEADER,
+    UNDECLARED,
+)
 from rocm_lsp.rules.native.editing import above, at_top, below, fix_of, replacing
 from rocm_lsp.rules.native.faults import Fault, fact, fault
 from rocm_lsp.semantics.domain.builds import Route
@@ -25,7 +31,6 @@ _LONG_SPELLINGS = {
     "nv_bfloat162": "__nv_bfloat162",
     "__float2bfloat16_rn": "__float2bfloat16",
 }
-_CUTLASS = "cutlass/*"
 _GROUPS = "cooperative_groups"
 _ONLY_OF_GROUPS = ("labeled_partition", "this_cluster", "memcpy_async")
 _NEEDS_IT = "This needs it."
@@ -60,7 +65,7 @@ def _why_missing(include: Include) -> Entry | None:
     names, name = hip_names(), include.name
     entry = catalogue().get(Kind.HEADER, name)
     if include.is_own:
-        return entry if entry and entry.name == _CUTLASS else None
+        return entry if entry and entry.name == CUTLASS else None
     is_torchs = name in names.torch_headers_needing_cuda or name.startswith("THC/")
     is_mapped = is_torchs or (names.converts(f"#include <{name}>") and "nvtx3/nvT" not in name)
     if not is_mapped or (name == "nccl.h" and '"' in include.line):
@@ -91,7 +96,7 @@ def _missing_header(
         fix = fix_of(title, guard, below(unit, include.place, "#endif"), unsafe=unsafe)
     once = entry.name if entry.name.endswith("/*") and not fix else None
     found = fault(NVIDIA_HEADER, entry, include.place, behind=behind, fix=fix, once=once)
-    return replace(found, needs_rewrite=entry.name in (_CUTLASS, "cuda/ptx"))
+    return replace(found, needs_rewrite=entry.name in (CUTLASS, "cuda/ptx"))
 
 
 def _spaced(include: Include) -> Fix | None:
