@@ -11,9 +11,10 @@ from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.evidence import blocks_with, events_in, is_about_rocm
 from rocm_lsp.rules.fixes.scopes import occurrences
 from rocm_lsp.semantics.domain.events import Binding, Call, Comparison, Event, Test
-from rocm_lsp.semantics.domain.values import UNKNOWN, Const, Site
+from rocm_lsp.semantics.domain.values import UNKNOWN, Const, Function, Site
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.project.usages import mentioning, quoting, references
+from rocm_lsp.semantics.python.objects import is_property
 from rocm_lsp.syntax.blocks import Block, BlockKind
 
 E = TypeVar("E", bound=Event)
@@ -93,9 +94,10 @@ class Outcome:
         self._offer(not uses and (not is_hidden or any(named)))
         for user, event, call in uses:
             if user.targets(event) & self.worlds:
-                if call:
-                    self.follow(user, call.node, truth)
-                self._offer(not call)
+                is_read = call or is_property(Function(context.module, block))
+                if is_read:
+                    self.follow(user, call.node if call else event.node, truth)
+                self._offer(not is_read)
 
     def _offer(self, is_so: bool) -> None:
         self.escapes |= is_so

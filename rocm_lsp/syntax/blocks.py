@@ -22,7 +22,7 @@ CHILD_MARK = "__cut_out_block_"
 """With an index after it, stands in a compound statement's text for that child."""
 
 IDENTIFIER = re.compile(r"[^\W\d]\w*")
-_CHANGES = ("append", "extend", "insert", "add", "update", "remove", "pop", "clear")
+_CHANGES = ("append", "extend", "insert", "add", "update", "remove", "discard", "pop", "clear")
 _BINDINGS = {
     ("import",): re.compile(r"\bimport\b(\s*\([^)]*|[^\n;]*)"),
     ("def ", "class ", "as ", "del "): re.compile(r"\b(?:def|class|as|del) +(\w+)"),
@@ -39,6 +39,7 @@ _ATTRIBUTE_STORE = re.compile(
     r"(?=(?:\[[^\]\n]*\])*(?:, *[\w.]+){0,9}\)? *(?::[^=\n]{0,200})?[+|]?=(?!=)"
     r"|\.(?:append|extend|update)\()"
 )
+_SET_BY_NAME = re.compile(r"""setattr(?:__\(\s*\w+|\(\s*self),\s*["'](\w+)["']""")
 _FLAG = re.compile(r"(\.\w+)(?:\[\"+\])?(?: *: *bool)? = (?:True|False|(?:not )?[\w.]+\(\))\s*\n")
 _THIN = re.compile(r'def [^\n]*:\s+(?:"+\s+)?return [^\n]*\s*')
 _CLASS_STORE = re.compile(r"\n[ \t]+[A-Z]\w*\.(\w+) *=(?!=)")
@@ -160,6 +161,7 @@ class Block:
         declared = " ".join(_GLOBALS.findall(self.code)) if "global " in self.code else ""
         on_class = (f".{name}" for name in _CLASS_STORE.findall(self.code))
         changed = _CHANGE.findall(self.code)
+        changed += (f".{name}" for name in _SET_BY_NAME.findall(self.text))
         return frozenset([*attributes, *on_class, *changed, *IDENTIFIER.findall(declared)])
 
     @cached_property

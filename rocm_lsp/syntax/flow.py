@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from rocm_lsp.syntax.exits import MAY_STOP
-from rocm_lsp.syntax.nodes import walk
+from rocm_lsp.syntax.nodes import text_in, walk
 from rocm_lsp.syntax.trees import Tree
 from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex
@@ -15,7 +15,16 @@ RESULT = "return"
 EXIT = "raise"
 """Names for what a function gives back and for what may end it. No variable can have them."""
 
-CHANGING_METHODS = ("append", "extend", "insert", "add", "update", "setdefault")
+CHANGING_METHODS = (
+    "append",
+    "extend",
+    "insert",
+    "add",
+    "update",
+    "setdefault",
+    "remove",
+    "discard",
+)
 
 _PICKS = (ast.Constant, ast.Name, ast.Attribute, ast.Lambda, ast.Tuple, ast.List, ast.Dict)
 _DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
@@ -106,6 +115,8 @@ class Flow:
                 label = next(_names(call.func), "")
                 if label in MAY_STOP:
                     self.sources[EXIT].append(source._replace(is_pick=True))
+                elif label.strip("_") == "setattr" and len(call.args) == 3:
+                    self.sources[text_in(call.args[1])].append(self._source(call.args[2], tests))
                 elif label in CHANGING_METHODS and isinstance(call.func, ast.Attribute):
                     for name in _names(call.func.value):
                         self.sources[name].append(source._replace(is_pick=True, callee=None))

@@ -147,7 +147,10 @@ class Slicer:
             for before in code.split(f".{callee}(")[:-1]
             for name in _IDENTIFIER.findall(before)[-1:]
         )
-        return Focus(self.behind(self.tested(callee)), feeding, row, self.behind(owners))
+        picks = (each for name in feeding for each in self._sources(name) if each.is_pick)
+        picking = (n for each in picks for test in each.tests for n in self._names_in(test.span))
+        deciding = self.behind([*self.tested(callee), *picking])
+        return Focus(deciding, feeding, row, self.behind(owners))
 
     def tested(self, word: str = "", rows: Collection[int] = ()) -> frozenset[str]:
         """The names in the tests on the way to a statement with the word, or on one of the rows."""

@@ -9,7 +9,18 @@ _OWN_ATTRIBUTE = re.compile(r"\.(?:(?<=\bself\.)|(?<=\bcls\.)|(?<=\)\.))(\w+)")
 _FIELD = re.compile(r"\{([^{}]*)\}")
 _QUOTED = re.compile(r"""getattr\([^()"']*["'](\w+)""")
 CLASS_NAME = re.compile(r"_?[A-Z]\w*[a-z]\w*")
-IMPLICIT = frozenset(["__init__", "__post_init__", "__call__", "__enter__"])
+IMPLICIT = frozenset(
+    [
+        "__init__",
+        "__post_init__",
+        "__call__",
+        "__enter__",
+        "__bool__",
+        "__getitem__",
+        "__getattr__",
+        "__contains__",
+    ]
+)
 
 
 class Words(NamedTuple):

@@ -11,6 +11,7 @@ from rocm_lsp.semantics.domain.values import (
     MOST_ITEMS,
     UNKNOWN,
     Atom,
+    Axes,
     Axis,
     Const,
     Seq,
@@ -18,6 +19,7 @@ from rocm_lsp.semantics.domain.values import (
     Value,
     axes,
     choice,
+    is_beyond_us,
     just,
 )
 from rocm_lsp.semantics.domain.worlds import Mask, union
@@ -96,6 +98,7 @@ def compute(
                 doubt |= atom.doubt
     results: list[tuple[Mask, Atom]] = []
     failures: dict[str, Mask] = {}
+    unmodelled = _unmodelled(operands)
     for mask, objects, sample in ground(operands, frame.reach):
         partial = any(isinstance(item, str) and HOLE in item for item in objects)
         result: object = OPAQUE
@@ -112,7 +115,7 @@ def compute(
             continue
         is_text = isinstance(result, str | list | tuple)
         if result is OPAQUE or (partial and not is_text):
-            results.append((mask, Unknown(doubt | axes(origins))))
+            results.append((mask, Unknown(doubt | axes(origins) | unmodelled)))
         elif sample and compares and not any(item is None for item in objects):
             results.append((mask, Unknown()))
         else:
@@ -126,6 +129,11 @@ def compute(
     value = choice(results)
     is_blank = not (origins or guards) and value.only() == UNKNOWN.only()
     return UNKNOWN if is_blank else Value(value.alternatives, origins, guards)
+
+
+def _unmodelled(operands: Sequence[Value]) -> Axes:
+    texts = (text for each in operands for _, text, _ in each.strings())
+    return Axis.VENDOR * (is_beyond_us(operands) and not any(HOLE in each for each in texts))
 
 
 def reject_none(frame: Frame, node: ast.AST, value: Value) -> None:

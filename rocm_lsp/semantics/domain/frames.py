@@ -119,6 +119,10 @@ class Evaluation:
     imports: list[ModuleImport] = field(default_factory=list)
     raised: list[Raise] = field(default_factory=list)
     """What no handler here takes."""
+    chosen_variables: set[str] = field(default_factory=set)
+    """Those of the environment that it sets by the vendor."""
+    settled: dict[str, Unknown] = field(default_factory=dict)
+    """The attributes and entries that it keeps the target from having some values in."""
     hands_out: bool = False
     swallows: frozenset[str] = frozenset()
     error: str = ""
@@ -214,6 +218,10 @@ class Frame:
     def reads_dead_code(self) -> bool:
         """A fix must find the names even in code that nothing runs."""
         return not (self.is_helper or self.evaluation.launch)
+
+    @property
+    def is_one_vendors(self) -> bool:
+        return bool(self.reach & self.worlds.amd) != bool(self.reach & self.worlds.nvidia)
 
     def site(self, node: ast.AST) -> Site:
         return Site(self.module, self.block, place_of(node))

@@ -85,6 +85,11 @@ def reading_of_text(text: str) -> bool | None:
     return True if _AMD.search(lowered) else None
 
 
+def mentions_amd(text: str) -> bool:
+    lowered = text.lower()
+    return any(each in lowered for each in _BARE_FLAGS[:3]) and _AMD.search(lowered) is not None
+
+
 def mentions_vendor(text: str) -> bool:
     return any(mark.search(text.lower()) for mark in (NVIDIA_PRODUCT, _AMD, AMD_PRODUCT, _CUDA))
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
+from rocm_lsp.semantics.domain.worlds import AN_AMD, AN_NVIDIA, EVERYWHERE, Mask
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.nodes import Place, place_of
 
@@ -100,6 +100,10 @@ class _Container:
     def strings(self) -> list[tuple[Mask, str, Const]]:
         return [found for mask, leaf in self._leaves() for found in leaf.strings(mask)]
 
+    @cached_property
+    def is_by_vendor(self) -> bool:
+        return any(leaf.is_by_vendor for _, leaf in self._leaves())
+
     def _leaves(self) -> Iterator[tuple[Mask, Value]]:
         for part in parts(self):
             yield from part.leaves(depth=_MOST_DEPTH - 1)
@@ -111,6 +115,8 @@ class Seq(_Container):
     items: tuple[Value, ...]
     exact: bool = True
     """Otherwise the items are some of those that it may hold, in no known order."""
+    labels: tuple[str, ...] = ()
+    """Of a named tuple."""
 
 
 @dataclass(unsafe_hash=True)
@@ -178,6 +184,10 @@ class Member:
     of: Block
     name: str
     value: Value = field(compare=False)
+
+    @property
+    def is_numbered(self) -> bool:
+        return self.value.only() == AUTO
 
 
 @dataclass(slots=True, eq=False)
@@ -348,7 +358,25 @@ class Value:
         for _, atom in self.alternatives:
             if isinstance(atom, Unknown) and atom.doubt:
                 doubt |= atom.doubt
-        return doubt
+        return doubt | Axis.VENDOR if self.guards and is_beyond_us([self]) else doubt
+
+    @property
+    def is_by_vendor(self) -> bool:
+        """Whether AMD has something in it that NVIDIA has not, and the other way round."""
+        if len(self.alternatives) < 2 or not (self.origins or self.guards):
+            return False
+        sides = {mask & (AN_AMD | AN_NVIDIA) for mask, _ in self.alternatives}
+        return {AN_AMD, AN_NVIDIA} <= sides and bool(axes(self.origins | self.guards) & Axis.VENDOR)
+
+
+def is_beyond_us(operands: Sequence[Value]) -> bool:
+    """Whether the vendor alone decides what comes of these, though we may not know how."""
+    if any(each.may_be(Unknown) for each in operands):
+        return False
+    held = (atom for each in operands for _, atom in each.alternatives)
+    return any(each.is_by_vendor for each in operands) or any(
+        isinstance(atom, _Container) and atom.is_by_vendor for atom in held
+    )
 
 
 def just(atom: Atom) -> Value:
@@ -357,6 +385,7 @@ def just(atom: Atom) -> Value:
 
 UNKNOWN = just(Unknown())
 NONE = just(Const(None))
+AUTO = Ref("enum.auto()")
 
 
 def unknown(doubt: Axes) -> Value:

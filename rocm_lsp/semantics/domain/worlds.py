@@ -15,6 +15,9 @@ Mask = int
 EVERYWHERE: Mask = -1
 ANY_BRANCH: Mask = 1
 """A world that takes both arms of every test, so that names resolve in code that nothing runs."""
+AN_AMD: Mask = 2
+AN_NVIDIA: Mask = 4
+"""A world of each vendor, whatever the targets are."""
 
 RELEASES = (*((1, minor) for minor in range(7, 14)), *((2, minor) for minor in range(17)))
 """The last stands for every later release too."""
@@ -64,6 +67,8 @@ class Worlds:
         worlds = [
             World(*machine, torch) for machine in machines for torch in (*self.releases, None)
         ]
+        leading = [World(*machines[0], None), World("nvidia", None, None, None)]
+        worlds = [*leading, *(each for each in worlds if each not in leading)]
         self.each = [(2 << index, world) for index, world in enumerate(worlds)]
         self.real = self.where(lambda _: True)
         self.all = self.real | ANY_BRANCH

@@ -151,7 +151,7 @@ def _quantifier(decisive: bool) -> Model:
 
 register(_collection(tuple), "tuple")
 register(_collection(list), "list", "set", "frozenset")
-register(dictionary, "dict")
+register(dictionary, "dict", "collections.OrderedDict")
 register(_map, "map")
 register(_next, "next")
 register(_product, "itertools.product")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable
 
 from rocm_lsp.semantics.domain import facts
@@ -12,7 +13,10 @@ from rocm_lsp.semantics.domain.guesses import assume, is_other_vendor
 from rocm_lsp.semantics.domain.values import (
     UNKNOWN,
     Atom,
+    Class,
     Const,
+    Imported,
+    Instance,
     Ref,
     Unknown,
     Value,
@@ -23,12 +27,12 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE
 from rocm_lsp.semantics.models.registry import as_text, positional, pure, register
-from rocm_lsp.semantics.python import access, conditions, containers, objects
+from rocm_lsp.semantics.python import access, conditions, containers, objects, special_methods
 from rocm_lsp.semantics.python.calls import Model
 
 
-def _truth(_: Frame, call: Call) -> Value | None:
-    values = positional(call)
+def _truth(frame: Frame, call: Call) -> Value | None:
+    values = [special_methods.tested(frame, call.node, each) for each in positional(call)]
     return conditions.negation(conditions.negation(values[0])) if values else None
 
 
@@ -56,6 +60,15 @@ def _getattr(frame: Frame, call: Call) -> Value | None:
     return access.each(frame, label, get)
 
 
+def _setattr(frame: Frame, call: Call) -> Value | None:
+    if len(values := positional(call)) == 3 and isinstance(
+        owner := call.arguments[0].node, ast.Name
+    ):
+        if isinstance(label := values[1].only(), Const) and str(label.value).isidentifier():
+            frame.mutate(f"{owner.id}.{label.value}", values[2])
+    return None
+
+
 def _hasattr(frame: Frame, call: Call) -> Value | None:
     values = positional(call)
     label = next(values[1].strings(), None) if len(values) == 2 else None
@@ -73,6 +86,8 @@ def _exists(frame: Frame, call: Call, owner: Value, label: str) -> Value | None:
 
 def _isinstance(frame: Frame, call: Call) -> Value | None:
     values = positional(call)
+    if len(values) == 2 and (own := _is_of_class(frame, *values)):
+        return own
     kinds = {Ref(each.__name__): each for each in (str, int, bool)}
     kind = next((kinds[a] for a in values[1].atoms() if a in kinds), None) if values[1:] else None
     if kind is None or not isinstance(values[1].only(), Ref):
@@ -80,6 +95,24 @@ def _isinstance(frame: Frame, call: Call) -> Value | None:
     result = compute(frame, call.node, lambda value: isinstance(value, kind), values[:1])
     exact = ((m, Const(a.value) if isinstance(a, Const) else a) for m, a in result.alternatives)
     return choice(exact).derived(result)
+
+
+def _is_of_class(frame: Frame, value: Value, named: Value) -> Value | None:
+    """For an object that the vendor chooses. Any other may be of a subclass."""
+    of = named.only() if value.is_by_vendor else None
+    of = access.resolved(frame, of).only() if isinstance(of, Imported) and of.name else of
+    if not isinstance(of, Class):
+        return None
+    answers = (
+        (
+            mask,
+            Const(of in objects.ancestry(a.of))
+            if isinstance(a, Instance)
+            else Unknown(value.doubt),
+        )
+        for mask, a in value.alternatives
+    )
+    return choice(answers).derived(value)
 
 
 def _extreme(choose: Callable[..., object]) -> Model:
@@ -117,6 +150,7 @@ register(_extreme(max), "max")
 register(pure(as_text, rejects_none=False), "str")
 register(_truth, "bool")
 register(_getattr, "getattr")
+register(_setattr, "setattr", "object.__setattr__")
 register(_hasattr, "hasattr")
 register(_isinstance, "isinstance")
 register(lambda frame, call: objects.type_of(call), "type")

@@ -1,4 +1,4 @@
-"""What a library calls on a program's behalf. It tells something only in one run of that."""
+"""What a library calls on a program's behalf. Most of it tells something only in one run."""
 
 from rocm_lsp.semantics.domain.events import Argument, Call
 from rocm_lsp.semantics.domain.frames import Frame
@@ -9,7 +9,10 @@ from rocm_lsp.semantics.domain.values import (
     Function,
     Imported,
     Instance,
+    Partial,
+    Unknown,
     Value,
+    just,
 )
 from rocm_lsp.semantics.models.registry import in_launch, register
 from rocm_lsp.semantics.python import access, calls, containers, invocation, launched, objects
@@ -74,6 +77,20 @@ def _remote(frame: Frame, call: Call) -> Value | None:
     return result if isinstance(result.only(), Instance) else UNKNOWN
 
 
+def _submit(frame: Frame, call: Call) -> Value | None:
+    """A future, whose `result` makes the call."""
+    if frame.evaluation.launch or len(call.arguments) < 2:
+        return in_launch(_runs_function)(frame, call)
+    _, function, *given = call.arguments
+    if not function.value.may_be(Function, Closure, Imported):
+        return None
+    query = invocation.query_for(frame, "result")
+    if not (query and frame.advisor.exposes([function.value], (), query)):
+        return None
+    later = Partial(function.value, tuple(each.given for each in given))
+    return just(Unknown(fields=(("result", just(later)),)))
+
+
 def _compiled(_: Frame, call: Call) -> Value | None:
     value = call.arguments[0].value if call.arguments else UNKNOWN
     return value if isinstance(value.only(), Function | Imported | Instance) else None
@@ -82,12 +99,13 @@ def _compiled(_: Frame, call: Call) -> Value | None:
 register(in_launch(_loaded), ".from_pretrained", ".from_config", ".load_from_checkpoint")
 register(in_launch(_remote), ".remote")
 register(in_launch(_compiled), "torch.compile")
+register(_submit, ".submit")
 register(in_launch(_fit), ".fit")
 register(lambda *_: None, ".add_command")  # The command line says which of them is called.
 register(in_launch(_same_model), ".to", ".cuda", ".eval", ".half", ".float", ".bfloat16")
 register(
     in_launch(_runs_function),
     *("torch.multiprocessing.spawn", "torch.multiprocessing.Process", "multiprocessing.Process"),
-    *("threading.Thread", "torch.utils.checkpoint.checkpoint", ".submit", ".apply", "absl.app.run"),
+    *("threading.Thread", "torch.utils.checkpoint.checkpoint", ".apply", "absl.app.run"),
     *(".map", ".imap", ".imap_unordered", ".starmap", ".apply_async"),
 )

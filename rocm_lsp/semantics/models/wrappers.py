@@ -7,6 +7,7 @@ import ast
 from rocm_lsp.semantics.domain.events import Argument, Call, Reference
 from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.values import (
+    AUTO,
     UNKNOWN,
     Callee,
     Function,
@@ -17,7 +18,7 @@ from rocm_lsp.semantics.domain.values import (
     just,
 )
 from rocm_lsp.semantics.models.registry import first, identity, positional, register
-from rocm_lsp.semantics.python import access, objects
+from rocm_lsp.semantics.python import access
 from rocm_lsp.syntax.nodes import dotted_name, walk
 
 
@@ -72,12 +73,6 @@ def _unchanged(_: Frame, call: Call) -> Value | None:
 register(_partial, "functools.partial")
 register(_unchanged, "functools.cache", "functools.lru_cache", "functools.wraps")
 register(first, "copy.copy", "copy.deepcopy", "contextlib.nullcontext")
+register(first, "types.MappingProxyType", "asyncio.run", "staticmethod")
 register(identity, "typing.cast", "triton.language.constexpr")
-register(objects.field_default, "dataclasses.field")
-register(
-    lambda frame, call: objects.record(frame, call.arguments),
-    "types.SimpleNamespace",
-    "argparse.Namespace",
-    "easydict.EasyDict",
-    "munch.Munch",
-)
+register(lambda *_: just(AUTO), "enum.auto")

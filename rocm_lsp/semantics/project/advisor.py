@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from rocm_lsp.semantics.domain.frames import NO_STORES, Frame
 from rocm_lsp.semantics.domain.queries import ANY, Query
-from rocm_lsp.semantics.domain.values import Axes, Axis, Function, Instance, Value, axes
+from rocm_lsp.semantics.domain.values import Axes, Axis, Function, Instance, Unknown, Value, axes
 from rocm_lsp.semantics.domain.worlds import Mask
-from rocm_lsp.semantics.project import loading, relevance
+from rocm_lsp.semantics.project import loading, relevance, settled_options
 from rocm_lsp.semantics.python import objects
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.words import IMPLICIT
@@ -59,6 +59,9 @@ class Advisor:
             return stored.doubt | axes(stored.guards) if stored else Axis.VENDOR
 
         return self._project.memo.get((block, "doubt", key), compute, Axis.VENDOR)
+
+    def settled(self, module: Module, label: str) -> Unknown | None:
+        return settled_options.settled(module, label)
 
     def failures_to_load(
         self, importer: Path, path: Path, names: Iterable[str]

@@ -19,6 +19,7 @@ from rocm_lsp.semantics.project.carriers import Carriers
 from rocm_lsp.semantics.project.headers import Header, read_header
 from rocm_lsp.semantics.project.inference import Definition, definitions
 from rocm_lsp.semantics.project.installed import find_environment, search_path
+from rocm_lsp.semantics.project.lazy_attributes import made_up
 from rocm_lsp.semantics.project.memo import Memo
 from rocm_lsp.semantics.project.mentions import Mentions
 from rocm_lsp.semantics.project.modules import Module
@@ -337,7 +338,9 @@ class Project:
         value = self.imported(path).globals(depth)(name)
         if value is None or value.only() == Imported(path, name):
             submodule = self._module_in(path.parent, name) if path.stem == "__init__" else None
-            return just(Imported(submodule)) if submodule else UNKNOWN
+            value = UNKNOWN if submodule or value else made_up(self.imported(path), name, depth)
+            if value is UNKNOWN:
+                return just(Imported(submodule)) if submodule else UNKNOWN
         followed = [
             (
                 mask,

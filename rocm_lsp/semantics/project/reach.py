@@ -182,10 +182,20 @@ def _users(module: Module, block: Block) -> Iterator[Step]:
                 yield step._replace(worlds=step.worlds & _reached(Place(module, owner), ""))
             if owner or is_sure:
                 is_used |= is_test(module.path) or not is_test(user.path)
+    for place in _looking_up(module, block) if not is_used else ():
+        for step, is_sure in _uses_in(module, place, module, block):
+            is_used |= is_sure
+            yield from [step] * is_sure
     if not is_used:
         yield root._replace(worlds=~module.project.worlds.amd) if _is_spare(module, block) else root
     elif not owner and (stored := gates.registered(module, block)):
         yield root._replace(worlds=stored)
+
+
+def _looking_up(module: Module, block: Block) -> list[Block]:
+    """Those of its own class or file that may get at it by a name which they put together."""
+    places = module.containing("getattr(" if block.owner else "globals()")
+    return [each for each in places if each.owner is block.owner and each is not block]
 
 
 def _is_spare(module: Module, block: Block) -> bool:

@@ -34,6 +34,7 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.project import usages
 from rocm_lsp.semantics.project.headers import asks_machine
+from rocm_lsp.semantics.project.lazy_attributes import hook_of
 from rocm_lsp.semantics.python import objects, summaries
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import STAR, ImportLine
@@ -415,7 +416,10 @@ def of_import(
 
 def of_export(project: Project, path: Path, name: str, query: Query) -> Exposure:
     def compute() -> Exposure:
-        return of_global(project.imported(path), name, query)[0]
+        module = project.imported(path)
+        if hook_of(module) and not module.binders(name):
+            return exposure(project, project.exported(path, name, query.depth), query)
+        return of_global(module, name, query)[0]
 
     return project.memo.get((path, "exposure", name, query), compute, _NOTHING)
 

@@ -1,5 +1,6 @@
 """Spreads relevance forwards from the seeds of a whole tree, with a worklist."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
@@ -14,9 +15,10 @@ from rocm_lsp.semantics.domain.taint import may_give_data
 from rocm_lsp.semantics.domain.values import Class
 from rocm_lsp.semantics.index.search import has_word
 from rocm_lsp.semantics.project.carriers import Carrier, Share
+from rocm_lsp.semantics.project.lazy_attributes import HOOK, hook_of
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.project import Project
-from rocm_lsp.semantics.project.relevance import member_names, of_global, of_member
+from rocm_lsp.semantics.project.relevance import member_names, of_export, of_global, of_member
 from rocm_lsp.semantics.project.usages import files_with, is_quoted, owners_of
 from rocm_lsp.semantics.python import objects
 from rocm_lsp.syntax.blocks import Block, BlockKind
@@ -26,6 +28,7 @@ from rocm_lsp.syntax.words import IMPLICIT
 MOST_NAMESAKES = 50
 """Files with an attribute's name. With more, it is followed only in those that name its class."""
 
+_QUOTED_NAME = re.compile(r"""["'](\w+)["']""")
 _Place = tuple[Module, Block]
 Step = Callable[[], None]
 T = TypeVar("T")
@@ -115,6 +118,9 @@ def _note_carried(module: Module, block: Block) -> None:
         elif name != STAR and Carrier(name, home) not in share.carriers:
             if of_global(module, name, DATA)[0].direct:
                 share.carriers.add(Carrier(name, home))
+    for name in _QUOTED_NAME.findall(block.text) if not owner and hook_of(module) else ():
+        if of_export(module.project, module.path, name, DATA).direct:
+            share.carriers.add(Carrier(name, home))
 
 
 def _heirs(owner: Class, name: str) -> Iterator[str]:
@@ -177,7 +183,7 @@ def _may_mean(project: Project, path: Path, name: str, carriers: list[Carrier]) 
         for label, alias in line.names:
             if label in (name, STAR):
                 source = project.find(path, line.module, line.level)
-                if source and (str(source) in homes or "import *" in project.text(source)):
+                if source and (str(source) in homes or _may_hand_on(project.text(source))):
                     return True
             elif alias in owners:
                 # What is imported may be a module, or hold one.
@@ -185,6 +191,10 @@ def _may_mean(project: Project, path: Path, name: str, carriers: list[Carrier]) 
                 if source or (label and project.submodule(path, line, None, label)):
                     return True
     return False
+
+
+def _may_hand_on(text: str) -> bool:
+    return "import *" in text or HOOK in text
 
 
 def _is_source(module: Module, block: Block) -> bool:

@@ -29,13 +29,14 @@ from rocm_lsp.semantics.domain.values import (
     Instance,
     Member,
     Ref,
+    Seq,
     Unknown,
     Value,
     join,
     just,
     unknown,
 )
-from rocm_lsp.semantics.python import expressions, invocation, launched, objects
+from rocm_lsp.semantics.python import expressions, invocation, launched, objects, special_methods
 from rocm_lsp.semantics.python.operators import DEVICE_TYPE
 from rocm_lsp.syntax.magics import MAGIC_MARK
 from rocm_lsp.syntax.nodes import dotted_name
@@ -97,6 +98,17 @@ def name(
     return _loaded(frame, node, text, value, call)
 
 
+def global_named(frame: Frame, node: ast.AST, key: Value, call: ast.Call) -> Value:
+    """`globals()[key]`, where it is called."""
+
+    def find(atom: Atom) -> Value:
+        label = str(atom.value) if isinstance(atom, Const) else ""
+        found = frame.globals(label) if label.isidentifier() else None
+        return _loaded(frame, node, label, found, call) if found else unknown(key.doubt)
+
+    return each(frame, key, find)
+
+
 def attribute(frame: Frame, node: ast.Attribute, call: ast.Call | None = None) -> Value:
     if not isinstance(node.value, ast.Name):
         return attribute_of(frame, node, expressions.evaluate(frame, node.value), call)
@@ -152,7 +164,12 @@ def member(
         if isinstance(atom, Const):
             if label == "value" and isinstance(atom.value, Member | str):
                 return atom.value.value if isinstance(atom.value, Member) else just(atom)
-            return _of_constant(frame, node, owner.within(frame.reach), label)
+            if label == "name" and isinstance(atom.value, Member):
+                return just(Const(atom.value.name))
+            found = _of_constant(frame, node, owner.within(frame.reach), label)
+            return (
+                unknown(owner.doubt) if found.only() == Unknown() and owner.is_by_vendor else found
+            )
         if isinstance(atom, Imported):
             if atom.name:
                 return member(frame, node, resolved(frame, atom), label, call)
@@ -165,6 +182,9 @@ def member(
             return just(atom.of)
         elif isinstance(atom, (Instance, Class)):
             found = _of_class(frame, node, atom, label)
+            found = found or special_methods.missing_attribute(frame, node, atom, label)
+        elif isinstance(atom, Seq) and label in atom.labels:
+            found = atom.items[atom.labels.index(label)]
         if not (found or frame.is_helper):
             is_own = isinstance(atom, Instance) and atom.of.block is frame.block.owner
             called: list[Argument] | None = (

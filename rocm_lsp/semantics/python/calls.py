@@ -28,6 +28,7 @@ from rocm_lsp.semantics.domain.values import (
     Unknown,
     Value,
     axes,
+    is_beyond_us,
     just,
     unknown,
 )
@@ -54,6 +55,10 @@ MODELS: dict[str, Model] = {}
 PATTERN = "pattern"
 """The field in which a compiled regular expression keeps its text."""
 
+_PURE = (
+    *("collections", "dict", "functools", "itertools", "json", "math", "operator", "set", "str"),
+    *("numpy.array", "torch.tensor"),
+)
 _PATH_PROBES = ("exists", "is_file", "is_dir", "is_char_device")
 
 
@@ -72,7 +77,10 @@ def call(frame: Frame, node: ast.Call) -> Value:
             key = expressions.subscript_key(frame, target)
             if _is_kernel(table):
                 return _launch(frame, node, target.value, table)
-            callee = operators.item(frame, target, table, key)
+            if isinstance(target.value, ast.Call) and dotted_name(target.value.func) == "globals":
+                callee = access.global_named(frame, target, key, node)
+            else:
+                callee = operators.item(frame, target, table, key)
             if is_named and any(isinstance(atom, Unknown) for atom in callee.atoms()):
                 frame.let_out(target, table)
         else:
@@ -112,6 +120,8 @@ def call(frame: Frame, node: ast.Call) -> Value:
             return containers.popped(receiver, event.arguments) if method == "pop" else NONE
         if method == "copy":
             return receiver
+        if is_beyond_us([receiver, *event.operands()]):
+            return unknown(Axis.VENDOR)
     if method in strings.METHODS and all(isinstance(a, Const | Unknown) for a in receiver.atoms()):
         if result := strings.method(frame, event, receiver, method):
             frame.emit(event)
@@ -120,6 +130,9 @@ def call(frame: Frame, node: ast.Call) -> Value:
         if receiver.may_be(Map):
             after = containers.changed_table(receiver, method, event.arguments)
             statements.change(frame, target.value, after)
+    if method in ("get", "pop") and event.arguments:
+        if stored := containers.known_entry(receiver.only(), event.arguments[0].value):
+            return stored
     if isinstance(mapping := receiver.only(), Map):
         return containers.map_method(frame, node, mapping, method, event.arguments)
     if isinstance(target.value, ast.Call):
@@ -224,7 +237,16 @@ def _outside(frame: Frame, event: Call) -> Value:
     if isinstance(named, Ref) or facts.api(name):
         return just(named)
     guess = guesses.by_name(frame, event.node, name, called=True)
+    if not guess and _is_pure(name):
+        given = event.operands()
+        if is_beyond_us(given) or any(each.doubt & Axis.VENDOR for each in given):
+            return unknown(Axis.VENDOR)
     return guess or unknown(doubt_of(event.arguments))
+
+
+def _is_pure(name: str) -> bool:
+    package, dot, _ = name.partition(".")
+    return not dot or package in _PURE or name in _PURE
 
 
 def _arguments(frame: Frame, node: ast.Call) -> list[Argument]:

@@ -14,6 +14,7 @@ from rocm_lsp.semantics.domain.launches import COUNT, Undecided
 from rocm_lsp.semantics.domain.values import (
     HOLE,
     NO_ORIGINS,
+    UNKNOWN,
     Atom,
     Axes,
     Axis,
@@ -32,7 +33,7 @@ from rocm_lsp.semantics.domain.values import (
     unknown,
 )
 from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, Mask, Worlds, union
-from rocm_lsp.semantics.python import expressions, launched, operators, options
+from rocm_lsp.semantics.python import expressions, launched, operators, options, special_methods
 from rocm_lsp.syntax.nodes import Definition, dotted_name, walk
 
 KERNEL_SWITCH = Ref("triton.language.constexpr()")
@@ -143,10 +144,13 @@ def decide(frame: Frame, node: ast.expr) -> Decision:
 
 
 def _truth(frame: Frame, node: ast.expr) -> Decision:
-    value = expressions.evaluate(frame, node)
-    option = options.switch(node, value)
+    written = special_methods.tested(frame, node, expressions.evaluate(frame, node))
+    value = options.opened(frame, node, written)
+    option = options.switch(node, options.as_settled(frame, node, value))
     decision = judge(frame, options.recall(option, value), _is_literal(frame, node, value))
     decision.option = option
+    if decision.value is UNKNOWN:
+        decision.value = written
     _narrow(frame, decision, node, value, truthiness)
     return decision
 
@@ -279,10 +283,10 @@ def _connective(frame: Frame, node: ast.BoolOp, first: int = 0) -> Decision:
 
 
 def _comparison(frame: Frame, node: ast.Compare) -> Decision:
-    left = expressions.evaluate(frame, node.left)
+    left = options.opened(frame, node.left, expressions.evaluate(frame, node.left))
     right = expressions.evaluate(frame, node.comparators[0])
     symbol = operators.COMPARISONS[type(node.ops[0])]
-    option = options.match(node.left, left, symbol, right)
+    option = options.match(node.left, options.as_settled(frame, node.left, left), symbol, right)
     value = options.recall(option, operators.compare(frame, node, left, symbol, right))
     expressions.record(frame, node, value)
     decision = judge(frame, value)

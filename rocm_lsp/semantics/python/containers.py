@@ -20,6 +20,7 @@ from rocm_lsp.semantics.domain.values import (
     Origin,
     Ref,
     Seq,
+    Unknown,
     Value,
     axes,
     choice,
@@ -216,9 +217,22 @@ def changed(container: Value, method: str, arguments: list[Argument]) -> Value |
         return operators.concatenate(container, sequence(list, values[1:], exact=False))
     if method == "pop" and not values and isinstance(atom := container.only(), Seq) and atom.exact:
         return sequence(list, atom.items[:-1])
+    if method in ("remove", "discard") and (left := less(container, sequence(list, values))):
+        return left
     if method in ("remove", "discard", "pop", "clear", "sort", "reverse"):
         return unknown(container.doubt)
     return None
+
+
+def less(container: Value, gone: Value) -> Value | None:
+    """Where all are plain constants, and none is there twice."""
+    row, others = container.only(), gone.only()
+    if not (isinstance(row, Seq) and isinstance(others, Seq) and others.exact):
+        return None
+    own, unwanted = ([e.only() and _text_of(e) for e in each.items] for each in (row, others))
+    if not all([*own, *unwanted]) or len(set(own)) < len(own):
+        return None
+    return sequence(row.kind, (e for e in row.items if _text_of(e) not in unwanted), row.exact)
 
 
 def keywords(table: Value) -> dict[str, Value]:
@@ -257,10 +271,10 @@ def changed_table(table: Value, method: str, arguments: list[Argument]) -> Value
 
 
 def _without_entry(table: Value, key: object) -> Value:
-    def less(atom: Map) -> Map:
+    def cut(atom: Map) -> Map:
         return Map(tuple(pair for pair in atom.pairs if _text_of(pair[0]) != key), atom.exact)
 
-    tables = ((mask, less(e) if isinstance(e, Map) else e) for mask, e in table.alternatives)
+    tables = ((mask, cut(e) if isinstance(e, Map) else e) for mask, e in table.alternatives)
     return choice(tables).derived(table)
 
 
@@ -298,6 +312,20 @@ def with_entry(table: Value, key: Value, value: Value) -> Value:
         return Seq(atom.kind, (*items, value)[:MOST_ITEMS], exact=False)
 
     return choice((mask, changed(atom)) for mask, atom in table.alternatives).derived(table)
+
+
+def label_for(key: Value) -> str:
+    """The field in which a table that is out of sight keeps an entry that is known."""
+    text = _text_of(key) if key.only() else ""
+    return f"[{text}]" if isinstance(text, str) and text.isidentifier() else ""
+
+
+def known_entry(table: Atom | None, key: Value) -> Value | None:
+    return (
+        dict(table.fields).get(label_for(key))
+        if isinstance(table, Unknown) and table.fields
+        else None
+    )
 
 
 def _text_of(key: Value) -> object:

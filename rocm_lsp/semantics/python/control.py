@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from rocm_lsp.semantics.domain.folding import OPAQUE, compute
 from rocm_lsp.semantics.domain.frames import CALLERS_HANDLER, Catcher, Frame, State
 from rocm_lsp.semantics.domain.guesses import is_unread
 from rocm_lsp.semantics.domain.launches import Undecided
@@ -33,11 +34,13 @@ from rocm_lsp.semantics.python import (
     objects,
     operators,
     options,
+    special_methods,
     statements,
 )
 from rocm_lsp.syntax.nodes import dotted_name, is_simple, last_name, walk
 
 _LONGEST_PROBE = 10
+_ANYTHING = frozenset(["BaseException"])
 _SWALLOWING = ("suppress", "raises", "assertRaises", "assertRaisesRegex")
 
 
@@ -86,7 +89,7 @@ def match_statement(frame: Frame, node: ast.Match) -> None:
     ends, lost = [], 0
     origins = subject.origins | subject.guards
     for case in node.cases:
-        if isinstance(case.pattern, ast.MatchAs) and not case.pattern.pattern:
+        if _is_wildcard(case.pattern):
             decision = conditions.Decision(UNKNOWN, frame.reach, 0)
         else:
             decision = conditions.judge(frame, _matches(frame, subject, case.pattern))
@@ -108,9 +111,36 @@ def match_statement(frame: Frame, node: ast.Match) -> None:
 
 
 def _matches(frame: Frame, subject: Value, pattern: ast.pattern) -> Value:
+    if isinstance(pattern, ast.MatchSingleton):
+        return operators.compare(frame, pattern, subject, "is", just(Const(pattern.value)))
     choices = pattern.patterns if isinstance(pattern, ast.MatchOr) else [pattern]
+    if len(choices) == 1 and (each := _by_element(frame, subject, pattern)):
+        return compute(frame, pattern, _all_hold, each, takes_opaque=True)
     values = [_pattern_value(frame, option, subject) for option in choices]
     return operators.compare(frame, pattern, subject, "in", sequence(list, values))
+
+
+def _by_element(frame: Frame, subject: Value, pattern: ast.pattern) -> list[Value]:
+    """One element that differs decides, whatever is known of the others."""
+    if not (isinstance(pattern, ast.MatchSequence) and isinstance(row := subject.only(), Seq)):
+        return []
+    has_star = any(isinstance(each, ast.MatchStar) for each in pattern.patterns)
+    if has_star or not row.exact or len(row.items) != len(pattern.patterns):
+        return []
+    if not any(isinstance(each, ast.MatchSingleton) for each in pattern.patterns):
+        return []  # Numbers, as of a capability, are judged together.
+    return [
+        just(Const(True)) if _is_wildcard(each) else _matches(frame, item, each)
+        for item, each in zip(row.items, pattern.patterns, strict=True)
+    ]
+
+
+def _all_hold(*answers: object) -> object:
+    return all(answers) and (OPAQUE if OPAQUE in answers else True)
+
+
+def _is_wildcard(pattern: ast.pattern) -> bool:
+    return isinstance(pattern, ast.MatchAs) and not pattern.pattern
 
 
 def _pattern_value(frame: Frame, pattern: ast.pattern, subject: Value) -> Value:
@@ -119,7 +149,7 @@ def _pattern_value(frame: Frame, pattern: ast.pattern, subject: Value) -> Value:
         return just(Const(pattern.value))
     if isinstance(pattern, ast.MatchValue):
         return expressions.evaluate(frame, pattern.value)
-    if isinstance(pattern, ast.MatchAs) and not pattern.pattern:
+    if _is_wildcard(pattern):
         return Value(subject.alternatives)
     if not isinstance(pattern, ast.MatchSequence):
         return UNKNOWN
@@ -209,6 +239,9 @@ def try_statement(frame: Frame, node: ast.Try) -> None:
         for handler in node.handlers
         if not _only_passes_it_on(handler)
     ]
+    if node.finalbody and isinstance(node.finalbody[-1], ast.Return | ast.Continue | ast.Break):
+        dropping = ast.copy_location(ast.ExceptHandler(None, None, []), node.finalbody[-1])
+        catchers.append(Catcher(frame, dropping, _ANYTHING))
     _protected(frame, node.body, catchers, node.orelse)
     for handler in node.handlers:
         if _only_passes_it_on(handler) and not frame.is_helper:
@@ -229,10 +262,11 @@ def with_statement(frame: Frame, node: ast.With) -> None:
         value = expressions.evaluate(frame, item.context_expr)
         if frame.swallowed:
             catchers.append(Catcher(frame, node, frame.swallowed))
-        if isinstance(held := value.only(), Instance) and (
-            enter := objects.bound(held, "__enter__")
-        ):
-            value = invocation.follow(frame, item.context_expr, enter, [], "")
+        if isinstance(held := value.only(), Instance):
+            if special_methods.may_swallow(held):
+                catchers.append(Catcher(frame, node, _ANYTHING))
+            if enter := objects.bound(held, "__enter__"):
+                value = invocation.follow(frame, item.context_expr, enter, [], "")
         if item.optional_vars:
             statements.assign(frame, item.optional_vars, value)
         call = item.context_expr

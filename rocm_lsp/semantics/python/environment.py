@@ -46,8 +46,21 @@ def read(frame: Frame, node: ast.AST, key: Value, default: Value = UNKNOWN) -> V
             and not re.search("VISIBLE|GFX", name)
         ):
             doubt |= Axis.VENDOR
+        elif not catalogue().get(Kind.VARIABLE, name) and _is_set_by_vendor(frame, name):
+            return unknown(Axis.VENDOR)
     # Where only ROCm gets to, the vendor has been settled.
     return unknown(doubt if frame.reach & frame.worlds.nvidia else key.doubt)
+
+
+def _is_set_by_vendor(frame: Frame, name: str) -> bool:
+    """Here, or by a statement of the module."""
+    if name in frame.evaluation.chosen_variables:
+        return True
+    module = frame.module
+    blocks = module.holding(name) if name.isidentifier() else ()
+    others = (each for each in blocks if not each.name and each is not frame.block)
+    earlier = (each for each in others if frame.function or each.start < frame.block.start)
+    return any(name in module.evaluate(each).chosen_variables for each in earlier)
 
 
 def has(frame: Frame, node: ast.AST, key: Value, *, is_negated: bool) -> Value:
@@ -61,6 +74,8 @@ def write(frame: Frame, node: ast.AST, key: Value, value: Value) -> None:
     for mask, name, _ in key.strings():
         if catalogue().get(Kind.VARIABLE, name):
             frame.emit(Variable(node, name, value), mask)
+        elif value.is_by_vendor or frame.is_one_vendors:
+            frame.evaluation.chosen_variables.add(name)
 
 
 def write_all(frame: Frame, node: ast.AST, table: Value) -> None:

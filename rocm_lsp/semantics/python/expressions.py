@@ -18,6 +18,7 @@ from rocm_lsp.semantics.python import (
     calls,
     conditions,
     containers,
+    objects,
     operators,
     options,
     statements,
@@ -140,7 +141,7 @@ def _comparison(frame: Frame, node: ast.Compare) -> Value:
 
 
 def _subscript(frame: Frame, node: ast.Subscript) -> Value:
-    container = evaluate(frame, node.value)
+    container = objects.as_tuple(frame, node, evaluate(frame, node.value))
     return operators.item(frame, node, container, subscript_key(frame, node))
 
 

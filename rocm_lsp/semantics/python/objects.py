@@ -24,10 +24,13 @@ from rocm_lsp.semantics.domain.values import (
     Unknown,
     Value,
     choice,
+    join,
     just,
+    sequence,
     unknown,
 )
-from rocm_lsp.semantics.python import calls, containers, invocation, launched
+from rocm_lsp.semantics.domain.worlds import AN_AMD, AN_NVIDIA, EVERYWHERE
+from rocm_lsp.semantics.python import access, calls, containers, invocation, launched
 from rocm_lsp.semantics.python.arguments import RECEIVER
 from rocm_lsp.syntax.nodes import dotted_name, first_parameter, has_decorator
 
@@ -42,14 +45,16 @@ def instance(frame: Frame, node: ast.AST, of: Class, arguments: list[Argument]) 
     made, constructor = Instance(of), method(of, "__init__")
     if frame.evaluation.launch and not constructor and _is_attribute_table(of):
         return record(frame, arguments)
-    if frame.evaluation.launch and is_enum(of) and len(arguments) == 1:
+    if not constructor and "TypedDict" in library_bases(of):
+        return calls.MODELS["dict"](frame, Call(node, "dict", arguments)) or UNKNOWN
+    is_chosen = frame.evaluation.launch or any(each.value.is_by_vendor for each in arguments)
+    if is_chosen and is_enum(of) and len(arguments) == 1:
         text = arguments[0].value  # A member with a string for its value stays that string.
-        return text if any(text.strings()) else UNKNOWN
+        return text if any(text.strings()) else unknown(text.doubt)
     block = constructor.block if constructor else None
     passes = any(invocation.is_worth_passing(frame, each.value, block) for each in arguments)
     passes |= frame.evaluation.launch is not None
-    is_for_one = bool(frame.reach & frame.worlds.amd) != bool(frame.reach & frame.worlds.nvidia)
-    if is_for_one and not constructor:
+    if frame.is_one_vendors and not constructor:
         # A record that is built for one vendor may say so with plain constants.
         made = _filled(of, arguments, lambda value: value is not UNKNOWN)
     elif constructor:
@@ -66,15 +71,27 @@ def instance(frame: Frame, node: ast.AST, of: Class, arguments: list[Argument]) 
     return just(made)
 
 
-def _is_attribute_table(of: Class) -> bool:
+def library_bases(of: Class) -> list[str]:
+    """The last names of those that are not the project's."""
     bases = of.module.evaluate(of.block).result.leaves(depth=1)
-    is_table = any(base.only() == Ref("dict") for _, base in bases)
-    return is_table and of.module.member(of.block, "__getattr__") is not None
+    atoms = (atom for _, base in bases for atom in base.atoms())
+    return [atom.name.rpartition(".")[2] for atom in atoms if isinstance(atom, Ref)]
+
+
+def as_tuple(frame: Frame, node: ast.AST, value: Value) -> Value:
+    """What is unpacked or indexed, where that is a `NamedTuple`."""
+    if not (isinstance(made := value.only(), Instance) and "NamedTuple" in library_bases(made.of)):
+        return value
+    return sequence(tuple, (access.member(frame, node, value, e) for e in field_names(made.of)))
+
+
+def _is_attribute_table(of: Class) -> bool:
+    return "dict" in library_bases(of) and of.module.member(of.block, "__getattr__") is not None
 
 
 def _filled(of: Class, arguments: list[Argument], matters: Callable[[Value], bool]) -> Instance:
     """All of its fields or none, since the class's default would stand in for one left out."""
-    given = _by_name(arguments, field_names(of))
+    given = by_name(arguments, field_names(of))
     return Instance(of, tuple(given.items()) if any(map(matters, given.values())) else ())
 
 
@@ -112,12 +129,12 @@ def record(frame: Frame, arguments: list[Argument]) -> Value:
     """An object whose attributes are the keywords, and the entries of a table that it is given."""
     tables = (containers.keywords(e.value) for e in arguments if not (e.keyword or e.starred))
     given = {name: value for table in tables for name, value in table.items()}
-    named = (given | _by_name(arguments, ())).items()
+    named = (given | by_name(arguments, ())).items()
     fields = tuple(each for each in named if frame.evaluation.launch or is_notable(each[1]))
     return just(Unknown(calls.doubt_of(arguments), fields))
 
 
-def _by_name(arguments: list[Argument], order: Sequence[str]) -> Names:
+def by_name(arguments: list[Argument], order: Sequence[str]) -> Names:
     positional = takewhile(lambda each: not (each.keyword or each.starred), arguments)
     given = {each.keyword: each.value for each in arguments if each.keyword}
     return given | dict(zip(order, (each.value for each in positional), strict=False))
@@ -140,7 +157,7 @@ def with_attributes(frame: Frame, name: str, value: Value, names: Names | None =
     """The object in a variable, with what has been assigned to its attributes since."""
     prefix = f"{name}."
     assigned = {
-        key[len(prefix) :]: each
+        key[len(prefix) :]: _whole(each)
         for key, each in (frame.names if names is None else names).items()
         if key.startswith(prefix)
     }
@@ -158,6 +175,14 @@ def with_attributes(frame: Frame, name: str, value: Value, names: Names | None =
 
     alternatives = tuple((mask, updated(atom)) for mask, atom in value.alternatives)
     return value if alternatives == value.alternatives else choice(alternatives).derived(value)
+
+
+def _whole(stored: Value) -> Value:
+    """What only one vendor's arm assigns, beside whatever the others had."""
+    rest = ~stored.covered
+    if stored.guards and bool(rest & AN_AMD) != bool(rest & AN_NVIDIA):
+        return join([(EVERYWHERE, stored), (rest, UNKNOWN)])
+    return stored
 
 
 def changes_by(callee: Frame, given: Names) -> Names:
@@ -243,9 +268,7 @@ def is_property(function: Function) -> bool:
 
 
 def is_enum(of: Class) -> bool:
-    bases = of.module.evaluate(of.block).result.leaves(depth=1)
-    atoms = (atom for _, base in bases for atom in base.atoms())
-    return any(isinstance(atom, Ref) and atom.name.startswith("enum.") for atom in atoms)
+    return any(name.endswith(("Enum", "Flag")) for name in library_bases(of))
 
 
 def enum_member(of: Class, label: str, value: Value) -> Value:
@@ -260,9 +283,9 @@ def enum_member(of: Class, label: str, value: Value) -> Value:
 def field_default(frame: Frame, call: Call) -> Value | None:
     """`dataclasses.field`, where its default depends on the machine."""
     value = None
-    if default := call.argument(None, "default"):
+    if default := call.argument(0, "default"):
         value = default.value
-    elif factory := call.argument(None, "default_factory"):
+    elif factory := call.argument(None, "default_factory") or call.argument(None, "factory"):
         value = calls.invoke(frame, Call(call.node, ".", []), factory.value)
     return value if value and (varies(value) or frame.evaluation.launch) else None
 
@@ -284,7 +307,7 @@ def next_method(frame: Frame, name: str) -> Function | None:
     """`super().name`, on the object itself, so that what this calls in turn may be overridden."""
     if not (own := _own_object(frame)):
         return None
-    classes = dropwhile(lambda each: each.block is not frame.block.owner, _ancestry(own.of))
+    classes = dropwhile(lambda each: each.block is not frame.block.owner, ancestry(own.of))
     later = (each for each in islice(classes, 1, None) if each.module.binders(name, each.block))
     found = method(home, name) if (home := next(later, None)) else None
     definition = found.block.definition if found else None
@@ -299,11 +322,11 @@ def _own_object(frame: Frame) -> Instance | None:
     return own if isinstance(own, Instance) else None
 
 
-def _ancestry(of: Class) -> list[Class]:
+def ancestry(of: Class) -> list[Class]:
     """In Python's order for all but odd hierarchies: a shared base comes after all its heirs."""
 
     def compute() -> list[Class]:
-        every = [of, *(each for base in of.module.bases(of.block) for each in _ancestry(base))]
+        every = [of, *(each for base in of.module.bases(of.block) for each in ancestry(base))]
         return [*dict.fromkeys(reversed(every))][::-1]
 
     return of.module.project.memo.get((of.block, "ancestry"), compute, [of])

@@ -14,12 +14,15 @@ from rocm_lsp.semantics.domain.facts import on_target, result_of
 from rocm_lsp.semantics.domain.folding import OPAQUE, compute, ground
 from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.launches import COUNT, is_count
+from rocm_lsp.semantics.domain.taint import is_data
 from rocm_lsp.semantics.domain.values import (
     HOLE,
     MOST_ITEMS,
+    NO_ORIGINS,
     UNKNOWN,
     Atom,
     Axis,
+    Class,
     Const,
     Function,
     Map,
@@ -38,7 +41,7 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.domain.versions import ORDERINGS, comparable
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE
-from rocm_lsp.semantics.python import environment, imports
+from rocm_lsp.semantics.python import containers, environment, imports, special_methods
 
 DEVICE_TYPE = "torch.device().type"
 CUDA_SUFFIX = "+cu in torch.__version__"
@@ -68,6 +71,8 @@ def compare(frame: Frame, node: ast.AST, left: Value, symbol: str, right: Value)
         result = imports.is_loaded(frame, node, left)
     elif plain == "in" and _asks_for_cuda_suffix(left, right):
         result = on_target(frame, node, CUDA_SUFFIX, False)
+    elif plain == "in" and (own := _asks_object(frame, node, left, right)):
+        result = own
     elif plain == "is" or _is_none(right):
         result = _identity(left, right)
     else:
@@ -89,6 +94,11 @@ def compare(frame: Frame, node: ast.AST, left: Value, symbol: str, right: Value)
     frame.emit(Comparison(node, left, symbol, right, result))
     is_open = frame.evaluation.launch and result == UNKNOWN and isinstance(node, ast.Compare)
     return just(COUNT) if is_open and is_count(node) else result
+
+
+def _asks_object(frame: Frame, node: ast.AST, part: Value, whole: Value) -> Value | None:
+    atom = whole.only()
+    return special_methods.answer(frame, node, atom, "__contains__", part) if atom else None
 
 
 def _capped(left: Value, symbol: str, right: Value, result: Value) -> Value:
@@ -157,6 +167,8 @@ def _relation(left: Any, symbol: str, right: Any) -> object:
         return OPAQUE if left is OPAQUE or right is OPAQUE else left in right
     if isinstance(left, Member) != isinstance(right, Member):
         return OPAQUE  # It may be a number too.
+    if isinstance(left, Member) and symbol in ORDERINGS:
+        return OPAQUE
     left, right = comparable(left, right)
     return ORDERINGS[symbol](left, right) if symbol in ORDERINGS else left == right
 
@@ -173,6 +185,8 @@ def _is_same(one: object, other: object) -> bool:
 
 def _identity(left: Value, right: Value) -> Value:
     other = right.only()
+    if isinstance(other, Class | Function) and all(type(a) is type(other) for a in left.atoms()):
+        return choice((m, Const(a == other)) for m, a in left.alternatives).derived(left)
     if not isinstance(other, Const):
         return unknown(left.doubt | right.doubt)
     results: list[tuple[int, Atom]] = []
@@ -200,6 +214,8 @@ def arithmetic(frame: Frame, node: ast.AST, left: Value, name: str, right: Value
         and isinstance(other := right.only(), Map)
     ):
         return just(Map((*one.pairs, *other.pairs)[:MOST_ITEMS], one.exact and other.exact))
+    if name == "Sub" and (remaining := containers.less(left, right)):
+        return remaining
     if name == "Mod" and next(left.strings(), None):
         return interpolate(frame, node, left, right)
     operation = _ARITHMETIC.get(name)
@@ -280,6 +296,14 @@ def _numeric(operation: Callable[[Any, Any], object]) -> Callable[[Any, Any], ob
     return apply
 
 
+def _bit_and(left: Any, right: Any) -> object:
+    """Members of a `Flag` that `auto` numbers share no bit."""
+    if isinstance(left, Member) and isinstance(right, Member) and left.of is right.of:
+        if left.is_numbered and right.is_numbered:
+            return left if left == right else 0
+    return _numeric(operator.and_)(left, right)
+
+
 _ARITHMETIC: dict[str, Callable[[Any, Any], object]] = {
     "Add": _add,
     "Div": _divide,
@@ -287,7 +311,9 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], object]] = {
     "Mult": _numeric(operator.mul),
     "FloorDiv": _numeric(operator.floordiv),
     "Mod": _numeric(operator.mod),
-    "BitAnd": _numeric(operator.and_),
+    "BitAnd": _bit_and,
+    "BitXor": _numeric(operator.xor),
+    "LShift": _numeric(lambda number, places: number << min(places, 64)),
     "BitOr": _numeric(operator.or_),
 }
 
@@ -310,6 +336,8 @@ def item(frame: Frame, node: ast.AST, container: Value, key: Value) -> Value:
             result = entry(frame, node, atom, key, None)
         elif isinstance(atom, Ref):
             result = just(result_of(f"{atom.name}[]"))
+        elif stored := containers.known_entry(atom, key):
+            result = stored
         elif (
             frame.evaluation.launch
             and isinstance(atom, Unknown)
@@ -318,7 +346,8 @@ def item(frame: Frame, node: ast.AST, container: Value, key: Value) -> Value:
         ):
             result = dict(atom.fields).get(str(index.value), UNKNOWN)  # OmegaConf allows both.
         else:
-            result = unknown(container.doubt | key.doubt)
+            own = special_methods.answer(frame, node, atom, "__getitem__", key)
+            result = own or unknown(container.doubt | key.doubt)
         results.append((mask, result))
     found = join(results)
     return found if found is UNKNOWN else found.derived(container)
@@ -366,5 +395,9 @@ def entry(frame: Frame, node: ast.AST, table: Map, key: Value, default: Value | 
             missing = default if complete and default else UNKNOWN
             results.append((mask, by_key.get(atom.value, missing)))
         else:
-            results.append((mask, unknown(key.doubt)))
+            # A caller that knows the key may learn more.
+            held = (each.origins | each.guards for _, each in table.pairs if frame.is_helper)
+            frame.evaluation.touched += (reasons := NO_ORIGINS.union(*held))
+            frame.evaluation.hands_out |= bool(reasons) and is_data(just(table))
+            results.append((mask, unknown(key.doubt).guarded(reasons)))
     return join(results).guarded(key.origins | key.guards)

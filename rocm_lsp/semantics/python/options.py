@@ -9,9 +9,11 @@ import ast
 from dataclasses import replace
 from typing import NamedTuple
 
-from rocm_lsp.semantics.domain.frames import Frame, State
+from rocm_lsp.semantics.domain.frames import THOROUGH, Frame, State
+from rocm_lsp.semantics.domain.taint import varies
 from rocm_lsp.semantics.domain.values import (
     NO_ORIGINS,
+    UNKNOWN,
     Atom,
     Axis,
     Const,
@@ -23,7 +25,7 @@ from rocm_lsp.semantics.domain.values import (
     choice,
 )
 from rocm_lsp.semantics.domain.worlds import Mask, union
-from rocm_lsp.syntax.nodes import dotted_name
+from rocm_lsp.syntax.nodes import dotted_name, text_in
 
 _TRUE, _FALSE = frozenset([True]), frozenset([False])
 _MATCHES = {"==": True, "in": True, "!=": False, "not in": False}
@@ -61,10 +63,53 @@ def match(node: ast.AST, value: Value, symbol: str, other: Value) -> Option | No
 def _option(
     node: ast.AST, value: Value, if_true: frozenset[object], if_false: frozenset[object]
 ) -> Option | None:
-    is_plain = isinstance(node.value if isinstance(node, ast.Attribute) else node, ast.Name)
-    if is_plain and any(isinstance(atom, Unknown) for _, atom in value.alternatives):
-        return Option(dotted_name(node), value, if_true, if_false)
+    if value.may_be(Unknown) and (name := name_of(node)):
+        return Option(name, value, if_true, if_false)
     return None
+
+
+def name_of(node: ast.AST) -> str:
+    """That of a variable or an attribute. An entry goes by `table.[key]`."""
+    match node:
+        case ast.Name() | ast.Attribute():
+            return dotted_name(node)
+        case ast.Subscript(table, key) | ast.Call(ast.Attribute(table, "get"), [key, *_]):
+            return f"{dotted_name(table)}.[{text_in(key)}]" if text_in(key).isidentifier() else ""
+    return ""
+
+
+def _label(name: str) -> str:
+    return name.rpartition(".")[2].strip("[]") if "." in name else ""
+
+
+def opened(frame: Frame, node: ast.AST, value: Value) -> Value:
+    """A field's plain default is only one of the values that a user may give it."""
+    if type(node) is not ast.Attribute or frame.precise or frame.evaluation.launch:
+        return value
+    is_default = value.only() is not None and value.is_flag and not varies(value)
+    return UNKNOWN if is_default else value
+
+
+def as_settled(frame: Frame, node: ast.AST, value: Value) -> Value:
+    """With what other code has ruled out. That is worth a search only on the way to a finding."""
+    evaluation = frame.evaluation
+    if evaluation.depth != THOROUGH or evaluation.launch or not frame.function:
+        return value
+    is_open = value.only(frame.worlds.amd) == UNKNOWN.only()
+    if is_open and (label := _label(name_of(node))):
+        if narrowed := frame.advisor.settled(frame.module, label):
+            return _replacing(value, frame.worlds.amd, narrowed)
+    return value
+
+
+def note_switched(frame: Frame, target: ast.AST, value: Value) -> None:
+    """As by `if is_rocm: args.use_engine = False`."""
+    if frame.reach & frame.worlds.nvidia or frame.worlds.amd & ~frame.reach or frame.is_helper:
+        return
+    if isinstance(atom := value.only(), Const) and isinstance(atom.value, bool):
+        reasons = frozenset(frame.evaluation.touched)
+        narrowed = Unknown(ruled_out=frozenset([not atom.value]), reasons=reasons)
+        frame.evaluation.settled[_label(name_of(target))] = narrowed
 
 
 def is_narrowed(value: Value) -> bool:
@@ -103,6 +148,7 @@ def learn(frame: Frame, option: Option, taken: State, other: State, reasons: Ori
         ruled_out, reasons = known[0].ruled_out | option.if_true, known[0].reasons | reasons
         narrowed = replace(known[0], ruled_out=ruled_out, reasons=reasons)
         other.names[name] = _replacing(value, amd, narrowed)
+        frame.evaluation.settled[_label(name)] = narrowed
 
 
 def _replacing(value: Value, worlds: Mask, new: Atom) -> Value:

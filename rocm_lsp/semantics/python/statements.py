@@ -22,6 +22,7 @@ from rocm_lsp.semantics.python import (
     expressions,
     imports,
     launched,
+    objects,
     operators,
     options,
 )
@@ -44,6 +45,8 @@ def execute(frame: Frame, suite: Iterable[ast.stmt]) -> None:
 
 
 def assign(frame: Frame, target: ast.AST, value: Value) -> None:
+    if isinstance(target, ast.Attribute | ast.Subscript):
+        options.note_switched(frame, target, value)
     if isinstance(target, ast.Name):
         frame.bind(target.id, value)
         _note_binding(frame, target, target.id, value)
@@ -63,8 +66,11 @@ def assign(frame: Frame, target: ast.AST, value: Value) -> None:
         containers.note_stored(frame, [value])
         if any(isinstance(atom, Map | Seq) for atom in container.atoms()):
             change(frame, target.value, containers.with_entry(container, key, value))
+        elif name.isidentifier() and (label := containers.label_for(key)):
+            if value.is_by_vendor or frame.is_one_vendors:
+                frame.mutate(f"{name}.{label}", value)
     elif isinstance(target, ast.Tuple | ast.List):
-        _unpack(frame, target, value)
+        _unpack(frame, target, objects.as_tuple(frame, target, value))
 
 
 def change(frame: Frame, holder: ast.AST, value: Value) -> None:

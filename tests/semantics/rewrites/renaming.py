@@ -52,6 +52,8 @@ def _rename(files, fresh, imports):
         others = [text for name, text in files.items() if name != path]
         # A star import may take any name, and so may the users of a package.
         is_open = path.endswith("__init__.py") or any("import *" in text for text in others)
+        if "globals()" in source.text:
+            continue  # Any name may be put together.
         elsewhere, changes = words_of(*others), {}
         for (scope, name), occurrences in source.variables.items():
             binders = [each.node for each in scope.assignments[name]]

@@ -1,0 +1,66 @@
+"""The options that a project turns off or refuses on ROCm in one place, and tests in another.
+
+The object that holds them mostly comes from a parser and goes everywhere, so it cannot be followed.
+They are matched by name, which can only keep a rule quiet.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rocm_lsp.semantics.domain.guesses import mentions_amd
+from rocm_lsp.semantics.domain.values import NO_ORIGINS, Unknown
+from rocm_lsp.semantics.project.usages import files_with, is_test
+from rocm_lsp.syntax.blocks import Block
+
+if TYPE_CHECKING:
+    from rocm_lsp.semantics.project.modules import Module
+    from rocm_lsp.semantics.project.project import Project
+
+MOST_NAMESAKES = 50
+
+
+def settled(module: Module, label: str) -> Unknown | None:
+    """What the target is known not to have in the attribute or the entry of this name."""
+    project = module.project
+
+    def compute() -> Unknown | None:
+        # A single word, such as `enabled`, means something else in each file.
+        files = files_with(module, label) if "_" in label.strip("_") else []
+        paths = dict.fromkeys([module.path, *(files if len(files) <= MOST_NAMESAKES else ())])
+        knowing = (each for each in paths if _may_settle(project, each, module.path))
+        homes = (module if each == module.path else project.imported(each) for each in knowing)
+        evaluations = (home.evaluate(e) for home in homes for e in _deciding(home, label))
+        found = [each.settled[label] for each in evaluations if label in each.settled]
+        ruled_out = frozenset().union(*(each.ruled_out for each in found))
+        reasons = NO_ORIGINS.union(*(each.reasons for each in found))
+        return Unknown(ruled_out=ruled_out, reasons=reasons) if found else None
+
+    return project.memo.get((module, "settled", label), compute, None)
+
+
+def _deciding(module: Module, label: str) -> list[Block]:
+    return [each for each in module.containing(label) if _asks_for_amd(module, each)]
+
+
+def _asks_for_amd(module: Module, block: Block) -> bool:
+    """Itself, or by a thin helper. To look further would cost a fifth of a whole check."""
+
+    def compute() -> bool:
+        module.depend_on(block)
+        if mentions_amd(block.code):
+            return True
+        names = (name for name in block.words.names if module.may_bind(name))
+        helpers = (each for name in names for each in module.binders(name) if each.name)
+        return any(module.is_thin(each) and _asks_for_amd(module, each) for each in helpers)
+
+    return module.project.memo.get((block, "asks for AMD"), compute, False)
+
+
+def _may_settle(project: Project, path: Path, asking: Path) -> bool:
+    def compute() -> bool:
+        return mentions_amd(project.text(path))
+
+    is_code = path == asking or (path.suffix == ".py" and not is_test(path))
+    return is_code and project.memo.get((path, "knows AMD"), compute, False)

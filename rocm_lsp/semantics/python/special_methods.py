@@ -1,0 +1,55 @@
+"""The methods that Python calls for an object of the project, as for `x[key]` or `if x:`."""
+
+from __future__ import annotations
+
+import ast
+
+from rocm_lsp.semantics.domain.events import Argument
+from rocm_lsp.semantics.domain.frames import Frame
+from rocm_lsp.semantics.domain.taint import varies
+from rocm_lsp.semantics.domain.values import Atom, Const, Instance, Value, just
+from rocm_lsp.semantics.python import access, invocation, objects
+from rocm_lsp.syntax.nodes import walk
+
+
+def answer(frame: Frame, node: ast.AST, owner: Atom, name: str, *given: Value) -> Value | None:
+    """None unless the object has the method, and what that gives depends on the machine."""
+    method = objects.bound(owner, name) if isinstance(owner, Instance) else None
+    if method is None:
+        return None
+    here = frame.reach
+    result = invocation.follow(frame, node, method, [Argument(node, each) for each in given], "")
+    frame.reach = here  # It may refuse a name that is there by a way which is not seen.
+    return result if varies(result) else None
+
+
+def tested(frame: Frame, node: ast.AST, value: Value) -> Value:
+    """What stands for the value in a condition."""
+    if not value.may_be(Instance):
+        return value
+
+    def truth(atom: Atom) -> Value:
+        return answer(frame, node, atom, "__bool__") or just(atom)
+
+    return access.each(frame, value, truth).derived(value)
+
+
+def may_swallow(manager: Instance) -> bool:
+    """Whether its `__exit__` may say that an exception has been dealt with."""
+    method = objects.method(manager.of, "__exit__")
+    if not (method and method.block.definition):
+        return False
+    method.module.depend_on(method.block)
+    nodes = walk(*method.block.definition.body)
+    answers = (each.value for each in nodes if isinstance(each, ast.Return))
+    return any(isinstance(e, ast.Compare | ast.BoolOp) or _is_true(e) for e in answers)
+
+
+def _is_true(node: ast.AST | None) -> bool:
+    return isinstance(node, ast.Constant) and bool(node.value)
+
+
+def missing_attribute(frame: Frame, node: ast.AST, owner: Atom, label: str) -> Value | None:
+    if frame.evaluation.launch:
+        return None
+    return answer(frame, node, owner, "__getattr__", just(Const(label)))
