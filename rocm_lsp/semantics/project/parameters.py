@@ -19,6 +19,7 @@ from rocm_lsp.semantics.domain.values import (
     Given,
     Instance,
     Value,
+    choice,
     join,
 )
 from rocm_lsp.semantics.domain.worlds import Mask
@@ -48,7 +49,7 @@ def as_called(
         return module.evaluate(block)
     own = module.signature(block).parameters
     notable = (name for name, value in own.items() if is_notable(value) or _is_switch(value))
-    tested = block.slicer.behind(block.slicer.tested(word, rows), through_calls=False)
+    tested = block.slicer.behind(block.slicer.tested(word, rows))
     return with_arguments(module, block, tested.union(notable), word)
 
 
@@ -195,7 +196,7 @@ def _plainly_tells_nothing(
     nodes = [*filter(_is_starred, written)] if position is None else [written[position]]
     if is_guarded(user, place, named.name) or may_give(user, place, nodes, block.words.attributes):
         return False
-    names = place.slicer.behind(set().union(*map(names_in, nodes)), through_calls=False)
+    names = place.slicer.behind(set().union(*map(names_in, nodes)))
     forwarded = (each for each in user.signature(place).parameters if each in names)
     return not any(
         is_notable(_declared(user, place, each)) or _passed(user, place, each) for each in forwarded
@@ -250,7 +251,7 @@ def _forwarded(caller: Block, callee: Block, name: str, calls: list[Reference]) 
             else:
                 nodes = [call.arguments[position].node]
             names.update(*map(names_in, nodes))
-    return caller.slicer.behind(names, through_calls=False) & caller.parameters
+    return caller.slicer.behind(names) & caller.parameters
 
 
 def _callee(target: Function | Class, block: Block) -> Function:
@@ -271,6 +272,9 @@ def _given(module: Module, block: Block, name: str, own: Value, call: Reference)
     if not isinstance(target, Function):
         target = Function(module, block, Instance(Class(module, block.owner or block)))
     value = arguments.bind(target, definition, [each.given for each in call.arguments]).get(name)
+    if not (value or _is_switch(own) or any(each.starred for each in call.arguments)):
+        default = [each for each in own.alternatives if each[1] != UNKNOWN.only()]
+        return choice(default).derived(own) if default and own.origins else None
     return value if value and _tells(module, block, own, value) else None
 
 

@@ -17,7 +17,7 @@ from rocm_lsp.knowledge.words import has_gpu_word, has_notable_word
 from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.semantics.domain.frames import NO_STORES
 from rocm_lsp.semantics.domain.guesses import is_unread, may_be_vendor_test
-from rocm_lsp.semantics.domain.queries import ANY, FAIL, STOP, Need, Query
+from rocm_lsp.semantics.domain.queries import ANY, DATA, FAIL, STOP, Need, Query
 from rocm_lsp.semantics.domain.summaries import NOTHING_KNOWN
 from rocm_lsp.semantics.domain.taint import is_data, may_be_at_fault, may_give_data, varies
 from rocm_lsp.semantics.domain.values import (
@@ -387,11 +387,24 @@ def may_store(module: Module, setter: Block, key: str, query: Query) -> bool:
     if query.need is Need.WARPS or not setter.stores_parameter(key):
         return False
 
-    def compute() -> bool:
-        users = (each for each in usages.mentioning(module, setter) if not each[1].is_import)
-        return any(may_pass(*each, setter.name, Query(query.need, NO_STORES)) for each in users)
+    return _is_given(module, setter, query.need)
 
-    return module.project.memo.get((setter, "is given", query.need), compute, False)
+
+def _is_given(module: Module, function: Block, need: Need) -> bool:
+    """Whether a caller may pass it something, of its own or what it was passed itself."""
+
+    def passes(user: Module, place: Block) -> bool:
+        if may_pass(user, place, function.name, Query(need, NO_STORES)):
+            return True
+        named = place.slicer.around(function.name, with_tests=False).words.names
+        hands_on = place.kind is BlockKind.FUNCTION and not place.owner
+        return hands_on and not place.parameters.isdisjoint(named) and _is_given(user, place, need)
+
+    def compute() -> bool:
+        users = usages.mentioning(module, function)
+        return any(passes(user, place) for user, place in users if not place.is_import)
+
+    return module.project.memo.get((function, "is given", need), compute, False)
 
 
 def of_import(
@@ -510,6 +523,14 @@ def of_member(of: Class, label: str, query: Query) -> Exposure:
         return united(found)
 
     return module.project.memo.get((block, "exposure", label, query), compute, _NOTHING)
+
+
+def heirs(owner: Class, name: str) -> Iterator[str]:
+    """The inherited methods that give data only because this class replaces what they read."""
+    for label in sorted(member_names(owner) - owner.module.own_members(owner.block)):
+        method = objects.method(owner, label)
+        if method and name in method.block.text and of_member(owner, label, DATA).direct:
+            yield label
 
 
 def of_store(module: Module, method: Block, label: str, query: Query) -> Exposure:

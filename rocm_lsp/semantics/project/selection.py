@@ -12,6 +12,7 @@ from rocm_lsp.semantics.project.intake import intake_of, may_have_data
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.relevance import (
+    heirs,
     is_decided,
     is_relevant,
     of_global,
@@ -122,6 +123,8 @@ def _carried_by(module: Module, block: Block) -> frozenset[str]:
                 if owner and is_member
                 else of_global(module, name, DATA)[0]
             )
+            if owner and is_member and found.direct:
+                names.update(heirs(owner, name))
             if found.direct or (
                 not block.name and name in module.evaluate(block).names and not block.imports
             ):

@@ -18,9 +18,8 @@ from rocm_lsp.semantics.project.carriers import Carrier, Share
 from rocm_lsp.semantics.project.lazy_attributes import HOOK, hook_of
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.project import Project
-from rocm_lsp.semantics.project.relevance import member_names, of_export, of_global, of_member
+from rocm_lsp.semantics.project.relevance import heirs, of_export, of_global, of_member
 from rocm_lsp.semantics.project.usages import files_with, is_quoted, owners_of
-from rocm_lsp.semantics.python import objects
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import STAR, ImportLine
 from rocm_lsp.syntax.words import IMPLICIT
@@ -114,21 +113,13 @@ def _note_carried(module: Module, block: Block) -> None:
         if owner and (key[0] == "." or key in block.binds):
             if of_member(owner, name, DATA).direct:
                 share.carriers.add(_attribute(owner, name))
-                share.carriers.update(_attribute(owner, each) for each in _heirs(owner, name))
+                share.carriers.update(_attribute(owner, each) for each in heirs(owner, name))
         elif name != STAR and Carrier(name, home) not in share.carriers:
             if of_global(module, name, DATA)[0].direct:
                 share.carriers.add(Carrier(name, home))
     for name in _QUOTED_NAME.findall(block.text) if not owner and hook_of(module) else ():
         if of_export(module.project, module.path, name, DATA).direct:
             share.carriers.add(Carrier(name, home))
-
-
-def _heirs(owner: Class, name: str) -> Iterator[str]:
-    """The inherited methods that give data only because this class replaces what they read."""
-    for label in sorted(member_names(owner) - owner.module.own_members(owner.block)):
-        method = objects.method(owner, label)
-        if method and name in method.block.text and of_member(owner, label, DATA).direct:
-            yield label
 
 
 def _attribute(owner: Class, name: str) -> Carrier:

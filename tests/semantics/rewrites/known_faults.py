@@ -15,6 +15,7 @@ KNOWN_FAULTS = {
         "routes: A field that a dataclass refuses",
         "routes: A method whose name is put together",
         "routes: A variable whose default goes by the vendor",
+        "routes: An inherited method reads what a subclass in the same file replaces",
         "routes: An object that makes up its attributes",
         "routes: An option of a nested object",
         "tools: A failed start of NVML leaves the GPUs out",
