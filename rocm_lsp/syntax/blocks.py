@@ -28,6 +28,7 @@ _BINDINGS = {
     ("def ", "class ", "as ", "del "): re.compile(r"\b(?:def|class|as|del) +(\w+)"),
     ("for",): re.compile(r"\bfor\b([\w ,()]*)\bin\b"),
     ("setattr(", "vars("): re.compile(r"\b(?:setattr\(|vars\((?=\w+\)\.update))(\w+)"),
+    ("case ",): re.compile(r"\bcase +(\w+) *(?::|if\b)"),
     (":=",): re.compile(r"(\w+) *:="),
     tuple(f".{name}(" for name in _CHANGES): re.compile(
         rf"(?<![\w.])(\w+)(?:\[[^\]\n]*\])?\.(?:{'|'.join(_CHANGES)})\("

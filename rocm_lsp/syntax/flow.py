@@ -122,6 +122,8 @@ class Flow:
                         self.sources[name].append(source._replace(is_pick=True, callee=None))
             case ast.Expr(value=value) if not isinstance(value, ast.Constant):
                 self._read(value, tests)
+                later = value.values[1:] if isinstance(value, ast.BoolOp) else ()
+                self.calls += (self._source(e, tests) for e in later if isinstance(e, ast.Call))
             case ast.Assert():
                 self.sources[EXIT].append(self._read(node.test, tests)._replace(is_pick=True))
             case ast.Raise() | ast.Break() | ast.Continue():

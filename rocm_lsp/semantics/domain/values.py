@@ -72,12 +72,19 @@ class Unknown:
     """The attributes that are known all the same: those that a record was built with."""
     ruled_out: frozenset[object] = frozenset()
     """Strings, or a truth value, that an earlier test has shown it not to be."""
+    one_of: frozenset[object] = frozenset()
+    """The only strings that such a test has let through, if it was one of that kind."""
     reasons: Origins = frozenset()
     """The facts that went into that test."""
     at_most: float | None = None
     """For a number that `min` has capped."""
     is_count: bool = False
     """In a launch, the answer to a test of a step or a rank, which goes each way at some time."""
+
+    def is_none_of(self, values: frozenset[object]) -> bool:
+        left = values - self.ruled_out
+        are_texts = all(isinstance(each, str) for each in left)
+        return not left or (bool(self.one_of) and are_texts and left.isdisjoint(self.one_of))
 
 
 @dataclass(slots=True, unsafe_hash=True)

@@ -11,6 +11,7 @@ from rocm_lsp.semantics.domain.folding import OPAQUE, compute
 from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.values import (
     Atom,
+    Axis,
     Const,
     Map,
     Seq,
@@ -21,6 +22,7 @@ from rocm_lsp.semantics.domain.values import (
     sequence,
     unknown,
 )
+from rocm_lsp.semantics.domain.worlds import AN_AMD, AN_NVIDIA
 from rocm_lsp.semantics.models.registry import first, positional, register
 from rocm_lsp.semantics.python import access, calls, conditions, containers
 from rocm_lsp.semantics.python.calls import Model
@@ -109,7 +111,10 @@ def _next(frame: Frame, call: Call) -> Value | None:
     source = call.arguments[0]
     is_fresh = isinstance(source.node, ast.Call | ast.GeneratorExp)
     first = containers.elements(frame, source.value) if is_fresh else None
-    return first[0] if first else unknown(source.value.doubt)
+    if first:
+        return first[0]
+    sides = {each.covered & (AN_AMD | AN_NVIDIA) for _, each in source.value.leaves(depth=1)}
+    return unknown(Axis.VENDOR if sides & {AN_AMD, AN_NVIDIA} else source.value.doubt)
 
 
 def _map(frame: Frame, call: Call) -> Value | None:

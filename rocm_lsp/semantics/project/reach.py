@@ -11,15 +11,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rocm_lsp.semantics.domain.events import Call, ModuleImport, Reference
-from rocm_lsp.semantics.domain.frames import NO_STORES, catches
+from rocm_lsp.semantics.domain.frames import NO_STORES, THOROUGH, catches
 from rocm_lsp.semantics.domain.values import Seq, just
-from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
+from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask, union
 from rocm_lsp.semantics.index.items import module_name
 from rocm_lsp.semantics.index.search import has_word
 from rocm_lsp.semantics.project import gates, usages
 from rocm_lsp.semantics.project.loading import passing
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.parameters import as_called, up_to
+from rocm_lsp.semantics.project.relevance import is_guarded
 from rocm_lsp.semantics.project.roots import entering, is_in_copy, starting
 from rocm_lsp.semantics.project.usages import is_test
 from rocm_lsp.syntax.blocks import Block, BlockKind
@@ -145,10 +146,21 @@ def _from(module: Module, block: Block, use: Reference | ModuleImport) -> Step:
     )
 
 
-def _by_name(user: Module, block: Block, named: Module) -> Step:
+def _by_name(user: Module, block: Block, named: Module, name: str) -> Step:
     """A name in a string may mean anything, so it is not worth asking who gets to its function."""
     way = _way_into(user, block, False)
-    return Step(way.source, way.worlds & starting(named.project, named.path), is_call=False)
+    worlds = way.worlds & starting(named.project, named.path) & _quoting(user, block, name)
+    return Step(way.source, worlds, is_call=False)
+
+
+def _quoting(user: Module, block: Block, name: str) -> Mask:
+    """The worlds that get to the strings with the name, where the block chooses among them."""
+    user.depend_on(block)
+    if "if " not in block.code or not (block.mended() and is_guarded(user, block, name)):
+        return EVERYWHERE
+    paths = user.evaluate(block, THOROUGH).quoted_paths
+    found = [worlds for text, worlds in paths.items() if has_word(text, name)]
+    return union(found) if found else EVERYWHERE
 
 
 def _users(module: Module, block: Block) -> Iterator[Step]:
@@ -170,7 +182,7 @@ def _users(module: Module, block: Block) -> Iterator[Step]:
     for user, place in usages.quoting(module, block):
         if place.owner is not block:
             is_near = user.path.parent in module.path.parents[:2]
-            step = _by_name(user, place, module)
+            step = _by_name(user, place, module, name)
             yield root if owner else step if is_near else root._replace(worlds=step.worlds)
     for user, place in usages.mentioning(module, block):
         if place.is_import or place.owner is block:
@@ -372,7 +384,7 @@ def _find_loads(module: Module, other: Path, name: str, is_dear: bool) -> Iterat
                     yield Step(Place(user), starting(project, module.path), is_call=False)
     for block in blocks if is_dear and not is_resolved else ():
         if _is_named(module, block.uncommented, is_dynamic):
-            step = _by_name(user, block, module)
+            step = _by_name(user, block, module, name)
             yield step._replace(caught=_around_dynamic_imports(user, block))
 
 

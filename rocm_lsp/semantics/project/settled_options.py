@@ -35,7 +35,8 @@ def settled(module: Module, label: str) -> Unknown | None:
         found = [each.settled[label] for each in evaluations if label in each.settled]
         ruled_out = frozenset().union(*(each.ruled_out for each in found))
         reasons = NO_ORIGINS.union(*(each.reasons for each in found))
-        return Unknown(ruled_out=ruled_out, reasons=reasons) if found else None
+        one_of = frozenset().union(*(each.one_of for each in found))
+        return Unknown(ruled_out=ruled_out, one_of=one_of, reasons=reasons) if found else None
 
     return project.memo.get((module, "settled", label), compute, None)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable
 
 from rocm_lsp.semantics.domain import facts, guesses
@@ -59,6 +60,8 @@ _PURE = (
     *("collections", "dict", "functools", "itertools", "json", "math", "operator", "set", "str"),
     *("numpy.array", "torch.tensor"),
 )
+_ENDER = re.compile(r"parser|\bctx$", re.IGNORECASE)
+"""argparse's parser, or click's context."""
 _PATH_PROBES = ("exists", "is_file", "is_dir", "is_char_device")
 
 
@@ -96,7 +99,7 @@ def call(frame: Frame, node: ast.Call) -> Value:
         return _launch(frame, node, target.value, receiver)
     event = Call(node, f".{method}", _arguments(frame, node))
     held_in = dotted_name(target.value)
-    if method == TEST_METHOD or (method in PARSER_METHODS and "parser" in held_in.lower()):
+    if method == TEST_METHOD or (method in PARSER_METHODS and _ENDER.search(held_in)):
         frame.end()
         return NONE
     if method in _PATH_PROBES and (doubt := doubt_of([Argument(target.value, receiver)])):

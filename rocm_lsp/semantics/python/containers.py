@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from dataclasses import dataclass, field
 
 from rocm_lsp.semantics.domain.events import Argument
 from rocm_lsp.semantics.domain.facts import result_of
@@ -151,29 +152,46 @@ def note_stored(frame: Frame, values: list[Value]) -> None:
                 atom.stored = (atom.stored or 0) | frame.reach
 
 
+@dataclass
+class _Gathered:
+    """What a comprehension has made so far."""
+
+    items: list[tuple[Mask, Value]] = field(default_factory=list)
+    filters: set[Origin] = field(default_factory=set)
+    is_exact: bool = True
+    """Whether each round was followed."""
+    dropping: Mask = 0
+    """The worlds in which a filter may drop an item."""
+    unsure: Mask = 0
+    """Those in which it may keep that as well."""
+
+
 def comprehension(frame: Frame, node: Comprehension) -> Value:
-    outer = frame.leave()
+    outer, made, amd = frame.leave(), _Gathered(), frame.worlds.amd
     frame.enter(outer)
-    items: list[Value] = []
-    filters: set[Origin] = set()
-    exact = _generate(frame, node, node.generators, items, filters)
+    _generate(frame, node, node.generators, made)
     frame.enter(outer)
-    built = sequence(list, items, exact)
-    if isinstance(node, ast.DictComp):
-        built = just(Map(tuple(zip(items[::2], items[1::2], strict=True))[:MOST_ITEMS], exact))
-    if exact or not axes(filters) & Axis.VENDOR:
+
+    def build(items: list[Value], exact: bool) -> Value:
+        if not isinstance(node, ast.DictComp):
+            return sequence(list, items, exact)
+        return just(Map(tuple(zip(items[::2], items[1::2], strict=True))[:MOST_ITEMS], exact))
+
+    exact = made.is_exact and not made.dropping & frame.worlds.real
+    built = build([value for _, value in made.items], exact)
+    if exact or not axes(made.filters) & Axis.VENDOR:
         return built
     # Its length now depends on the vendor, as that of a list of missing packages does.
-    return join([(EVERYWHERE, built), (frame.worlds.amd, unknown(Axis.VENDOR))])
+    if made.is_exact and not made.unsure & amd:
+        if all(worlds & amd in (0, outer.reach & amd) for worlds, _ in made.items):
+            own = build([value for worlds, value in made.items if worlds & amd], True)
+            return join([(~amd, built), (amd, own)]).guarded(frozenset(made.filters))
+    return join([(EVERYWHERE, built), (amd, unknown(Axis.VENDOR))])
 
 
 def _generate(
-    frame: Frame,
-    node: Comprehension,
-    clauses: list[ast.comprehension],
-    items: list[Value],
-    filters: set[Origin],
-) -> bool:
+    frame: Frame, node: Comprehension, clauses: list[ast.comprehension], made: _Gathered
+) -> None:
     clause, *inner = clauses
     iterable = expressions.evaluate(frame, clause.iter)
     here, was_precise = frame.reach & ~with_no_items(iterable), frame.precise
@@ -181,11 +199,11 @@ def _generate(
     if 1 < len(iterable.alternatives) <= 4:
         # The parts of a version or of an architecture's name differ from world to world.
         groups = [(mask & here, iterable.within(mask)) for mask, _ in iterable.alternatives]
-    exact = len(groups) == 1
+    made.is_exact &= len(groups) == 1
     for worlds, group in groups:
         frame.reach = worlds
         known = elements(frame, group)
-        exact &= known is not None
+        made.is_exact &= known is not None
         frame.precise = was_precise or known is not None
         for element in known or [any_element(group)]:
             frame.reach = worlds
@@ -193,17 +211,19 @@ def _generate(
             for condition in clause.ifs:
                 paths = conditions.fork(frame, condition, clause)
                 frame.enter(paths.true)
-                filters |= paths.origins
-                exact &= not (paths.false.reach | paths.lost) & frame.worlds.real
+                made.filters |= paths.origins
+                made.dropping |= paths.false.reach | paths.lost
+                made.unsure |= paths.false.reach & paths.true.reach | paths.lost
             if inner:
-                exact &= _generate(frame, node, inner, items, filters)
+                _generate(frame, node, inner, made)
             elif isinstance(node, ast.DictComp):
-                items += [expressions.evaluate(frame, each) for each in (node.key, node.value)]
+                pair = [expressions.evaluate(frame, each) for each in (node.key, node.value)]
+                made.items += ((frame.reach, each) for each in pair)
             else:
                 value = expressions.evaluate(frame, node.elt)
-                items.append(value if frame.reach == here else value.within(frame.reach))
+                value = value if frame.reach == here else value.within(frame.reach)
+                made.items.append((frame.reach, value))
     frame.precise = was_precise
-    return exact
 
 
 def changed(container: Value, method: str, arguments: list[Argument]) -> Value | None:

@@ -5,16 +5,19 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from rocm_lsp.semantics.domain.events import Argument, Call
 from rocm_lsp.semantics.domain.folding import OPAQUE, compute
 from rocm_lsp.semantics.domain.frames import CALLERS_HANDLER, Catcher, Frame, State
 from rocm_lsp.semantics.domain.guesses import is_unread
 from rocm_lsp.semantics.domain.launches import Undecided
 from rocm_lsp.semantics.domain.values import (
+    NO_ORIGINS,
     UNKNOWN,
     Axis,
     Closure,
     Const,
     Instance,
+    Origins,
     Ref,
     Seq,
     Unknown,
@@ -26,6 +29,7 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE
 from rocm_lsp.semantics.python import (
+    calls,
     conditions,
     containers,
     expressions,
@@ -95,7 +99,7 @@ def match_statement(frame: Frame, node: ast.Match) -> None:
             decision = conditions.judge(frame, _matches(frame, subject, case.pattern))
         for part in walk(case.pattern):
             if isinstance(part, ast.MatchAs | ast.MatchStar) and part.name:
-                frame.bind(part.name, UNKNOWN)
+                frame.bind(part.name, subject if part is case.pattern else UNKNOWN)
         paths = conditions.fork_on(frame, decision, case.pattern, case)
         frame.enter(paths.true)
         unmatched = [paths.false]
@@ -111,6 +115,14 @@ def match_statement(frame: Frame, node: ast.Match) -> None:
 
 
 def _matches(frame: Frame, subject: Value, pattern: ast.pattern) -> Value:
+    match pattern:
+        case ast.MatchAs(pattern=ast.pattern() as inner):
+            return _matches(frame, subject, inner)
+        case ast.MatchClass(kind, patterns=[], kwd_patterns=[]):
+            given = [
+                Argument(pattern, each) for each in (subject, expressions.evaluate(frame, kind))
+            ]
+            return calls.MODELS["isinstance"](frame, Call(pattern, "isinstance", given)) or UNKNOWN
     if isinstance(pattern, ast.MatchSingleton):
         return operators.compare(frame, pattern, subject, "is", just(Const(pattern.value)))
     choices = pattern.patterns if isinstance(pattern, ast.MatchOr) else [pattern]
@@ -172,12 +184,13 @@ def for_loop(frame: Frame, node: ast.For) -> None:
     frame.reach &= ~containers.with_no_items(iterable)
     outer = frame.breaks, frame.continues
     frame.breaks = []
+    first_touch = len(frame.evaluation.touched)
     if not known:
         _allow_later_rounds(frame, node)
     for element in known or [containers.any_element(iterable)]:
         statements.assign(frame, node.target, element)
         _round(frame, node)
-    _after_loop(frame, node, skipped, outer)
+    _after_loop(frame, node, skipped, outer, frozenset(frame.evaluation.touched[first_touch:]))
 
 
 def while_loop(frame: Frame, node: ast.While) -> None:
@@ -222,6 +235,7 @@ def _after_loop(
     node: ast.For | ast.While,
     skipped: list[State],
     outer: tuple[list[State], list[State]],
+    guards: Origins = NO_ORIGINS,
 ) -> None:
     breaks = frame.breaks
     frame.breaks, frame.continues = outer
@@ -229,7 +243,7 @@ def _after_loop(
     if node.orelse:
         statements.execute(frame, node.orelse)
     if breaks:
-        frame.merge([frame.leave(), *breaks])
+        frame.merge([frame.leave(), *breaks], guards)
 
 
 def try_statement(frame: Frame, node: ast.Try) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -26,7 +26,7 @@ from rocm_lsp.semantics.domain.values import (
     just,
 )
 from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, EVERYWHERE, Mask, union
-from rocm_lsp.semantics.python import calls, conditions, expressions, invocation
+from rocm_lsp.semantics.python import calls, conditions, containers, expressions, invocation
 from rocm_lsp.syntax.exits import ALWAYS_SKIPS, SKIPS_IF
 from rocm_lsp.syntax.nodes import Definition, dotted_name, first_argument
 
@@ -62,7 +62,9 @@ def admit(frame: Frame, node: ast.FunctionDef | ast.ClassDef) -> Admission:
         value = expressions.evaluate(frame, decorator)
         made = (e for e in frame.evaluation.events[first_event:] if isinstance(e, Call))
         own = next((each for each in made if each.node is call), None)
-        if (Ref(own.callee) if own else value.only()) in [*map(Ref, ALWAYS_SKIPS)]:
+        if own and own.callee == "pytest.mark.parametrize":
+            admission = admission._replace(arguments=(*admission.arguments, *_cases(own)))
+        elif (Ref(own.callee) if own else value.only()) in [*map(Ref, ALWAYS_SKIPS)]:
             allowed &= ANY_BRANCH
         elif is_vendors_mark(value) or guesses.is_requirement(name):
             allowed &= ~frame.worlds.amd
@@ -71,9 +73,23 @@ def admit(frame: Frame, node: ast.FunctionDef | ast.ClassDef) -> Admission:
             if isinstance(node, ast.FunctionDef):
                 past, wrapped = _through_wrapper(frame, decorator, value)
                 allowed &= past
-                admission = Admission(admission.caught | wrapped.caught, wrapped.arguments)
+                admission = Admission(
+                    admission.caught | wrapped.caught, wrapped.arguments or admission.arguments
+                )
     frame.reach &= allowed
     return admission
+
+
+def _cases(mark: Call) -> Iterator[Given]:
+    """Only where the vendor decides which there are."""
+    if len(mark.arguments) < 2:
+        return
+    labels, cases = (each.value for each in mark.arguments[:2])
+    names = " ".join(text for _, text, _ in labels.all_strings()).replace(",", " ").split()
+    case = containers.any_element(cases)
+    if axes(case.guards) & Axis.VENDOR:
+        for index, name in enumerate(names):
+            yield Given(containers.part(case, index).derived(case) if names[1:] else case, name)
 
 
 def is_vendors_mark(decorator: Value) -> bool:

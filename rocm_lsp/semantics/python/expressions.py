@@ -56,6 +56,9 @@ def _constant(frame: Frame, node: ast.Constant) -> Value:
         string = just(Const(text, site=frame.site(node)))
         if not frame.is_helper and is_gpu_text(text):
             frame.emit(Literal(node, string))
+        if "." in text and " " not in text:
+            paths = frame.evaluation.quoted_paths
+            paths[text] = paths.get(text, 0) | frame.reach
         return string
     if value is None:
         return NONE

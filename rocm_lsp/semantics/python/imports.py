@@ -14,6 +14,7 @@ from rocm_lsp.semantics.domain.frames import STARS, Frame
 from rocm_lsp.semantics.domain.guesses import assume, is_other_vendor
 from rocm_lsp.semantics.domain.values import (
     UNKNOWN,
+    Atom,
     Axis,
     Const,
     Imported,
@@ -23,7 +24,7 @@ from rocm_lsp.semantics.domain.values import (
     just,
     sequence,
 )
-from rocm_lsp.semantics.python import launched
+from rocm_lsp.semantics.python import access, launched
 from rocm_lsp.syntax.exits import IMPORT_OR_SKIP
 from rocm_lsp.syntax.import_lines import ImportLine
 
@@ -120,11 +121,19 @@ def _outside(
 def _load(frame: Frame, node: ast.AST, name: str) -> None:
     entry = facts.module_entry(name, frame.worlds)
     if entry and facts.is_absent(entry):
+        if not frame.evaluation.catchers and _has_stand_in(frame, name.partition(".")[0]):
+            return
         frame.origin(entry.name, Axis.VENDOR, node, assumed=entry.verdict is not Verdict.BREAKS)
         frame.fail(node, "ModuleNotFoundError", frame.worlds.amd, entry)
     elif _is_other_vendors(name) and frame.evaluation.catchers:
         frame.origin(name, Axis.VENDOR, node, assumed=True)
         frame.fail(node, "ModuleNotFoundError", frame.worlds.amd)
+
+
+def _has_stand_in(frame: Frame, package: str) -> bool:
+    """This function, or a statement of its module, puts one in `sys.modules`."""
+    blocks = (e for e in frame.module.containing(".modules") if e is frame.block or not e.name)
+    return any(each.mended() and package in each.targets.faked_modules for each in blocks)
 
 
 def _is_other_vendors(module: str) -> bool:
@@ -160,16 +169,17 @@ def _presence(frame: Frame, node: ast.AST, module: str, absent: object) -> Value
 def import_module(frame: Frame, call: Call) -> Value:
     names = _names(frame, call)
     argument = call.argument(0, "name")
-    own = (
-        [(m, _own_module(frame, name)) for m, name, _ in argument.value.strings()]
-        if argument
-        else []
-    )
-    if own and all(path for _, path in own):
-        for _, path in own:
-            assert path
-            _inside(frame, call.node, path)
-        return join((mask, just(Imported(path))) for mask, path in own if path)
+    written = argument.value if argument else UNKNOWN
+    paths = {name: _own_module(frame, name) for _, name, _ in written.strings()}
+
+    def load(atom: Atom) -> Value:
+        if not (isinstance(atom, Const) and (path := paths.get(str(atom.value)))):
+            return UNKNOWN
+        _inside(frame, call.node, path)
+        return just(Imported(path))
+
+    if paths and all(paths.values()):
+        return access.each(frame, written, load)
     if len(names) != 1:
         return UNKNOWN
     name = names[0][1]

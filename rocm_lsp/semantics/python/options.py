@@ -24,7 +24,7 @@ from rocm_lsp.semantics.domain.values import (
     axes,
     choice,
 )
-from rocm_lsp.semantics.domain.worlds import Mask, union
+from rocm_lsp.semantics.domain.worlds import AN_AMD, EVERYWHERE, Mask, union
 from rocm_lsp.syntax.nodes import dotted_name, text_in
 
 _TRUE, _FALSE = frozenset([True]), frozenset([False])
@@ -49,7 +49,7 @@ def switch(node: ast.AST, value: Value) -> Option | None:
 
 
 def match(node: ast.AST, value: Value, symbol: str, other: Value) -> Option | None:
-    atom = other.only()
+    atom = other.only(AN_AMD if other.is_by_vendor else EVERYWHERE)
     if symbol not in _MATCHES or isinstance(atom, Seq) != symbol.endswith("in"):
         return None
     items = [item.only() for item in atom.items] if isinstance(atom, Seq) and atom.exact else [atom]
@@ -113,7 +113,7 @@ def note_switched(frame: Frame, target: ast.AST, value: Value) -> None:
 
 
 def is_narrowed(value: Value) -> bool:
-    return any(type(atom) is Unknown and atom.ruled_out for _, atom in value.alternatives)
+    return any(type(atom) is Unknown and atom.reasons for _, atom in value.alternatives)
 
 
 def recall(option: Option | None, outcome: Value) -> Value:
@@ -121,10 +121,10 @@ def recall(option: Option | None, outcome: Value) -> Value:
     if option is None:
         return outcome
     unknowns = [(m, atom) for m, atom in option.value.alternatives if isinstance(atom, Unknown)]
-    if not any(atom.ruled_out for _, atom in unknowns):
+    if not any(atom.reasons for _, atom in unknowns):
         return outcome
     for needed, answer in ((option.if_true, False), (option.if_false, True)):
-        still_open = union(mask for mask, atom in unknowns if not needed <= atom.ruled_out)
+        still_open = union(mask for mask, atom in unknowns if not atom.is_none_of(needed))
         if needed and (sure := union(mask for mask, _ in unknowns) & ~still_open):
             decided = _replacing(outcome, sure, Const(answer))
             reasons = NO_ORIGINS.union(*(atom.reasons for _, atom in unknowns))
@@ -139,14 +139,17 @@ def learn(frame: Frame, option: Option, taken: State, other: State, reasons: Ori
     """
     name, value, amd = option.name, option.value, frame.worlds.amd
     is_replaced = taken.names.get(name, value) is not other.names.get(name, value)
-    if not option.if_true or not axes(reasons) & Axis.VENDOR:
+    if not (taken.reach | other.reach) & frame.worlds.nvidia:
+        reasons = reasons.union(frame.evaluation.touched)  # The vendor was tested further out.
+    if not axes(reasons) & Axis.VENDOR or not other.reach & amd:
         return
     if (taken.reach & amd and not is_replaced) or other.names.get(name, value) is not value:
         return
     known = [atom for atom in value.atoms(amd) if isinstance(atom, Unknown)]
     if len(known) == 1:
         ruled_out, reasons = known[0].ruled_out | option.if_true, known[0].reasons | reasons
-        narrowed = replace(known[0], ruled_out=ruled_out, reasons=reasons)
+        one_of = known[0].one_of if option.if_true else option.if_false
+        narrowed = replace(known[0], ruled_out=ruled_out, one_of=one_of, reasons=reasons)
         other.names[name] = _replacing(value, amd, narrowed)
         frame.evaluation.settled[_label(name)] = narrowed
 

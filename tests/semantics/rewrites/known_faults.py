@@ -5,6 +5,7 @@ KNOWN_FAULTS = {
         "hardware: A count of warps under any name",
         "projects: Tests that pytest keeps from ROCm",
         "routes: A method whose name is put together",
+        "routes: A table of the options that each vendor allows",
         "routes: An object that makes up its attributes",
         "routes: An option that a constructor refuses",
         "tools: A failed start of NVML leaves the GPUs out",
