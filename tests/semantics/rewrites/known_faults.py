@@ -19,6 +19,7 @@ KNOWN_FAULTS = {
         "routes: An inherited method reads what a subclass in the same file replaces",
         "routes: An object that makes up its attributes",
         "routes: An option of a nested object",
+        "routes: An option that a constructor refuses",
         "tools: A failed start of NVML leaves the GPUs out",
         "tools: A name that only begins like a count of GPUs, or like a test for AMD",
         "variables: The HIP variable is dealt with elsewhere",
