@@ -50,9 +50,8 @@ def commands_of(follower: Follower, folder: Path) -> list[Command]:
         if is_inside and command[:2] not in tried:
             tried.add(command[:2])
             starts = follower.starts(command.shell, command.folder)
-            own = tuple(
-                e.program for e in starts if e.program and e.program.path.name not in _NOT_RUNS
-            )
+            run = (each.program for each in starts if each.program and each.program.tests is None)
+            own = tuple(each for each in run if each.path.name not in _NOT_RUNS)
             if own and own not in programs:
                 programs.add(own)
                 found.append(command)

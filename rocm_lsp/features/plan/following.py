@@ -6,16 +6,19 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import pairwise
 from pathlib import Path
 
 from rocm_lsp.features.files import sources
 from rocm_lsp.features.files.contents import Contents
 from rocm_lsp.features.files.project_files import read_toml
 from rocm_lsp.features.files.sources import SourceError
+from rocm_lsp.features.plan.makefiles import Makefile
 from rocm_lsp.semantics.domain.launches import Program
 from rocm_lsp.semantics.domain.values import HOLE
 from rocm_lsp.semantics.project.itineraries import Line
 from rocm_lsp.semantics.project.project import Project
+from rocm_lsp.semantics.project.pytest_runs import collected_for
 from rocm_lsp.semantics.project.tracing import Trace, Way
 from rocm_lsp.semantics.shell.expansion import with_arguments
 from rocm_lsp.semantics.shell.programs import PRINTERS
@@ -38,6 +41,8 @@ _LAUNCHERS = (
     "torch.distributed.run",
     "torch.distributed.launch",
 )
+_OBSERVERS = ("cProfile", "pdb", "debugpy", "coverage", "kernprof", "viztracer", "scalene")
+"""They run the script that they are given."""
 _PROCESSES = re.compile(r"--(?:nproc[-_]per[-_]node|num[-_]processes|num[-_]gpus)(?:=(.*))?")
 _SERVERS = ("uvicorn", "gunicorn", "streamlit", "gradio")
 _APPLICATION = re.compile(r"[\w.]+:[A-Za-z_]\w*|\S+\.py")
@@ -46,6 +51,8 @@ _SHELLS = ("bash", "sh", "zsh", "sbatch", *_SOURCING)
 _ONLY_NAME = (*PRINTERS, "grep", "pgrep", "pkill", "which", "apt", "apt-get", "conda", "mamba")
 _INSTALLS = re.compile(r"^uv sync\b|\bpip3? install .*(?<![\w-])torch(?![\w-])")
 _REINSTALLS = "This step may put CUDA's torch in the place of ROCm's."
+_VENDOR_TEST = "A test of the vendor that was not followed leads here."
+_UNREAD = "The script could not be read from here on."
 _ENTRY_POINT = re.compile(r"""["']?([\w.-]+)["']?\s*=\s*["']?([\w.]+):(\w+)""")
 
 Variables = Mapping[str, str]
@@ -111,10 +118,9 @@ class Follower:
             started.add(program)
             part = trace(program)
             reached, done = [*part.reached.items()], 0
-            for count, command, way in part.spawned:
+            for count, command, way, variables in part.spawned:
                 whole.add_below(start.way, doubt, reached[done:count])
                 done, lines = count, (*start.way, *way.lines)
-                variables = dict(program.variables)
                 for child in self._script(None, command, (), variables, lines, [self.root]):
                     is_new = child.program and child.program not in started
                     if (is_new or not child.program) and len(started) < MOST_PROGRAMS:
@@ -151,6 +157,12 @@ class Follower:
         runner.shell.variables = with_arguments(known, given)
         with suppress(Fault):
             runner.script(Excerpt.at(text), Place())
+        if path:
+            hidden = [each.words[0].span for each in runner.unfollowed]
+            places = {_VENDOR_TEST: hidden, _UNREAD: [each.span for each in runner.faults]}
+            for why, some in places.items():
+                for span in some:
+                    yield Start((*way, Line(path, lines.position(span.start)[0])), gap=why)
         for step in runner.steps:
             spans = [e.span for e in step.words] if isinstance(step, Run) else [step.name.span]
             rows = sorted({lines.position(span.start)[0] for span in spans if span != NOWHERE})
@@ -176,7 +188,12 @@ class Follower:
     ) -> Iterator[Start]:
         name = words[0].rpartition("/")[2]
         # `$PYTHON train.py` has an unknown first word.
-        if _PYTHON.fullmatch(name) or name in _LAUNCHERS or name == HOLE:
+        if name == "pytest" or (_PYTHON.fullmatch(name) and words[1:3] == ["-m", "pytest"]):
+            for file, picked in collected_for(self.project, folders[0], words[1:]):
+                yield Start(way, Program(file, (), _frozen(variables), "", True, picked))
+        elif name == "make":
+            yield from self._make(words[1:], variables, way, folders)
+        elif _PYTHON.fullmatch(name) or name in (*_LAUNCHERS, *_OBSERVERS, HOLE):
             program = self._python(words, variables, folders)
             if program:
                 yield Start(way, program)
@@ -211,6 +228,21 @@ class Follower:
                         path, text, rest[1:], variables, way, [*folders, path.parent]
                     )
 
+    def _make(
+        self, words: list[str], variables: Variables, way: tuple[Line, ...], folders: list[Path]
+    ) -> Iterator[Start]:
+        given = dict(pairwise(words))
+        folder = given.get("-C", ".")
+        path = self._file(f"{folder}/{given.get('-f', 'Makefile')}", folders)
+        if path and len(way) < DEEPEST:
+            rest = [word for before, word in pairwise(["", *words]) if before not in ("-C", "-f")]
+            makefile = Makefile(self.text(path) or "", rest, variables)
+            inherited, inside = makefile.environment(HOLE), [path.parent, *folders]
+            for row, line in makefile.lines():
+                if (here := Line(path, row)) not in way:
+                    yield Start((*way, here))
+                    yield from self._script(None, line, (), inherited, (*way, here), inside)
+
     def _python(
         self, words: list[str], variables: Variables, folders: list[Path]
     ) -> Program | None:
@@ -219,10 +251,16 @@ class Follower:
             is_parallel |= word in _LAUNCHERS
             if count := _PROCESSES.fullmatch(word):
                 processes = count[1] or "".join(words[index + 1 : index + 2])
-            is_module = words[index - 1] in ("-m", "--module") and word not in _LAUNCHERS
+            is_module = words[index - 1] in ("-m", "--module") and word not in (
+                *_LAUNCHERS,
+                *_OBSERVERS,
+            )
             path = self._module(word, folders) if is_module else None
-            if is_module or word.endswith(".py") or word == "-c":
-                path = path if is_module else self._file(word, folders)
+            folder_main = (
+                self._file(f"{word}/__main__.py", folders) if index == 1 and word else None
+            )
+            if is_module or folder_main or word.endswith(".py") or word == "-c":
+                path = path if is_module else folder_main or self._file(word, folders)
                 if is_parallel:
                     size = processes if processes.isdigit() else HOLE
                     ranks = {

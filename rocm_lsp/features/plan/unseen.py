@@ -12,7 +12,9 @@ from rocm_lsp.semantics.project.itineraries import Line
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.tracing import Trace
+from rocm_lsp.semantics.project.usages import is_called_implicitly
 from rocm_lsp.syntax.blocks import Block, BlockKind
+from rocm_lsp.syntax.nodes import has_decorator
 
 _ONLY_WRAP = ("torch", "triton", "dataclasses", "functools", "typing", "pytest", "numba")
 
@@ -36,6 +38,7 @@ class Unseen:
                         each is block or (each.owner is not None and not is_entered)
                     )
                     is_hook = is_unnamed and _is_hook(module, each, trace)
+                    is_hook |= _is_implicit(each, trace)
                     is_anything = trace.is_dynamic and each is block
                     if is_named or (not is_entered and (is_hook or is_anything)):
                         how = "has" if each is block else "leads to"
@@ -59,6 +62,14 @@ def _is_hook(module: Module, function: Block, trace: Trace) -> bool:
     if owner := function.owner:
         return _is_registered(module, owner) or ("(" in owner.code and owner.name in trace.named)
     return _is_registered(module, function) and not uses_command_library(module)
+
+
+def _is_implicit(method: Block, trace: Trace) -> bool:
+    """Python calls it for an operator, an assignment or a new class."""
+    if not (method.owner and method.owner.name in trace.named and method.definition):
+        return method.name == "__init_subclass__"
+    is_setter = has_decorator(method.definition, "setter")
+    return is_setter or (is_called_implicitly(method.name) and method.name != "__init__")
 
 
 def _is_registered(module: Module, block: Block) -> bool:

@@ -56,7 +56,7 @@ def _changed(parser: Parser, words: tuple[str, ...]) -> Iterator[tuple[str, tupl
 
 def _options_of(parser: Parser) -> Iterator[tuple[str, ...]]:
     """Those that choose between few things."""
-    for names, settings in parser.options.values():
+    for names, settings, _ in parser.options.values():
         flag, action = max(names, key=len), settings.get("action")
         if flag.startswith("-") and action in ("store_true", "store_false", BooleanOptionalAction):
             yield (flag,)

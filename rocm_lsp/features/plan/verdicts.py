@@ -127,15 +127,15 @@ class Judge:
                 yield Hit(Problem(Finding(REFUSAL, Verdict.BREAKS, message, span), path, row), way)
 
     def _follow(self, starts: list[Start]) -> Trace:
-        """Once a script has blocked the command, its later runs are not traced."""
-        blocked = set[Path]()
+        """Once a script or a test has blocked the command, no more of its kind is traced."""
+        blocked = set[Path | None]()
 
         def trace(program: Program) -> Trace:
-            if program.path in blocked:
+            if (kind := program.path if program.tests is None else None) in blocked:
                 return Trace()
             found = self._trace(program)
             if _outcome(self._hits(found)[0]) is Outcome.BLOCKED:
-                blocked.add(program.path)
+                blocked.add(kind)
             return found
 
         return self.follower.follow(starts, trace)

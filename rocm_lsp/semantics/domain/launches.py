@@ -36,6 +36,12 @@ class Program(NamedTuple):
     """What a console script calls."""
     is_module: bool = False
     """Its packages are imported first."""
+    tests: tuple[str, ...] | None = None
+    """If pytest runs it: the class and the function that are picked, as far as any is."""
+
+    @property
+    def is_script(self) -> bool:
+        return not self.function and self.tests is None
 
     @property
     def uses_gpu(self) -> bool:
@@ -64,11 +70,22 @@ class When(Enum):
     PERHAPS = auto()
 
 
+class Extent(Enum):
+    """Of a variable that the code sets."""
+
+    ALWAYS = auto()
+    IF_UNSET = auto()
+    FOR_CHILDREN = auto()
+    """It goes into a copy of the environment."""
+
+
 class Option(NamedTuple):
     """The arguments of one `add_argument`."""
 
     names: tuple[str, ...]
     settings: Mapping[str, Any]
+    variables: tuple[str, ...] = ()
+    """Those that can stand for it."""
 
 
 @dataclass(eq=False)
@@ -109,7 +126,7 @@ class Launch:
 
     def is_main(self, path: Path) -> bool:
         self._memo.read((_KEY, path))
-        return self._program.path == path and not self._program.function
+        return self._program.path == path and self._program.is_script
 
     @property
     def uses_gpu(self) -> bool:
@@ -130,7 +147,7 @@ class Launch:
         old, self._program, self.calls = self._program, program, Counter()
         if (old.path, old.arguments) != (program.path, program.arguments):
             self._memo.changed(_KEY)
-        if (old.path, old.function) != (program.path, program.function):
+        if (old.path, old.is_script) != (program.path, program.is_script):
             self._memo.changed((_KEY, old.path))
             self._memo.changed((_KEY, program.path))
         if old.uses_gpu != program.uses_gpu:
@@ -175,3 +192,17 @@ class Spawned(Event):
 class Loaded(Event):
     paths: tuple[Path, ...]
     caught: frozenset[str]
+
+
+@dataclass(slots=True, eq=False)
+class Looked(Event):
+    """At a variable."""
+
+    name: str
+
+
+@dataclass(slots=True, eq=False)
+class Exported(Event):
+    name: str
+    text: str
+    extent: Extent

@@ -107,5 +107,6 @@ register(
     in_launch(_runs_function),
     *("torch.multiprocessing.spawn", "torch.multiprocessing.Process", "multiprocessing.Process"),
     *("threading.Thread", "torch.utils.checkpoint.checkpoint", ".apply", "absl.app.run"),
+    "atexit.register",
     *(".map", ".imap", ".imap_unordered", ".starmap", ".apply_async"),
 )

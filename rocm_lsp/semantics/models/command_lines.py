@@ -61,7 +61,7 @@ def parsed(
 
 
 def _declare(real: argparse.ArgumentParser, parser: Parser) -> None:
-    for names, settings in parser.options.values():
+    for names, settings, _ in parser.options.values():
         given = {key: value for key, value in settings.items() if key != "choices"}
         if not names[0].startswith("-") and "nargs" not in given and not parser.commands:
             given = {"nargs": "?", "default": UNKNOWN, **given}

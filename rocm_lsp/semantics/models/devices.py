@@ -18,24 +18,24 @@ def _device(frame: Frame, call: Call) -> Value | None:
     return None if HOLE in kind else just(Unknown(fields=(("type", just(Const(kind))),)))
 
 
-def _size_given(frame: Frame) -> object:
+def _size_given(frame: Frame, call: Call) -> object:
     """None if no launcher made a group, and nothing in the project may."""
     if not (launch := frame.evaluation.launch):
         return HOLE
-    atom = launched.variable(frame, launch, just(Const("WORLD_SIZE")), NONE).only()
+    atom = launched.variable(frame, call.node, launch, just(Const("WORLD_SIZE")), NONE).only()
     project = frame.module.project
     if atom == Const(None) and any(project.mentions.files(e, project.root) for e in _START_OTHERS):
         return HOLE
     return atom.value if isinstance(atom, Const) else HOLE
 
 
-def _is_initialized(frame: Frame, _: Call) -> Value | None:
+def _is_initialized(frame: Frame, call: Call) -> Value | None:
     """A program that a launcher starts is taken to have made its group."""
-    return None if (size := _size_given(frame)) == HOLE else just(Const(size is not None))
+    return None if (size := _size_given(frame, call)) == HOLE else just(Const(size is not None))
 
 
 def _world_size(frame: Frame, call: Call) -> Value | None:
-    size = _size_given(frame)
+    size = _size_given(frame, call)
     is_known = isinstance(size, str) and size.isdecimal() and not call.arguments
     return just(Const(int(str(size)))) if is_known else None
 

@@ -29,7 +29,7 @@ from rocm_lsp.semantics.domain.values import (
     unknown,
 )
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask, union
-from rocm_lsp.semantics.models.registry import register
+from rocm_lsp.semantics.models.registry import in_launch, register
 from rocm_lsp.semantics.python import launched, strings
 from rocm_lsp.semantics.python.conditions import truthiness
 from rocm_lsp.semantics.shell.programs import runs_others, tool
@@ -92,6 +92,21 @@ def run(frame: Frame, call: Call) -> Value | None:
             failing = mask & facts.failing_worlds(entry, frame.worlds)
             frame.fail(call.node, exception, failing, entry, [argument.value])
     return result
+
+
+def _become(frame: Frame, call: Call) -> Value | None:
+    """`os.execv` and its like, whose second argument is the whole command."""
+    if call.arguments[1:] and (text := _as_command(frame, call.arguments[1].value)):
+        launched.note(frame, Spawned(call.node, text))
+    return None
+
+
+def _run_as_main(frame: Frame, call: Call) -> Value | None:
+    if call.arguments and (launch := frame.evaluation.launch):
+        start = ["python", *["-m"] * call.callee.endswith("module")]
+        words = [*start, _as_command(frame, call.arguments[0].value), *launch.program.arguments]
+        launched.note(frame, Spawned(call.node, shlex.join(words)))
+    return None
 
 
 def _behind_wrapper(frame: Frame, command: Value) -> Value | None:
@@ -243,6 +258,8 @@ register(
     "os.execvp",
     *_ALWAYS_SHELL,
 )
+register(in_launch(_become), "os.execv", "os.execve", "os.execvpe")
+register(_run_as_main, "runpy.run_path", "runpy.run_module")
 register(_join, "shlex.join")
 register(_split, "shlex.split")
 register(which, "shutil.which", "distutils.spawn.find_executable")

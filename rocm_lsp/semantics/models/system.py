@@ -7,6 +7,7 @@ import posixpath
 from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.folding import reject_none
 from rocm_lsp.semantics.domain.frames import Frame
+from rocm_lsp.semantics.domain.launches import Extent
 from rocm_lsp.semantics.domain.taint import is_notable
 from rocm_lsp.semantics.domain.values import NONE, UNKNOWN, Value, join
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE
@@ -37,13 +38,14 @@ def _needs_text(frame: Frame, call: Call) -> Value | None:
 
 def _set_variable(frame: Frame, call: Call) -> Value | None:
     if len(values := positional(call)) == 2:
-        environment.write(frame, call.node, *values)
+        extent = Extent.IF_UNSET if call.callee.endswith("default") else Extent.FOR_CHILDREN
+        environment.write(frame, call.node, values[0], values[1], extent)
     return UNKNOWN
 
 
 def _update_variables(frame: Frame, call: Call) -> Value:
     for table in (*positional(call), dictionary(frame, call)):
-        environment.write_all(frame, call.node, table)
+        environment.write_all(frame, call.node, table, Extent.ALWAYS)
     return NONE
 
 

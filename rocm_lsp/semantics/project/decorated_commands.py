@@ -1,13 +1,13 @@
 """The functions that `click`, `typer`, `fire` or Hydra call for a command line, and with what."""
 
 import ast
-from argparse import BooleanOptionalAction
+from argparse import SUPPRESS, BooleanOptionalAction
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rocm_lsp.semantics.domain.frames import NO_STORES, Names
-from rocm_lsp.semantics.domain.launches import Launch, Option, Parser
-from rocm_lsp.semantics.domain.values import UNKNOWN, Class, Function, Given, Imported
+from rocm_lsp.semantics.domain.launches import COMPLETE, Launch, Option, Parser
+from rocm_lsp.semantics.domain.values import NONE, UNKNOWN, Class, Function, Given, Imported
 from rocm_lsp.semantics.models.command_lines import converter, parsed
 from rocm_lsp.semantics.models.hydra import composed
 from rocm_lsp.semantics.project.modules import Module
@@ -150,12 +150,34 @@ def _called(
 ) -> Iterator[tuple[Function, Names]]:
     if definition := block.definition:
         declared = _decorators(block, "option", "argument")
-        options = filter(None, map(_of_click, declared)) if declared else _of_signature(definition)
+        options = [*filter(None, map(_of_click, declared))] or [*_of_signature(module, definition)]
         parser = launch.parsers.setdefault(block, Parser({each.names: each for each in options}))
         launch.use(parser)
         function = Function(module, block).unbound()
-        given = [Given(value, name) for name, value in (parsed(parser, words) or {}).items()]
-        yield function, bind(function, definition, given) if given else {}
+        found = parsed(parser, [*_from_variables(launch, options), *words])
+        given = [Given(value, name) for name, value in (found or {}).items()]
+        names = bind(function, definition, given)
+        yield function, {} if found is None else names | {COMPLETE: NONE}
+
+
+def _from_variables(launch: Launch, options: list[Option]) -> Iterator[str]:
+    """The words that `envvar` stands for. Those of the command come later, and so win."""
+    for option in options:
+        flag, text = (
+            max(option.names, key=len),
+            next(filter(None, map(launch.variable, option.variables)), ""),
+        )
+        if text and flag.startswith("-") and "action" not in option.settings:
+            yield f"{flag}={text}"
+        elif text and flag.startswith("-") and converter("a bool")(text):
+            yield flag
+
+
+def _variables(given: dict[str | None, Any]) -> tuple[str, ...]:
+    named = given.get("envvar")
+    return tuple(
+        e for e in (named if isinstance(named, list | tuple) else [named]) if isinstance(e, str)
+    )
 
 
 def _of_click(decorator: ast.Call) -> Option | None:
@@ -165,20 +187,22 @@ def _of_click(decorator: ast.Call) -> Option | None:
     if not flags:
         return Option((name.lower(),), {"type": converter("str")}) if name else None
     settings: dict[str, Any] = {"dest": name} if name else {}
-    if given.get("is_flag") is True or any("/" in each for each in words):
-        default = given.get("default", False)
-        return Option(
-            tuple(flags), {**settings, "action": BooleanOptionalAction, "default": default}
-        )
     kind = next((each.value for each in decorator.keywords if each.arg == "type"), None)
-    if isinstance(kind, ast.Call) and last_name(kind.func) == "Choice" and kind.args:
-        settings["choices"], kind = _literal(kind.args[0]), None
-    elif isinstance(kind, ast.Call) and last_name(kind.func) in ("IntRange", "FloatRange"):
-        kind = ast.Name(last_name(kind.func).removesuffix("Range").lower())
-    return Option(tuple(flags), {**settings, **_typed(kind, given.get("default"))})
+    if "flag_value" in given:
+        default = given["flag_value"] if given.get("default") else SUPPRESS
+        settings |= {"action": "store_const", "const": given["flag_value"], "default": default}
+    elif given.get("is_flag") is True or any("/" in each for each in words):
+        settings |= {"action": BooleanOptionalAction, "default": given.get("default", False)}
+    else:
+        if isinstance(kind, ast.Call) and last_name(kind.func) == "Choice" and kind.args:
+            settings["choices"], kind = _literal(kind.args[0]), None
+        elif isinstance(kind, ast.Call) and last_name(kind.func) in ("IntRange", "FloatRange"):
+            kind = ast.Name(last_name(kind.func).removesuffix("Range").lower())
+        settings |= _typed(kind, given.get("default"))
+    return Option(tuple(flags), settings, _variables(given))
 
 
-def _of_signature(definition: ast.FunctionDef) -> Iterator[Option]:
+def _of_signature(module: Module, definition: ast.FunctionDef) -> Iterator[Option]:
     for parameter, written in parameters_of(definition):
         parts = walk(*filter(None, (written, parameter.annotation)))
         calls = [each for each in parts if isinstance(each, ast.Call)]
@@ -192,15 +216,27 @@ def _of_signature(definition: ast.FunctionDef) -> Iterator[Option]:
         default = next(iter(texts), None) if written is call else _literal(written)
         if (name := parameter.arg) == "self":
             continue
+        kind = _plain_type(module, parameter.annotation)
         if last_name(call.func) == "Argument" if call else written is None:
-            yield Option(
-                (name,), _typed(parameter.annotation, UNKNOWN if written is None else default)
-            )
+            yield Option((name,), _typed(kind, UNKNOWN if written is None else default))
             continue
         names = tuple(flags or dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"]))
         switch = {"action": BooleanOptionalAction, "default": default}
-        settings = switch if isinstance(default, bool) else _typed(parameter.annotation, default)
-        yield Option(names, {"dest": name, **settings})
+        settings = switch if isinstance(default, bool) else _typed(kind, default)
+        if default is UNKNOWN and written is not call:
+            settings["default"] = SUPPRESS  # The function's own is then evaluated.
+        yield Option(names, {"dest": name, **settings}, _variables(_keywords(call) if call else {}))
+
+
+def _plain_type(module: Module, kind: ast.expr | None) -> ast.expr | None:
+    """Without `Annotated` and `Optional`. An enum's members stand for their strings."""
+    match kind:
+        case ast.Subscript(outer, inner) if last_name(outer) in ("Annotated", "Optional"):
+            return _plain_type(module, inner.elts[0] if isinstance(inner, ast.Tuple) else inner)
+        case ast.BinOp(inner, ast.BitOr(), ast.Constant(None)):
+            return _plain_type(module, inner)
+    own = _defined(module, dotted_name(kind)) if isinstance(kind, ast.Name) else None
+    return ast.Name("str") if isinstance(own, Class) and objects.is_enum(own) else kind
 
 
 def _typed(kind: ast.expr | None, default: object) -> dict[str, Any]:

@@ -10,7 +10,8 @@ from rocm_lsp.semantics.index.items import module_name
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.spreading import imported_by
 
-_LOADERS = ("instantiate(", "import_module", "__import__")
+_LOADERS = ("instantiate(", "import_module", "__import__", "runpy")
+_SPAWNERS = ("subprocess", "os.system", "os.exec")
 _SCRIPT = re.compile(r"""\.(?:py|sh)["' ]|["' ]-m["' ]|torchrun""")
 
 
@@ -91,5 +92,5 @@ class ImportGraph:
 
 
 def _may_run_anything(text: str) -> bool:
-    may_spawn = ("subprocess" in text or "os.system" in text) and _SCRIPT.search(text)
+    may_spawn = any(name in text for name in _SPAWNERS) and _SCRIPT.search(text)
     return bool(may_spawn) or any(name in text for name in _LOADERS)

@@ -12,8 +12,10 @@ from rocm_lsp.semantics.domain.frames import Evaluation
 from rocm_lsp.semantics.domain.launches import (
     Entered,
     Executed,
+    Exported,
     Helped,
     Loaded,
+    Looked,
     Spawned,
     Undecided,
     is_count,
@@ -95,6 +97,8 @@ def itinerary_of(
                 for row in filter(rows.__contains__, range(first + start, first + end + 1)):
                     stop(event, Line(module.path, row))
             case Undecided(is_lost=True) | Loaded() | Entered() | Helped() | Spawned():
+                stop(event)
+            case Exported() | Looked():
                 stop(event)
             case Call(node=ast.Call() as call) if not event.in_helper:
                 if event.callee in callees or (has_commands and may_run_command(module, call)):

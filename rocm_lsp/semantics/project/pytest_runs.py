@@ -1,7 +1,8 @@
-"""The tests that pytest keeps a machine from: their fixtures skip, or they are not collected."""
+"""The tests that pytest runs on a machine. Their fixtures may skip, or they are not collected."""
 
 from collections.abc import Iterator
 from fnmatch import fnmatch
+from os.path import normpath
 from pathlib import Path
 
 from rocm_lsp.semantics.domain.frames import ALL_STORES
@@ -20,7 +21,7 @@ _IGNORED = ("collect_ignore", "collect_ignore_glob")
 
 def collected(project: Project, path: Path) -> Mask:
     ignored: list[Mask] = []
-    for conftest in _conftests(project, path) if is_test(path) else ():
+    for conftest in conftests(project, path) if is_test(path) else ():
         inside = path.relative_to(conftest.path.parent)
         names = [each.as_posix() for each in (inside, *inside.parents[:-1])]
         for listed in filter(None, map(conftest.globals(ALL_STORES), _IGNORED)):
@@ -31,18 +32,53 @@ def collected(project: Project, path: Path) -> Mask:
     return EVERYWHERE if left_out & worlds.nvidia else ~left_out
 
 
+def collected_for(
+    project: Project, folder: Path, words: list[str]
+) -> Iterator[tuple[Path, tuple[str, ...]]]:
+    """The files that a command of pytest runs, each with the names that pick from it."""
+    files = sorted(each for each in project.index.files() if each.suffix == ".py")
+    named = (word.partition("[")[0].split("::") for word in words)
+    places = [(Path(normpath(folder / place)), tuple(picked)) for place, *picked in named if place]
+    places = [each for each in places if any(path.is_relative_to(each[0]) for path in files)]
+    for place, picked in places or [(folder, ())]:
+        for path in files:
+            is_found = path == place or (path.is_relative_to(place) and is_test(path))
+            if (
+                is_found
+                and path.stem != "conftest"
+                and collected(project, path) & project.worlds.amd
+            ):
+                yield path, picked
+
+
 def past_fixtures(module: Module, test: Block) -> Mask:
     if not (is_test(module.path) and test.name.startswith("test")):
         return EVERYWHERE
-    homes, reach = [module, *_conftests(module.project, module.path)], EVERYWHERE
+    reach = EVERYWHERE
+    for fixture in _fixtures(module, test):
+        if may_stop(fixture.module, fixture.block):
+            reach &= general(fixture.unbound(), STOP).going_on
+    return reach if reach & module.project.worlds.nvidia else EVERYWHERE
+
+
+def run_by_pytest(module: Module, picked: tuple[str, ...]) -> Iterator[Function]:
+    """The tests of the file that the target does not skip, each after its fixtures."""
+    for block in module.document.walk():
+        names = (block.owner.name, block.name) if block.owner else (block.name,)
+        if block.name.startswith("test") and names[: len(picked)] == picked and block.definition:
+            if module.entry(block) & past_fixtures(module, block) & module.project.worlds.amd:
+                yield from reversed([*_fixtures(module, block)])
+                yield Function(module, block)
+
+
+def _fixtures(module: Module, test: Block) -> Iterator[Function]:
+    homes = [module, *conftests(module.project, module.path)]
     automatic = (each.name for home in homes for each in home.containing("autouse=True"))
     names = [*sorted(test.parameters), *filter(None, automatic)]
     for name in (each for index, each in enumerate(names) if each not in names[:index]):
         if fixture := _fixture(homes, name):
             names += sorted(fixture.block.parameters)
-            if may_stop(fixture.module, fixture.block):
-                reach &= general(fixture.unbound(), STOP).going_on
-    return reach if reach & module.project.worlds.nvidia else EVERYWHERE
+            yield fixture
 
 
 def _fixture(homes: list[Module], name: str) -> Function | None:
@@ -53,7 +89,7 @@ def _fixture(homes: list[Module], name: str) -> Function | None:
     return None
 
 
-def _conftests(project: Project, path: Path) -> Iterator[Module]:
+def conftests(project: Project, path: Path) -> Iterator[Module]:
     """The nearest first."""
     for folder in (each for each in path.parents if each.is_relative_to(project.index.top)):
         if (conftest := folder / "conftest.py") != path and project.exists(conftest):

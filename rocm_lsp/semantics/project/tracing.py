@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Callable, Collection, Hashable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -14,26 +13,31 @@ from rocm_lsp.semantics.domain.launches import (
     COMPLETE,
     Entered,
     Executed,
+    Exported,
     Helped,
     Launch,
     Loaded,
+    Looked,
     Program,
     Spawned,
     Undecided,
     When,
 )
-from rocm_lsp.semantics.domain.values import NONE, UNKNOWN, Class, Function, Imported
+from rocm_lsp.semantics.domain.values import HOLE, NONE, UNKNOWN, Class, Function, Imported
 from rocm_lsp.semantics.project.certainty import Certainty
 from rocm_lsp.semantics.project.decorated_commands import commands_run_by
+from rocm_lsp.semantics.project.environments import Environment
 from rocm_lsp.semantics.project.itineraries import Arm, Itinerary, Line, itinerary_of
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.project import Project
+from rocm_lsp.semantics.project.pytest_runs import conftests, run_by_pytest
 from rocm_lsp.semantics.project.spreading import imported_by
 from rocm_lsp.semantics.python.launched import evaluated
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.nodes import dotted_name
 
 _START = "start"
+_MOST_PASSES = 3
 Watched = Callable[[Path], Collection[int]]
 
 
@@ -61,8 +65,8 @@ class Trace:
     """Of the functions that were asked for."""
     is_dynamic: bool = False
     by_name: dict[Line, Path] = field(default_factory=dict)
-    spawned: list[tuple[int, str, Way]] = field(default_factory=list)
-    """The commands that it runs, each with how many rows it had reached by then."""
+    spawned: list[tuple[int, str, Way, dict[str, str]]] = field(default_factory=list)
+    """The commands that it runs, each with how many rows it had reached, and its variables."""
 
     def add(self, line: Line, way: Way) -> None:
         ways = self.reached.setdefault(line, [])
@@ -86,9 +90,21 @@ class Tracer:
         self._itineraries = WeakKeyDictionary[Evaluation, Itinerary]()
 
     def trace(self, program: Program) -> Trace:
+        """It is run again with the variables that it turns out to set and then look at."""
         launch = self.project.launch = self.project.launch or Launch(self.project.memo, program)
-        launch.start(program)
-        return _Run(self, launch).run(program)
+        variables = dict(program.variables)
+        for _ in range(_MOST_PASSES):
+            launch.start(program._replace(variables=tuple(variables.items())))
+            environment = Environment(dict(program.variables))
+            trace = _Run(self, launch, environment).run(program)
+            found, before = environment.throughout, dict(variables)
+            for name in environment.looked_at:
+                if found.get(name) != before.get(name):
+                    is_first = before.get(name) == dict(program.variables).get(name)
+                    variables[name] = found[name] if is_first else HOLE
+            if variables == before:
+                break
+        return trace
 
     def runs_on_loading(self, module: Module, block: Block) -> bool:
         """Of headers and of a class's statements, only those that can lead anywhere."""
@@ -123,8 +139,8 @@ class _EndedError(Exception):
 
 
 class _Run:
-    def __init__(self, tracer: Tracer, launch: Launch) -> None:
-        self._tracer, self._project = tracer, tracer.project
+    def __init__(self, tracer: Tracer, launch: Launch, environment: Environment) -> None:
+        self._tracer, self._project, self._environment = tracer, tracer.project, environment
         self._launch, self._trace = launch, Trace()
         self._handed: Line | None = None
         self._seen: set[object] = set()
@@ -134,13 +150,21 @@ class _Run:
         """The code that is being walked, and the arms within it."""
 
     def run(self, program: Program) -> Trace:
-        with suppress(_EndedError):
+        try:
             self._start(program)
+        except _EndedError:
+            # It only prints its help, so nothing is called unseen.
+            self._trace = Trace(self._trace.reached, self._trace.files)
         self._lift_doubts()
         return self._trace
 
     def _start(self, program: Program) -> None:
+        for conftest in conftests(self._project, program.path) if program.tests is not None else ():
+            self._load(conftest.path, Way())
         self._load(program.path, Way(), with_packages=program.is_module)
+        if program.tests is not None:
+            for test in run_by_pytest(self._project.imported(program.path), program.tests):
+                self._enter(test, evaluated(self._launch, test, {}), Way())
         if program.function:
             function = self._project.exported(program.path, program.function).only()
             home = (
@@ -228,7 +252,12 @@ class _Run:
                 case Helped() if not onward.doubt:
                     raise _EndedError
                 case Spawned():
-                    trace.spawned.append((len(trace.reached), event.command, onward))
+                    variables = dict(self._environment.for_children)
+                    trace.spawned.append((len(trace.reached), event.command, onward, variables))
+                case Looked():
+                    self._environment.looked_at.add(event.name)
+                case Exported():
+                    self._environment.write(event, is_sure=not onward.doubt)
                 case Entered(when=When.PERHAPS):
                     if event.evaluation and event.node not in commands:
                         doubted = onward._replace(doubt=way.doubt or line)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from rocm_lsp.semantics.domain import facts, guesses
 from rocm_lsp.semantics.domain.events import Argument, Call, Reference
 from rocm_lsp.semantics.domain.frames import THOROUGH, Frame
+from rocm_lsp.semantics.domain.launches import Extent
 from rocm_lsp.semantics.domain.taint import is_data
 from rocm_lsp.semantics.domain.values import (
     NONE,
@@ -266,7 +267,7 @@ def _arguments(frame: Frame, node: ast.Call) -> list[Argument]:
     for option in node.keywords:
         value = expressions.evaluate(frame, option.value)
         if option.arg == "env":
-            environment.write_all(frame, option.value, value)
+            environment.write_all(frame, option.value, value, Extent.FOR_CHILDREN)
         if option.arg:
             arguments.append(Argument(option.value, value, option.arg))
             continue

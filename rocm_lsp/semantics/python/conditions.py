@@ -126,7 +126,12 @@ def judge(frame: Frame, value: Value, literal: bool = False) -> Decision:
 
 def decide(frame: Frame, node: ast.expr) -> Decision:
     if isinstance(node, ast.BoolOp):
-        return _connective(frame, node)
+        events = frame.evaluation.events
+        first, decision = len(events), _connective(frame, node)
+        if frame.evaluation.launch and not decision.true & decision.false & frame.worlds.amd:
+            # One part has decided it, whatever the others say.
+            events[first:] = (each for each in events[first:] if type(each) is not Undecided)
+        return decision
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
         inner = decide(frame, node.operand)
         value = negation(inner.value)

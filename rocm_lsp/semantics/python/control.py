@@ -270,7 +270,7 @@ def try_statement(frame: Frame, node: ast.Try) -> None:
 
 
 def with_statement(frame: Frame, node: ast.With) -> None:
-    catchers = []
+    catchers, exits = [], []
     for item in node.items:
         frame.swallowed = frozenset()
         value = expressions.evaluate(frame, item.context_expr)
@@ -279,6 +279,7 @@ def with_statement(frame: Frame, node: ast.With) -> None:
         if isinstance(held := value.only(), Instance):
             if special_methods.may_swallow(held):
                 catchers.append(Catcher(frame, node, _ANYTHING))
+            exits.append((item.context_expr, held))
             if enter := objects.bound(held, "__enter__"):
                 value = invocation.follow(frame, item.context_expr, enter, [], "")
         if item.optional_vars:
@@ -293,6 +294,8 @@ def with_statement(frame: Frame, node: ast.With) -> None:
         _protected(frame, node.body, catchers, [])
     else:
         statements.execute(frame, node.body)
+    for place, manager in reversed(exits) if frame.evaluation.launch else ():
+        launched.call_special(frame, place, manager, "__exit__")
 
 
 def _is_standard(frame: Frame, manager: ast.expr) -> bool:

@@ -8,6 +8,7 @@ from rocm_lsp.knowledge.entries import Kind
 from rocm_lsp.semantics.domain.events import Variable
 from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.guesses import mentions_vendor
+from rocm_lsp.semantics.domain.launches import Extent
 from rocm_lsp.semantics.domain.values import (
     NONE,
     UNKNOWN,
@@ -32,7 +33,7 @@ def is_environ(value: Value) -> bool:
 
 def read(frame: Frame, node: ast.AST, key: Value, default: Value = UNKNOWN) -> Value:
     if frame.evaluation.launch:
-        return launched.variable(frame, frame.evaluation.launch, key, default)
+        return launched.variable(frame, node, frame.evaluation.launch, key, default)
     doubt = key.doubt
     for mask, name, _ in key.strings():
         if catalogue().get(Kind.VARIABLE, name):
@@ -70,7 +71,9 @@ def has(frame: Frame, node: ast.AST, key: Value, *, is_negated: bool) -> Value:
     return just(Const((atom.value is None) == is_negated))
 
 
-def write(frame: Frame, node: ast.AST, key: Value, value: Value) -> None:
+def write(frame: Frame, node: ast.AST, key: Value, value: Value, extent: Extent) -> None:
+    if frame.evaluation.launch:
+        launched.export(frame, node, key, value, extent)
     for mask, name, _ in key.strings():
         if catalogue().get(Kind.VARIABLE, name):
             frame.emit(Variable(node, name, value), mask)
@@ -78,8 +81,9 @@ def write(frame: Frame, node: ast.AST, key: Value, value: Value) -> None:
             frame.evaluation.chosen_variables.add(name)
 
 
-def write_all(frame: Frame, node: ast.AST, table: Value) -> None:
+def write_all(frame: Frame, node: ast.AST, table: Value, extent: Extent) -> None:
     for atom in table.atoms(frame.reach):
         for key, value in atom.pairs if isinstance(atom, Map) else ():
             site = next((text.site for _, _, text in key.strings()), None)
-            write(frame, site.node if site and site.block is frame.block else node, key, value)
+            place = site.node if site and site.block is frame.block else node
+            write(frame, place, key, value, extent)

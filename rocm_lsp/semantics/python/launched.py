@@ -1,21 +1,31 @@
 """Calls and imports in one run of a program. See `Launch`."""
 
 import ast
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from rocm_lsp.semantics.domain.events import Argument, Event
 from rocm_lsp.semantics.domain.frames import THOROUGH, Evaluation, Frame, Names
-from rocm_lsp.semantics.domain.launches import COMPLETE, Entered, Launch, Loaded, When
+from rocm_lsp.semantics.domain.launches import (
+    COMPLETE,
+    Entered,
+    Exported,
+    Extent,
+    Launch,
+    Loaded,
+    Looked,
+    When,
+)
 from rocm_lsp.semantics.domain.values import (
     HOLE,
     NONE,
     UNKNOWN,
+    Class,
     Closure,
     Const,
     Function,
     Instance,
+    Unknown,
     Value,
     just,
     sequence,
@@ -145,6 +155,28 @@ def foresee(frame: Frame, node: ast.AST, made: Instance) -> None:
         enter_unseen(frame, node, method, When.LATER)
 
 
+def call_special(frame: Frame, node: ast.AST, owner: Instance, name: str) -> None:
+    if method := objects.bound(owner, name):
+        enter_unseen(frame, node, method)
+
+
+def from_environment(
+    frame: Frame, node: ast.AST, of: Class, arguments: list[Argument]
+) -> Iterator[Argument]:
+    """The fields of pydantic's settings that a variable fills."""
+    launch = frame.evaluation.launch
+    if not launch or "BaseSettings" not in objects.library_bases(of):
+        return
+    config = (of.module.member(of.block, "model_config") or UNKNOWN).only()
+    prefix = dict(config.fields if isinstance(config, Unknown) else ()).get("env_prefix", UNKNOWN)
+    start = next((text for _, text, _ in prefix.strings()), "")
+    for name in objects.field_names(of):
+        text = variable(frame, node, launch, just(Const(f"{start}{name}".upper())), NONE)
+        if text is not NONE and all(each.keyword != name for each in arguments):
+            is_text = any((of.module.member(of.block, name) or UNKNOWN).strings())
+            yield Argument(node, text if is_text else UNKNOWN, name)
+
+
 def hand_over(frame: Frame, node: ast.AST, arguments: list[Argument]) -> None:
     """Code that is out of sight may call the functions that it is given."""
     for argument in arguments:
@@ -199,17 +231,16 @@ def text_value(text: str) -> Value:
     return UNKNOWN if HOLE in text else just(Const(text))
 
 
-def variable(frame: Frame, launch: Launch, key: Value, default: Value) -> Value:
+def variable(frame: Frame, node: ast.AST, launch: Launch, key: Value, default: Value) -> Value:
     name = atom.value if isinstance(atom := key.only(), Const) else None
     if not isinstance(name, str) or not name.isidentifier():
         return UNKNOWN
-    if (text := launch.variable(name)) is not None:
-        return text_value(text)
-    project = frame.module.project
+    note(frame, Looked(node, name))
+    return default if (text := launch.variable(name)) is None else text_value(text)
 
-    def is_set_in_code() -> bool:
-        sets_it = rf"""["']{name}["']\]\s*=[^=]|(?:setdefault|putenv)\(\s*["']{name}["']"""
-        files = project.mentions.files(name, project.root)
-        return any(re.search(sets_it, project.text(path)) for path in files)
 
-    return UNKNOWN if project.memo.get(("sets", name), is_set_in_code, False) else default
+def export(frame: Frame, node: ast.AST, key: Value, value: Value, extent: Extent) -> None:
+    name, text = key.only(frame.worlds.amd), value.only(frame.worlds.amd)
+    if isinstance(name, Const) and isinstance(name.value, str):
+        known = text.value if isinstance(text, Const) and isinstance(text.value, str) else HOLE
+        note(frame, Exported(node, name.value, known, extent))

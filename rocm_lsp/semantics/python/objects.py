@@ -51,6 +51,9 @@ def instance(frame: Frame, node: ast.AST, of: Class, arguments: list[Argument]) 
     if is_chosen and is_enum(of) and len(arguments) == 1:
         text = arguments[0].value  # A member with a string for its value stays that string.
         return text if any(text.strings()) else unknown(text.doubt)
+    if frame.evaluation.launch:
+        launched.call_special(frame, node, made, "__new__")
+        arguments = [*launched.from_environment(frame, node, of, arguments), *arguments]
     block = constructor.block if constructor else None
     passes = any(invocation.is_worth_passing(frame, each.value, block) for each in arguments)
     passes |= frame.evaluation.launch is not None

@@ -9,7 +9,7 @@ from typing import Any
 from rocm_lsp.semantics.domain.events import Argument, Binding, Exit
 from rocm_lsp.semantics.domain.folding import reject_none
 from rocm_lsp.semantics.domain.frames import Frame, State, callees_in
-from rocm_lsp.semantics.domain.launches import Executed
+from rocm_lsp.semantics.domain.launches import Executed, Extent
 from rocm_lsp.semantics.domain.values import NONE, UNKNOWN, Map, Seq, Value
 from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, union
 from rocm_lsp.semantics.python import (
@@ -61,8 +61,9 @@ def assign(frame: Frame, target: ast.AST, value: Value) -> None:
         name = dotted_name(target.value)
         if environment.is_environ(container):
             reject_none(frame, target, value)
-        if environment.is_environ(container) or "env" in name.lower():
-            environment.write(frame, target, key, value)
+            environment.write(frame, target, key, value, Extent.ALWAYS)
+        elif "env" in name.lower():
+            environment.write(frame, target, key, value, Extent.FOR_CHILDREN)
         containers.note_stored(frame, [value])
         if any(isinstance(atom, Map | Seq) for atom in container.atoms()):
             change(frame, target.value, containers.with_entry(container, key, value))

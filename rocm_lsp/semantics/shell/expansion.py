@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Container
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 
 from rocm_lsp.semantics.domain.values import HOLE
@@ -19,6 +20,7 @@ ARGUMENTS = (*"123456789@*",)
 SEPARATOR = "\0"
 """Stands where a word is split."""
 
+_LONGEST_TRIMMED = 300
 _ONE_VENDOR = (Vendor.AMD, Vendor.NVIDIA, Vendor.OTHER)
 _NEGATIVE_OR_CARD = re.compile(
     r"(?i)(?:^|_)(?:no|not|skip|disable|without)_|gfx|mi\d|dna|visible|arch"
@@ -35,7 +37,7 @@ class Expander:
         """Replaced and never changed, so that the arms of a branch can share it."""
         self.is_closed = False
         """Whether all that the caller gives is known, so that any other variable is unset."""
-        self.is_testing = False
+        self.is_testing = self.is_in_loop_test = False
         self.read: set[str] = set()
         """The variables that have been expanded."""
 
@@ -84,6 +86,8 @@ class Expander:
     def parameter(self, parameter: Parameter) -> Text:
         self.read.add(parameter.name)
         value = self.variables.get(parameter.name)
+        if self.is_closed and parameter.name == "#":
+            value = self._count()
         is_optional = parameter.default or parameter.name in ARGUMENTS or self.is_testing
         if self.is_closed and value is None and is_optional:
             value = Text.of("")
@@ -93,7 +97,9 @@ class Expander:
             if parameter.assigns:
                 self.assign(parameter.name, value)
         value = value or UNKNOWN_TEXT
-        if parameter.altered:
+        if self.is_closed and parameter.trims:
+            value = _trimmed(value, parameter.trims[0], self.value(parameter.trims[1]))
+        elif parameter.altered:
             value = Text.made_from([value], UNKNOWN_TEXT.choices)
         vendor = vendor_of(parameter.name)
         if self.is_closed:
@@ -102,6 +108,28 @@ class Expander:
             return value
         is_plain = vendor in _ONE_VENDOR and not _NEGATIVE_OR_CARD.search(parameter.name)
         return replace(value, by_vendor=True, switch_of=vendor if is_plain else Vendor.NONE)
+
+    def _count(self) -> Text:
+        """A script that is given nothing is taken past its usage message."""
+        words = given_words(self.variables)
+        is_known = words is not None and (words or self.is_in_loop_test)
+        return Text.of(str(len(words or ()))) if is_known else UNKNOWN_TEXT
+
+
+def _trimmed(value: Text, sign: str, pattern: Text) -> Text:
+    text, glob = value.known, pattern.known
+    if text is None or glob is None or len(text) + len(glob) > _LONGEST_TRIMMED:
+        return Text.made_from([value], UNKNOWN_TEXT.choices)
+    cuts = [(text[:index], text[index:]) for index in range(len(text) + 1)]
+    cuts = cuts if sign[0] == "#" else [cut[::-1] for cut in reversed(cuts)]
+    rests = [rest for part, rest in cuts if fnmatchcase(part, glob)] or [text]
+    return Text.of(rests[0 if len(sign) == 1 else -1])
+
+
+def given_words(variables: Variables) -> list[Excerpt] | None:
+    """The arguments. None if the arms of a branch left different ones."""
+    rest = variables.get("@")
+    return None if rest and len(rest.choices) > 1 else fields([rest], 0) if rest else []
 
 
 def with_arguments(variables: Variables, arguments: list[Excerpt]) -> Variables:

@@ -1,14 +1,14 @@
 """Walks a script's statements along the paths that the target takes, and records its steps."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import is_dataclass, replace
 from functools import partial
 
 from rocm_lsp.semantics.domain.values import HOLE
 from rocm_lsp.semantics.domain.vendors import vendor_of
-from rocm_lsp.semantics.shell import conditions
+from rocm_lsp.semantics.shell import arguments, conditions
 from rocm_lsp.semantics.shell.branches import Outcome, choose, either, join
 from rocm_lsp.semantics.shell.expansion import (
     ARGUMENTS,
@@ -17,6 +17,7 @@ from rocm_lsp.semantics.shell.expansion import (
     Expander,
     concatenated,
     fields,
+    given_words,
     with_arguments,
 )
 from rocm_lsp.semantics.shell.programs import (
@@ -70,6 +71,8 @@ class Runner:
     def __init__(self, file: str) -> None:
         self.steps: list[Step] = []
         self.faults: list[Fault] = []
+        self.unfollowed: list[Run] = []
+        """Of a closed shell: commands behind a test of the vendor that could not be decided."""
         self.shell = Expander(file, self._output_of)
         self.errexit = self.pipefail = False
         self.exported: frozenset[str] = frozenset()
@@ -81,7 +84,7 @@ class Runner:
         self._substituted = Status(True)
         self._functions: dict[str, tree.Function] = {}
         self._calls: Counter[str] = Counter()
-        self._leaving: dict[str, list[tuple[Variables, Status]]] = {"return": [], "break": []}
+        self._leaving: dict[str, list[tuple[Variables, Status]]] = defaultdict(list)
         self._depth = self._statements = 0
         self._arms: tuple[int, ...] = ()
         self._words: set[str] = set()
@@ -211,17 +214,50 @@ class Runner:
         return self._choose(((matches(patterns), body) for patterns, body in case.arms), place)
 
     def _loop(self, loop: tree.Loop, place: Place) -> Status:
-        self._place = place
-        if loop.variable:
-            values = [self.shell.value(word, split=True) for word in loop.values]
-            items = [Text((item,)) for item in fields(values, 0)]
-            self.shell.assign(loop.variable, Text.either(items or [UNKNOWN_TEXT]))
-        self._block(loop.condition, _as_test(place))
-        before, outer, self._leaving["break"] = self.shell.variables, self._leaving["break"], []
-        self._block(loop.body, replace(place, final=False, conditional=True))
+        self._place, outer = place, self._leaving["break"]
+        self._leaving["break"] = []
+        if not (self.shell.is_closed and self._exact_rounds(loop, place)):
+            if loop.variable:
+                values = [self.shell.value(word, split=True) for word in loop.values]
+                items = [Text((item,)) for item in fields(values, 0)]
+                self.shell.assign(loop.variable, Text.either(items or [UNKNOWN_TEXT]))
+            self._block(loop.condition, _as_test(place))
+            before = self.shell.variables
+            self._round(loop, replace(place, conditional=True))
+            self._go_on(join([before, self.shell.variables]))
         ends, self._leaving["break"] = self._leaving["break"], outer
-        self._go_on(join([before, self.shell.variables, *(variables for variables, _ in ends)]))
+        self._go_on(join([*[self.shell.variables] * self._is_running, *(each for each, _ in ends)]))
         return Status()
+
+    def _exact_rounds(self, loop: tree.Loop, place: Place) -> bool:
+        """Runs a loop that goes through the known arguments. Says whether that was all of it."""
+        if loop.is_over_arguments and (words := given_words(self.shell.variables)) is not None:
+            for word in words:
+                if self._is_running:
+                    self.shell.assign(loop.variable, Text((word,)))
+                    self._round(loop, place)
+            return True
+        seen = set[object]()
+        while loop.condition and self._is_running:
+            if (state := arguments.progress(self.shell)) in seen:
+                return False
+            seen.add(state)
+            kept, self.shell.is_in_loop_test = len(self.steps), True
+            goes_on = self._block(loop.condition, _as_test(place)).succeeds
+            self.shell.is_in_loop_test = False
+            if goes_on is None:
+                del self.steps[kept:]
+                return False
+            if goes_on is loop.is_until:
+                break
+            self._round(loop, place)
+        return bool(loop.condition)
+
+    def _round(self, loop: tree.Loop, place: Place) -> None:
+        outer, self._leaving["continue"] = self._leaving["continue"], []
+        self._block(loop.body, replace(place, final=False))
+        ends, self._leaving["continue"] = self._leaving["continue"], outer
+        self._go_on(join([*[self.shell.variables] * self._is_running, *(each for each, _ in ends)]))
 
     def _choose(self, arms: Iterable[tuple[Status, list[tree.Statement]]], place: Place) -> Status:
         open_arms: list[Arm] = []
@@ -251,7 +287,15 @@ class Runner:
         self._arms = around
         if any(each.variables is None for each in outcomes):
             self._enter_arm(around)  # What follows is the other arm of one that leaves.
+        if self.shell.is_closed and by_vendor:
+            # If the target takes an arm that gives up, the command fails whatever follows.
+            going_on = [e for e in outcomes if e.variables or e.status.succeeds is not False]
+            if len(going_on) == 1:
+                outcomes, by_vendor = going_on, False
         taken, after = choose(outcomes, by_vendor)
+        if self.shell.is_closed and by_vendor and not taken:
+            runs = (step for each in outcomes for step in each.steps if isinstance(step, Run))
+            self.unfollowed += [each for each in runs if each.program not in PRINTERS][:1]
         self.steps = steps
         self.steps += taken
         self._go_on(after)
@@ -393,6 +437,7 @@ class Runner:
     def _run(
         self, words: list[Excerpt], values: list[Text], simple: tree.Simple, place: Place
     ) -> Status:
+        is_last = self.shell.is_closed and words[0].text == "exec" and len(words) > 1
         pairs, words = unwrapped(words)
         variables = self.shell.variables
         for name, value in (pair.partition("=") for pair in pairs):
@@ -429,6 +474,7 @@ class Runner:
         self.shell.assign("?", replace(code, by_vendor=status.by_vendor, probe=output.probe))
         if not simple.output:
             self._output(output, place)
+        self._is_running &= not is_last
         return status
 
     def _inner(self, script: Excerpt, words: list[Excerpt], place: Place) -> Status:
@@ -442,7 +488,7 @@ class Runner:
         return status
 
     def _builtin(self, run: Run, values: list[Text]) -> tuple[Status, Text] | None:
-        name, *arguments = (word.text for word in run.words)
+        name, *given = (word.text for word in run.words)
         status = Status(True)
         if name in PRINTERS:
             shown = values[1:] if name == "echo" and len(values) == 2 else [UNKNOWN_TEXT]
@@ -451,25 +497,19 @@ class Runner:
             status = self._leave(run, values)
         elif name == "set":
             self.set_options(run.line)
+        elif name == "getopts" and len(given) == 2:
+            status = arguments.read_option(self.shell, *given)
         elif name in ("read", "unset", "mapfile", "readarray", "getopts"):
-            for argument in arguments:
+            for argument in given:
                 self.shell.assign(argument, Text.of("") if name == "unset" else UNKNOWN_TEXT)
-            self.exported = self.exported.difference(arguments if name == "unset" else ())
+            self.exported = self.exported.difference(given if name == "unset" else ())
         elif name == "shift":
-            self._shift(arguments, run.place)
+            arguments.shift(self.shell, "".join(given) or "1", is_conditional=run.place.conditional)
         elif name == "false":
             status = Status(False)
         elif name not in ("true", ":"):
             return None
         return status, Text.of("")
-
-    def _shift(self, arguments: list[str], place: Place) -> None:
-        rest, count = self.shell.variables.get("@"), "".join(arguments) or "1"
-        words = fields([rest], 0) if rest and self.shell.is_closed else []
-        if self.shell.is_closed and words and (place.conditional or not count.isdigit()):
-            words = [Excerpt.standing_for(HOLE, NOWHERE)] * 10
-        kept = words[int(count) if count.isdigit() else 1 :]
-        self.shell.variables = with_arguments(self.shell.variables, kept)
 
     def _leave(self, run: Run, values: list[Text]) -> Status:
         last = self.shell.variables.get("?", UNKNOWN_TEXT)
@@ -479,12 +519,11 @@ class Runner:
         if code.probe and run.program == "return":
             code.probe.tested_later = True
         if run.program != "exit":
-            kind = "return" if run.program == "return" else "break"
-            self._leaving[kind].append((self.shell.variables, status))
+            self._leaving[run.program].append((self.shell.variables, status))
         self._is_running = False
         return status
 
-    def _call(self, name: str, arguments: list[Excerpt], place: Place) -> Status:
+    def _call(self, name: str, given: list[Excerpt], place: Place) -> Status:
         self._calls[name] += 1
         body = self._functions[name].body
         if self._depth >= DEEPEST_CALL or self._calls[name] > MOST_CALLS:
@@ -492,7 +531,7 @@ class Runner:
             return Status(by_vendor=True)
         outer, returns = self.shell.variables, self._leaving["return"]
         self._leaving["return"] = []
-        self.shell.variables = with_arguments(outer, arguments)
+        self.shell.variables = with_arguments(outer, given)
         self._depth += 1
         status = self._block(body, place)
         self._depth -= 1

@@ -34,6 +34,8 @@ _ESCAPE_IN_QUOTES = re.compile(r"""\\\n|\\(?=["$`])""")
 _OPERAND = re.compile(r"(\$\{\w+(?::?[-=+?]|##?|%%?|//?))([^{}$`\"'\n]{1,500})")
 _SPECIAL = re.compile(r"[^\w/]")
 _BARE_FOR = re.compile(r"(\bfor \w+) (?=do\b)")
+_DEFAULTS = (":-", "-", ":=", "=")
+_TRIMS = ("#", "##", "%", "%%")
 _STATEMENTS = ("command", "_statement", "_definition", "_assignment", "list", "pipeline")
 _EXPRESSIONS = ("binary_expression", "unary_expression", "parenthesized_expression")
 _AROUND_A_TRUTH = ("((", "))", "&&", "||", "!")
@@ -109,6 +111,7 @@ class ScriptReader:
                     self.statements(condition) if node.type == "while_statement" else [],
                     self.text(variable).text if variable else "",
                     [self.word(each) for each in node.children_by_field_name("value")],
+                    node.children[0].type == "until",
                 )
             case "function_definition":
                 name = self.text(node.named_children[0]).text
@@ -211,7 +214,7 @@ class ScriptReader:
         return Word(self.parts(node, quoted=False), self.text(node).span)
 
     def words(self, nodes: Iterable[Node]) -> list[Word]:
-        """The grammar cuts a pattern such as `*"text"*` into pieces."""
+        """The grammar cuts a pattern such as `*"text"*`, or `--option`, into pieces."""
         words: list[Word] = []
         end = -1
         for node in nodes:
@@ -220,7 +223,7 @@ class ScriptReader:
                 start = words.pop()
                 word = Word([*start.parts, *word.parts], Span(start.span.start, word.span.end))
             words.append(word)
-            end = node.end_byte if node.is_named else -1
+            end = node.end_byte if node.is_named or node.type in ("-", "--") else -1
         return words
 
     def parts(self, node: Node, quoted: bool) -> list[Excerpt | Parameter | Substitution]:
@@ -277,17 +280,20 @@ class ScriptReader:
                 altered=bool(operators) or not is_all,
                 is_array=is_all,
             )
-        if operators and operators[0].type in (":-", "-", ":=", "="):
+        sign = operators[0].type if operators and operators[0].end_byte > name.end_byte else ""
+        if sign in (*_DEFAULTS, *_TRIMS):
             parts = self.between(rest, operators[0].end_byte, node.end_byte - 1, quoted)
-            default = Word(parts, self.text(node).span)
-            return Parameter(variable, quoted, default, assigns="=" in operators[0].type)
-        return Parameter(variable, quoted, altered=bool(operators) and "?" not in operators[0].type)
+            operand = Word(parts, self.text(node).span)
+            if sign in _TRIMS:
+                return Parameter(variable, quoted, altered=True, trims=(sign, operand))
+            return Parameter(variable, quoted, operand, assigns="=" in sign)
+        return Parameter(variable, quoted, altered=bool(operators) and "?" not in sign)
 
 
 def _simplified(text: str) -> str:
     """Of the same length, without the valid syntax that the grammar is known to stumble over."""
     text = _OPERAND.sub(lambda m: m[1] + _SPECIAL.sub(".", m[2]), text)
-    return _BARE_FOR.sub(r"\1;", text)
+    return _BARE_FOR.sub(r"\1;", text).replace("= -- ]", "= .. ]")
 
 
 def _is_whole(node: Node) -> bool:

@@ -17,6 +17,8 @@ class Parameter:
     altered: bool = False
     """Another operator changes the value."""
     is_array: bool = False
+    trims: "tuple[str, Word] | None" = None
+    """That operator and its pattern, if it is `#`, `##`, `%` or `%%`."""
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,12 @@ class Loop:
     condition: "list[Statement]" = field(default_factory=list)
     variable: str = ""
     values: list[Word] = field(default_factory=list)
+    is_until: bool = False
+
+    @property
+    def is_over_arguments(self) -> bool:
+        names = [e.name for word in self.values for e in word.parts if isinstance(e, Parameter)]
+        return bool(self.variable) and (not self.values or names in (["@"], ["*"]))
 
 
 @dataclass(frozen=True)
