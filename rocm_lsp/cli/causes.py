@@ -7,13 +7,14 @@ from itertools import takewhile
 from pathlib import Path
 
 from rocm_lsp.cli.reports import Diagnostic, FileReport, Note
-from rocm_lsp.features.causes import FAILING_IMPORT
+from rocm_lsp.features.causes import FAILING_IMPORT, waiting
 from rocm_lsp.features.results import Obstacle
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Kind
 from rocm_lsp.rules.context import NAMED_HERE, WRITTEN_HERE
 from rocm_lsp.rules.model import SAME_CAUSE
 from rocm_lsp.rules.native.codes import CUTLASS, NVIDIA_HEADER, PTX, UNDECLARED
+from rocm_lsp.semantics.domain.vendors import NVIDIAS_SOURCES, Vendor, vendor_of
 
 FEWEST_IN_PACKAGE = 5
 """Files that need one NVIDIA package, from which a package is taken to be written for it."""
@@ -42,15 +43,15 @@ def by_cause(reports: list[FileReport]) -> list[FileReport]:
 
 def _list_dormant(reports: list[FileReport]) -> None:
     """Each problem that waits behind one in another file goes under that."""
-    waiting: dict[Obstacle, list[Note]] = {}
+    behind: dict[Obstacle, list[Note]] = {}
     for obstacle, note in (each for report in reports for each in report.dormant):
-        waiting.setdefault(obstacle, []).append(note)
-    for report in reports if waiting else ():
+        behind.setdefault(obstacle, []).append(note)
+    for report in reports if behind else ():
         for index, each in enumerate(report.diagnostics):
             alike = (note.location.row for note in each.notes if note.message == SAME_CAUSE)
             rows = (*range(each.start.row, each.end.row + 1), *alike)
             obstacles = (Obstacle(each.code, each.path, row - 1) for row in rows)
-            if notes := [note for obstacle in obstacles for note in waiting.pop(obstacle, ())]:
+            if notes := [note for obstacle in obstacles for note in behind.pop(obstacle, ())]:
                 report.diagnostics[index] = replace(each, notes=(*each.notes, *notes))
 
 
@@ -75,16 +76,25 @@ def _join_backends(reports: list[FileReport]) -> None:
 
 
 def _join_packages(reports: list[FileReport]) -> None:
-    """Each goes to the innermost package that has enough files which need the same."""
+    """The innermost packages that have enough files which need the same are one backend."""
     failing = [d for report in reports for d in report.diagnostics if d.code == FAILING_IMPORT]
     around = {each.path: [*takewhile(_is_package, each.path.parents)] for each in failing}
     packages = sorted({up for ups in around.values() for up in ups}, key=lambda p: -len(p.parts))
     homes: dict[int, Hashable] = {}
+    named: dict[Path, Hashable] = {}
     for package in packages:
         inside = [e for e in failing if id(e) not in homes and package in around[e.path]]
         files = Counter(needed for needed, _ in {(each.sources, each.path) for each in inside})
-        enough = (each for each in inside if files[each.sources] >= FEWEST_IN_PACKAGE)
-        homes |= {id(each): (package, each.sources) for each in enough}
+        for each in (each for each in inside if files[each.sources] >= FEWEST_IN_PACKAGE):
+            outermost = around[each.path][-1]
+            homes[id(each)] = outermost, each.sources, package == outermost
+            if package.name in NVIDIAS_SOURCES or vendor_of(package.name) is Vendor.NVIDIA:
+                named.setdefault(package, homes[id(each)])
+    # All else in one that is named for NVIDIA's library is of no use without that.
+    for each in (d for report in reports for d in report.diagnostics) if named else ():
+        is_other = each.verdict.is_problem and each.code != FAILING_IMPORT
+        if is_other and (ups := named.keys() & each.path.parents):
+            homes[id(each)] = named[max(ups)]
     _join(reports, lambda each: homes.get(id(each)), 2, _NEEDS_IT, "in this package need it")
 
 
@@ -174,11 +184,18 @@ def _join(
     for group in groups.values():
         if len(paths := {each.path for each in group}) >= fewest_files:
             first, *rest = sorted(group, key=lambda each: (not leads(each), each.fix is None))
-            more = (n for each in rest for n in (Note(each.path, each.start, note), *each.notes))
+            more = (n for each in rest for n in (_as_note(each, first, note), *each.notes))
             notes = tuple(dict.fromkeys([*first.notes, *more]))
+            if note == _NEEDS_IT:
+                paths = {each.path for each in group if each.code == first.code}
             paths.update(each.path for each in notes if each.message == _NEEDS_IT)
             spread = f"{len(paths)} files {what_files_do}."
             joined[id(first)] = replace(first, spread=spread, notes=notes)
             joined |= dict.fromkeys(map(id, rest))
     for report in reports if joined else ():
         report.diagnostics = [*filter(None, (joined.get(id(d), d) for d in report.diagnostics))]
+
+
+def _as_note(found: Diagnostic, leader: Diagnostic, note: str) -> Note:
+    is_other = note == _NEEDS_IT and found.code != leader.code
+    return Note(found.path, found.start, waiting(found.code, found.message) if is_other else note)

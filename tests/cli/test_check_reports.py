@@ -162,6 +162,18 @@ def test_a_package_that_is_written_for_one_library_is_one_problem(project, cli):
     assert other["filename"].endswith("z.py")
 
 
+def test_a_backend_in_two_packages_holds_back_what_is_named_for_it(project, cli):
+    homes = ("lib/compiler/cute", "lib/runtime/ops")
+    files = {f"{home}/k{n}.py": "import cutlass\n" for home in homes for n in range(5)}
+    files |= {f"{home}/driver.py": "import ctypes\nctypes.CDLL('libcuda.so')\n" for home in homes}
+    packages = (*homes, "lib", "lib/compiler", "lib/runtime")
+    project(files | {f"{each}/__init__.py": "" for each in packages})
+    backend, other = json.loads(cli("check", "--output-format=json").out)
+    assert backend["message"].endswith("10 files in this package need it.")
+    assert sum("Once this is mended: ROC803" in e["message"] for e in backend["related"]) == 1
+    assert other["filename"].endswith("driver.py")
+
+
 def test_imports_in_the_functions_of_one_package_are_one_problem(project, cli):
     lazy = "def load():\n    import tensorrt\n"
     eager = dict.fromkeys(["trt/c.py", "trt/d.py"], "import tensorrt\n")

@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Iterator
 from functools import partial
-from typing import cast
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
@@ -199,23 +198,16 @@ def nvcc_flag(context: Context, call: Call) -> Iterator[Report]:
             if entry := flag_entry(text):
                 node = context.literal_or(atom, call.node if call.in_helper else argument.node)
                 fixes = partial(omit_on_rocm, context, atom)
-                causes, once = written_at(atom), (call, (_first_of_run(atom) or entry).name)
+                leader = _first_in_list(atom) if entry.verdict.is_problem else None
+                causes, once = written_at(atom), (call, (leader or entry).name)
                 yield Report(entry.message, entry, node, 0, entry.verdict, causes, fixes, once)
 
 
-def _first_of_run(flag: Const) -> Entry | None:
-    """Flags that the compiler rejects, and that stand together in a list, are left out together."""
+def _first_in_list(flag: Const) -> Entry | None:
+    """The flags of one list that the compiler rejects are left out together."""
     listed = flag.site.block.tree.parent(flag.site.node) if flag.site else None
-    if not (flag.site and isinstance(listed, ast.List)):
-        return None
-    first = None
-    for element in reversed(listed.elts[: listed.elts.index(cast(ast.expr, flag.site.node)) + 1]):
-        entry = flag_entry(text_in(element))
-        if entry and entry.verdict.is_problem:
-            first = entry
-        elif not text_in(element).startswith("arch="):
-            break
-    return first
+    written = map(text_in, listed.elts if isinstance(listed, ast.List) else ())
+    return next((e for e in filter(None, map(flag_entry, written)) if e.verdict.is_problem), None)
 
 
 def _device_flags(argument: Argument, worlds: Mask) -> Iterator[tuple[Mask, str, Const]]:
