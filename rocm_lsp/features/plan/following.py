@@ -40,8 +40,19 @@ _LAUNCHERS = (
     "fabric",
     "torch.distributed.run",
     "torch.distributed.launch",
+    "accelerate.commands.launch",
+    "deepspeed.launcher.runner",
 )
-_OBSERVERS = ("cProfile", "pdb", "debugpy", "coverage", "kernprof", "viztracer", "scalene")
+_OBSERVERS = (
+    "cProfile",
+    "pdb",
+    "debugpy",
+    "coverage",
+    "kernprof",
+    "viztracer",
+    "scalene",
+    "ipython",
+)
 """They run the script that they are given."""
 _PROCESSES = re.compile(r"--(?:nproc[-_]per[-_]node|num[-_]processes|num[-_]gpus)(?:=(.*))?")
 _SERVERS = ("uvicorn", "gunicorn", "streamlit", "gradio")
@@ -127,6 +138,7 @@ class Follower:
                         run(child, doubt or way.doubt)
             whole.add_below(start.way, doubt, reached[done:])
             whole.files |= part.files
+            whole.failed |= part.failed
             whole.gaps |= part.gaps
             whole.named |= part.named
             whole.entered |= part.entered
@@ -217,7 +229,12 @@ class Follower:
         else:
             rest = [*words] if name not in _SHELLS else words[1:]
             while rest and rest[0].startswith("-"):
-                rest.pop(0)
+                option = rest.pop(0)
+                if rest and not (rest[0].startswith("-") or self._file(rest[0], folders)):
+                    rest.pop(0)  # It is the option's value.
+                if option.startswith("--export="):
+                    pairs = (each.split("=", 1) for each in option[9:].split(",") if "=" in each)
+                    variables = {**variables, **dict(pairs)}
             path = self._file(rest[0], folders) if rest else None
             text = (path and self.text(path)) or ""
             if path and format_of(path, text=text) is Format.PYTHON:

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rocm_lsp.features.analysis import Analysis
+from rocm_lsp.features.causes import FAILING_IMPORT
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.plan.build_script import BuildScript
 from rocm_lsp.features.plan.extensions import MISSING, rows_calling, rows_importing
 from rocm_lsp.features.plan.following import Follower
-from rocm_lsp.features.plan.refusals import refusals_in
+from rocm_lsp.features.plan.refusals import guarded_imports, refusals_in
 from rocm_lsp.features.project_analysis import ProjectAnalysis
 from rocm_lsp.features.prose import code_span
 from rocm_lsp.features.results import Finding
@@ -32,6 +33,8 @@ class Problem(NamedTuple):
     """What the finding's span is in, if that is no file."""
     exception: str = ""
     """What a caller would have to handle, if that is not what the finding's line raises."""
+    is_guarded: bool = False
+    """It counts only where a run is seen to fail on it."""
 
 
 class Problems:
@@ -50,6 +53,11 @@ class Problems:
             for row, problem in self._find(path):
                 self._by_file[path].setdefault(row, []).append(problem)
         return self._by_file[path]
+
+    def unguarded(self, path: Path) -> list[Problem]:
+        return [
+            each for alike in self.in_file(path).values() for each in alike if not each.is_guarded
+        ]
 
     def _why_skipped(self, extension: str) -> Problem | None:
         """None if the build means to leave it out."""
@@ -105,11 +113,14 @@ class Problems:
         # What waits behind an import that fails is a command's next blocker.
         found = analysis.found if isinstance(analysis, ProjectAnalysis) else analysis.findings
         insisted = dict(refusals_in(python.module, {*python.blocks}, found)) if python else {}
-        for finding in [*found, *insisted]:
+        told = [each.span for each in (*found, *insisted) if each.rule.code == FAILING_IMPORT]
+        guarded = guarded_imports(python.project, path) if python else ()
+        others = [each for each in guarded if not any(map(each.span.covers, told))]
+        for finding in [*found, *insisted, *others]:
             is_hidden = analysis.suppressions.hides(finding.rule, finding.span)
             is_counted = finding.verdict in (*COUNTED, Verdict.UNCHECKED) and not is_hidden
             if is_counted and self._settings.enabled(finding.rule, path):
                 row = analysis.lines.position(finding.span.start)[0]
                 raised = insisted.get(finding, "")
-                yield row, (problem := Problem(finding, path, row, exception=raised))
+                yield row, (problem := Problem(finding, path, row, None, raised, finding in others))
                 yield from ((e.row, problem) for e in finding.related if e.message == SAME_CAUSE)

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from rocm_lsp.features.causes import FAILING_IMPORT
@@ -18,10 +19,11 @@ from rocm_lsp.semantics.domain.frames import ALL_STORES, catches
 from rocm_lsp.semantics.domain.values import Axis, Const, Ref
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.project.modules import Module
+from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.relevance import may_stop
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.exits import raised_instead
-from rocm_lsp.syntax.nodes import dotted_name, last_name
+from rocm_lsp.syntax.nodes import dotted_name, last_name, walk
 from rocm_lsp.text.edits import Span
 
 _GIVES_UP = "Its handler gives up."
@@ -55,10 +57,32 @@ def _of_imports(context: Context) -> Iterator[Refusal]:
             continue
         if raised:
             span = module.document.span(block, failure.node)
-            yield Refusal(_of_package(entry, _GIVES_UP, span), raised)
+            yield Refusal(_of_package(entry, _GIVES_UP, span), failure.exception)
         elif failure.handler and not block.name:
             for name in (name for line in block.imports for _, name in line.names):
                 yield from _uses(module, name, entry) if _stays_empty(module, name) else ()
+
+
+def guarded_imports(project: Project, path: Path) -> Iterator[Finding]:
+    """All of NVIDIA's packages. An option may lead past the guard that keeps `check` quiet."""
+    lines = (line for line in project.imports(path) if not line.level)
+    names = (f"{line.module}.{name}".strip(".") for line in lines for name, _ in line.names)
+    absent = {name.partition(".")[0] for name in names if _absent(name)}
+    if not absent:
+        return
+    module = project.imported(path)
+    for block in dict.fromkeys(b for name in sorted(absent) for b in module.holding(name)):
+        for node in walk(*block.tree.statements) if block.imports and block.mended() else ():
+            start = getattr(node, "module", "") or ""
+            aliases = node.names if isinstance(node, ast.Import | ast.ImportFrom) else ()
+            entries = (_absent(f"{start}.{each.name}".strip(".")) for each in aliases)
+            if entry := next(filter(None, entries), None):
+                yield _of_package(entry, "", module.document.span(block, node))
+
+
+def _absent(name: str) -> Entry | None:
+    entry = module_entry(name)
+    return entry if entry and entry.verdict is Verdict.BREAKS else None
 
 
 def _stays_empty(module: Module, name: str) -> bool:
@@ -86,7 +110,7 @@ def _uses(module: Module, name: str, entry: Entry) -> Iterator[Refusal]:
 
 
 def _of_package(entry: Entry, remark: str, span: Span) -> Finding:
-    message = f"{entry.message} {remark}"
+    message = f"{entry.message} {remark}".strip()
     return Finding(RULES[FAILING_IMPORT], entry.verdict, message, span, sources=entry.sources)
 
 

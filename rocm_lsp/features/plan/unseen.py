@@ -29,7 +29,8 @@ class Unseen:
         for path in sorted(files):
             for row, problems in self._problems.in_file(path).items():
                 line, code = Line(path, row), problems[0].finding.rule.code
-                block = block_at(self._project, line) if line not in trace.reached else None
+                is_open = line not in trace.reached and not problems[0].is_guarded
+                block = block_at(self._project, line) if is_open else None
                 if not (block and block.name):
                     continue
                 for module, each, is_unnamed in self._leading_to(line, files):

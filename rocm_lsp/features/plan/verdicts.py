@@ -155,6 +155,8 @@ class Judge:
             for problem in self.problems.in_file(line.path).get(line.row, ()):
                 code, verdict = problem.finding.rule.code, problem.finding.verdict
                 ways = [way for way in all_ways if not _is_handled(problem, way)]
+                if problem.is_guarded:
+                    ways = [way for way in ways if not way.doubt and line in trace.failed]
                 if verdict not in COUNTED:
                     doubts[line] = problem.finding.message
                 elif sure := next((way for way in ways if not way.doubt), None):
@@ -170,8 +172,7 @@ class Judge:
     def _behind_names(self, trace: Trace) -> Iterator[tuple[Line, str]]:
         for line, folder in trace.by_name.items():
             unloaded = sorted(self._imports.within(folder) - trace.files)
-            tables = map(self.problems.in_file, unloaded)
-            problems = (each for table in tables for alike in table.values() for each in alike)
+            problems = (each for path in unloaded for each in self.problems.unguarded(path))
             if first := next((e for e in problems if e.finding.verdict is Verdict.BREAKS), None):
                 place = f"{self.follower.shown(first.path)}:{first.row + 1}"
                 what = f"{first.finding.rule.code} at {place}"
@@ -184,7 +185,7 @@ class Judge:
         for path in sorted(files):
             for other in self._imports.namesakes(path):
                 is_there = is_changed or other.stem == "__init__"
-                if is_there and any(map(self.problems.in_file, self._imports.closure([other]))):
+                if is_there and any(map(self.problems.unguarded, self._imports.closure([other]))):
                     shown = self.follower.shown(other)
                     yield Line(path, 0), f"An import may mean `{shown}`, which leads to a problem."
 
@@ -234,4 +235,7 @@ def _outcome(hits: list[Hit]) -> Outcome:
 def _is_handled(problem: Problem, way: Way) -> bool:
     is_import = problem.finding.rule.code == FAILING_IMPORT
     exception = problem.exception or (MISSING if is_import else "Exception")
-    return problem.finding.verdict is Verdict.BREAKS and catches(way.caught, exception)
+    turns = (each.split(">")[1:] for each in way.caught if ">" in each)
+    raised = [new for old, new in turns if catches([old], exception)]
+    is_caught = any(catches(way.caught, each) for each in (exception, *raised))
+    return problem.finding.verdict is Verdict.BREAKS and is_caught

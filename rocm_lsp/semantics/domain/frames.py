@@ -138,6 +138,8 @@ class Evaluation:
     """Whether a target ends the program somewhere in it."""
     is_fatal: bool = False
     """In a launch, whether a function ends it on every path."""
+    returning: Mask = EVERYWHERE
+    """In a launch, the worlds that may come back from a function."""
     changes: Names = field(default_factory=dict)
     """In a launch, what a function makes of the objects that it is given."""
     sizes_launch: bool = False
@@ -376,6 +378,8 @@ class Frame:
             if earlier is None:
                 return join((EVERYWHERE, value) for _, value in values) if lost else join(values)
             values += [(state.reach, earlier) for state in states if name not in state.names]
+        elif len(values) < len(states) and self.evaluation.launch:
+            values += [(state.reach, UNKNOWN) for state in states if name not in state.names]
         elif len(values) == 1:
             return values[0][1].within(values[0][0])
         return self.join_lost(values, lost)

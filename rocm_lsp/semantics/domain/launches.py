@@ -22,9 +22,16 @@ if TYPE_CHECKING:
 
 COMPLETE = "<complete>"
 """Among the parameters that are given, it says that the others have their defaults."""
+ARGUMENTS = "<arguments>"
+"""Held like a variable, once the code has changed `sys.argv`."""
 COUNT = Unknown(is_count=True)
 _OF_RANK = ("is_main_process", "is_local_main_process", "is_global_zero")
 _KEY, _ON_GPU = "launch", "on GPU"
+
+
+def turned_into(caught: str, raised: str) -> str:
+    """It stands among what is caught, for a handler that raises something else."""
+    return f">{caught}>{raised}"
 
 
 class Program(NamedTuple):
@@ -160,6 +167,8 @@ class Launch:
 class Executed(Event):
     """A statement."""
 
+    caught: frozenset[str] = frozenset()
+
 
 @dataclass(slots=True, eq=False)
 class Helped(Event):
@@ -172,6 +181,11 @@ class Undecided(Event):
 
     is_lost: bool
     is_count: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Chosen(Event):
+    """A call of one of several functions, and it is not known which."""
 
 
 @dataclass(slots=True, eq=False)

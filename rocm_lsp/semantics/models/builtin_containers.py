@@ -23,7 +23,7 @@ from rocm_lsp.semantics.domain.values import (
     unknown,
 )
 from rocm_lsp.semantics.domain.worlds import AN_AMD, AN_NVIDIA
-from rocm_lsp.semantics.models.registry import first, positional, register
+from rocm_lsp.semantics.models.registry import first, in_launch, positional, register
 from rocm_lsp.semantics.python import access, calls, conditions, containers
 from rocm_lsp.semantics.python.calls import Model
 
@@ -90,6 +90,11 @@ def _chain(frame: Frame, call: Call) -> Value | None:
     known = [containers.elements(frame, each) for each in parts]
     items = [item for each in known for item in each or ()]
     return sequence(list, items) if parts and all(known) else None
+
+
+def _range(_: Frame, call: Call) -> Value | None:
+    is_empty = [each.only() for each in positional(call)] == [Const(0)]
+    return sequence(list, ()) if is_empty else None
 
 
 def _sorted(frame: Frame, call: Call) -> Value | None:
@@ -162,6 +167,7 @@ register(_next, "next")
 register(_product, "itertools.product")
 register(_chain, "itertools.chain", "itertools.chain.from_iterable")
 register(_sorted, "sorted")
+register(in_launch(_range), "range")
 register(_zip, "zip")
 register(_enumerate, "enumerate")
 register(first, "iter")

@@ -17,7 +17,9 @@ from rocm_lsp.semantics.domain.values import (
     Const,
     Imported,
     Instance,
+    Map,
     Ref,
+    Seq,
     Unknown,
     Value,
     choice,
@@ -29,6 +31,10 @@ from rocm_lsp.semantics.domain.worlds import EVERYWHERE
 from rocm_lsp.semantics.models.registry import as_text, positional, pure, register
 from rocm_lsp.semantics.python import access, conditions, containers, objects, special_methods
 from rocm_lsp.semantics.python.calls import Model
+
+_BUILTINS: dict[Atom | None, type] = {
+    Ref(each.__name__): each for each in (str, int, float, bool, list, tuple, dict)
+}
 
 
 def _truth(frame: Frame, call: Call) -> Value | None:
@@ -78,6 +84,13 @@ def _hasattr(frame: Frame, call: Call) -> Value | None:
 def _exists(frame: Frame, call: Call, owner: Value, label: str) -> Value | None:
     if is_other_vendor(label) and label != "mps":
         return assume(frame, call.node, label, False)
+    if frame.evaluation.launch and isinstance(own := owner.only(), Class | Instance | Unknown):
+        of = own.of if isinstance(own, Instance) else own
+        is_member = isinstance(of, Class) and of.module.member(of.block, label) is not None
+        if is_member or (not isinstance(own, Class) and label in dict(own.fields)):
+            return just(Const(True))
+        if isinstance(own, Class) and not objects.library_bases(own):
+            return just(Const(False))
     names = [atom.name for atom in owner.atoms(frame.reach) if isinstance(atom, Ref)]
     if names == ["torch"] and label == "version":
         return just(Const(True))
@@ -88,6 +101,8 @@ def _isinstance(frame: Frame, call: Call) -> Value | None:
     values = positional(call)
     if len(values) == 2 and (own := _is_of_class(frame, *values)):
         return own
+    if len(values) == 2 and frame.evaluation.launch and (plain := _is_of_builtin(*values)):
+        return plain
     kinds = {Ref(each.__name__): each for each in (str, int, bool)}
     kind = next((kinds[a] for a in values[1].atoms() if a in kinds), None) if values[1:] else None
     if kind is None or not isinstance(values[1].only(), Ref):
@@ -95,6 +110,22 @@ def _isinstance(frame: Frame, call: Call) -> Value | None:
     result = compute(frame, call.node, lambda value: isinstance(value, kind), values[:1])
     exact = ((m, Const(a.value) if isinstance(a, Const) else a) for m, a in result.alternatives)
     return choice(exact).derived(result)
+
+
+def _is_of_builtin(value: Value, named: Value) -> Value | None:
+    """A string may stand for a path or an enum's member, so no other class is told."""
+    listed = row.items if isinstance(row := named.only(), Seq) else [named]
+    kinds = [_BUILTINS.get(each.only()) for each in listed]
+    match value.only():
+        case Const(value=str() | int() | float() | None as plain):
+            own: type = type(plain)
+        case Seq(kind=own):
+            pass
+        case Map():
+            own = dict
+        case _:
+            return None
+    return just(Const(issubclass(own, tuple(filter(None, kinds))))) if all(kinds) else None
 
 
 def _is_of_class(frame: Frame, value: Value, named: Value) -> Value | None:

@@ -107,6 +107,7 @@ register(
     in_launch(_runs_function),
     *("torch.multiprocessing.spawn", "torch.multiprocessing.Process", "multiprocessing.Process"),
     *("threading.Thread", "torch.utils.checkpoint.checkpoint", ".apply", "absl.app.run"),
-    "atexit.register",
+    *("atexit.register", "asyncio.to_thread", ".run_in_executor", "fastapi.FastAPI"),
+    *("gradio.Interface", "gradio.ChatInterface", ".click"),
     *(".map", ".imap", ".imap_unordered", ".starmap", ".apply_async"),
 )

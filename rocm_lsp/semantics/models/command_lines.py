@@ -185,7 +185,11 @@ def _set_defaults(_: Frame, call: Call, __: Launch, parser: Parser) -> Value:
 def _parse(frame: Frame, call: Call, launch: Launch, parser: Parser) -> Value:
     words = _plain(frame, given.value) if (given := call.argument(1, "args")) else None
     launch.use(parser)
-    words = [*map(str, words)] if isinstance(words, list) else launch.program.arguments
+    words = (
+        [*map(str, words)]
+        if isinstance(words, list)
+        else launched.arguments(frame, call.node, launch)
+    )
     if parser.gives_help(words) and "known" not in call.callee:
         launched.note(frame, Helped(call.node))
     here = frame.reach
@@ -228,10 +232,7 @@ def _assign(frame: Frame, holder: ast.AST, key: Value, value: Value) -> None:
 
 
 def _as_table(_: Frame, call: Call) -> Value | None:
-    atom = call.arguments[0].value.only() if call.arguments else None
-    if not (isinstance(atom, Unknown) and atom.fields):
-        return None
-    return just(Map(tuple((just(Const(name)), value) for name, value in atom.fields)))
+    return objects.attributes_of(call.arguments[0].value.only()) if call.arguments else None
 
 
 register(

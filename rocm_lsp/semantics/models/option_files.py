@@ -82,11 +82,15 @@ def lifted(data: object, *, as_records: bool = False) -> Value:
 
 
 def _load(_: Frame, call: Call) -> Value | None:
-    atom = call.arguments[0].value.only() if call.arguments else None
+    return contents(call.arguments[0].value, call.callee) if call.arguments else None
+
+
+def contents(file: Value | None, reader: str) -> Value | None:
+    atom = file.only() if file else None
     if isinstance(atom, Const) and isinstance(atom.value, _Opened):
         with suppress(ValueError, RecursionError):
             text = atom.value.text
-            is_toml = call.callee.startswith("toml") and len(text) <= _LARGEST
+            is_toml = reader.startswith("toml") and len(text) <= _LARGEST
             found = tomli.loads(text) if is_toml else parsed_yaml(text)
             return None if found is None else lifted(found)
     return None

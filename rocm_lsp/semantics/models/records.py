@@ -8,8 +8,10 @@ from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.values import (
     UNKNOWN,
+    Class,
     Const,
     Given,
+    Imported,
     Instance,
     Map,
     Partial,
@@ -18,8 +20,9 @@ from rocm_lsp.semantics.domain.values import (
     Unknown,
     Value,
     just,
+    sequence,
 )
-from rocm_lsp.semantics.models.registry import positional, register
+from rocm_lsp.semantics.models.registry import in_launch, positional, register
 from rocm_lsp.semantics.python import access, objects
 
 _MAKES_TUPLE = "collections.namedtuple()"
@@ -57,11 +60,21 @@ def _as_table(frame: Frame, call: Call) -> Value | None:
     labels = tuple(objects.field_names(made.of)) if isinstance(made, Instance) else ()
     labels = made.labels if isinstance(made, Seq) else labels
     pairs = ((just(Const(each)), access.member(frame, call.node, value, each)) for each in labels)
-    return just(Map(tuple(pairs), exact=False)) if labels else None
+    return just(Map(tuple(pairs), exact=bool(frame.evaluation.launch))) if labels else None
+
+
+def _fields(frame: Frame, call: Call) -> Value | None:
+    atom = call.arguments[0].value.only() if call.arguments else None
+    atom = access.resolved(frame, atom).only() if isinstance(atom, Imported) and atom.name else atom
+    of = atom.of if isinstance(atom, Instance) else atom
+    names = objects.field_names(of) if isinstance(of, Class) else []
+    made = (just(Unknown(fields=(("name", just(Const(each))),))) for each in names)
+    return sequence(tuple, made) if names else None
 
 
 register(objects.field_default, "dataclasses.field", "pydantic.Field")
 register(objects.field_default, "attr.ib", "attr.field", "attrs.field")
+register(in_launch(_fields), "dataclasses.fields")
 register(_tuple_class, "collections.namedtuple")
 register(_named_tuple, _MAKES_TUPLE)
 register(_replaced, "dataclasses.replace", "copy.replace", "attrs.evolve", "._replace")

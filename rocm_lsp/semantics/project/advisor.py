@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rocm_lsp.semantics.domain.frames import NO_STORES, Frame
 from rocm_lsp.semantics.domain.queries import ANY, Query
-from rocm_lsp.semantics.domain.values import Axes, Axis, Function, Instance, Unknown, Value, axes
+from rocm_lsp.semantics.domain.values import (
+    Axes,
+    Axis,
+    Class,
+    Function,
+    Instance,
+    Unknown,
+    Value,
+    axes,
+)
 from rocm_lsp.semantics.domain.worlds import Mask
-from rocm_lsp.semantics.project import loading, relevance, settled_options
+from rocm_lsp.semantics.project import loading, registries, relevance, settled_options
 from rocm_lsp.semantics.python import objects
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.words import IMPLICIT
@@ -62,6 +71,9 @@ class Advisor:
 
     def settled(self, module: Module, label: str) -> Unknown | None:
         return settled_options.settled(module, label)
+
+    def registry(self, name: str) -> Mapping[str, Function | Class | None]:
+        return registries.registry(self._project, name)
 
     def failures_to_load(
         self, importer: Path, path: Path, names: Iterable[str]

@@ -23,8 +23,8 @@ from rocm_lsp.syntax.nodes import (
     walk,
 )
 
-_LIBRARIES = ("click", "rich_click", "typer", "fire", "hydra")
-_RUNNERS = ("run", "Fire")
+_LIBRARIES = ("click", "rich_click", "typer", "fire", "hydra", "tyro", "jsonargparse")
+_RUNNERS = ("typer.run", "fire.Fire", "Fire", "tyro.cli", "jsonargparse.CLI", "CLI", "auto_cli")
 
 
 def uses_command_library(module: Module) -> bool:
@@ -32,7 +32,7 @@ def uses_command_library(module: Module) -> bool:
 
 
 def may_run_command(module: Module, call: ast.Call) -> bool:
-    return last_name(call.func) in _RUNNERS or bool(module.binders(dotted_name(call.func)))
+    return dotted_name(call.func) in _RUNNERS or bool(module.binders(dotted_name(call.func)))
 
 
 def commands_run_by(
@@ -40,7 +40,7 @@ def commands_run_by(
 ) -> Iterator[tuple[Function, Names]]:
     """For a call of this name: a command, a group, an application, or `typer.run(main)`."""
     words = launch.program.arguments
-    if call and last_name(call.func) in _RUNNERS and name.startswith(("typer.", "fire.", "Fire")):
+    if call and name in _RUNNERS:
         given = next(iter(call.args), None)
         if isinstance(given, ast.Dict):
             by_name = {
@@ -191,6 +191,9 @@ def _of_click(decorator: ast.Call) -> Option | None:
     if "flag_value" in given:
         default = given["flag_value"] if given.get("default") else SUPPRESS
         settings |= {"action": "store_const", "const": given["flag_value"], "default": default}
+    elif given.get("multiple") is True:
+        many = {**_typed(kind, None), "action": "append", "default": []}
+        settings |= {"default": UNKNOWN, "type": converter("")} if given.get("default") else many
     elif given.get("is_flag") is True or any("/" in each for each in words):
         settings |= {"action": BooleanOptionalAction, "default": given.get("default", False)}
     else:

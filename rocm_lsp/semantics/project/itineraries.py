@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from rocm_lsp.knowledge.entries import Entry, Kind
 from rocm_lsp.semantics.domain.events import Call, Event, Failure
 from rocm_lsp.semantics.domain.frames import Evaluation
 from rocm_lsp.semantics.domain.launches import (
@@ -18,13 +19,13 @@ from rocm_lsp.semantics.domain.launches import (
     Looked,
     Spawned,
     Undecided,
-    is_count,
 )
 from rocm_lsp.semantics.domain.values import HOLE, Atom, Const, Function, Imported, Unknown
 from rocm_lsp.semantics.project.decorated_commands import may_run_command, uses_command_library
+from rocm_lsp.semantics.project.doubts import Doubts
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.syntax.blocks import Block
-from rocm_lsp.syntax.nodes import names_in, walk
+from rocm_lsp.syntax.nodes import walk
 
 _DYNAMIC = re.compile(r"pickle|Pickle|import_module|__import__|instantiate|\bexec$|^runpy")
 
@@ -56,6 +57,8 @@ class Itinerary:
     stops: list[Stop] = field(default_factory=list)
     unresolved: set[str] = field(default_factory=set)
     """The methods that are called on objects of no known class, and the functions handed out."""
+    failed: set[Line] = field(default_factory=set)
+    """The imports that fail, with or without a handler."""
     is_dynamic: bool = False
     """Whether it unpickles, or finds code by a computed name, and so may call anything."""
     by_name: dict[Line, Path] = field(default_factory=dict)
@@ -74,7 +77,7 @@ def itinerary_of(
     """It stops at statements on these rows and at calls of these functions, besides all else."""
     amd, first, found = evaluation.worlds.amd, module.document.row(block), Itinerary()
     events = [each for each in evaluation.events if each.reach & amd]
-    doubts = _Doubts(block, events)
+    doubts, callees_at = Doubts(block, events), dict[ast.AST, Function]()
     has_commands = uses_command_library(module)
     is_watched = any(0 <= row - first <= block.text.count("\n") for row in rows)
 
@@ -82,7 +85,10 @@ def itinerary_of(
         return Line(module.path, first + block.tree.range(node)[0][0])
 
     def stop(event: Event, at: Line | None = None) -> None:
-        arms = (Arm(line(test), *side) for test, *side in doubts.before(event.node))
+        arms = [Arm(line(test), *side) for test, *side in doubts.before(event.node)]
+        if isinstance(event, Entered) and event.node in doubts.choices:
+            first_callee = callees_at.setdefault(event.node, event.callee)
+            arms.append(Arm(line(event.node), first_callee is event.callee, False))
         found.stops.append(Stop(event, at or line(event.node), tuple(arms)))
 
     if is_watched and (definition := block.definition):
@@ -100,6 +106,8 @@ def itinerary_of(
                 stop(event)
             case Exported() | Looked():
                 stop(event)
+            case Failure(cause=Entry(kind=Kind.MODULE)) if is_watched:
+                found.failed.add(line(event.node))
             case Call(node=ast.Call() as call) if not event.in_helper:
                 if event.callee in callees or (has_commands and may_run_command(module, call)):
                     stop(event)
@@ -140,64 +148,6 @@ def _searched_by_name(module: Module, call: Call) -> Path | None:
 
 def _is_known(name: Atom | None) -> bool:
     return isinstance(name, Const) and HOLE not in str(name.value)
-
-
-class _Doubts:
-    def __init__(self, block: Block, events: list[Event]) -> None:
-        self._taken = {each.handler for each in events if type(each) is Failure}
-        self._tree = block.tree
-        undecided: dict[ast.If | ast.IfExp, list[Undecided]] = {}
-        for event in events:
-            if type(event) is Undecided and (test := _tested_by(block, event)):
-                undecided.setdefault(test, []).append(event)
-        self._open = [
-            test
-            for test, parts in undecided.items()
-            if not (_holds_at_some_time(block, test.test, parts) or _picks_items(block, test))
-        ]
-        # One that may return leaves all that follows in doubt. One that raises is taken not to.
-        self._leaving = [
-            e for e in self._open if type(e) is ast.If and type(e.body[-1]) is ast.Return
-        ]
-        self._has_handler = "except" in block.code
-
-    def before(self, node: ast.AST) -> list[tuple[ast.AST, bool, bool]]:
-        tree, inner, found = self._tree, node, list[tuple[ast.AST, bool, bool]]()
-        for outer in tree.ancestors(node) if self._open or self._has_handler else ():
-            if isinstance(outer, ast.ExceptHandler) and outer not in self._taken:
-                found.append((outer, True, False))
-            elif outer in self._open and (side := tree.field(inner)) != "test":
-                other = getattr(outer, "orelse" if side == "body" else "body")
-                is_only = isinstance(other, list) and ast.Raise in map(type, other)
-                found.append((outer, side == "body", is_only))
-            inner = outer
-        passed = (e for e in self._leaving if tree.range(e)[1] <= tree.range(node)[0])
-        found += ((each, False, False) for each in passed)
-        return sorted(found, key=lambda each: tree.range(each[0])[0])
-
-
-def _tested_by(block: Block, event: Undecided) -> ast.If | ast.IfExp | None:
-    test = event.node if event.is_lost else block.tree.within(event.node, "test")
-    owner = test if event.is_lost or not test else block.tree.parent(test)
-    return owner if isinstance(owner, ast.If | ast.IfExp) else None
-
-
-def _holds_at_some_time(block: Block, test: ast.expr, undecided: list[Undecided]) -> bool:
-    """A count does, and so does the test of what the function itself sets on its first call."""
-    stored = {key.lstrip(".") for key in block.stores} if block.name != "__init__" else set()
-
-    def holds(part: Undecided) -> bool:
-        node = test if part.is_lost else part.node
-        return part.is_count or is_count(node) or bool(stored & names_in(node))
-
-    is_enough = any if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.Or) else all
-    return is_enough(map(holds, undecided))
-
-
-def _picks_items(block: Block, test: ast.If | ast.IfExp) -> bool:
-    """Of a loop's items, some are taken to pass."""
-    loops = (each for each in block.tree.ancestors(test) if isinstance(each, ast.For))
-    return any(names_in(test.test) & names_in(loop.target) for loop in loops)
 
 
 def _own_rows(block: Block, statement: ast.AST) -> tuple[int, int]:

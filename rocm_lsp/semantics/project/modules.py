@@ -387,7 +387,7 @@ class Module:
     def _last_bound(self, name: str, scope: Scope, before: Block | None) -> Value | None:
         blocks = self._bound_by(name, scope)
         if before and not (scope or before.name) and self.project.launch:
-            blocks = sorted({*blocks, *self._handed_to_helper(name)}, key=lambda b: b.start)
+            blocks = sorted({*blocks, *self._may_change(name, blocks)}, key=lambda b: b.start)
         end = bisect_left(blocks, before.start, key=lambda b: b.start) if before else len(blocks)
         for index in reversed(range(end)):
             block = blocks[index]
@@ -408,12 +408,12 @@ class Module:
                     return value
         return None
 
-    def _handed_to_helper(self, name: str) -> Iterator[Block]:
-        """The statements like `resolve(name)`, which may change the object."""
-        for block in self.holding(f"({name}"):
-            callee, _, given = block.code.partition("(")
-            if not block.parent and callee.isidentifier() and given.startswith(name):
-                yield from [block] if self.may_bind(callee) else []
+    def _may_change(self, name: str, binders: list[Block]) -> Iterator[Block]:
+        """The statements like `resolve(name)` or `name.enable()`, which may change the object."""
+        if any(not (each.name or each.is_import) for each in binders):
+            for block in self.holding(name):
+                if not (block.parent or block.name) and "(" in block.code and block.mentions(name):
+                    yield block
 
     def _bound_above(self, name: str, scope: Scope, block: Block) -> Value | None:
         """Spares each of many lines like `os.environ[key] = value` the way up past the others."""
@@ -514,6 +514,8 @@ class Module:
         return join(options) if options else None
 
     def _stores_relevant(self, block: Block, key: str, query: Query) -> bool:
+        if self.project.launch and key[0] != "." and "global " in block.code:
+            return True  # It may keep the options.
         if query.need is Need.DATA and key in self.trait(block, _flags):
             query = Query(Need.ANY, query.depth)
         queries = [query, *[Query(Need.WARPS, query.depth)] * bool(self.holding("num_warps"))]

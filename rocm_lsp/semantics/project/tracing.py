@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.frames import Evaluation
 from rocm_lsp.semantics.domain.launches import (
+    ARGUMENTS,
     COMPLETE,
     Entered,
     Executed,
@@ -53,6 +54,7 @@ class Way(NamedTuple):
 class Trace:
     reached: dict[Line, list[Way]] = field(default_factory=dict)
     """Of the rows that are watched, in order."""
+    failed: set[Line] = field(default_factory=set)
     files: set[Path] = field(default_factory=set)
     gaps: dict[Line, str] = field(default_factory=dict)
     """What was not followed, and why."""
@@ -154,7 +156,7 @@ class _Run:
             self._start(program)
         except _EndedError:
             # It only prints its help, so nothing is called unseen.
-            self._trace = Trace(self._trace.reached, self._trace.files)
+            self._trace = Trace(self._trace.reached, self._trace.failed, self._trace.files)
         self._lift_doubts()
         return self._trace
 
@@ -246,13 +248,14 @@ class _Run:
         outer = self._from
         for event, line, arms in itinerary.stops:
             self._from, doubt = (evaluation, arms), arms[-1].line if arms else None
-            caught = event.caught if isinstance(event, Loaded | Entered) else frozenset()
+            caught = event.caught if isinstance(event, Loaded | Entered | Executed) else frozenset()
             onward = Way((*way.lines, line), way.caught | caught, way.doubt or doubt)
             match event:
                 case Helped() if not onward.doubt:
                     raise _EndedError
                 case Spawned():
                     variables = dict(self._environment.for_children)
+                    variables.pop(ARGUMENTS, None)
                     trace.spawned.append((len(trace.reached), event.command, onward, variables))
                 case Looked():
                     self._environment.looked_at.add(event.name)
@@ -283,6 +286,7 @@ class _Run:
         self._from = outer
         trace.named.update(evaluation.references)
         trace.unresolved |= itinerary.unresolved
+        trace.failed |= itinerary.failed
         trace.is_dynamic |= itinerary.is_dynamic
         trace.by_name |= itinerary.by_name
         self._handed = self._handed if way.lines else itinerary.handed or self._handed

@@ -32,6 +32,7 @@ from rocm_lsp.semantics.domain.values import (
     Seq,
     Unknown,
     Value,
+    choice,
     join,
     just,
     unknown,
@@ -120,6 +121,10 @@ def attribute(frame: Frame, node: ast.Attribute, call: ast.Call | None = None) -
 
 def attribute_of(frame: Frame, node: ast.Attribute, owner: Value, call: ast.Call | None) -> Value:
     label = node.attr
+    if frame.evaluation.launch and len(owner.alternatives) > 1 and not owner.is_by_vendor:
+        # A `None` only holds the place of the object, or the run would end here anyway.
+        objects_only = choice(each for each in owner.alternatives if each[1] != Const(None))
+        owner = objects_only.derived(owner) if objects_only.covered == owner.covered else owner
     if label.startswith(_ABOUT_A_FUNCTION):
         frame.retract(node.value, owner)
     is_device = label == "type" and _DEVICE_NAME.search(dotted_name(node.value))
@@ -152,6 +157,9 @@ def member(
 ) -> Value:
     def of(atom: Atom) -> Value:
         found = None
+        if label == "__dict__" and call is None and frame.evaluation.launch:
+            if table := objects.attributes_of(atom):
+                return table
         if isinstance(atom, Ref):
             if atom.name.startswith("torch.ops."):
                 frame.refer(label, Reference(node, None, frame.caught(), is_operator=True))

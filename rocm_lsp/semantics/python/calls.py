@@ -103,6 +103,8 @@ def call(frame: Frame, node: ast.Call) -> Value:
     if method == TEST_METHOD or (method in PARSER_METHODS and _ENDER.search(held_in)):
         frame.end()
         return NONE
+    if frame.evaluation.launch and (result := _from_registry(frame, target, event)):
+        return result
     if method in _PATH_PROBES and (doubt := doubt_of([Argument(target.value, receiver)])):
         return unknown(doubt)
     if isinstance(compiled := receiver.only(), Unknown) and compiled.fields:
@@ -144,6 +146,18 @@ def call(frame: Frame, node: ast.Call) -> Value:
         if is_super and (inherited := objects.next_method(frame, method)):
             return invoke(frame, event, just(inherited))
     return invoke(frame, event, access.attribute_of(frame, target, receiver, node))
+
+
+def _from_registry(frame: Frame, method: ast.Attribute, call: Call) -> Value | None:
+    """`MODELS.get("a")`, or `MODELS.build({"type": "a"})` with further entries for keywords."""
+    if not (call.arguments and method.attr.startswith(("get", "build", "create"))):
+        return None
+    first, *rest = call.arguments
+    options = containers.keywords(first.value)
+    if not (found := launched.registered(frame, method.value, options.pop("type", first.value))):
+        return None
+    given = [*rest, *(Argument(first.node, each, name) for name, each in options.items())]
+    return found if method.attr[0] == "g" else invoke(frame, Call(call.node, ".", given), found)
 
 
 def _is_kernel(value: Value) -> bool:
@@ -206,6 +220,8 @@ def invoke(frame: Frame, event: Call, callee: Value, is_written: bool = True) ->
 
     if len(callee.alternatives) > 1 and (axes(callee.guards) or frame.evaluation.depth == THOROUGH):
         frame.chosen = node
+    if frame.evaluation.launch and len(callee.alternatives) > 1:
+        launched.note_choice(frame, node, callee)
     return access.each(frame, callee, call_one)
 
 

@@ -92,9 +92,9 @@ def elements(frame: Frame, iterable: Value) -> list[Value] | None:
     return [item.derived(iterable) for item in items]
 
 
-def with_no_items(iterable: Value) -> Mask:
-    """The worlds for which a test of the machine has chosen an empty one."""
-    if not axes(iterable.guards):
+def with_no_items(frame: Frame, iterable: Value) -> Mask:
+    """The worlds for which a test of the machine has chosen an empty one, or a run has one."""
+    if not (axes(iterable.guards) or frame.evaluation.launch):
         return 0
     filled = union(
         mask
@@ -177,6 +177,8 @@ def comprehension(frame: Frame, node: Comprehension) -> Value:
             return sequence(list, items, exact)
         return just(Map(tuple(zip(items[::2], items[1::2], strict=True))[:MOST_ITEMS], exact))
 
+    if frame.evaluation.launch and made.is_exact and not (made.unsure & amd or made.filters):
+        return build([value for worlds, value in made.items if worlds & amd], True)
     exact = made.is_exact and not made.dropping & frame.worlds.real
     built = build([value for _, value in made.items], exact)
     if exact or not axes(made.filters) & Axis.VENDOR:
@@ -194,7 +196,7 @@ def _generate(
 ) -> None:
     clause, *inner = clauses
     iterable = expressions.evaluate(frame, clause.iter)
-    here, was_precise = frame.reach & ~with_no_items(iterable), frame.precise
+    here, was_precise = frame.reach & ~with_no_items(frame, iterable), frame.precise
     groups = [(here, iterable)]
     if 1 < len(iterable.alternatives) <= 4:
         # The parts of a version or of an architecture's name differ from world to world.
@@ -235,8 +237,15 @@ def changed(container: Value, method: str, arguments: list[Argument]) -> Value |
         return operators.concatenate(container, values[0])
     if method == "insert" and len(values) == 2:
         return operators.concatenate(container, sequence(list, values[1:], exact=False))
-    if method == "pop" and not values and isinstance(atom := container.only(), Seq) and atom.exact:
-        return sequence(list, atom.items[:-1])
+    if method == "pop" and isinstance(atom := container.only(), Seq) and atom.exact:
+        index, items = _text_of(values[0]) if values else -1, list(atom.items)
+        if (
+            isinstance(index, int)
+            and -len(items) <= index < len(items)
+            and all(map(Value.only, values))
+        ):
+            del items[index]
+            return sequence(list, items)
     if method in ("remove", "discard") and (left := less(container, sequence(list, values))):
         return left
     if method in ("remove", "discard", "pop", "clear", "sort", "reverse"):

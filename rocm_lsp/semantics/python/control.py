@@ -41,6 +41,7 @@ from rocm_lsp.semantics.python import (
     special_methods,
     statements,
 )
+from rocm_lsp.syntax.exits import raised_instead
 from rocm_lsp.syntax.nodes import dotted_name, is_simple, last_name, walk
 
 _LONGEST_PROBE = 10
@@ -100,6 +101,8 @@ def match_statement(frame: Frame, node: ast.Match) -> None:
         for part in walk(case.pattern):
             if isinstance(part, ast.MatchAs | ast.MatchStar) and part.name:
                 frame.bind(part.name, subject if part is case.pattern else UNKNOWN)
+        if frame.evaluation.launch and decision.true & decision.false & frame.worlds.amd:
+            launched.note(frame, Undecided(case.pattern, is_lost=False))
         paths = conditions.fork_on(frame, decision, case.pattern, case)
         frame.enter(paths.true)
         unmatched = [paths.false]
@@ -181,7 +184,7 @@ def for_loop(frame: Frame, node: ast.For) -> None:
         frame.retract(node.iter, iterable)  # Each round shows what becomes of its function.
     frame.has_forked |= not known
     skipped = [] if known else [State(frame.reach, dict(frame.names))]
-    frame.reach &= ~containers.with_no_items(iterable)
+    frame.reach &= ~containers.with_no_items(frame, iterable)
     outer = frame.breaks, frame.continues
     frame.breaks = []
     first_touch = len(frame.evaluation.touched)
@@ -314,8 +317,10 @@ def _protected(
     evaluation = frame.evaluation
     before = State(frame.reach, dict(frame.names))
     first_touch, depth = len(evaluation.touched), len(evaluation.catchers)
+    first_event = len(evaluation.events)
     evaluation.catchers += reversed(catchers)
     statements.execute(frame, body)
+    tried = evaluation.events[first_event:] if evaluation.launch else []
     del evaluation.catchers[depth:]
     touched = frozenset(evaluation.touched[first_touch:])
     if orelse:
@@ -329,9 +334,17 @@ def _protected(
         if not isinstance(catcher.node, ast.With):
             if catcher.node.name:
                 frame.bind(catcher.node.name, UNKNOWN)
+            is_entered, left = frame.reach & frame.worlds.amd, _ways_out(frame)
             _run_handler(frame, catcher.node.body)
+            goes_on = frame.reach & frame.worlds.amd or left != _ways_out(frame)
+            if tried and (not goes_on if is_entered else raised_instead(catcher.node)):
+                launched.pass_on(tried, catcher.node, catcher.exceptions - frame.caught())
         ends.append(frame.leave())
     frame.merge(ends, touched)
+
+
+def _ways_out(frame: Frame) -> tuple[int, ...]:
+    return len(frame.returns), len(frame.breaks), len(frame.continues), frame.lost
 
 
 def _run_handler(frame: Frame, body: list[ast.stmt]) -> None:

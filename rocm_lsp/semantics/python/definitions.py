@@ -142,6 +142,7 @@ def _function_block(outer: Frame, node: ast.FunctionDef, given: Names) -> None:
     if evaluation.launch:
         evaluation.changes = objects.changes_by(frame, given)
         leaving = union([frame.lost, *(state.reach for state, _ in frame.returns)])
+        evaluation.returning = leaving
         evaluation.is_fatal = evaluation.may_end and not leaving & evaluation.worlds.amd
     for name, value in final.names.items():
         owner_name, _, attribute = name.partition(".")

@@ -2,19 +2,24 @@
 
 import ast
 from collections.abc import Iterable, Iterator
+from itertools import combinations
 from pathlib import Path
 
 from rocm_lsp.semantics.domain.events import Argument, Event
 from rocm_lsp.semantics.domain.frames import THOROUGH, Evaluation, Frame, Names
 from rocm_lsp.semantics.domain.launches import (
+    ARGUMENTS,
     COMPLETE,
+    Chosen,
     Entered,
+    Executed,
     Exported,
     Extent,
     Launch,
     Loaded,
     Looked,
     When,
+    turned_into,
 )
 from rocm_lsp.semantics.domain.values import (
     HOLE,
@@ -24,7 +29,9 @@ from rocm_lsp.semantics.domain.values import (
     Closure,
     Const,
     Function,
+    Imported,
     Instance,
+    Seq,
     Unknown,
     Value,
     just,
@@ -32,8 +39,7 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.python import arguments as binding
 from rocm_lsp.semantics.python import objects, summaries
-from rocm_lsp.syntax.exits import raised_instead
-from rocm_lsp.syntax.nodes import parameters_of
+from rocm_lsp.syntax.nodes import dotted_name, last_name, parameters_of, walk
 
 MOST_CALLS = 3_000
 MOST_OF_ONE = 12
@@ -63,11 +69,16 @@ def enter(
     names = binding.bind(function, definition, passed)
     names |= {} if any(each.starred for each in given) else {COMPLETE: NONE}
     found = evaluated(launch, function, names)
-    note(frame, Entered(node, function, found, _survived(frame), when))
+    note(frame, Entered(node, function, found, frame.caught(), when))
     if found is None or when is not When.NOW:
         return UNKNOWN
     if found.is_fatal and not (frame.catcher_of("SystemExit") or "yield" in function.block.code):
         frame.end()
+    for exception, worlds in found.raised if "yield" not in function.block.code else ():
+        # With no handler it goes on, to show the next blockers.
+        if (stopped := worlds & frame.reach & ~found.returning) and frame.catcher_of(exception):
+            frame.throw(exception, stopped)
+            frame.reach &= ~stopped
     places = binding.positions(function, definition, passed)
     for name in found.changes.keys() & places.keys():
         objects.write_back(frame, node, given, places[name], found.changes[name])
@@ -75,11 +86,30 @@ def enter(
     return found.result if is_plain else UNKNOWN
 
 
-def _survived(frame: Frame) -> frozenset[str]:
-    """What a handler takes without ending the program."""
-    catchers = frame.evaluation.catchers
-    kept = (each.exceptions for each in catchers if raised_instead(each.node) != "SystemExit")
-    return frozenset[str]().union(*kept)
+def note_statement(frame: Frame, node: ast.stmt) -> None:
+    note(frame, Executed(node, frame.caught()))
+
+
+def note_choice(frame: Frame, call: ast.AST, callee: Value) -> None:
+    """The machine's choice is none, since some target makes each."""
+    known = [(m, a) for m, a in callee.alternatives if not isinstance(a, Unknown | Const)]
+    for (mask, one), (other_mask, other) in combinations(known, 2):
+        is_same = (
+            isinstance(one, Function) and isinstance(other, Function) and one.block is other.block
+        )
+        if mask & other_mask & frame.reach & frame.worlds.amd and not is_same:
+            return note(frame, Chosen(call))
+    return None
+
+
+def pass_on(events: list[Event], handler: ast.ExceptHandler, own: frozenset[str]) -> None:
+    """The handler has turned out to give up, so it does not protect these events."""
+    raised = (each.exc for each in walk(*handler.body) if isinstance(each, ast.Raise))
+    others = {last_name(each.func) for each in raised if isinstance(each, ast.Call)}
+    turned = {turned_into(name, other) for name in own for other in others}
+    for event in events:
+        if isinstance(event, Executed | Entered | Loaded):
+            event.caught = event.caught - own | turned
 
 
 def enter_closure(
@@ -106,7 +136,7 @@ def enter_closure(
         launch.closures.remove(closure.node)
     evaluation.is_shared = True
     holder, when = Function(home.module, home.block), When.PERHAPS if given is None else When.NOW
-    note(frame, Entered(node, holder, evaluation, _survived(frame), when))
+    note(frame, Entered(node, holder, evaluation, frame.caught(), when))
 
 
 def finish_closures(frame: Frame) -> None:
@@ -161,7 +191,7 @@ def call_special(frame: Frame, node: ast.AST, owner: Instance, name: str) -> Non
 
 
 def from_environment(
-    frame: Frame, node: ast.AST, of: Class, arguments: list[Argument]
+    frame: Frame, node: ast.AST, of: Class, given: list[Argument]
 ) -> Iterator[Argument]:
     """The fields of pydantic's settings that a variable fills."""
     launch = frame.evaluation.launch
@@ -172,14 +202,14 @@ def from_environment(
     start = next((text for _, text, _ in prefix.strings()), "")
     for name in objects.field_names(of):
         text = variable(frame, node, launch, just(Const(f"{start}{name}".upper())), NONE)
-        if text is not NONE and all(each.keyword != name for each in arguments):
+        if text is not NONE and all(each.keyword != name for each in given):
             is_text = any((of.module.member(of.block, name) or UNKNOWN).strings())
             yield Argument(node, text if is_text else UNKNOWN, name)
 
 
-def hand_over(frame: Frame, node: ast.AST, arguments: list[Argument]) -> None:
+def hand_over(frame: Frame, node: ast.AST, given: list[Argument]) -> None:
     """Code that is out of sight may call the functions that it is given."""
-    for argument in arguments:
+    for argument in given:
         atom = argument.value.only()
         if isinstance(atom, Instance):
             atom = objects.bound(atom, "__call__")
@@ -206,7 +236,7 @@ def import_lazily(frame: Frame, node: ast.AST, path: Path, names: Iterable[str])
 def load(frame: Frame, node: ast.AST, paths: Iterable[Path]) -> None:
     """A module runs now, since what follows may rest on the options that it declares."""
     launch, project, paths = frame.evaluation.launch, frame.module.project, tuple(paths)
-    note(frame, Loaded(node, paths, _survived(frame)))
+    note(frame, Loaded(node, paths, frame.caught()))
     if not (launch and frame.reach & frame.worlds.amd):
         return
     for path in paths:
@@ -227,6 +257,37 @@ def command_line(launch: Launch) -> Value:
     return sequence(list, map(text_value, (program.path.name, *program.arguments)))
 
 
+def arguments(frame: Frame, node: ast.AST, launch: Launch) -> tuple[str, ...]:
+    """What a parser is given."""
+    note(frame, Looked(node, ARGUMENTS))
+    changed = launch.variable(ARGUMENTS)
+    return launch.program.arguments if changed in (None, HOLE) else (*str(changed).split("\0")[1:],)
+
+
+def note_arguments(frame: Frame, holder: ast.AST, value: Value) -> None:
+    """As after `sys.argv.pop(1)`."""
+    if dotted_name(holder) == "sys.argv" and isinstance(row := value.only(), Seq) and row.exact:
+        words = "\0".join(_as_text(frame, each) for each in row.items)
+        note(frame, Exported(holder, ARGUMENTS, words, Extent.ALWAYS))
+
+
+def registered(frame: Frame, holder: ast.AST, key: Value) -> Value | None:
+    """What a decorator has put under this key, in the global that the expression names."""
+    first, *rest = dotted_name(holder).split(".")
+    is_global = first.isidentifier() and first not in frame.names and len(rest) < 2
+    if not (frame.evaluation.launch and is_global) or HOLE in (text := _as_text(frame, key)):
+        return None
+    if rest and not isinstance((frame.lookup(first) or UNKNOWN).only(), Imported):
+        return None
+    found = frame.advisor.registry(last_name(holder)).get(text)
+    return just(found) if found else None
+
+
+def _as_text(frame: Frame, value: Value) -> str:
+    atom = value.only(frame.worlds.amd)
+    return atom.value if isinstance(atom, Const) and isinstance(atom.value, str) else HOLE
+
+
 def text_value(text: str) -> Value:
     return UNKNOWN if HOLE in text else just(Const(text))
 
@@ -240,7 +301,5 @@ def variable(frame: Frame, node: ast.AST, launch: Launch, key: Value, default: V
 
 
 def export(frame: Frame, node: ast.AST, key: Value, value: Value, extent: Extent) -> None:
-    name, text = key.only(frame.worlds.amd), value.only(frame.worlds.amd)
-    if isinstance(name, Const) and isinstance(name.value, str):
-        known = text.value if isinstance(text, Const) and isinstance(text.value, str) else HOLE
-        note(frame, Exported(node, name.value, known, extent))
+    if HOLE not in (name := _as_text(frame, key)):
+        note(frame, Exported(node, name, _as_text(frame, value), extent))

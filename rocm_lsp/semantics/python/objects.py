@@ -19,6 +19,7 @@ from rocm_lsp.semantics.domain.values import (
     Const,
     Function,
     Instance,
+    Map,
     Member,
     Ref,
     Unknown,
@@ -30,7 +31,7 @@ from rocm_lsp.semantics.domain.values import (
     unknown,
 )
 from rocm_lsp.semantics.domain.worlds import AN_AMD, AN_NVIDIA, EVERYWHERE
-from rocm_lsp.semantics.python import access, calls, containers, invocation, launched
+from rocm_lsp.semantics.python import access, calls, containers, invocation, launched, statements
 from rocm_lsp.semantics.python.arguments import RECEIVER
 from rocm_lsp.syntax.nodes import dotted_name, first_parameter, has_decorator
 
@@ -56,15 +57,15 @@ def instance(frame: Frame, node: ast.AST, of: Class, arguments: list[Argument]) 
         arguments = [*launched.from_environment(frame, node, of, arguments), *arguments]
     block = constructor.block if constructor else None
     passes = any(invocation.is_worth_passing(frame, each.value, block) for each in arguments)
-    passes |= frame.evaluation.launch is not None
+    passes |= (is_run := frame.evaluation.launch is not None)
     if frame.is_one_vendors and not constructor:
         # A record that is built for one vendor may say so with plain constants.
-        made = _filled(of, arguments, lambda value: value is not UNKNOWN)
+        made = _filled(of, arguments, lambda value: value is not UNKNOWN, is_run)
     elif constructor:
         made = _constructed(frame, node, replace(constructor, receiver=made), arguments, passes)
     else:
         if passes:
-            made = _filled(of, arguments, partial(invocation.is_worth_passing, frame))
+            made = _filled(of, arguments, partial(invocation.is_worth_passing, frame), is_run)
         if constructor := method(of, "__post_init__"):
             made = _constructed(frame, node, replace(constructor, receiver=made), [], passes)
     if frame.evaluation.launch:
@@ -92,9 +93,13 @@ def _is_attribute_table(of: Class) -> bool:
     return "dict" in library_bases(of) and of.module.member(of.block, "__getattr__") is not None
 
 
-def _filled(of: Class, arguments: list[Argument], matters: Callable[[Value], bool]) -> Instance:
+def _filled(
+    of: Class, arguments: list[Argument], matters: Callable[[Value], bool], is_run: bool
+) -> Instance:
     """All of its fields or none, since the class's default would stand in for one left out."""
     given = by_name(arguments, field_names(of))
+    if is_run and any(each.starred for each in arguments):
+        return Instance(of, tuple((dict.fromkeys(field_names(of), UNKNOWN) | given).items()))
     return Instance(of, tuple(given.items()) if any(map(matters, given.values())) else ())
 
 
@@ -180,6 +185,28 @@ def with_attributes(frame: Frame, name: str, value: Value, names: Names | None =
     return value if alternatives == value.alternatives else choice(alternatives).derived(value)
 
 
+def attributes_of(atom: Atom | None) -> Value | None:
+    """`vars`, for a record or a dataclass in a run."""
+    if not isinstance(atom, Instance | Unknown):
+        return None
+    names = field_names(atom.of) if isinstance(atom, Instance) else []
+    known: Names = {}
+    if isinstance(atom, Instance):
+        known = {name: atom.of.module.member(atom.of.block, name) or UNKNOWN for name in names}
+    pairs = tuple((just(Const(name)), value) for name, value in (known | dict(atom.fields)).items())
+    return just(Map(pairs, exact=bool(names) or isinstance(atom, Unknown))) if pairs else None
+
+
+def with_fields(value: Value, given: Names) -> Value:
+    changed = tuple(
+        (mask, replace(atom, fields=tuple((dict(atom.fields) | given).items())))
+        if isinstance(atom, Instance | Unknown)
+        else (mask, atom)
+        for mask, atom in value.alternatives
+    )
+    return value if changed == value.alternatives else choice(changed).derived(value)
+
+
 def _whole(stored: Value) -> Value:
     """What only one vendor's arm assigns, beside whatever the others had."""
     rest = ~stored.covered
@@ -214,7 +241,13 @@ def write_back(
         held, changed = (caller.lookup(holder.id) or UNKNOWN).only(), after.only()
         if isinstance(held, Instance) and isinstance(changed, Instance):
             after = just(replace(held, fields=changed.fields))  # It may have been `super()`.
+        if caller.evaluation.launch:  # The callee was given these with the object.
+            caller.names = {
+                k: v for k, v in caller.names.items() if k.partition(".")[0] != holder.id
+            }
         caller.mutate(holder.id, after)
+    elif isinstance(holder, ast.Attribute) and caller.evaluation.launch:
+        statements.change(caller, holder, after)
 
 
 def _receiver_of(frame: Frame, call: ast.AST) -> ast.AST | None:
@@ -295,6 +328,8 @@ def field_default(frame: Frame, call: Call) -> Value | None:
 
 def type_of(call: Call) -> Value | None:
     atom = call.arguments[0].value.only() if len(call.arguments) == 1 else None
+    if isinstance(atom, Const) and type(atom.value) in (str, int, float, bool):
+        return None if atom.sample else just(Ref(type(atom.value).__name__))
     return just(atom.of) if isinstance(atom, Instance) else None
 
 

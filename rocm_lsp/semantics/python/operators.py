@@ -41,7 +41,15 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.domain.versions import ORDERINGS, comparable
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE
-from rocm_lsp.semantics.python import containers, environment, imports, special_methods
+from rocm_lsp.semantics.python import (
+    access,
+    containers,
+    environment,
+    imports,
+    launched,
+    objects,
+    special_methods,
+)
 
 DEVICE_TYPE = "torch.device().type"
 CUDA_SUFFIX = "+cu in torch.__version__"
@@ -323,6 +331,9 @@ def item(frame: Frame, node: ast.AST, container: Value, key: Value) -> Value:
     if environment.is_environ(container):
         return environment.read(frame, node, key)
     index = key.only()
+    if frame.evaluation.launch and isinstance(node, ast.Subscript):
+        if found := launched.registered(frame, node.value, key):
+            return found
     results: list[tuple[int, Value]] = []
     for mask, atom in container.alternatives:
         if isinstance(atom, Const):
@@ -336,6 +347,8 @@ def item(frame: Frame, node: ast.AST, container: Value, key: Value) -> Value:
             result = entry(frame, node, atom, key, None)
         elif isinstance(atom, Ref):
             result = just(result_of(f"{atom.name}[]"))
+        elif isinstance(atom, Class) and objects.is_enum(atom) and isinstance(index, Const):
+            result = access.member(frame, node, just(atom), str(index.value))
         elif stored := containers.known_entry(atom, key):
             result = stored
         elif (

@@ -9,7 +9,7 @@ from typing import Any
 from rocm_lsp.semantics.domain.events import Argument, Binding, Exit
 from rocm_lsp.semantics.domain.folding import reject_none
 from rocm_lsp.semantics.domain.frames import Frame, State, callees_in
-from rocm_lsp.semantics.domain.launches import Executed, Extent
+from rocm_lsp.semantics.domain.launches import Extent
 from rocm_lsp.semantics.domain.values import NONE, UNKNOWN, Map, Seq, Value
 from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, union
 from rocm_lsp.semantics.python import (
@@ -33,7 +33,7 @@ from rocm_lsp.syntax.nodes import dotted_name, last_name
 def execute(frame: Frame, suite: Iterable[ast.stmt]) -> None:
     for statement in suite:
         if frame.evaluation.launch and frame.reach:
-            launched.note(frame, Executed(statement))
+            launched.note_statement(frame, statement)
         if statement.lineno > frame.evaluation.last_line:
             break
         if frame.reach:
@@ -53,8 +53,14 @@ def assign(frame: Frame, target: ast.AST, value: Value) -> None:
     elif isinstance(target, ast.Attribute):
         _note_binding(frame, target, target.attr, value)
         definitions.mention(frame, target, reach=frame.reach)
+        if frame.evaluation.launch:
+            launched.note_arguments(frame, target, value)
         if isinstance(target.value, ast.Name):
             frame.mutate(dotted_name(target), value)
+        elif frame.evaluation.launch and options.name_of(target.value)[:1].isidentifier():
+            owner = expressions.evaluate(frame, target.value)
+            if (after := objects.with_fields(owner, {target.attr: value})) is not owner:
+                change(frame, target.value, after)
     elif isinstance(target, ast.Subscript):
         container = expressions.evaluate(frame, target.value)
         key = expressions.subscript_key(frame, target)
@@ -76,10 +82,13 @@ def assign(frame: Frame, target: ast.AST, value: Value) -> None:
 
 def change(frame: Frame, holder: ast.AST, value: Value) -> None:
     """The container that the expression names has become this value."""
-    if isinstance(holder, ast.Subscript):
+    is_nested = frame.evaluation.launch and dotted_name(holder).count(".") > 1
+    if isinstance(holder, ast.Subscript) or is_nested:
         assign(frame, holder, value)
     elif (name := dotted_name(holder))[:1].isidentifier():
         frame.mutate(name, value)
+        if frame.evaluation.launch:
+            launched.note_arguments(frame, holder, value)
 
 
 def _note_binding(frame: Frame, node: ast.AST, name: str, value: Value) -> None:
@@ -208,6 +217,10 @@ def _delete(frame: Frame, node: ast.Delete) -> None:
         if isinstance(target, ast.Subscript) and table and isinstance(table.only(), Map):
             key = Argument(target, expressions.subscript_key(frame, target))
             change(frame, target.value, containers.changed_table(table, "pop", [key]))
+        elif isinstance(target, ast.Subscript) and frame.evaluation.launch and name == "sys.argv":
+            key = Argument(target, expressions.subscript_key(frame, target))
+            row = expressions.evaluate(frame, target.value)
+            change(frame, target.value, containers.changed(row, "pop", [key]) or UNKNOWN)
         elif name in frame.names:
             frame.bind(name, UNKNOWN)
 

@@ -97,8 +97,8 @@ class Expander:
             if parameter.assigns:
                 self.assign(parameter.name, value)
         value = value or UNKNOWN_TEXT
-        if self.is_closed and parameter.trims:
-            value = _trimmed(value, parameter.trims[0], self.value(parameter.trims[1]))
+        if self.is_closed and parameter.operation:
+            value = self._operated(parameter.name, value, *parameter.operation)
         elif parameter.altered:
             value = Text.made_from([value], UNKNOWN_TEXT.choices)
         vendor = vendor_of(parameter.name)
@@ -108,6 +108,17 @@ class Expander:
             return value
         is_plain = vendor in _ONE_VENDOR and not _NEGATIVE_OR_CARD.search(parameter.name)
         return replace(value, by_vendor=True, switch_of=vendor if is_plain else Vendor.NONE)
+
+    def _operated(self, name: str, value: Text, sign: str, word: Word) -> Text:
+        operand, words = self.value(word), given_words(self.variables)
+        if sign.endswith("+"):
+            is_empty = name not in self.variables or value.known == ""
+            return Text.of("") if is_empty else operand if value.known else UNKNOWN_TEXT
+        if sign != ":":
+            return _trimmed(value, sign, operand)
+        if name == "@" and words is not None and re.fullmatch(r"[1-9]\d?", operand.text):
+            return with_arguments({}, words[int(operand.text) - 1 :]).get("@", Text.of(""))
+        return UNKNOWN_TEXT
 
     def _count(self) -> Text:
         """A script that is given nothing is taken past its usage message."""

@@ -35,7 +35,7 @@ _OPERAND = re.compile(r"(\$\{\w+(?::?[-=+?]|##?|%%?|//?))([^{}$`\"'\n]{1,500})")
 _SPECIAL = re.compile(r"[^\w/]")
 _BARE_FOR = re.compile(r"(\bfor \w+) (?=do\b)")
 _DEFAULTS = (":-", "-", ":=", "=")
-_TRIMS = ("#", "##", "%", "%%")
+_OPERATIONS = ("#", "##", "%", "%%", ":+", "+", ":")
 _STATEMENTS = ("command", "_statement", "_definition", "_assignment", "list", "pipeline")
 _EXPRESSIONS = ("binary_expression", "unary_expression", "parenthesized_expression")
 _AROUND_A_TRUTH = ("((", "))", "&&", "||", "!")
@@ -281,11 +281,11 @@ class ScriptReader:
                 is_array=is_all,
             )
         sign = operators[0].type if operators and operators[0].end_byte > name.end_byte else ""
-        if sign in (*_DEFAULTS, *_TRIMS):
+        if sign in (*_DEFAULTS, *_OPERATIONS):
             parts = self.between(rest, operators[0].end_byte, node.end_byte - 1, quoted)
             operand = Word(parts, self.text(node).span)
-            if sign in _TRIMS:
-                return Parameter(variable, quoted, altered=True, trims=(sign, operand))
+            if sign in _OPERATIONS:
+                return Parameter(variable, quoted, altered=True, operation=(sign, operand))
             return Parameter(variable, quoted, operand, assigns="=" in sign)
         return Parameter(variable, quoted, altered=bool(operators) and "?" not in sign)
 

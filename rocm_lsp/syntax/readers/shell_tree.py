@@ -17,8 +17,8 @@ class Parameter:
     altered: bool = False
     """Another operator changes the value."""
     is_array: bool = False
-    trims: "tuple[str, Word] | None" = None
-    """That operator and its pattern, if it is `#`, `##`, `%` or `%%`."""
+    operation: "tuple[str, Word] | None" = None
+    """That operator and its operand, if it trims, slices or gives an alternative."""
 
 
 @dataclass(frozen=True)
