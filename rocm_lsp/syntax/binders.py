@@ -10,6 +10,7 @@ from rocm_lsp.syntax.exits import MAY_STOP
 _MOST_SEARCHED = 20_000
 _EXITS = re.compile(
     rf"\b(?:raise\b|assert\b|(?:{'|'.join(sorted(MAY_STOP))})\()|\A\s*[\w.]+\(\)\s*\Z"
+    r"|\Aif (?!__name__)(?s:.*?)[:\n][ \t]+\w+\("
 )
 
 
@@ -51,4 +52,8 @@ class Binders:
 
 def may_exit(block: Block) -> bool:
     """Whether the statement may keep the rest of its module from running."""
-    return block.kind is BlockKind.STATEMENT and _EXITS.search(block.code) is not None
+    return block.kind is BlockKind.STATEMENT and has_exit(block)
+
+
+def has_exit(block: Block) -> bool:
+    return _EXITS.search(block.code) is not None

@@ -1,8 +1,9 @@
 """The calls that may stop a function, as `raise` does."""
 
 import ast
+from collections.abc import Iterator
 
-from rocm_lsp.syntax.nodes import dotted_name, last_name
+from rocm_lsp.syntax.nodes import dotted_name, last_name, walk
 
 ENDS = ("sys.exit", "os._exit", "os.abort", "exit", "quit", "pytest.fail")
 SKIPS = ("pytest.skip", "pytest.xfail")
@@ -34,3 +35,17 @@ def raised_instead(handler: ast.AST | None) -> str:
         case ast.ExceptHandler(body=[*_, ast.Expr(ast.Call(func=callee))]):
             return "SystemExit" * (dotted_name(callee) in ENDS)
     return ""
+
+
+def on_every_path(function: ast.FunctionDef | None) -> Iterator[ast.Raise | ast.Call]:
+    """What it raises or calls for the effect, before anything may return."""
+    for statement in function.body if function else ():
+        match statement:
+            case (
+                (ast.Raise() as found)
+                | ast.Expr(ast.Call() as found)
+                | ast.Return(ast.Call() as found)
+            ):
+                yield found
+        if any(isinstance(each, ast.Return | ast.Yield) for each in walk(statement)):
+            return

@@ -97,6 +97,12 @@ class Slicer:
         calls = (e for e in flow.calls if not (e.callee and self._is_everyday(e.callee)))
         return self._callees([*islice(calls, MOST_CALLEES), *flow.decorators])
 
+    @cached_property
+    def called_under_tests(self) -> list[str]:
+        """The last names of what it calls for the effect, on some paths only."""
+        spans = (e.callee for e in (self._flow.calls if self._flow else ()) if e.tests and e.callee)
+        return sorted({self._code[slice(*each)].rpartition(".")[2] for each in spans})
+
     def _is_everyday(self, callee: Span) -> bool:
         return self._is_builtin(callee) or self._code.startswith(_EVERYDAY, callee.start)
 

@@ -391,6 +391,8 @@ def just(atom: Atom) -> Value:
 
 
 UNKNOWN = just(Unknown())
+CAUGHT = Ref("BaseException()")
+"""What `except ... as name` binds."""
 NONE = just(Const(None))
 AUTO = Ref("enum.auto()")
 

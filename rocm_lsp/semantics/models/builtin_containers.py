@@ -15,6 +15,7 @@ from rocm_lsp.semantics.domain.values import (
     Const,
     Map,
     Seq,
+    Unknown,
     Value,
     choice,
     join,
@@ -23,7 +24,7 @@ from rocm_lsp.semantics.domain.values import (
     unknown,
 )
 from rocm_lsp.semantics.domain.worlds import AN_AMD, AN_NVIDIA
-from rocm_lsp.semantics.models.registry import first, in_launch, positional, register
+from rocm_lsp.semantics.models.registry import first, positional, register
 from rocm_lsp.semantics.python import access, calls, conditions, containers
 from rocm_lsp.semantics.python.calls import Model
 
@@ -92,20 +93,28 @@ def _chain(frame: Frame, call: Call) -> Value | None:
     return sequence(list, items) if parts and all(known) else None
 
 
-def _range(_: Frame, call: Call) -> Value | None:
-    is_empty = [each.only() for each in positional(call)] == [Const(0)]
-    return sequence(list, ()) if is_empty else None
+def _range(frame: Frame, call: Call) -> Value | None:
+    """It only tells where there is no round."""
+    if len(ends := positional(call)) != 1 or not (frame.evaluation.launch or ends[0].is_by_vendor):
+        return None
+    found = ((m, Seq(list, ()) if a == Const(0) else Unknown()) for m, a in ends[0].alternatives)
+    return choice(found).guarded(ends[0].guards)
+
+
+def _reversed(frame: Frame, call: Call) -> Value | None:
+    items = containers.elements(frame, call.arguments[0].value) if call.arguments else None
+    return sequence(list, items[::-1]) if items else None
 
 
 def _sorted(frame: Frame, call: Call) -> Value | None:
-    """Only of plain strings, as a list of flags is."""
+    """The order is known only for plain strings, as in a list of flags."""
     items = (
         containers.elements(frame, call.arguments[0].value) if len(call.arguments) == 1 else None
     )
     atoms = [each.only() for each in items or ()]
     texts = [e.value for e in atoms if isinstance(e, Const) and isinstance(e.value, str)]
     if not items or len(texts) < len(items):
-        return None
+        return sequence(list, items, exact=False) if items else None
     return sequence(list, (items[i] for i in sorted(range(len(items)), key=texts.__getitem__)))
 
 
@@ -160,14 +169,15 @@ def _quantifier(decisive: bool) -> Model:
 
 
 register(_collection(tuple), "tuple")
-register(_collection(list), "list", "set", "frozenset")
+register(_collection(list), "list", "set", "frozenset", "collections.deque")
 register(dictionary, "dict", "collections.OrderedDict")
 register(_map, "map")
 register(_next, "next")
 register(_product, "itertools.product")
 register(_chain, "itertools.chain", "itertools.chain.from_iterable")
 register(_sorted, "sorted")
-register(in_launch(_range), "range")
+register(_range, "range")
+register(_reversed, "reversed")
 register(_zip, "zip")
 register(_enumerate, "enumerate")
 register(first, "iter")

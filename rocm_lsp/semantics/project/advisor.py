@@ -19,7 +19,7 @@ from rocm_lsp.semantics.domain.values import (
     axes,
 )
 from rocm_lsp.semantics.domain.worlds import Mask
-from rocm_lsp.semantics.project import loading, registries, relevance, settled_options
+from rocm_lsp.semantics.project import giving_up, loading, registries, relevance, settled_options
 from rocm_lsp.semantics.python import objects
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.words import IMPLICIT
@@ -56,6 +56,9 @@ class Advisor:
     def may_stop(self, function: Function, query: Query) -> bool:
         is_own = relevance.may_stop(function.module, function.block, query)
         return is_own or any(_override_carries(function, each) for each in (query, ANY))
+
+    def always_stops(self, function: Function) -> bool:
+        return giving_up.always_stops(function)
 
     def doubt_of_store(self, method: Function, key: str) -> Axes:
         """How what the method assigns to `.attribute` may depend on the machine."""

@@ -2,13 +2,16 @@
 
 import re
 
+from rocm_lsp.semantics.domain.events import Binding
 from rocm_lsp.semantics.domain.frames import NO_STORES
 from rocm_lsp.semantics.domain.queries import STOP
 from rocm_lsp.semantics.domain.values import Class
-from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
-from rocm_lsp.semantics.project.modules import Module
-from rocm_lsp.semantics.project.pytest_runs import past_fixtures
+from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask, union
+from rocm_lsp.semantics.index.items import module_name
+from rocm_lsp.semantics.project.modules import Module, may_assign
+from rocm_lsp.semantics.project.pytest_runs import past_pytest
 from rocm_lsp.semantics.project.relevance import is_relevant, may_stop, member_names
+from rocm_lsp.semantics.project.usages import MOST_NAMESAKES, files_with
 from rocm_lsp.semantics.python import objects
 from rocm_lsp.semantics.python.conditions import refused
 from rocm_lsp.semantics.python.decorators import is_vendors_mark
@@ -24,7 +27,7 @@ _AVAILABILITY = re.compile(r"_?(?:is_|check_)?(?:available|supported|usable|comp
 def admitted(module: Module, block: Block) -> Mask:
     def compute() -> Mask:
         module.depend_on(block)
-        worlds = past_marks(module, block) & past_fixtures(module, block)
+        worlds = past_marks(module, block) & past_pytest(module, block) & _kept(module, block)
         if block.owner and block.name not in SET_UP and not _AVAILABILITY.fullmatch(block.name):
             of = Class(module, block.owner)
             decorators = block.code.partition("def ")[0]
@@ -61,6 +64,24 @@ def past_marks(module: Module, block: Block) -> Mask:
     marks += [module.member(block.owner, _MARKS)] if block.owner else []
     skips = any(is_vendors_mark(leaf) for each in marks if each for _, leaf in each.leaves())
     return ~module.project.worlds.amd if skips else EVERYWHERE
+
+
+def _kept(module: Module, block: Block) -> Mask:
+    """A port may put its own function in this one's place, as by `Engine.run = plain`."""
+    project, amd = module.project, module.project.worlds.amd
+    home = block.owner.name if block.owner else module_name(module.path)
+    files = files_with(module, block.name)
+    paths = (each for each in files if each.suffix == ".py" and len(files) <= MOST_NAMESAKES)
+    users = (project.imported(e) for e in paths if may_assign(project.text(e), block.name))
+    for user in users:
+        for each in user.containing(f".{block.name}"):
+            assigned = (name.split(".")[-2:] for name in each.targets.assigned)
+            if not each.name and [home, block.name] in assigned:
+                stores = (e for e in user.evaluate(each).events if isinstance(e, Binding))
+                reach = union(e.reach for e in stores if e.name == block.name) & user.entry(each)
+                if reach & amd and not reach & project.worlds.nvidia:
+                    return ~(reach & amd)
+    return EVERYWHERE
 
 
 def _past_set_up(of: Class) -> Mask:

@@ -454,7 +454,7 @@ class Module:
         """As by `settings.name = value`, however the module is imported."""
         project, itself = self.project, Imported(self.path)
         for path in project.mentions.files(name, self.path):
-            if path.suffix == ".py" and _may_assign(project.text(path), name):
+            if path.suffix == ".py" and may_assign(project.text(path), name):
                 user = project.imported(path)
                 for owner in user.owners_assigned(name):
                     first, *rest = owner.split(".")
@@ -476,7 +476,7 @@ class Module:
         """The objects, as they are written, whose attribute of this name is assigned."""
 
         def compute() -> list[str]:
-            blocks = (b for b in self.containing(f".{label}") if _may_assign(b.code, label))
+            blocks = (b for b in self.containing(f".{label}") if may_assign(b.code, label))
             names = (each.rpartition(".") for b in blocks for each in b.targets.assigned)
             return sorted({owner for owner, _, last in names if last == label})
 
@@ -541,7 +541,7 @@ class Module:
         return binders.exits if name == _ANY_EXIT else binders.of(name)
 
 
-def _may_assign(text: str, attribute: str) -> bool:
+def may_assign(text: str, attribute: str) -> bool:
     """It only spares a parse."""
     return re.search(rf"\.{attribute}\b[\w., ]*(?::[^=\n]*)?[-+|]?=(?!=)", text) is not None
 

@@ -1,21 +1,26 @@
 """The tests that pytest runs on a machine. Their fixtures may skip, or they are not collected."""
 
+import ast
 from collections.abc import Iterator
 from fnmatch import fnmatch
 from os.path import normpath
 from pathlib import Path
 
-from rocm_lsp.semantics.domain.frames import ALL_STORES
+from rocm_lsp.semantics.domain.events import Call
+from rocm_lsp.semantics.domain.frames import ALL_STORES, THOROUGH
 from rocm_lsp.semantics.domain.queries import STOP
-from rocm_lsp.semantics.domain.values import Function
+from rocm_lsp.semantics.domain.values import Class, Function
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask, union
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.relevance import may_stop
 from rocm_lsp.semantics.project.usages import is_test
+from rocm_lsp.semantics.python import objects
 from rocm_lsp.semantics.python.summaries import general
 from rocm_lsp.syntax.blocks import Block
+from rocm_lsp.syntax.nodes import text_in, walk
 
+_HOOKS = ("pytest_collection_modifyitems", "pytest_runtest_setup")
 _IGNORED = ("collect_ignore", "collect_ignore_glob")
 
 
@@ -51,10 +56,12 @@ def collected_for(
                 yield path, picked
 
 
-def past_fixtures(module: Module, test: Block) -> Mask:
+def past_pytest(module: Module, test: Block) -> Mask:
     if not (is_test(module.path) and test.name.startswith("test")):
         return EVERYWHERE
-    reach = EVERYWHERE
+    reach = _past_hooks(module, test)
+    for each in objects.ancestry(Class(module, test.owner))[1:] if test.owner else ():
+        reach &= each.module.evaluate(each.block).exit  # A base's marks hold for its heirs.
     for fixture in _fixtures(module, test):
         if may_stop(fixture.module, fixture.block):
             reach &= general(fixture.unbound(), STOP).going_on
@@ -66,9 +73,34 @@ def run_by_pytest(module: Module, picked: tuple[str, ...]) -> Iterator[Function]
     for block in module.document.walk():
         names = (block.owner.name, block.name) if block.owner else (block.name,)
         if block.name.startswith("test") and names[: len(picked)] == picked and block.definition:
-            if module.entry(block) & past_fixtures(module, block) & module.project.worlds.amd:
+            if module.entry(block) & past_pytest(module, block) & module.project.worlds.amd:
                 yield from reversed([*_fixtures(module, block)])
                 yield Function(module, block)
+
+
+def _past_hooks(module: Module, test: Block) -> Mask:
+    """A `conftest.py` may skip the tests that have some marker."""
+    homes = conftests(module.project, module.path)
+    hooks = [(home, b) for home in homes for name in _HOOKS for b in home.binders(name)]
+    skipped = [each for hook in hooks for each in _skipped_markers(*hook)]
+    if not skipped:
+        return EVERYWHERE
+    marked = [test, *filter(None, [test.owner]), *module.binders("pytestmark")]
+    for each in marked:
+        module.depend_on(each)
+    names = {name for each in marked for name in each.words.attributes}
+    return ~union(worlds for marker, worlds in skipped if marker in names)
+
+
+def _skipped_markers(module: Module, hook: Block) -> Iterator[tuple[str, Mask]]:
+    """The strings in the tests around each skip that only the target gets to."""
+    worlds = module.project.worlds
+    for event in module.evaluate(hook, THOROUGH).events:
+        is_skip = isinstance(event, Call) and event.callee in ("pytest.skip", ".add_marker")
+        if is_skip and event.reach & worlds.amd and not event.reach & worlds.nvidia:
+            tests = (e.test for e in hook.tree.ancestors(event.node) if isinstance(e, ast.If))
+            texts = filter(None, map(text_in, walk(*tests)))
+            yield from ((text, event.reach & worlds.amd) for text in texts)
 
 
 def _fixtures(module: Module, test: Block) -> Iterator[Function]:

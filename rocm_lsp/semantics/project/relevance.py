@@ -33,6 +33,7 @@ from rocm_lsp.semantics.domain.values import (
     Value,
 )
 from rocm_lsp.semantics.project import usages
+from rocm_lsp.semantics.project.giving_up import calls_on_some_paths, never_returns
 from rocm_lsp.semantics.project.headers import asks_machine
 from rocm_lsp.semantics.project.lazy_attributes import hook_of
 from rocm_lsp.semantics.python import objects, summaries
@@ -115,9 +116,13 @@ def may_stop(module: Module, block: Block, query: Query = STOP) -> bool:
         module.depend_on(block)
         if query == FAIL and module.has_gpu_word(block) and has_notable_word(block.slicer.spine):
             return True
+        guarded_calls = (
+            e for e in calls_on_some_paths(module, block) if is_guarded(module, block, e)
+        )
         return (
             _of_slice(module, block, block.slicer.exits, ANY).direct
             or _of_slice(module, block, block.slicer.first_callees, query).direct
+            or any(never_returns(module, block.owner, name) for name in guarded_calls)
         )
 
     return module.project.memo.get((block, "may stop", query), compute, False)
@@ -541,7 +546,9 @@ def of_store(module: Module, method: Block, label: str, query: Query) -> Exposur
     def compute() -> Exposure:
         module.depend_on(method)
         part = method.slicer.feeding(label, with_tests=query.need is Need.ANY)
-        return _of_slice(module, method, part, query)
+        found = _of_slice(module, method, part, query)
+        may_leave_first = query.need is Need.ANY and not found.direct and "return" in method.code
+        return _DIRECT if may_leave_first and is_guarded(module, method, label) else found
 
     return module.project.memo.get((method, "stores", label, query), compute, _NOTHING)
 

@@ -120,6 +120,8 @@ def call(frame: Frame, node: ast.Call) -> Value:
     if method in ("append", "add", "insert", "setdefault", "register"):
         containers.note_stored(frame, event.operands())
     if receiver.may_be(Seq):
+        if method == "popleft":
+            method, event.arguments = "pop", [Argument(node, just(Const(0)))]
         if after := containers.changed(receiver, method, event.arguments):
             frame.emit(event)
             statements.change(frame, target.value, after)

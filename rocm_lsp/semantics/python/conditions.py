@@ -12,6 +12,7 @@ from rocm_lsp.semantics.domain.events import Comparison, Test
 from rocm_lsp.semantics.domain.frames import Frame, Names, State
 from rocm_lsp.semantics.domain.launches import COUNT, Undecided
 from rocm_lsp.semantics.domain.values import (
+    CAUGHT,
     HOLE,
     NO_ORIGINS,
     UNKNOWN,
@@ -67,7 +68,7 @@ def truthiness(atom: Atom) -> bool | None:
         return None if unknown_text else bool(atom.value)
     if isinstance(atom, Seq | Map):
         return bool(atom.items if isinstance(atom, Seq) else atom.pairs) if atom.exact else None
-    return True if isinstance(atom, Callee) else None
+    return True if isinstance(atom, Callee) or atom == CAUGHT else None
 
 
 def undecidable(worlds: Worlds, doubt: Axes) -> Mask:

@@ -11,6 +11,7 @@ from rocm_lsp.semantics.domain.frames import CALLERS_HANDLER, Catcher, Frame, St
 from rocm_lsp.semantics.domain.guesses import is_unread
 from rocm_lsp.semantics.domain.launches import Undecided
 from rocm_lsp.semantics.domain.values import (
+    CAUGHT,
     NO_ORIGINS,
     UNKNOWN,
     Axis,
@@ -333,7 +334,7 @@ def _protected(
         frame.merge([State(by_chance, before.names), *catcher.entries])
         if not isinstance(catcher.node, ast.With):
             if catcher.node.name:
-                frame.bind(catcher.node.name, UNKNOWN)
+                frame.bind(catcher.node.name, just(CAUGHT))
             is_entered, left = frame.reach & frame.worlds.amd, _ways_out(frame)
             _run_handler(frame, catcher.node.body)
             goes_on = frame.reach & frame.worlds.amd or left != _ways_out(frame)

@@ -118,6 +118,8 @@ def _through_wrapper(frame: Frame, node: ast.AST, decorator: Value) -> tuple[Mas
     result = calls.invoke(frame, Call(node, ".", [Argument(node, just(inner))]), decorator, False)
     inner.uses.clear()
     frame.reach = here
+    if result.doubt & Axis.VENDOR and not result.may_be(Closure, Function):
+        return ~frame.worlds.amd, Admission()  # It hands the function to a skip mark.
     if frame.evaluation.launch and frame.evaluation.focus:
         return EVERYWHERE, Admission()  # The module is loading, and nothing calls the wrapper yet.
     for mask, atom in result.alternatives:

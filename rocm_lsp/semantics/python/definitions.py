@@ -152,7 +152,8 @@ def _function_block(outer: Frame, node: ast.FunctionDef, given: Names) -> None:
             evaluation.names[name] = value
         elif attribute and is_own and (worlds := frame.changed_in.get(name)):
             is_everywhere = not evaluation.worlds.real & ~worlds
-            evaluation.names[f".{attribute}"] = value if is_everywhere else value.within(worlds)
+            partial = value.within(worlds).guarded(frozenset(evaluation.touched))
+            evaluation.names[f".{attribute}"] = value if is_everywhere else partial
 
 
 def _closure(closure: Closure) -> None:

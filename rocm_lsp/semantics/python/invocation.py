@@ -39,6 +39,7 @@ from rocm_lsp.semantics.domain.values import (
     unknown,
 )
 from rocm_lsp.semantics.python import calls, launched, objects, options, summaries
+from rocm_lsp.syntax.binders import has_exit
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.masking import mask
 from rocm_lsp.syntax.nodes import names_in, parameters_of
@@ -119,6 +120,10 @@ def _outcome(
     query = query_for(frame, label, is_test=is_test)
     stops = FAIL if frame.evaluation.catchers or frame.minds_failures else STOP
     may_stop = _minds_stop(frame, label, is_test) and frame.advisor.may_stop(function, stops)
+    if frame.is_one_vendors and (frame.is_helper or frame.evaluation.depth == THOROUGH):
+        may_stop = may_stop or frame.advisor.always_stops(function)
+    if not (may_stop or result_used) and (frame.is_helper or frame.follows_guards):
+        may_stop = any(tells_apart(each.value) for each in arguments) and _may_insist(function)
     is_needed = may_stop or (result_used and query is not None)
     # Where the result is not used, a guard that is passed can make no finding.
     keeps = is_needed or (frame.follows_guards and function.module.stores_of(function.block))
@@ -149,6 +154,11 @@ def _outcome(
     if summary.holds_closure or (summary.hands_out and is_called_back):
         return _with_arguments(frame, node, function, arguments, asked)
     return summaries.apply(frame, node, function, arguments, summary)
+
+
+def _may_insist(function: Function) -> bool:
+    """As `check(condition, message)` does."""
+    return function.module.trait(function.block, has_exit)
 
 
 def _with_arguments(

@@ -316,6 +316,15 @@ def enum_member(of: Class, label: str, value: Value) -> Value:
     return value if is_text or label[0] == "_" else just(Const(Member(of.block, label, value)))
 
 
+def member_named(frame: Frame, node: ast.AST, of: Class, name: Value) -> Value:
+    def find(atom: Atom) -> Value:
+        if isinstance(atom, Const) and str(atom.value).isidentifier():
+            return access.member(frame, node, just(of), str(atom.value))
+        return unknown(name.doubt)
+
+    return access.each(frame, name, find)
+
+
 def field_default(frame: Frame, call: Call) -> Value | None:
     """`dataclasses.field`, where its default depends on the machine."""
     value = None

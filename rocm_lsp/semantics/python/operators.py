@@ -6,6 +6,7 @@ import ast
 import operator
 import re
 from collections.abc import Callable
+from string import Formatter
 from typing import Any
 
 from rocm_lsp.semantics.domain import guesses
@@ -16,6 +17,7 @@ from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.launches import COUNT, is_count
 from rocm_lsp.semantics.domain.taint import is_data
 from rocm_lsp.semantics.domain.values import (
+    CAUGHT,
     HOLE,
     MOST_ITEMS,
     NO_ORIGINS,
@@ -29,10 +31,12 @@ from rocm_lsp.semantics.domain.values import (
     Member,
     Ref,
     Seq,
+    Site,
     Unknown,
     Value,
     axes,
     choice,
+    is_beyond_us,
     join,
     just,
     opaque,
@@ -42,7 +46,6 @@ from rocm_lsp.semantics.domain.values import (
 from rocm_lsp.semantics.domain.versions import ORDERINGS, comparable
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE
 from rocm_lsp.semantics.python import (
-    access,
     containers,
     environment,
     imports,
@@ -81,6 +84,8 @@ def compare(frame: Frame, node: ast.AST, left: Value, symbol: str, right: Value)
         result = on_target(frame, node, CUDA_SUFFIX, False)
     elif plain == "in" and (own := _asks_object(frame, node, left, right)):
         result = own
+    elif plain in ORDERINGS and _are_sets(left, right) and is_beyond_us([left, right]):
+        result = unknown(Axis.VENDOR)
     elif plain == "is" or _is_none(right):
         result = _identity(left, right)
     else:
@@ -102,6 +107,10 @@ def compare(frame: Frame, node: ast.AST, left: Value, symbol: str, right: Value)
     frame.emit(Comparison(node, left, symbol, right, result))
     is_open = frame.evaluation.launch and result == UNKNOWN and isinstance(node, ast.Compare)
     return just(COUNT) if is_open and is_count(node) else result
+
+
+def _are_sets(*values: Value) -> bool:
+    return any(isinstance(a, Seq) and a.kind is set for each in values for a in each.atoms())
 
 
 def _asks_object(frame: Frame, node: ast.AST, part: Value, whole: Value) -> Value | None:
@@ -187,8 +196,8 @@ def _is_none(value: Value) -> bool:
 
 
 def _is_same(one: object, other: object) -> bool:
-    """A string may stand for a member of an enumeration."""
-    return one == other if isinstance(one, Member | str) else one is other
+    """A string may stand for an enumeration's member, and a site for the `object()` made there."""
+    return one == other if isinstance(one, Member | Site | str) else one is other
 
 
 def _identity(left: Value, right: Value) -> Value:
@@ -201,7 +210,7 @@ def _identity(left: Value, right: Value) -> Value:
     for mask, atom in left.alternatives:
         if isinstance(atom, Const):
             results.append((mask, Const(_is_same(atom.value, other.value))))
-        elif isinstance(atom, Seq | Map | Function) or atom == Ref("torch"):
+        elif isinstance(atom, Seq | Map | Function) or atom in (Ref("torch"), CAUGHT):
             results.append((mask, Const(False)))
         else:
             results.append((mask, opaque(atom)))
@@ -274,6 +283,10 @@ def interpolate(frame: Frame, node: ast.AST, form: Value, arguments: Value) -> V
 
 
 def format_method(text: Any, *values: Any) -> object:
+    fields = (each[1:] for each in Formatter().parse(text) if each[1] == "")
+    pairs = zip(fields, values, strict=False)
+    if any(spec and not conversion and value is None for (_, spec, conversion), value in pairs):
+        raise TypeError
     if _WIDE_FIELD.search(text) or re.search(r"\{[^}:]*[^\d}:]|\{[^}]*:", text):
         return re.sub(r"\{[^{}]*\}", HOLE, text)
     return text.format(*map(text_of, values))
@@ -347,8 +360,8 @@ def item(frame: Frame, node: ast.AST, container: Value, key: Value) -> Value:
             result = entry(frame, node, atom, key, None)
         elif isinstance(atom, Ref):
             result = just(result_of(f"{atom.name}[]"))
-        elif isinstance(atom, Class) and objects.is_enum(atom) and isinstance(index, Const):
-            result = access.member(frame, node, just(atom), str(index.value))
+        elif isinstance(atom, Class) and objects.is_enum(atom) and key.may_be(Const):
+            result = objects.member_named(frame, node, atom, key)
         elif stored := containers.known_entry(atom, key):
             result = stored
         elif (

@@ -10,6 +10,7 @@ from rocm_lsp.semantics.domain.events import Argument, Binding, Exit
 from rocm_lsp.semantics.domain.folding import reject_none
 from rocm_lsp.semantics.domain.frames import Frame, State, callees_in
 from rocm_lsp.semantics.domain.launches import Extent
+from rocm_lsp.semantics.domain.taint import is_data
 from rocm_lsp.semantics.domain.values import NONE, UNKNOWN, Map, Seq, Value
 from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, union
 from rocm_lsp.semantics.python import (
@@ -57,10 +58,8 @@ def assign(frame: Frame, target: ast.AST, value: Value) -> None:
             launched.note_arguments(frame, target, value)
         if isinstance(target.value, ast.Name):
             frame.mutate(dotted_name(target), value)
-        elif frame.evaluation.launch and options.name_of(target.value)[:1].isidentifier():
-            owner = expressions.evaluate(frame, target.value)
-            if (after := objects.with_fields(owner, {target.attr: value})) is not owner:
-                change(frame, target.value, after)
+        elif options.name_of(target.value)[:1].isidentifier():
+            _assign_nested(frame, target, value)
     elif isinstance(target, ast.Subscript):
         container = expressions.evaluate(frame, target.value)
         key = expressions.subscript_key(frame, target)
@@ -78,6 +77,19 @@ def assign(frame: Frame, target: ast.AST, value: Value) -> None:
                 frame.mutate(f"{name}.{label}", value)
     elif isinstance(target, ast.Tuple | ast.List):
         _unpack(frame, target, objects.as_tuple(frame, target, value))
+
+
+def _assign_nested(frame: Frame, target: ast.Attribute, value: Value) -> None:
+    """`a.b.c = value` gives `a.b` another value. `mention` has reported on the names in it."""
+    first, *labels = dotted_name(target.value).split(".")
+    held = frame.names.get(".".join([first, *labels[:1]])) or frame.names.get(first) or UNKNOWN
+    has_fields = any(getattr(atom, "fields", ()) for atom in held.atoms())
+    if frame.evaluation.launch or (len(labels) == 1 and (has_fields or is_data(value))):
+        events = frame.evaluation.events
+        kept, owner = len(events), expressions.evaluate(frame, target.value)
+        del events[kept:]
+        if (after := objects.with_fields(owner, {target.attr: value})) is not owner:
+            change(frame, target.value, after)
 
 
 def change(frame: Frame, holder: ast.AST, value: Value) -> None:

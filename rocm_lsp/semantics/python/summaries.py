@@ -16,7 +16,7 @@ from rocm_lsp.semantics.domain.frames import (
     Names,
     traces,
 )
-from rocm_lsp.semantics.domain.queries import Need, Query
+from rocm_lsp.semantics.domain.queries import FAIL, STOP, Need, Query
 from rocm_lsp.semantics.domain.summaries import ANYTHING, NOTHING_KNOWN, Request, Summary
 from rocm_lsp.semantics.domain.values import (
     NO_ORIGINS,
@@ -177,8 +177,8 @@ def _run(frame: Frame, request: Request) -> tuple[Value, Mask, tuple[tuple[int, 
     places = arguments.positions(callee, definition, request.arguments) if changed else {}
     changes = tuple((places[name], value) for name, value in changed.items() if name in places)
     is_plain = isinstance(callee, Function) and not (frame.block.owner or frame.block.is_decorated)
-    if is_plain and not returning | lost:
-        going_on &= ~real  # It stands in for one that could not be defined.
+    if (is_plain and not returning | lost) or _always_stops(frame, request):
+        going_on &= ~real  # It gives up, or stands in for one that could not be defined.
     if touched := frozenset(frame.evaluation.touched):
         # One that raises whatever the machine may only be a stub that subclasses replace.
         if axes(touched):
@@ -187,6 +187,11 @@ def _run(frame: Frame, request: Request) -> tuple[Value, Mask, tuple[tuple[int, 
         if result.is_flag or any(returning & real & ~mask for mask in known):
             result = result.guarded(touched)
     return result, going_on, changes
+
+
+def _always_stops(frame: Frame, request: Request) -> bool:
+    callee, is_asked = request.callee, request.query in (STOP, FAIL)
+    return is_asked and isinstance(callee, Function) and frame.advisor.always_stops(callee)
 
 
 def _parameters(frame: Frame, request: Request, definition: Definition) -> Names:

@@ -4,6 +4,8 @@ KNOWN_FAULTS = {
     "extract_helper": [
         "hardware: A count of warps under any name",
         "projects: Tests that pytest keeps from ROCm",
+        "routes: A marker that a set-up hook skips",
+        "routes: A marker that conftest skips",
         "routes: A method whose name is put together",
         "routes: A table of the options that each vendor allows",
         "routes: An object that makes up its attributes",
@@ -14,6 +16,9 @@ KNOWN_FAULTS = {
         "attention: Fused backends alone, on chosen GPUs",
         "names: Values reach blocks that have no GPU word",
         "routes: A field that a dataclass refuses",
+        "routes: A helper gives up through another that never returns",
+        "routes: A marker that a set-up hook skips",
+        "routes: A marker that conftest skips",
         "routes: A method whose name is put together",
         "routes: A variable whose default goes by the vendor",
         "routes: An inherited method reads what a subclass in the same file replaces",
