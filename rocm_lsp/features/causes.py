@@ -11,7 +11,6 @@ from rocm_lsp.rules.registry import RULES
 from rocm_lsp.text.lines import LineIndex
 
 FAILING_IMPORT = "ROC101"
-_NVCC_FLAG = "ROC802"
 
 
 def folded(
@@ -44,13 +43,13 @@ def as_one(alike: list[Finding], lines: LineIndex, path: Path) -> Finding:
     others = {lines.position(each.span.start)[0]: each for each in rest}
     others.pop(lines.position(first.span.start)[0], None)
     related = (Related.at(path, lines, each.span, SAME_CAUSE) for each in others.values())
-    if first.rule.code == _NVCC_FLAG or (first.rule.code == FAILING_IMPORT and not first.at_import):
+    if first.rule.code == FAILING_IMPORT and not first.at_import:
         first = replace(first, fixes=partial(_for_all, alike))
     return replace(first, related=(*first.related, *related)) if others else first
 
 
 def _for_all(alike: list[Finding]) -> list[Fix]:
-    """The fixes of several lines as one, unless one of them has none."""
+    """The fixes of several imports as one, unless one of them has none."""
     offers = [each.fixes() for each in alike]
     if not all(offers):
         return [*offers[0]]

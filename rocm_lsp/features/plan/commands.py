@@ -25,6 +25,7 @@ _SET_OFF = re.compile(r"^(?:> ?| {4,}|\t)(?:\$ )?((?:[^\n\\`]|\\\n?)+)$", re.MUL
 _INLINE = re.compile(r"(?<!`)``?(?=(?:python[\d.]*|torchrun|bash|sh) )([^`\n]+)`")
 _CD = re.compile(r"(?:^|&& *)cd +([\w./-]+) *$")
 _OF_IMAGE = re.compile(r"^(?:CMD|ENTRYPOINT)[ \t]+(.+)", re.MULTILINE)
+_ONLY_A_FILE = re.compile(r"\w[\w/-]*\.py")
 _PLACEHOLDER = re.compile(r"<[\w ./:|-]+>")
 _NOT_RUNS = ("setup.py", "conftest.py")
 
@@ -125,6 +126,6 @@ def _placed(follower: Follower, commands: Iterable[Command]) -> Iterator[Command
 
 def _matching(pattern: re.Pattern[str], path: Path, text: str, *span: int) -> Iterator[Command]:
     for found in pattern.finditer(text, *span):
-        line = re.sub(r"\s*\\[ \t]*\n\s*", " ", found[1]).strip()
-        if line:
+        line = re.sub(r"\s*\\+[ \t]*\n\s*(?:> )?", " ", found[1]).strip().removeprefix("> ")
+        if line and not _ONLY_A_FILE.fullmatch(line):
             yield Command(line, path.parent, Line(path, text.count("\n", 0, found.start(1))))

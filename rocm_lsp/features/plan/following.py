@@ -298,6 +298,11 @@ class Follower:
             find = self.project.find
             if path := find(importer, f"{name}.__main__", 0) or find(importer, name, 0):
                 return path
+            # `-m` takes names that `import` does not, such as `tools.install-x`.
+            package, _, last = name.rpartition(".")
+            home = find(importer, package, 0) if "-" in last else None
+            if path := self._file(f"{last}.py", [home.parent] if home else []):
+                return path
         return None
 
     def _file(self, name: str, folders: list[Path]) -> Path | None:

@@ -18,7 +18,8 @@ from rocm_lsp.text.edits import Edit, Span
 
 _TAKES_VALUE = re.compile(
     r"-(?:gencode|arch|code|t|maxrregcount|X\w+|[IDULl]|ccbin|include|isystem)"
-    r"|--(?:generate-code|gpu-\w+|threads|maxrregcount|\w+-options)"
+    r"|--(?:generate-code|gpu-\w+|threads|maxrregcount|\w+-options|diag-suppress)"
+    r"|--(?:split-compile|compress-mode|compiler-bindir)|--?(?:ftz|fmad|prec-div|prec-sqrt)"
 )
 _FOR_THE_HOST = "-Xcompiler"
 """What follows it is wanted on ROCm too."""
@@ -38,14 +39,14 @@ def omit_on_rocm(context: Context, atom: Const) -> list[Fix]:
     if not isinstance(holder, ast.List):
         return []
     runs = editor.context.shared((holder, "flags"), lambda: list(_runs(editor, holder.elts)))
-    run = next((run for run in runs if element in run), None)
-    if run is None:
+    if not any(element in run for run in runs):
         return []
     choice = f"[] if {_torch(editor, holder)}.version.hip else "
-    title = f"Leave the flag{'s' * (len(run) > 1)} out on ROCm"
-    if len(run) == len(holder.elts):
+    count = sum(map(len, runs))
+    title = f"Leave the flag{'s' * (count > 1)} out on ROCm"
+    if count == len(holder.elts):
         return [Fix(title, (editor.replace_loosely(holder, choice + editor.text(holder)),))]
-    return [Fix(title, (_spliced(editor, run, choice),))]
+    return [Fix(title, tuple(_spliced(editor, run, choice) for run in runs))]
 
 
 def _runs(editor: Editor, elements: Sequence[ast.expr]) -> Iterator[list[ast.expr]]:

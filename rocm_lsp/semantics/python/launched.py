@@ -301,5 +301,8 @@ def variable(frame: Frame, node: ast.AST, launch: Launch, key: Value, default: V
 
 
 def export(frame: Frame, node: ast.AST, key: Value, value: Value, extent: Extent) -> None:
+    around = frame.block.tree.ancestors(node) if extent is Extent.ALWAYS else ()
+    if any(isinstance(each, ast.ExceptHandler) for each in around):
+        extent = Extent.IF_UNSET  # It is what the handler of a `KeyError` is for.
     if HOLE not in (name := _as_text(frame, key)):
         note(frame, Exported(node, name, _as_text(frame, value), extent))
