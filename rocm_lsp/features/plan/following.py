@@ -84,6 +84,8 @@ class Follower:
     def __init__(self, project: Project) -> None:
         self.project, self.root = project, project.root
         self.text, self.starts = cache(self._read), cache(self._starts)
+        self._made: set[tuple[Path, str]] = set()
+        """The runs of `make` within one command."""
 
     @cached_property
     def console_scripts(self) -> dict[str, tuple[str, str, Line]]:
@@ -115,7 +117,13 @@ class Follower:
         return None
 
     def _starts(self, command: str, folder: Path) -> list[Start]:
-        return [*self._script(None, command, (), {}, (), [folder, self.root])]
+        return self._command(command, {}, (), [folder, self.root])
+
+    def _command(
+        self, text: str, variables: Variables, way: tuple[Line, ...], folders: list[Path]
+    ) -> list[Start]:
+        self._made.clear()
+        return [*self._script(None, text, (), variables, way, folders)]
 
     def follow(self, starts: Iterable[Start], trace: Callable[[Program], Trace]) -> Trace:
         whole, started = Trace(), set[Program]()
@@ -132,7 +140,7 @@ class Follower:
             for count, command, way, variables in part.spawned:
                 whole.add_below(start.way, doubt, reached[done:count])
                 done, lines = count, (*start.way, *way.lines)
-                for child in self._script(None, command, (), variables, lines, [self.root]):
+                for child in self._command(command, variables, lines, [self.root]):
                     is_new = child.program and child.program not in started
                     if (is_new or not child.program) and len(started) < MOST_PROGRAMS:
                         run(child, doubt or way.doubt)
@@ -251,14 +259,14 @@ class Follower:
         given = dict(pairwise(words))
         folder = given.get("-C", ".")
         path = self._file(f"{folder}/{given.get('-f', 'Makefile')}", folders)
-        if path and len(way) < DEEPEST:
+        if path and len(way) < DEEPEST and (key := (path, " ".join(words))) not in self._made:
+            self._made.add(key)
             rest = [word for before, word in pairwise(["", *words]) if before not in ("-C", "-f")]
             makefile = Makefile(self.text(path) or "", rest, variables)
             inherited, inside = makefile.environment(HOLE), [path.parent, *folders]
             for row, line in makefile.lines():
-                if (here := Line(path, row)) not in way:
-                    yield Start((*way, here))
-                    yield from self._script(None, line, (), inherited, (*way, here), inside)
+                yield Start(here := (*way, Line(path, row)))
+                yield from self._script(None, line, (), inherited, here, inside)
 
     def _python(
         self, words: list[str], variables: Variables, folders: list[Path]

@@ -231,6 +231,13 @@ def _assign(frame: Frame, holder: ast.AST, key: Value, value: Value) -> None:
             frame.mutate(holder.id, UNKNOWN)
 
 
+def _same_parser(_: Frame, call: Call) -> Value | None:
+    if len(call.arguments) != 2 or not call.arguments[0].value.may_be(Ref):
+        return None
+    atom = (parser := call.arguments[1].value).only()
+    return parser if isinstance(atom, Const) and isinstance(atom.value, _Handle) else None
+
+
 def _as_table(_: Frame, call: Call) -> Value | None:
     return objects.attributes_of(call.arguments[0].value.only()) if call.arguments else None
 
@@ -248,6 +255,8 @@ register(
     _of_parser(lambda _, call, *__: call.arguments[0].value),
     *(".add_argument_group", ".add_mutually_exclusive_group"),
 )
+# A library adds its own options, and gives the parser back.
+register(in_launch(_same_parser), ".add_argparse_args", ".add_cli_args", ".add_config_arguments")
 register(in_launch(_as_table), "vars")
 register(in_launch(_set_attribute), "setattr")
 register(in_launch(_update_attributes), ".update")
