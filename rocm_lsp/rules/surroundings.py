@@ -37,7 +37,7 @@ def per_block(compute: Callable[[Context], T]) -> Callable[[Context], T]:
 
 @per_block
 def nodes(context: Context) -> list[ast.AST]:
-    return list(walk(*context.block.tree.statements))
+    return list(walk(*tree.statements)) if (tree := context.block.mended()) else []
 
 
 @per_block

@@ -31,6 +31,7 @@ from rocm_lsp.semantics.domain.values import (
     Unknown,
     Value,
     join,
+    just,
     unknown,
 )
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask, Worlds
@@ -279,8 +280,10 @@ class Frame:
 
     def let_out(self, node: ast.AST, value: Value) -> None:
         """Whoever gets the value may call the functions in it."""
-        for atom in callees_in(value):
-            self.refer(atom.block.name, Reference(node, atom, self.caught()))
+        for worlds, leaf in value.leaves():
+            for mask, held in leaf.alternatives:
+                for atom in callees_in(just(held)):
+                    self.refer(atom.block.name, Reference(node, atom, self.caught()), worlds & mask)
 
     def emit(self, event: Event, worlds: Mask = EVERYWHERE) -> None:
         """Record an event. A helper answers for itself, but for what it was passed."""

@@ -21,10 +21,11 @@ from rocm_lsp.semantics.domain.values import (
     Value,
     choice,
     join,
+    just,
 )
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.project import usages
-from rocm_lsp.semantics.project.relevance import exposure, is_guarded, may_give, meets
+from rocm_lsp.semantics.project.relevance import exposure, is_guarded, may_give, may_pass, meets
 from rocm_lsp.semantics.python import arguments, objects
 from rocm_lsp.semantics.python.conditions import KERNEL_SWITCH
 from rocm_lsp.syntax.blocks import Block, BlockKind
@@ -102,8 +103,13 @@ def _passed(module: Module, block: Block, name: str) -> Value | None:
         calls: list[tuple[Mask, Value]] = []
         for reach, value in _arguments(module, block, name):
             if value is None or len(calls) == MOST_CALLS:
-                return None
+                calls.clear()
+                if not isinstance(receiver, Instance):
+                    return None
+                break
             calls.append((reach, value))
+        if not calls and isinstance(receiver, Instance) and receiver.of.block is block.owner:
+            return _as_constructed(receiver.of, block)
         if not calls and _is_switch(own) and _is_unlaunched(module, block):
             return UNKNOWN  # Whoever launches it may pass anything.
         return _joined(module, own, calls) if calls else None
@@ -116,19 +122,34 @@ def _is_unlaunched(module: Module, kernel: Block) -> bool:
 
 
 def _may_be_given(of: Class, method: Block) -> bool:
-    """Whether the constructor is passed anything for the attributes that the method tests."""
-    if (constructor := objects.method(of, "__init__")) is None:
-        return True
+    return objects.method(of, "__init__") is None or bool(_given_to_constructor(of, method)[1])
+
+
+def _given_to_constructor(of: Class, method: Block) -> tuple[set[str], frozenset[str]]:
+    """The attributes that the method tests, and the parameters behind them that tell something."""
+    constructor = objects.method(of, "__init__")
+    if constructor is None or constructor.block is method:
+        return set(), frozenset()
     module, block = constructor.module, constructor.block
-    if block is method:
-        return False
     stores = module.stores_of(block)
     tested = {label for label in method.slicer.deciding_names if f".{label}" in stores}
     if not tested:
-        return False
+        return tested, frozenset()
     module.depend_on(block)
     names = block.slicer.behind(tested) & block.parameters - {"self"}
-    return any(_passed(module, block, name) for name in sorted(names))
+    return tested, frozenset(name for name in sorted(names) if _passed(module, block, name))
+
+
+def _as_constructed(of: Class, method: Block) -> Value | None:
+    """For a method whose callers do not show their object: any that the project makes."""
+    tested, names = _given_to_constructor(of, method)
+    if not (names and (constructor := objects.method(of, "__init__"))):
+        return None
+    module, block = constructor.module, constructor.block
+    stored = with_arguments(module, block, names).names
+    fixed = (e for e in sorted(tested) if module.storing(f".{e}", block.owner) == [block])
+    fields = tuple((label, stored[f".{label}"]) for label in fixed if f".{label}" in stored)
+    return just(Instance(of, fields)) if fields else None
 
 
 def _arguments(module: Module, block: Block, name: str) -> Iterator[tuple[Mask, Value | None]]:
@@ -144,6 +165,11 @@ def _arguments(module: Module, block: Block, name: str) -> Iterator[tuple[Mask, 
             yield 0, None
         if place.is_import:
             continue
+        if place.kind is BlockKind.CLASS and named is not block:
+            # An heir that has a constructor of its own is the only one to call this.
+            if own := next(iter(user.binders("__init__", place)), None):
+                yield from _passed_up(user, own, module, block, name)
+                continue
         yield from _passed_in(user, place, module, block, name)
 
 
@@ -170,6 +196,19 @@ def _passed_in(
     return module.project.memo.get((place, "passes", block, name), compute, [(0, None)])
 
 
+def _passed_up(
+    user: Module, heirs: Block, module: Module, block: Block, name: str
+) -> Iterator[tuple[Mask, Value | None]]:
+    user.depend_on(heirs)
+    if not may_pass(user, heirs, "__init__", ANY):
+        yield 0, None
+        return
+    found = up_to(user, heirs, "__init__").references.get("__init__", [])
+    calls = [e for e in found if isinstance(e.target, Function) and e.target.block is block]
+    own = _declared(module, block, name)
+    yield from [(e.reach, _given(module, block, name, own, e)) for e in calls] or [(0, None)]
+
+
 def _plainly_tells_nothing(
     user: Module, place: Block, module: Module, block: Block, name: str
 ) -> bool:
@@ -194,7 +233,9 @@ def _plainly_tells_nothing(
     if position == arguments.RECEIVER or name not in _single_parameters(block.definition):
         return False
     nodes = [*filter(_is_starred, written)] if position is None else [written[position]]
-    if is_guarded(user, place, named.name) or may_give(user, place, nodes, block.words.attributes):
+    if is_guarded(user, place, named.name) or may_give(
+        user, place, nodes, _read_by(module, block, name)
+    ):
         return False
     names = place.slicer.behind(set().union(*map(names_in, nodes)))
     forwarded = (each for each in user.signature(place).parameters if each in names)
@@ -275,20 +316,34 @@ def _given(module: Module, block: Block, name: str, own: Value, call: Reference)
     if not (value or _is_switch(own) or any(each.starred for each in call.arguments)):
         default = [each for each in own.alternatives if each[1] != UNKNOWN.only()]
         return choice(default).derived(own) if default and own.origins else None
-    return value if value and _tells(module, block, own, value) else None
+    return value if value and _tells(module, block, name, value) else None
 
 
 def _is_switch(default: Value) -> bool:
     return KERNEL_SWITCH in default.atoms()
 
 
-def _tells(module: Module, block: Block, own: Value, given: Value) -> bool:
-    if _is_switch(own):
+def _read_by(module: Module, block: Block, name: str) -> frozenset[str]:
+    """The attributes that may be read of a parameter, also after a constructor has kept it."""
+
+    def compute() -> frozenset[str]:
+        module.depend_on(block)
+        keys = sorted(block.stores) if block.name == "__init__" else []
+        kept = (key for key in keys if key[0] == "." and name in block.slicer.behind({key[1:]}))
+        methods = (each for key in kept for each in module.containing(f"{key}."))
+        others = (each.words.attributes for each in methods if each.owner is block.owner)
+        return frozenset(block.words.attributes).union(*others)
+
+    return module.project.memo.get((block, "reads of", name), compute, frozenset[str]())
+
+
+def _tells(module: Module, block: Block, name: str, given: Value) -> bool:
+    if _is_switch(own := _declared(module, block, name)):
         return all(isinstance(atom, Const) for atom in given.atoms(module.project.worlds.amd))
     if isinstance(atom := given.only(), Instance) and own is not UNKNOWN:
         return bool(atom.fields)
     found = exposure(module.project, given, ANY)
-    return is_notable(own) or meets(module.project, [found], block.words.attributes, ANY)
+    return is_notable(own) or meets(module.project, [found], _read_by(module, block, name), ANY)
 
 
 def _joined(module: Module, own: Value, calls: list[tuple[Mask, Value]]) -> Value:

@@ -180,7 +180,9 @@ def _users(module: Module, block: Block) -> Iterator[Step]:
     if not owner:
         yield from _star_exports(module, name)
     for user, place in usages.quoting(module, block):
-        if place.owner is not block:
+        # Beside the function itself, as in `register("run", run)`, it is only a label.
+        is_label = not owner and name in place.words.names and name not in place.binds
+        if place.owner is not block and not (is_label and "__all__" not in place.code):
             is_near = user.path.parent in module.path.parents[:2]
             step = _by_name(user, place, module, name)
             yield root if owner else step if is_near else root._replace(worlds=step.worlds)
@@ -282,11 +284,20 @@ def _exports(module: Module, block: Block, name: str) -> bool:
 def _exporting(package: Module, block: Block, module: Module) -> Mask:
     """An import that only a type checker sees stands for a lazy one."""
     imports = package.evaluate(block).imports
+    # The other arm may take the same name from another module.
+    own = [
+        each for each in imports if _loads(module, each.path, each.names) or _holds(each, module)
+    ]
     worlds = 0
-    for each in imports:
+    for each in own or imports:
         is_real = each.reach & package.project.worlds.real
         worlds |= each.reach if is_real else starting(module.project, module.path)
     return worlds & package.entry(block)
+
+
+def _holds(imported: ModuleImport, module: Module) -> bool:
+    path = imported.path
+    return path.stem == "__init__" and module.path.is_relative_to(path.parent)
 
 
 def is_exported(module: Module, block: Block) -> bool:

@@ -15,7 +15,7 @@ from rocm_lsp.semantics.domain import facts, guesses
 from rocm_lsp.semantics.domain.events import Argument, Magic, Reference, Use
 from rocm_lsp.semantics.domain.folding import OPAQUE, compute
 from rocm_lsp.semantics.domain.frames import Frame
-from rocm_lsp.semantics.domain.queries import AS_WRITTEN
+from rocm_lsp.semantics.domain.queries import AS_WRITTEN, STOP
 from rocm_lsp.semantics.domain.values import (
     HOLE,
     UNKNOWN,
@@ -310,5 +310,7 @@ def _of_class(frame: Frame, node: ast.AST, owner: Instance | Class, label: str) 
     bound = Function(function.module, function.block, owner)
     if objects.is_property(function):
         frame.refer(label, Reference(node, bound, frame.caught(), []))
+        if frame.follows_guards and frame.advisor.may_stop(bound, STOP):
+            frame.chosen = node
         return invocation.follow(frame, node, bound, [], label)
     return just(bound)

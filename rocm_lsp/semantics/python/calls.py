@@ -163,19 +163,24 @@ def _from_registry(frame: Frame, method: ast.Attribute, call: Call) -> Value | N
 
 
 def _is_kernel(value: Value) -> bool:
-    return isinstance(value.only(), Function)
+    return bool(value.alternatives) and all(type(a) is Function for _, a in value.alternatives)
 
 
 def _launch(frame: Frame, node: ast.Call, named: ast.AST, kernel: Value) -> Value:
     """Triton compiles the body, so only its constant parameters follow from the call."""
-    function, event = kernel.only(), Call(node, ".", _arguments(frame, node))
-    assert isinstance(function, Function)
+    event = Call(node, ".", _arguments(frame, node))
     frame.retract(named, kernel)
-    frame.refer(function.block.name, Reference(node, function, frame.caught(), event.arguments))
     event.caught = frame.caught()
     frame.emit(event)
-    if frame.evaluation.launch:
-        launched.enter(frame, node, function, event.arguments)
+
+    def start(function: Atom) -> Value:
+        assert isinstance(function, Function)
+        frame.refer(function.block.name, Reference(node, function, event.caught, event.arguments))
+        if frame.evaluation.launch:
+            launched.enter(frame, node, function, event.arguments)
+        return UNKNOWN
+
+    access.each(frame, kernel, start)
     return UNKNOWN
 
 

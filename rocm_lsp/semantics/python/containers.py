@@ -64,7 +64,7 @@ def dictionary(frame: Frame, node: ast.Dict) -> Value:
         if written:
             key, here = expressions.evaluate(frame, written), frame.reach
             # In a table of functions by vendor, each serves its own vendor only.
-            if by_vendor and isinstance(item, ast.Name):
+            if by_vendor and isinstance(item, ast.Name | ast.Attribute):
                 amd = frame.worlds.amd
                 frame.reach &= amd | ANY_BRANCH if _is_amds_key(written) else ~amd
             pairs.append((key, expressions.evaluate(frame, item)))

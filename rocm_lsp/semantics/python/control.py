@@ -181,7 +181,7 @@ def _pattern_value(frame: Frame, pattern: ast.pattern, subject: Value) -> Value:
 def for_loop(frame: Frame, node: ast.For) -> None:
     iterable = expressions.evaluate(frame, node.iter)
     known = containers.elements(frame, iterable)
-    if known and isinstance(node.iter, ast.Tuple | ast.List):
+    if known:
         frame.retract(node.iter, iterable)  # Each round shows what becomes of its function.
     frame.has_forked |= not known
     skipped = [] if known else [State(frame.reach, dict(frame.names))]

@@ -161,6 +161,8 @@ def applied(frame: Frame, node: Definition, function: Function) -> Value | None:
 
 def _makes_difference(frame: Frame, decorator: Atom, *, may_register: bool = False) -> bool:
     """By bringing something of the machine's or, which only guards, by testing or handling."""
+    if isinstance(decorator, Instance):
+        return bool(decorator.fields) and frame.evaluation.depth == THOROUGH
     home = decorator.frame if isinstance(decorator, Closure) else decorator
     if not isinstance(home, Frame | Function):
         return False

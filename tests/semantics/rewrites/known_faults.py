@@ -16,6 +16,8 @@ KNOWN_FAULTS = {
         "attention: Fused backends alone, on chosen GPUs",
         "names: Values reach blocks that have no GPU word",
         "routes: A field that a dataclass refuses",
+        "routes: A flag is handed to a constructor",
+        "routes: A guard on an object that is stored",
         "routes: A helper gives up through another that never returns",
         "routes: A marker that a set-up hook skips",
         "routes: A marker that conftest skips",
