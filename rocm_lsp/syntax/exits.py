@@ -14,7 +14,7 @@ REQUIREMENTS = ("torch._check", "torch._assert", "triton.language.static_assert"
 """They raise unless their first argument holds."""
 IMPORT_OR_SKIP = "pytest.importorskip"
 TEST_METHOD = "skipTest"
-PARSER_METHODS = ("error", "exit")
+PARSER_METHODS = ("error", "exit", "fail", "abort")
 
 
 def last_names(*names: str) -> frozenset[str]:

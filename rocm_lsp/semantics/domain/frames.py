@@ -118,7 +118,7 @@ class Evaluation:
     references: dict[str, list[Reference]] = field(default_factory=dict)
     """By the name of the definition."""
     quoted_paths: dict[str, Mask] = field(default_factory=dict)
-    """The strings such as `"package.module.Class"`, with the worlds that get to each."""
+    """The strings that may name code, with the worlds that get to each."""
     imports: list[ModuleImport] = field(default_factory=list)
     raised: list[Raise] = field(default_factory=list)
     """What no handler here takes."""

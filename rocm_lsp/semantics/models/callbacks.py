@@ -2,6 +2,7 @@
 
 from rocm_lsp.semantics.domain.events import Argument, Call
 from rocm_lsp.semantics.domain.frames import Frame
+from rocm_lsp.semantics.domain.taint import is_notable
 from rocm_lsp.semantics.domain.values import (
     UNKNOWN,
     Class,
@@ -37,6 +38,32 @@ def _runs_function(frame: Frame, call: Call) -> Value | None:
             invocation.follow(frame, call.node, function, given, "", result_used=False)
             frame.reach = here  # A thread or a process that exits takes no other with it.
     return None
+
+
+def _starts(frame: Frame, call: Call) -> Value | None:
+    """A thread or a process, with the `args` that it is given."""
+    target = call.argument(None, "target") or call.argument(0, "fn")
+    if frame.evaluation.launch or not (target and isinstance(target.value.only(), Function)):
+        return in_launch(_runs_function)(frame, call)
+    here, catchers, frame.evaluation.catchers = frame.reach, frame.evaluation.catchers, []
+    frame.retract(target.node, target.value)
+    calls.invoke(frame, Call(call.node, ".", _handed_on(frame, call)), target.value, False)
+    frame.reach, frame.evaluation.catchers = here, catchers
+    return None
+
+
+def _applies(frame: Frame, call: Call) -> Value | None:
+    """`apply` of an autograd function calls its `forward`, with a context first."""
+    (owner, *given), atom = call.arguments, call.arguments[0].value.only()
+    is_followed = frame.evaluation.launch or any(is_notable(each.value) for each in given)
+    if is_followed and isinstance(atom, Imported) and atom.name:
+        atom = access.resolved(frame, atom).only()
+    if not (is_followed and isinstance(atom, Class) and "Function" in objects.library_bases(atom)):
+        return in_launch(_runs_function)(frame, call)
+    if not (forward := objects.method(atom, "forward")):
+        return None
+    context = [] if objects.method(atom, "setup_context") else [Argument(owner.node, UNKNOWN)]
+    return calls.invoke(frame, Call(call.node, ".", [*context, *given]), just(forward), False)
 
 
 def _handed_on(frame: Frame, call: Call) -> list[Argument]:
@@ -99,14 +126,16 @@ def _compiled(_: Frame, call: Call) -> Value | None:
 register(in_launch(_loaded), ".from_pretrained", ".from_config", ".load_from_checkpoint")
 register(in_launch(_remote), ".remote")
 register(in_launch(_compiled), "torch.compile")
+register(_starts, "torch.multiprocessing.spawn", "torch.multiprocessing.Process")
+register(_starts, "multiprocessing.Process", "threading.Thread")
+register(_applies, ".apply")
 register(_submit, ".submit")
 register(in_launch(_fit), ".fit")
 register(lambda *_: None, ".add_command")  # The command line says which of them is called.
 register(in_launch(_same_model), ".to", ".cuda", ".eval", ".half", ".float", ".bfloat16")
 register(
     in_launch(_runs_function),
-    *("torch.multiprocessing.spawn", "torch.multiprocessing.Process", "multiprocessing.Process"),
-    *("threading.Thread", "torch.utils.checkpoint.checkpoint", ".apply", "absl.app.run"),
+    *("torch.utils.checkpoint.checkpoint", "absl.app.run"),
     *("atexit.register", "asyncio.to_thread", ".run_in_executor", "fastapi.FastAPI"),
     *("gradio.Interface", "gradio.ChatInterface", ".click"),
     *(".map", ".imap", ".imap_unordered", ".starmap", ".apply_async"),

@@ -126,7 +126,7 @@ def _of_parser(
 
 def _new_parser(frame: Frame, call: Call) -> Value | None:
     if not (launch := frame.evaluation.launch):
-        return None
+        return just(calls.PARSER)
     parser = launch.parsers.setdefault(key := frame.site(call.node), Parser())
     _inherit(call, launch, parser)
     return just(Const(_Handle(key)))

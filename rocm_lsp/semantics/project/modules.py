@@ -506,7 +506,9 @@ class Module:
         relevant = [block for block in blocks if self._stores_relevant(block, key, query.deeper)]
         if blocks and not relevant and not (value and varies(value)):
             return UNKNOWN
-        stores = (self._stored(block, key, below(depth), block in relevant) for block in blocks)
+        stores = [self._stored(block, key, below(depth), block in relevant) for block in blocks]
+        if stores == [UNKNOWN] and relevant and query.need is Need.ANY and depth == ALL_STORES:
+            stores = [self._stored_choice(relevant[0], key, below(depth))]
         values = [each for each in (value, *stores) if each]
         # A `None` only holds the place of what the machine is later asked for.
         filled = union(each.covered for each in values if each.origins)
@@ -532,6 +534,17 @@ class Module:
             return parameters.with_arguments(self, block, block.slicer.behind({key})).names.get(key)
         is_plain = is_relevant or key in self.trait(block, _constant_stores)
         return self.evaluate(block, depth).names.get(key) if is_plain else UNKNOWN
+
+    def _stored_choice(self, block: Block, key: str, depth: int) -> Value | None:
+        """For a test of it, the calls that feed it are followed too, as `choose(options)` is."""
+
+        def compute() -> Value | None:
+            self.depend_on(block)
+            names = block.slicer.behind({key.lstrip(".")})
+            focus = Focus(names, names, block.text.count("\n"))
+            return self.run(block, depth, focus=focus).names.get(key)
+
+        return self._memo.get((block, "stored choice", key, depth), compute, _CYCLE)
 
     def _bound_by(self, name: str, scope: Scope) -> list[Block]:
         self._ask_for_binders(name)

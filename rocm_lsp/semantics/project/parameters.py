@@ -23,19 +23,29 @@ from rocm_lsp.semantics.domain.values import (
     join,
     just,
 )
-from rocm_lsp.semantics.domain.worlds import Mask
+from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
 from rocm_lsp.semantics.project import usages
 from rocm_lsp.semantics.project.relevance import exposure, is_guarded, may_give, may_pass, meets
 from rocm_lsp.semantics.python import arguments, objects
 from rocm_lsp.semantics.python.conditions import KERNEL_SWITCH
 from rocm_lsp.syntax.blocks import Block, BlockKind
-from rocm_lsp.syntax.nodes import arguments_of, dotted_name, last_name, names_in, walk
+from rocm_lsp.syntax.nodes import (
+    arguments_of,
+    dotted_name,
+    has_star,
+    is_constant,
+    last_name,
+    names_in,
+    parameters_of,
+    walk,
+)
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project.modules import Module
 
 MOST_CALLS = 40
 """Of a function with more, the parameters are not known."""
+_OFF = just(Const(False))
 
 
 def as_called(
@@ -112,7 +122,8 @@ def _passed(module: Module, block: Block, name: str) -> Value | None:
             return _as_constructed(receiver.of, block)
         if not calls and _is_switch(own) and _is_unlaunched(module, block):
             return UNKNOWN  # Whoever launches it may pass anything.
-        return _joined(module, own, calls) if calls else None
+        is_told = any(value is not _OFF for _, value in calls)
+        return _joined(module, own, calls) if is_told else None
 
     return module.project.memo.get((block, "passed", name), compute, None)
 
@@ -168,8 +179,12 @@ def _arguments(module: Module, block: Block, name: str) -> Iterator[tuple[Mask, 
         if place.kind is BlockKind.CLASS and named is not block:
             # An heir that has a constructor of its own is the only one to call this.
             if own := next(iter(user.binders("__init__", place)), None):
-                yield from _passed_up(user, own, module, block, name)
+                yield from _passed_on(user, own, module, block, name)
                 continue
+        if block.name == "forward" and named is not block:
+            if place.owner is not named:
+                yield from _passed_on(user, place, module, block, name)
+            continue
         yield from _passed_in(user, place, module, block, name)
 
 
@@ -181,7 +196,7 @@ def _passed_in(
     def compute() -> list[tuple[Mask, Value | None]]:
         own = _declared(module, block, name)
         if own is UNKNOWN and _plainly_tells_nothing(user, place, module, block, name):
-            return [(0, None)]
+            return [(EVERYWHERE, _left_off(place, module, block, name))]
         found = _calls(user, place, up_to(user, place, named.name), module, named)
         given = [_given(module, block, name, own, each) for each in found]
         if None in given and (forwarded := _forwarded(place, block, name, found)):
@@ -196,14 +211,16 @@ def _passed_in(
     return module.project.memo.get((place, "passes", block, name), compute, [(0, None)])
 
 
-def _passed_up(
-    user: Module, heirs: Block, module: Module, block: Block, name: str
+def _passed_on(
+    user: Module, place: Block, module: Module, block: Block, name: str
 ) -> Iterator[tuple[Mask, Value | None]]:
-    user.depend_on(heirs)
-    if not may_pass(user, heirs, "__init__", ANY):
+    """By `super().__init__` to a constructor, or by `apply` to an autograd function."""
+    user.depend_on(place)
+    word = "apply" if block.name == "forward" else block.name
+    if not may_pass(user, place, word, ANY):
         yield 0, None
         return
-    found = up_to(user, heirs, "__init__").references.get("__init__", [])
+    found = up_to(user, place, word).references.get(block.name, [])
     calls = [e for e in found if isinstance(e.target, Function) and e.target.block is block]
     own = _declared(module, block, name)
     yield from [(e.reach, _given(module, block, name, own, e)) for e in calls] or [(0, None)]
@@ -225,11 +242,7 @@ def _plainly_tells_nothing(
     is_own = call and dotted_name(call.func) in (f"self.{named.name}", f"cls.{named.name}")
     if call is None or (named.owner and not (is_own and place.owner is named.owner)):
         return False
-    written = arguments_of(call)
-    given = [Given(UNKNOWN, getattr(e, "arg", None) or "", _is_starred(e)) for e in written]
-    position = arguments.positions(Function(module, block).unbound(), block.definition, given).get(
-        name
-    )
+    written, position = arguments_of(call), _position(module, block, call, name)
     if position == arguments.RECEIVER or name not in _single_parameters(block.definition):
         return False
     nodes = [*filter(_is_starred, written)] if position is None else [written[position]]
@@ -244,9 +257,33 @@ def _plainly_tells_nothing(
     )
 
 
+def _left_off(caller: Block, module: Module, block: Block, name: str) -> Value | None:
+    """Calls that all leave a switch at `False` spoil no other caller's guard."""
+    assert block.definition
+    defaults = {each.arg: default for each, default in parameters_of(block.definition)}
+    named = [e for e in walk(*caller.tree.statements) if last_name(e) == _called_as(block).name]
+    for node in named if is_constant(defaults.get(name), False) else [None]:
+        call = node and caller.tree.parent(node)
+        if not isinstance(call, ast.Call) or call.func is not node or has_star(call):
+            return None
+        if _position(module, block, call, name) is not None:
+            return None
+    return _OFF
+
+
+def _position(module: Module, block: Block, call: ast.Call, name: str) -> int | None:
+    assert block.definition
+    given = [
+        Given(UNKNOWN, getattr(e, "arg", None) or "", _is_starred(e)) for e in arguments_of(call)
+    ]
+    return arguments.positions(Function(module, block).unbound(), block.definition, given).get(name)
+
+
 def _called_as(block: Block) -> Block:
-    """A constructor goes by the name of its class."""
-    return block.owner if block.name == "__init__" and block.owner else block
+    """A constructor goes by the name of its class, and so does an autograd function."""
+    owner = block.owner
+    is_applied = owner and block.name == "forward" and "@staticmethod" in block.code
+    return owner if owner and (block.name == "__init__" or is_applied) else block
 
 
 def _is_starred(argument: ast.AST) -> bool:

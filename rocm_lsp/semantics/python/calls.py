@@ -54,6 +54,7 @@ Model = Callable[[Frame, Call], Value | None]
 """What a library's function does. Gives None if it has nothing to say about the call."""
 MODELS: dict[str, Model] = {}
 """By qualified name, or `.name` for a method. `semantics.models` fills it."""
+PARSER = Ref("argparse.ArgumentParser()")
 PATTERN = "pattern"
 """The field in which a compiled regular expression keeps its text."""
 
@@ -100,7 +101,8 @@ def call(frame: Frame, node: ast.Call) -> Value:
         return _launch(frame, node, target.value, receiver)
     event = Call(node, f".{method}", _arguments(frame, node))
     held_in = dotted_name(target.value)
-    if method == TEST_METHOD or (method in PARSER_METHODS and _ENDER.search(held_in)):
+    is_ender = method in PARSER_METHODS and (_ENDER.search(held_in) or receiver.only() == PARSER)
+    if method == TEST_METHOD or is_ender:
         frame.end()
         return NONE
     if frame.evaluation.launch and (result := _from_registry(frame, target, event)):
@@ -197,7 +199,7 @@ def invoke(frame: Frame, event: Call, callee: Value, is_written: bool = True) ->
             return invoke(frame, event, access.resolved(frame, atom), is_written)
         if isinstance(atom, Instance):
             special = objects.bound(atom, "__call__")
-            if frame.evaluation.launch:
+            if frame.evaluation.launch or any(is_data(each.value) for each in arguments):
                 special = special or objects.bound(atom, "forward")
             atom = special or atom
         name = atom.name if isinstance(atom, Ref) else event.callee

@@ -44,7 +44,7 @@ from rocm_lsp.syntax.trees import Tree
 def run_block(frame: Frame, tree: Tree, given: Names) -> None:
     """`frame` is the scope in which the block stands. `given` is what its callers pass."""
     evaluation, block = frame.evaluation, frame.block
-    frame.follows_guards = evaluation.depth == THOROUGH
+    frame.follows_guards = evaluation.depth == THOROUGH or evaluation.focus is not None
     for statement in tree.statements:
         if block.kind is BlockKind.FUNCTION and isinstance(statement, ast.FunctionDef):
             _function_block(frame, statement, given)
@@ -131,7 +131,7 @@ def _function_block(outer: Frame, node: ast.FunctionDef, given: Names) -> None:
     frame = Frame(evaluation, module, block, outer.reach, lookup, lookup, names | given, node)
     switches = (names.get(name, UNKNOWN).atoms() for name in given)
     frame.precise = any(conditions.KERNEL_SWITCH in atoms for atoms in switches)
-    frame.follows_guards = evaluation.depth == THOROUGH
+    frame.follows_guards = evaluation.depth == THOROUGH or evaluation.focus is not None
     if admission.caught:
         evaluation.catchers.append(Catcher(frame, CALLERS_HANDLER, admission.caught))
     summaries.run_body(frame, node)

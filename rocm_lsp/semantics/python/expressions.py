@@ -10,7 +10,7 @@ from typing import Any
 from rocm_lsp.knowledge.words import is_gpu_text
 from rocm_lsp.semantics.domain.events import Comparison, Literal
 from rocm_lsp.semantics.domain.folding import OPAQUE, compute
-from rocm_lsp.semantics.domain.frames import Frame, Names
+from rocm_lsp.semantics.domain.frames import THOROUGH, Frame, Names
 from rocm_lsp.semantics.domain.kernel_texts import is_cpp, token_for, written_text
 from rocm_lsp.semantics.domain.values import NONE, UNKNOWN, Closure, Const, Value, just, unknown
 from rocm_lsp.semantics.python import (
@@ -56,7 +56,7 @@ def _constant(frame: Frame, node: ast.Constant) -> Value:
         string = just(Const(text, site=frame.site(node)))
         if not frame.is_helper and is_gpu_text(text):
             frame.emit(Literal(node, string))
-        if "." in text and " " not in text:
+        if " " not in text and ("." in text or frame.evaluation.depth == THOROUGH):
             paths = frame.evaluation.quoted_paths
             paths[text] = paths.get(text, 0) | frame.reach
         return string
