@@ -541,8 +541,11 @@ class Module:
         def compute() -> Value | None:
             self.depend_on(block)
             names = block.slicer.behind({key.lstrip(".")})
-            focus = Focus(names, names, block.text.count("\n"))
-            return self.run(block, depth, focus=focus).names.get(key)
+            focus = Focus(names, names, block.code.count("\n", 0, block.code.rfind(key)))
+            found = self.run(block, depth, focus=focus).names.get(key) or UNKNOWN
+            # Doubt may come from any test in the function, and would silence too much.
+            is_known = found.atoms(self.project.worlds.amd) and not found.doubt
+            return found if is_known and found.is_by_vendor else UNKNOWN
 
         return self._memo.get((block, "stored choice", key, depth), compute, _CYCLE)
 

@@ -140,6 +140,8 @@ def _function_block(outer: Frame, node: ast.FunctionDef, given: Names) -> None:
     final = Frame(evaluation, module, block, 0, lookup, lookup, function=node, shared=frame.shared)
     final.merge([state for state, _ in frame.returns], frozenset(evaluation.touched))
     if evaluation.launch:
+        if frame.yields is not None:
+            evaluation.result = summaries.result_of(frame, node, frame.lost)
         evaluation.changes = objects.changes_by(frame, given)
         leaving = union([frame.lost, *(state.reach for state, _ in frame.returns)])
         evaluation.returning = leaving
@@ -152,8 +154,9 @@ def _function_block(outer: Frame, node: ast.FunctionDef, given: Names) -> None:
             evaluation.names[name] = value
         elif attribute and is_own and (worlds := frame.changed_in.get(name)):
             is_everywhere = not evaluation.worlds.real & ~worlds
-            partial = value.within(worlds).guarded(frozenset(evaluation.touched))
-            evaluation.names[f".{attribute}"] = value if is_everywhere else partial
+            if not is_everywhere:
+                value = value.within(worlds).guarded(frozenset(evaluation.touched))
+            evaluation.names[f".{attribute}"] = value
 
 
 def _closure(closure: Closure) -> None:

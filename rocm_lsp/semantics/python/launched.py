@@ -82,8 +82,7 @@ def enter(
     places = binding.positions(function, definition, passed)
     for name in found.changes.keys() & places.keys():
         objects.write_back(frame, node, given, places[name], found.changes[name])
-    is_plain = "yield" not in function.block.words.all and found.result.alternatives
-    return found.result if is_plain else UNKNOWN
+    return found.result if found.result.alternatives else UNKNOWN
 
 
 def note_statement(frame: Frame, node: ast.stmt) -> None:

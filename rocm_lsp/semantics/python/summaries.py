@@ -172,7 +172,7 @@ def _run(frame: Frame, request: Request) -> tuple[Value, Mask, tuple[tuple[int, 
 
     returning = union(state.reach for state, _ in frame.returns)
     lost, real = frame.lost & ~returning, frame.worlds.real
-    result = _result(frame, definition, lost)
+    result = result_of(frame, definition, lost)
     changed = objects.changes_by(frame, given)
     places = arguments.positions(callee, definition, request.arguments) if changed else {}
     changes = tuple((places[name], value) for name, value in changed.items() if name in places)
@@ -216,7 +216,7 @@ def run_body(frame: Frame, definition: Definition) -> None:
     frame.returns.append((frame.leave(), value))
 
 
-def _result(frame: Frame, definition: Definition, lost: Mask) -> Value:
+def result_of(frame: Frame, definition: Definition, lost: Mask) -> Value:
     if frame.yields is None:
         return frame.join_lost([(state.reach, value) for state, value in frame.returns], lost)
     if has_decorator(definition, "contextmanager", "asynccontextmanager"):
