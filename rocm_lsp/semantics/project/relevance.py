@@ -547,7 +547,8 @@ def of_store(module: Module, method: Block, label: str, query: Query) -> Exposur
         module.depend_on(method)
         part = method.slicer.feeding(label, with_tests=query.need is Need.ANY)
         found = _of_slice(module, method, part, query)
-        may_leave_first = query.need is Need.ANY and not found.direct and "return" in method.code
+        is_switch = query.need is Need.ANY and f".{label}" in method.constant_stores
+        may_leave_first = is_switch and not found.direct and "return" in method.code
         return _DIRECT if may_leave_first and is_guarded(module, method, label) else found
 
     return module.project.memo.get((method, "stores", label, query), compute, _NOTHING)
