@@ -28,7 +28,7 @@ from rocm_lsp.semantics.domain.values import (
     sequence,
 )
 from rocm_lsp.semantics.models.registry import in_launch, positional, pure, register
-from rocm_lsp.semantics.python import calls, launched, objects
+from rocm_lsp.semantics.python import calls, launched, objects, run_inputs
 
 _TYPES: dict[str, Callable[[str], object]] = {
     **{kind.__name__: kind for kind in (int, float, str, bool)},
@@ -102,7 +102,7 @@ def _converter_of(kind: Value) -> Callable[[str], object]:
         return converter("str")
     if isinstance(atom, Ref):
         return converter("a bool" if atom.name.endswith(("tobool", "2bool")) else atom.name)
-    return lambda text: Partial(kind, (Given(launched.text_value(text)),))
+    return lambda text: Partial(kind, (Given(run_inputs.text_value(text)),))
 
 
 def _plain(frame: Frame, value: Value) -> Any:
@@ -188,7 +188,7 @@ def _parse(frame: Frame, call: Call, launch: Launch, parser: Parser) -> Value:
     words = (
         [*map(str, words)]
         if isinstance(words, list)
-        else launched.arguments(frame, call.node, launch)
+        else run_inputs.arguments(frame, call.node, launch)
     )
     if parser.gives_help(words) and "known" not in call.callee:
         launched.note(frame, Helped(call.node))

@@ -5,7 +5,7 @@ from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.launches import hides_every_gpu
 from rocm_lsp.semantics.domain.values import HOLE, NONE, Const, Unknown, Value, just
 from rocm_lsp.semantics.models.registry import in_launch, register
-from rocm_lsp.semantics.python import launched
+from rocm_lsp.semantics.python import run_inputs
 
 _START_OTHERS = ("spawn", "ray", "lightning", "pytorch_lightning", "init_method")
 
@@ -22,7 +22,7 @@ def _size_given(frame: Frame, call: Call) -> object:
     """None if no launcher made a group, and nothing in the project may."""
     if not (launch := frame.evaluation.launch):
         return HOLE
-    atom = launched.variable(frame, call.node, launch, just(Const("WORLD_SIZE")), NONE).only()
+    atom = run_inputs.variable(frame, call.node, launch, just(Const("WORLD_SIZE")), NONE).only()
     project = frame.module.project
     if atom == Const(None) and any(project.mentions.files(e, project.root) for e in _START_OTHERS):
         return HOLE

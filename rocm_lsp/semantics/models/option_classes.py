@@ -20,7 +20,7 @@ from rocm_lsp.semantics.domain.values import (
 from rocm_lsp.semantics.models import option_files
 from rocm_lsp.semantics.models.command_lines import converter, parsed
 from rocm_lsp.semantics.models.registry import in_launch, register
-from rocm_lsp.semantics.python import access, containers, launched, objects
+from rocm_lsp.semantics.python import access, containers, launched, objects, run_inputs
 
 _DEEPEST = 3
 
@@ -41,7 +41,7 @@ def _filled(frame: Frame, call: Call, launch: Launch, named: Value) -> Value:
     options = (option for field in defaults.items() for option in _options(*field))
     parser = launch.parsers.setdefault(of.block, Parser({each.names: each for each in options}))
     launch.use(parser)
-    if parser.gives_help(words := launched.arguments(frame, call.node, launch)):
+    if parser.gives_help(words := run_inputs.arguments(frame, call.node, launch)):
         launched.note(frame, Helped(call.node))
     return (
         _made(frame, call, Instance(of), given, "") if (given := parsed(parser, words)) else UNKNOWN

@@ -37,8 +37,15 @@ from rocm_lsp.semantics.domain.values import (
     just,
     unknown,
 )
-from rocm_lsp.semantics.python import expressions, invocation, launched, objects, special_methods
-from rocm_lsp.semantics.python.operators import DEVICE_TYPE
+from rocm_lsp.semantics.python import (
+    expressions,
+    invocation,
+    launched,
+    objects,
+    operators,
+    run_inputs,
+    special_methods,
+)
 from rocm_lsp.syntax.magics import MAGIC_MARK
 from rocm_lsp.syntax.nodes import dotted_name
 from rocm_lsp.syntax.words import CLASS_NAME
@@ -81,7 +88,7 @@ def name(
         frame.emit(Magic(node))
         return unknown(Axis.VENDOR)  # What a command prints may tell the machines apart.
     if text == "__name__" and frame.evaluation.launch:
-        return launched.module_name(frame, frame.evaluation.launch)
+        return run_inputs.module_name(frame, frame.evaluation.launch)
     value = frame.names.get(text) or frame.enclosing(text) or _NEED_NO_IMPORT.get(text, UNKNOWN)
     if (
         not (call or is_owner or value is UNKNOWN)
@@ -244,7 +251,7 @@ def resolved(frame: Frame, atom: Imported) -> Value:
 def _outside(frame: Frame, node: ast.AST, ref: Ref, call: ast.Call | None) -> Value:
     qualified = ref.name
     if qualified == "sys.argv" and frame.evaluation.launch:
-        return launched.command_line(frame.evaluation.launch)
+        return run_inputs.command_line(frame.evaluation.launch)
     if plain := _if_unremarkable(qualified, call is not None):
         return plain
     if guesses.may_be_vendor_test(qualified, call is not None) and not facts.api(qualified):
@@ -253,8 +260,8 @@ def _outside(frame: Frame, node: ast.AST, ref: Ref, call: ast.Call | None) -> Va
     if qualified in _OFTEN_FAKED and _is_faked(frame, ref.name):
         return unknown(Axis.VENDOR)
     value = facts.read(frame, node, ref, call)
-    if qualified == DEVICE_TYPE:
-        return Value(UNKNOWN.alternatives, frame.origin(DEVICE_TYPE, Axis.NONE, node))
+    if qualified == operators.DEVICE_TYPE:
+        return Value(UNKNOWN.alternatives, frame.origin(operators.DEVICE_TYPE, Axis.NONE, node))
     if call or value.origins or facts.api(qualified):
         return value
     return guesses.by_name(frame, node, qualified, called=False) or value
@@ -278,7 +285,7 @@ def _outside_name(frame: Frame, written: str) -> str:
 
 @lru_cache(8192)
 def _if_unremarkable(name: str, called: bool) -> Value | None:
-    is_known = facts.is_known(name) or name == DEVICE_TYPE
+    is_known = facts.is_known(name) or name == operators.DEVICE_TYPE
     if is_known or guesses.may_be_vendor_test(name, called) or guesses.is_telling(name, False):
         return None
     return just(Ref(name, True))

@@ -21,7 +21,7 @@ from rocm_lsp.semantics.domain.values import (
     unknown,
 )
 from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
-from rocm_lsp.semantics.python import launched
+from rocm_lsp.semantics.python import run_inputs
 
 _ENVIRON = Ref("os.environ")
 _SET_ON_ANY_VENDOR = ("CUDA_VISIBLE_DEVICES", "CUDA_LAUNCH_BLOCKING", "PYTORCH_CUDA_ALLOC_CONF")
@@ -33,7 +33,7 @@ def is_environ(value: Value) -> bool:
 
 def read(frame: Frame, node: ast.AST, key: Value, default: Value = UNKNOWN) -> Value:
     if frame.evaluation.launch:
-        return launched.variable(frame, node, frame.evaluation.launch, key, default)
+        return run_inputs.variable(frame, node, frame.evaluation.launch, key, default)
     doubt = key.doubt
     for mask, name, _ in key.strings():
         if catalogue().get(Kind.VARIABLE, name):
@@ -73,7 +73,7 @@ def has(frame: Frame, node: ast.AST, key: Value, *, is_negated: bool) -> Value:
 
 def write(frame: Frame, node: ast.AST, key: Value, value: Value, extent: Extent) -> None:
     if frame.evaluation.launch:
-        launched.export(frame, node, key, value, extent)
+        run_inputs.export(frame, node, key, value, extent)
     for mask, name, _ in key.strings():
         if catalogue().get(Kind.VARIABLE, name):
             frame.emit(Variable(node, name, value), mask)

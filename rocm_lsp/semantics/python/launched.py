@@ -1,23 +1,19 @@
 """Calls and imports in one run of a program. See `Launch`."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import combinations
 from pathlib import Path
 
 from rocm_lsp.semantics.domain.events import Argument, Event
 from rocm_lsp.semantics.domain.frames import THOROUGH, Evaluation, Frame, Names
 from rocm_lsp.semantics.domain.launches import (
-    ARGUMENTS,
     COMPLETE,
     Chosen,
     Entered,
     Executed,
-    Exported,
-    Extent,
     Launch,
     Loaded,
-    Looked,
     When,
     turned_into,
 )
@@ -25,20 +21,17 @@ from rocm_lsp.semantics.domain.values import (
     HOLE,
     NONE,
     UNKNOWN,
-    Class,
     Closure,
     Const,
     Function,
     Imported,
     Instance,
-    Seq,
     Unknown,
     Value,
     just,
-    sequence,
 )
 from rocm_lsp.semantics.python import arguments as binding
-from rocm_lsp.semantics.python import objects, summaries
+from rocm_lsp.semantics.python import objects, run_inputs, summaries
 from rocm_lsp.syntax.nodes import dotted_name, last_name, parameters_of, walk
 
 MOST_CALLS = 3_000
@@ -189,23 +182,6 @@ def call_special(frame: Frame, node: ast.AST, owner: Instance, name: str) -> Non
         enter_unseen(frame, node, method)
 
 
-def from_environment(
-    frame: Frame, node: ast.AST, of: Class, given: list[Argument]
-) -> Iterator[Argument]:
-    """The fields of pydantic's settings that a variable fills."""
-    launch = frame.evaluation.launch
-    if not launch or "BaseSettings" not in objects.library_bases(of):
-        return
-    config = (of.module.member(of.block, "model_config") or UNKNOWN).only()
-    prefix = dict(config.fields if isinstance(config, Unknown) else ()).get("env_prefix", UNKNOWN)
-    start = next((text for _, text, _ in prefix.strings()), "")
-    for name in objects.field_names(of):
-        text = variable(frame, node, launch, just(Const(f"{start}{name}".upper())), NONE)
-        if text is not NONE and all(each.keyword != name for each in given):
-            is_text = any((of.module.member(of.block, name) or UNKNOWN).strings())
-            yield Argument(node, text if is_text else UNKNOWN, name)
-
-
 def hand_over(frame: Frame, node: ast.AST, given: list[Argument]) -> None:
     """Code that is out of sight may call the functions that it is given."""
     for argument in given:
@@ -246,62 +222,15 @@ def load(frame: Frame, node: ast.AST, paths: Iterable[Path]) -> None:
                 module.evaluate(block)
 
 
-def module_name(frame: Frame, launch: Launch) -> Value:
-    path = frame.module.path
-    return just(Const("__main__" if launch.is_main(path) else path.stem))
-
-
-def command_line(launch: Launch) -> Value:
-    program = launch.program
-    return sequence(list, map(text_value, (program.path.name, *program.arguments)))
-
-
-def arguments(frame: Frame, node: ast.AST, launch: Launch) -> tuple[str, ...]:
-    """What a parser is given."""
-    note(frame, Looked(node, ARGUMENTS))
-    changed = launch.variable(ARGUMENTS)
-    return launch.program.arguments if changed in (None, HOLE) else (*str(changed).split("\0")[1:],)
-
-
-def note_arguments(frame: Frame, holder: ast.AST, value: Value) -> None:
-    """As after `sys.argv.pop(1)`."""
-    if dotted_name(holder) == "sys.argv" and isinstance(row := value.only(), Seq) and row.exact:
-        words = "\0".join(_as_text(frame, each) for each in row.items)
-        note(frame, Exported(holder, ARGUMENTS, words, Extent.ALWAYS))
-
-
 def registered(frame: Frame, holder: ast.AST, key: Value) -> Value | None:
     """What a decorator has put under this key, in the global that the expression names."""
     first, *rest = dotted_name(holder).split(".")
     is_global = first.isidentifier() and first not in frame.names and len(rest) < 2
-    if not (frame.evaluation.launch and is_global) or HOLE in (text := _as_text(frame, key)):
+    if not (frame.evaluation.launch and is_global) or HOLE in (
+        text := run_inputs.known_text(frame, key)
+    ):
         return None
     if rest and not isinstance((frame.lookup(first) or UNKNOWN).only(), Imported):
         return None
     found = frame.advisor.registry(last_name(holder)).get(text)
     return just(found) if found else None
-
-
-def _as_text(frame: Frame, value: Value) -> str:
-    atom = value.only(frame.worlds.amd)
-    return atom.value if isinstance(atom, Const) and isinstance(atom.value, str) else HOLE
-
-
-def text_value(text: str) -> Value:
-    return UNKNOWN if HOLE in text else just(Const(text))
-
-
-def variable(frame: Frame, node: ast.AST, launch: Launch, key: Value, default: Value) -> Value:
-    name = atom.value if isinstance(atom := key.only(), Const) else None
-    if not isinstance(name, str) or not name.isidentifier():
-        return UNKNOWN
-    note(frame, Looked(node, name))
-    return default if (text := launch.variable(name)) is None else text_value(text)
-
-
-def export(frame: Frame, node: ast.AST, key: Value, value: Value, extent: Extent) -> None:
-    around = frame.block.tree.ancestors(node) if extent is Extent.ALWAYS else ()
-    if any(isinstance(each, ast.ExceptHandler) for each in around):
-        extent = Extent.IF_UNSET  # It is what the handler of a `KeyError` is for.
-    if HOLE not in (name := _as_text(frame, key)):
-        note(frame, Exported(node, name, _as_text(frame, value), extent))

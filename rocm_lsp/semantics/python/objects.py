@@ -31,7 +31,15 @@ from rocm_lsp.semantics.domain.values import (
     unknown,
 )
 from rocm_lsp.semantics.domain.worlds import AN_AMD, AN_NVIDIA, EVERYWHERE
-from rocm_lsp.semantics.python import access, calls, containers, invocation, launched, statements
+from rocm_lsp.semantics.python import (
+    access,
+    calls,
+    containers,
+    invocation,
+    launched,
+    run_inputs,
+    statements,
+)
 from rocm_lsp.semantics.python.arguments import RECEIVER
 from rocm_lsp.syntax.nodes import dotted_name, first_parameter, has_decorator
 
@@ -54,7 +62,7 @@ def instance(frame: Frame, node: ast.AST, of: Class, arguments: list[Argument]) 
         return text if any(text.strings()) else unknown(text.doubt)
     if frame.evaluation.launch:
         launched.call_special(frame, node, made, "__new__")
-        arguments = [*launched.from_environment(frame, node, of, arguments), *arguments]
+        arguments = [*run_inputs.from_environment(frame, node, of, arguments), *arguments]
     block = constructor.block if constructor else None
     passes = any(invocation.is_worth_passing(frame, each.value, block) for each in arguments)
     passes |= (is_run := frame.evaluation.launch is not None)

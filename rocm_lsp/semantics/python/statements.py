@@ -26,6 +26,7 @@ from rocm_lsp.semantics.python import (
     objects,
     operators,
     options,
+    run_inputs,
 )
 from rocm_lsp.syntax.blocks import CHILD_MARK
 from rocm_lsp.syntax.nodes import dotted_name, last_name
@@ -55,7 +56,7 @@ def assign(frame: Frame, target: ast.AST, value: Value) -> None:
         _note_binding(frame, target, target.attr, value)
         definitions.mention(frame, target, reach=frame.reach)
         if frame.evaluation.launch:
-            launched.note_arguments(frame, target, value)
+            run_inputs.note_arguments(frame, target, value)
         if isinstance(target.value, ast.Name):
             frame.mutate(dotted_name(target), value)
         elif options.name_of(target.value)[:1].isidentifier():
@@ -100,7 +101,7 @@ def change(frame: Frame, holder: ast.AST, value: Value) -> None:
     elif (name := dotted_name(holder))[:1].isidentifier():
         frame.mutate(name, value)
         if frame.evaluation.launch:
-            launched.note_arguments(frame, holder, value)
+            run_inputs.note_arguments(frame, holder, value)
 
 
 def _note_binding(frame: Frame, node: ast.AST, name: str, value: Value) -> None:
