@@ -32,6 +32,8 @@ from rocm_lsp.semantics.python import calls, launched, objects, run_inputs
 
 _TYPES: dict[str, Callable[[str], object]] = {
     **{kind.__name__: kind for kind in (int, float, str, bool)},
+    "str.lower": str.lower,
+    "str.upper": str.upper,
     "a bool": lambda text: text.lower() in ("1", "true", "t", "yes", "y", "on"),
 }
 _FLAGS = ("store_true", "store_false", "count")
@@ -51,6 +53,8 @@ def parsed(
     parser: Parser, words: Sequence[str], call: Callable[[Value], Value] = lambda each: each
 ) -> dict[str, Value] | None:
     """Nothing is required, since a README often leaves a value out."""
+    if any(word.startswith("@") and "." in word for word in words):
+        return None  # More options are in that file.
     real = _Lenient(add_help=False, conflict_handler="resolve")
     try:
         _declare(real, parser)
@@ -174,6 +178,10 @@ def _add_parser(frame: Frame, call: Call, launch: Launch, parser: Parser) -> Val
         return UNKNOWN
     inner = launch.parsers[id(parser), name] = parser.commands.setdefault(name, Parser())
     _inherit(call, launch, inner)
+    aliases = call.argument(None, "aliases")
+    parser.commands |= {
+        text: inner for _, text, _ in (aliases.value.all_strings() if aliases else ())
+    }
     return just(Const(_Handle((id(parser), name))))
 
 

@@ -28,10 +28,9 @@ from rocm_lsp.semantics.native.predefined import (
 )
 from rocm_lsp.semantics.native.streams import Include, Stream, Visit
 from rocm_lsp.syntax.formats import HOST_SOURCES
-from rocm_lsp.syntax.native.arithmetic import constant
+from rocm_lsp.syntax.native.arithmetic import calculated
 from rocm_lsp.syntax.native.scanning import WORD, Directive, closing, revealed, scan, words_in
 from rocm_lsp.syntax.readers.faults import MOST_CHARACTERS
-from rocm_lsp.syntax.readers.grammars import parse
 from rocm_lsp.text.edits import Span
 
 MOST_INCLUDES = 2_000
@@ -169,7 +168,7 @@ class Preprocessor:
             conditional.reads.update(expansion.asked)
         test = _DEFINED.sub(definedness, expansion.text) if expansion else "0"
         return bool(
-            _value(re.sub(r"\b(?!(?:true|and|or|not)\b)[A-Za-z_]\w*", self._as_number, test))
+            calculated(re.sub(r"\b(?!(?:true|and|or|not)\b)[A-Za-z_]\w*", self._as_number, test))
         )
 
     def _as_number(self, name: re.Match[str]) -> str:
@@ -282,9 +281,3 @@ def _takes_arguments(macros: dict[str, Macro], macro: Macro) -> bool:
 @lru_cache(512)
 def _search_for(names: frozenset[str]) -> re.Pattern[str]:
     return re.compile(rf"(?:{'|'.join(sorted(names))})\b")
-
-
-@lru_cache(4096)
-def _value(test: str) -> int | None:
-    declarator = parse("cuda", f"int x = ({test});").named_descendant_for_byte_range(4, 8)
-    return constant(declarator and declarator.child_by_field_name("value"), lambda _: 0)

@@ -338,10 +338,18 @@ def _protected(
             is_entered, left = frame.reach & frame.worlds.amd, _ways_out(frame)
             _run_handler(frame, catcher.node.body)
             goes_on = frame.reach & frame.worlds.amd or left != _ways_out(frame)
-            if tried and (not goes_on if is_entered else raised_instead(catcher.node)):
+            gives_up = not goes_on if is_entered else raised_instead(catcher.node)
+            if tried and (gives_up or _gives_status(frame, catcher.node)):
                 launched.pass_on(tried, catcher.node, catcher.exceptions - frame.caught())
         ends.append(frame.leave())
     frame.merge(ends, touched)
+
+
+def _gives_status(frame: Frame, handler: ast.ExceptHandler) -> bool:
+    match frame.block.name, handler.body[-1]:
+        case "main", ast.Return(ast.Constant(int(status))):
+            return status != 0
+    return False
 
 
 def _ways_out(frame: Frame) -> tuple[int, ...]:

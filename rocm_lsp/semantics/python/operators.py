@@ -71,6 +71,7 @@ COMPARISONS: dict[type[ast.cmpop], str] = {
 }
 _LOADED_MODULES = Ref("sys.modules")
 _NEGATIONS = {"!=": "==", "not in": "in", "is not": "is"}
+_DTYPE = re.compile(r"torch\.(?:b?float|u?int)\d\w*")
 _WIDE_FIELD = re.compile(r"\d{3}|\*|:[^}]*\{")
 
 
@@ -84,6 +85,8 @@ def compare(frame: Frame, node: ast.AST, left: Value, symbol: str, right: Value)
         result = on_target(frame, node, CUDA_SUFFIX, False)
     elif plain == "in" and (own := _asks_object(frame, node, left, right)):
         result = own
+    elif frame.evaluation.launch and plain in ("==", "is") and all(map(_is_dtype, (left, right))):
+        result = just(Const(left.only() == right.only()))
     elif plain in ORDERINGS and _are_sets(left, right) and is_beyond_us([left, right]):
         result = unknown(Axis.VENDOR)
     elif plain == "is" or _is_none(right):
@@ -109,12 +112,21 @@ def compare(frame: Frame, node: ast.AST, left: Value, symbol: str, right: Value)
     return just(COUNT) if is_open and is_count(node) else result
 
 
+def _is_dtype(value: Value) -> bool:
+    return isinstance(atom := value.only(), Ref) and _DTYPE.fullmatch(atom.name) is not None
+
+
 def _are_sets(*values: Value) -> bool:
     return any(isinstance(a, Seq) and a.kind is set for each in values for a in each.atoms())
 
 
 def _asks_object(frame: Frame, node: ast.AST, part: Value, whole: Value) -> Value | None:
-    atom = whole.only()
+    atom, key = whole.only(), part.only()
+    if frame.evaluation.launch and isinstance(atom, Map) and isinstance(key, Const):
+        keys = [each.only() for each, _ in atom.pairs]
+        known = [each.value for each in keys if isinstance(each, Const)]
+        is_whole = atom.exact and len(known) == len(keys) and HOLE not in f"{key.value}{known}"
+        return just(Const(key.value in known)) if is_whole or key.value in known else None
     return special_methods.answer(frame, node, atom, "__contains__", part) if atom else None
 
 

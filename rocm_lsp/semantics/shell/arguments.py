@@ -31,10 +31,11 @@ def read_option(shell: Expander, letters: str, name: str) -> Status:
     if not shell.is_closed or words is None or done.known is None:
         return Status()
     try:
-        options, _ = getopt([word.text for word in words], letters.lstrip(":"))
+        options, rest = getopt([word.text for word in words], letters.lstrip(":"))
     except GetoptError:
         return Status()
     if (count := int(done.known)) >= len(options):
+        shell.assign("OPTIND", Text.of(str(len(words) - len(rest) + 1)))
         return Status(False)
     flag, value = options[count]
     shell.assign(name, Text.of(flag[1:]))

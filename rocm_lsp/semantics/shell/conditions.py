@@ -17,6 +17,7 @@ _SWITCH_STATES = {
     **dict.fromkeys(("1", "true", "on", "yes"), True),
     **dict.fromkeys(("0", "false", "off", "no"), False),
 }
+_PLAIN_WORDS = re.compile(r"[\w-]+(?:\|[\w-]+)*")
 _NUMBER = re.compile(r"-?[0-9]{1,9}")
 _LONGEST_PATTERN = 200
 
@@ -59,13 +60,17 @@ def matches(subject: Text, pattern: Text) -> Status:
         return Status(subject.known == pattern.text, probe=subject.probe)
     if subject.switch_of and (is_on := _SWITCH_STATES.get(pattern.text.lower())) is not None:
         return Status(is_on == (subject.switch_of is Vendor.AMD))
-    for side in () if subject.is_given and subject.known is not None else (pattern, subject):
+    for side in () if _is_given(subject) else (pattern, subject):
         if side.known and not subject.by_any_gpu and vendor_of(side.known):
             if side is pattern or pattern.known is None:
                 return finds(side.known)
     if subject.known is None or pattern.known is None or len(pattern.text) > _LONGEST_PATTERN:
         return unfollowed([subject, pattern])
     return Status(fnmatchcase(subject.known, pattern.known))
+
+
+def _is_given(value: Text) -> bool:
+    return value.is_given and value.known is not None
 
 
 def finds(text: str) -> Status:
@@ -110,6 +115,8 @@ def _unnegated(words: list[Text]) -> Status:
             return matches(words[0], words[2])
         case [_, "!=", _]:
             return matches(words[0], words[2]).negated()
+        case [subject, "=~", pattern] if _is_given(words[0]) and _PLAIN_WORDS.fullmatch(pattern):
+            return Status(any(each in subject for each in pattern.split("|")))
         case [_, "=~", pattern] if vendor_of(pattern) and not words[0].by_any_gpu:
             return finds(pattern)
         case [_, name, _] if name in _NUMERIC:

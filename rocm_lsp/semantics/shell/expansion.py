@@ -26,6 +26,8 @@ _NEGATIVE_OR_CARD = re.compile(
     r"(?i)(?:^|_)(?:no|not|skip|disable|without)_|gfx|mi\d|dna|visible|arch"
 )
 _SETTING = re.compile(r"\b(\w+)=(?=(\S{1,200}))")
+_NAME = re.compile(r"\b[A-Za-z_]\w*")
+_ONLY_NUMBERS = re.compile(r"[\d\s()+*/%-]{1,200}")
 _BLANK = re.compile(r"\s")
 _FIELD = re.compile(f"[^{SEPARATOR}]+")
 
@@ -77,6 +79,8 @@ class Expander:
     def part(self, part: Excerpt | Parameter | Substitution, split: bool) -> Text:
         if isinstance(part, Excerpt):
             return Text((part,))
+        if self.is_closed and isinstance(part, Substitution) and part.arithmetic:
+            return self._calculated(self.value(part.arithmetic))
         value = self.parameter(part) if isinstance(part, Parameter) else self.output_of(part.body)
         if part.quoted or not split:
             return value
@@ -114,11 +118,26 @@ class Expander:
         if sign.endswith("+"):
             is_empty = name not in self.variables or value.known == ""
             return Text.of("") if is_empty else operand if value.known else UNKNOWN_TEXT
-        if sign != ":":
+        if sign in (",,", "^^") and value.known is not None and not operand.text:
+            return Text.of(value.known.lower() if sign == ",," else value.known.upper())
+        if sign[0] in "#%":
             return _trimmed(value, sign, operand)
-        if name == "@" and words is not None and re.fullmatch(r"[1-9]\d?", operand.text):
+        if (
+            (name, sign) == ("@", ":")
+            and words is not None
+            and re.fullmatch(r"[1-9]\d?", operand.text)
+        ):
             return with_arguments({}, words[int(operand.text) - 1 :]).get("@", Text.of(""))
         return UNKNOWN_TEXT
+
+    def _calculated(self, written: Text) -> Text:
+        from rocm_lsp.syntax.native.arithmetic import calculated  # Few scripts need its grammar.
+
+        text = _NAME.sub(
+            lambda e: self.variables.get(e[0], UNKNOWN_TEXT).known or HOLE, written.text
+        )
+        number = calculated(text) if written.known and _ONLY_NUMBERS.fullmatch(text) else None
+        return UNKNOWN_TEXT if number is None else Text.of(str(number))
 
     def _count(self) -> Text:
         """A script that is given nothing is taken past its usage message."""

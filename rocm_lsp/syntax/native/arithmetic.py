@@ -3,8 +3,11 @@
 import operator
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from tree_sitter import Node
+
+from rocm_lsp.syntax.readers.grammars import parse
 
 DEEPEST = 60
 _INTEGER = re.compile(r"(-?)(0x[\da-f]+|0b[01]+|\d+)([ul]*)")
@@ -72,6 +75,13 @@ def constant(node: Node | None, other: Callable[[Node], int | None], depth: int 
         case "binary_expression":
             return _binary(sign, part("left"), part("right"))
     return other(node)
+
+
+@lru_cache(4096)
+def calculated(text: str) -> int | None:
+    """As for `#if`, and for a shell's `$(( ))`. A name counts as 0 in both."""
+    declarator = parse("cuda", f"int x = ({text});").named_descendant_for_byte_range(4, 8)
+    return constant(declarator and declarator.child_by_field_name("value"), lambda _: 0)
 
 
 def _binary(sign: str, left: int | None, right: int | None) -> int | None:

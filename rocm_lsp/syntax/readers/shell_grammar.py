@@ -35,7 +35,7 @@ _OPERAND = re.compile(r"(\$\{\w+(?::?[-=+?]|##?|%%?|//?))([^{}$`\"'\n]{1,500})")
 _SPECIAL = re.compile(r"[^\w/]")
 _BARE_FOR = re.compile(r"(\bfor \w+) (?=do\b)")
 _DEFAULTS = (":-", "-", ":=", "=")
-_OPERATIONS = ("#", "##", "%", "%%", ":+", "+", ":")
+_OPERATIONS = ("#", "##", "%", "%%", ":+", "+", ":", ",,", "^^")
 _STATEMENTS = ("command", "_statement", "_definition", "_assignment", "list", "pipeline")
 _EXPRESSIONS = ("binary_expression", "unary_expression", "parenthesized_expression")
 _AROUND_A_TRUTH = ("((", "))", "&&", "||", "!")
@@ -232,6 +232,9 @@ class ScriptReader:
             return [text[text.text.find("'") + 1 : -1]]
         if node.type in _SUBSTITUTIONS:
             return [Substitution(self.statements(node.children), quoted)]
+        if node.type == "arithmetic_expansion" and text.text.startswith("$(("):
+            inside = self.between(node.named_children, node.start_byte + 3, node.end_byte - 2, True)
+            return [Substitution([], quoted, Word(inside, text.span))]
         if node.type in ("arithmetic_expansion", "brace_expression") or node.is_error:
             return [Substitution([], quoted)]
         if node.type == "simple_expansion":

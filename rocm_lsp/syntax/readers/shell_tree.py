@@ -23,10 +23,11 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Substitution:
-    """`$(...)`. With no body, something else that cannot be known, such as arithmetic."""
+    """`$(...)`. With no body, something else that cannot be known, or arithmetic."""
 
     body: "list[Statement]"
     quoted: bool
+    arithmetic: "Word | None" = None
 
 
 @dataclass(frozen=True)
