@@ -72,11 +72,13 @@ def _kept(module: Module, block: Block) -> Mask:
     home = block.owner.name if block.owner else module_name(module.path)
     files = files_with(module, block.name)
     paths = (each for each in files if each.suffix == ".py" and len(files) <= MOST_NAMESAKES)
-    users = (project.imported(e) for e in paths if may_assign(project.text(e), block.name))
-    for user in users:
-        for each in user.containing(f".{block.name}"):
+    # Its own file is asked by the block, so that other edits there disturb nothing.
+    others = (e for e in paths if e != module.path and may_assign(project.text(e), block.name))
+    for user in (module, *map(project.imported, others)):
+        for each in (e for e in user.holding(f".{block.name}") if not e.name):
+            user.depend_on(each)
             assigned = (name.split(".")[-2:] for name in each.targets.assigned)
-            if not each.name and [home, block.name] in assigned:
+            if [home, block.name] in assigned:
                 stores = (e for e in user.evaluate(each).events if isinstance(e, Binding))
                 reach = union(e.reach for e in stores if e.name == block.name) & user.entry(each)
                 if reach & amd and not reach & project.worlds.nvidia:
