@@ -6,13 +6,19 @@ They are matched by name, which can only keep a rule quiet.
 
 from __future__ import annotations
 
+import ast
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rocm_lsp.semantics.domain.frames import NO_STORES, Evaluation
 from rocm_lsp.semantics.domain.guesses import mentions_amd
 from rocm_lsp.semantics.domain.values import NO_ORIGINS, Unknown
 from rocm_lsp.semantics.project.usages import files_with, is_test
 from rocm_lsp.syntax.blocks import Block
+from rocm_lsp.syntax.exits import MAY_STOP
+from rocm_lsp.syntax.nodes import last_name, text_in, walk
+from rocm_lsp.syntax.slices import Focus
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project.modules import Module
@@ -31,7 +37,7 @@ def settled(module: Module, label: str) -> Unknown | None:
         paths = dict.fromkeys([module.path, *(files if len(files) <= MOST_NAMESAKES else ())])
         knowing = (each for each in paths if _may_settle(project, each, module.path))
         homes = (module if each == module.path else project.imported(each) for each in knowing)
-        evaluations = (home.evaluate(e) for home in homes for e in _deciding(home, label))
+        evaluations = (each for home in homes for each in _deciding(home, label))
         found = [each.settled[label] for each in evaluations if label in each.settled]
         ruled_out = frozenset().union(*(each.ruled_out for each in found))
         reasons = NO_ORIGINS.union(*(each.reasons for each in found))
@@ -41,8 +47,35 @@ def settled(module: Module, label: str) -> Unknown | None:
     return project.memo.get((module, "settled", label), compute, None)
 
 
-def _deciding(module: Module, label: str) -> list[Block]:
-    return [each for each in module.containing(label) if _asks_for_amd(module, each)]
+def _deciding(module: Module, label: str) -> Iterator[Evaluation]:
+    """Of a function, only the calls that feed those statements' tests are followed."""
+    for block in (each for each in module.containing(label) if _asks_for_amd(module, each)):
+        nodes = walk(*block.tree.statements) if block.mended() else ()
+        rows = [block.tree.range(each)[1][0] for each in nodes if _may_narrow(each, label)]
+        if rows and block.name:
+            names = block.slicer.behind(block.slicer.tested(label, rows))
+            yield module.run(block, NO_STORES, focus=Focus(names, frozenset(), max(rows)))
+        elif rows:
+            yield module.evaluate(block)
+
+
+def _may_narrow(node: ast.AST, label: str) -> bool:
+    """It sets the option to a constant, or tests it and then refuses. Most code only reads it."""
+    match node:
+        case ast.Assign(targets=[named], value=ast.Constant()) | ast.Assert(named):
+            return _names(named, label)
+        case ast.If(test, body, orelse):
+            return _names(test, label) and any(map(_ends, walk(*body, *orelse)))
+    return False
+
+
+def _names(root: ast.AST, label: str) -> bool:
+    return any(label in (last_name(each), text_in(each)) for each in walk(root))
+
+
+def _ends(node: ast.AST) -> bool:
+    is_call = isinstance(node, ast.Call) and last_name(node.func) in MAY_STOP
+    return is_call or isinstance(node, ast.Raise | ast.Assert)
 
 
 def _asks_for_amd(module: Module, block: Block) -> bool:
