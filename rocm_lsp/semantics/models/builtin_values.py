@@ -15,7 +15,6 @@ from rocm_lsp.semantics.domain.values import (
     Atom,
     Class,
     Const,
-    Imported,
     Instance,
     Map,
     Ref,
@@ -130,8 +129,7 @@ def _is_of_builtin(value: Value, named: Value) -> Value | None:
 
 def _is_of_class(frame: Frame, value: Value, named: Value) -> Value | None:
     """For an object that the vendor chooses. Any other may be of a subclass."""
-    of = named.only() if value.is_by_vendor else None
-    of = access.resolved(frame, of).only() if isinstance(of, Imported) and of.name else of
+    of = access.meant(frame, named) if value.is_by_vendor else None
     if not isinstance(of, Class):
         return None
     answers = (

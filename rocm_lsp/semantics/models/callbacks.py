@@ -54,11 +54,10 @@ def _starts(frame: Frame, call: Call) -> Value | None:
 
 def _applies(frame: Frame, call: Call) -> Value | None:
     """`apply` of an autograd function calls its `forward`, with a context first."""
-    (owner, *given), atom = call.arguments, call.arguments[0].value.only()
+    owner, *given = call.arguments
     is_followed = frame.evaluation.launch or any(is_notable(each.value) for each in given)
-    if is_followed and isinstance(atom, Imported) and atom.name:
-        atom = access.resolved(frame, atom).only()
-    if not (is_followed and isinstance(atom, Class) and "Function" in objects.library_bases(atom)):
+    atom = access.meant(frame, owner.value) if is_followed else None
+    if not (isinstance(atom, Class) and "Function" in objects.library_bases(atom)):
         return in_launch(_runs_function)(frame, call)
     if not (forward := objects.method(atom, "forward")):
         return None
@@ -86,8 +85,7 @@ def _fit(frame: Frame, call: Call) -> Value | None:
 
 def _loaded(frame: Frame, call: Call) -> Value | None:
     """A library's class method that constructs the project's subclass."""
-    of = call.arguments[0].value.only()
-    of = access.resolved(frame, of).only() if isinstance(of, Imported) and of.name else of
+    of = access.meant(frame, call.arguments[0].value)
     if not isinstance(of, Class) or of.module.member(of.block, call.callee[1:]):
         return None
     return objects.instance(frame, call.node, of, [Argument(call.node, UNKNOWN, starred=True)])

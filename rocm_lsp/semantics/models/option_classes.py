@@ -11,7 +11,6 @@ from rocm_lsp.semantics.domain.values import (
     UNKNOWN,
     Class,
     Const,
-    Imported,
     Instance,
     Value,
     just,
@@ -30,8 +29,7 @@ class _Classes(NamedTuple):
 
 
 def _class_of(frame: Frame, named: Value) -> Class | None:
-    of = access.resolved(frame, atom).only() if isinstance(atom := named.only(), Imported) else atom
-    return of if isinstance(of, Class) else None
+    return of if isinstance(of := access.meant(frame, named), Class) else None
 
 
 def _filled(frame: Frame, call: Call, launch: Launch, named: Value) -> Value:

@@ -3,7 +3,7 @@
 import re
 import shlex
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
@@ -30,7 +30,7 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask, union
 from rocm_lsp.semantics.models.registry import in_launch, register
-from rocm_lsp.semantics.python import launched, strings
+from rocm_lsp.semantics.python import launched, run_inputs, strings
 from rocm_lsp.semantics.python.conditions import truthiness
 from rocm_lsp.semantics.shell.programs import runs_others, tool
 from rocm_lsp.syntax.readers.excerpts import Excerpt
@@ -120,10 +120,7 @@ def _behind_wrapper(frame: Frame, command: Value) -> Value | None:
 
 
 def _as_command(frame: Frame, value: Value) -> str:
-    def text(part: Value) -> str:
-        atom = part.only(frame.worlds.amd)
-        return atom.value if isinstance(atom, Const) and isinstance(atom.value, str) else HOLE
-
+    text = partial(run_inputs.known_text, frame)
     atom = value.only(frame.worlds.amd)
     return shlex.join(map(text, atom.items)) if isinstance(atom, Seq) else text(value)
 

@@ -11,7 +11,6 @@ from rocm_lsp.semantics.domain.values import (
     Class,
     Const,
     Given,
-    Imported,
     Instance,
     Map,
     Partial,
@@ -64,8 +63,7 @@ def _as_table(frame: Frame, call: Call) -> Value | None:
 
 
 def _fields(frame: Frame, call: Call) -> Value | None:
-    atom = call.arguments[0].value.only() if call.arguments else None
-    atom = access.resolved(frame, atom).only() if isinstance(atom, Imported) and atom.name else atom
+    atom = access.meant(frame, call.arguments[0].value) if call.arguments else None
     of = atom.of if isinstance(atom, Instance) else atom
     names = objects.field_names(of) if isinstance(of, Class) else []
     made = (just(Unknown(fields=(("name", just(Const(each))),))) for each in names)

@@ -11,7 +11,6 @@ from rocm_lsp.semantics.domain.values import (
     UNKNOWN,
     Callee,
     Function,
-    Imported,
     Partial,
     Ref,
     Value,
@@ -53,9 +52,7 @@ def _is_called(frame: Frame, name: ast.Name) -> bool:
     call = frame.block.tree.parent(name)
     if not isinstance(call, ast.Call):
         return False
-    helper = (frame.lookup(dotted_name(call.func)) or UNKNOWN).only()
-    if isinstance(helper, Imported) and helper.name:
-        helper = access.resolved(frame, helper).only()
+    helper = access.meant(frame, frame.lookup(dotted_name(call.func)) or UNKNOWN)
     if call.func is name or not isinstance(helper, Function):
         return call.func is name
     helper.module.depend_on(helper.block)

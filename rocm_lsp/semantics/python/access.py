@@ -155,8 +155,8 @@ def attribute_of(frame: Frame, node: ast.Attribute, owner: Value, call: ast.Call
 def _names_platform(frame: Frame, node: ast.AST) -> bool:
     """A tensor's `is_cuda` is true on ROCm, but a platform's tells the vendors apart."""
     written = dotted_name(node.func if isinstance(node, ast.Call) else node)
-    meant = (frame.lookup(written) or UNKNOWN).only()
-    return "platform" in (meant.name if isinstance(meant, Ref | Imported) else written).lower()
+    atom = (frame.lookup(written) or UNKNOWN).only()
+    return "platform" in (atom.name if isinstance(atom, Ref | Imported) else written).lower()
 
 
 def member(
@@ -246,6 +246,12 @@ def _loaded(frame: Frame, node: ast.AST, label: str, value: Value, call: ast.Cal
 
 def resolved(frame: Frame, atom: Imported) -> Value:
     return frame.module.project.exported(atom.path, atom.name, frame.evaluation.depth)
+
+
+def meant(frame: Frame, value: Value) -> Atom | None:
+    """Its only atom, with an imported name followed to what it stands for."""
+    atom = value.only()
+    return resolved(frame, atom).only() if isinstance(atom, Imported) and atom.name else atom
 
 
 def _outside(frame: Frame, node: ast.AST, ref: Ref, call: ast.Call | None) -> Value:

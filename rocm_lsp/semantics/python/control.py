@@ -337,10 +337,11 @@ def _protected(
                 frame.bind(catcher.node.name, just(CAUGHT))
             is_entered, left = frame.reach & frame.worlds.amd, _ways_out(frame)
             _run_handler(frame, catcher.node.body)
-            goes_on = frame.reach & frame.worlds.amd or left != _ways_out(frame)
-            gives_up = not goes_on if is_entered else raised_instead(catcher.node)
-            if tried and (gives_up or _gives_status(frame, catcher.node)):
-                launched.pass_on(tried, catcher.node, catcher.exceptions - frame.caught())
+            if tried:
+                goes_on = frame.reach & frame.worlds.amd or left != _ways_out(frame)
+                gives_up = not goes_on if is_entered else raised_instead(catcher.node)
+                if gives_up or _gives_status(frame, catcher.node):
+                    launched.pass_on(tried, catcher.node, catcher.exceptions - frame.caught())
         ends.append(frame.leave())
     frame.merge(ends, touched)
 
