@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
 
-from rocm_lsp.syntax.flow import Flow
+from rocm_lsp.syntax.flow import RESULT, Flow
 from rocm_lsp.syntax.import_lines import ImportLine, import_lines
 from rocm_lsp.syntax.masking import comments, mask
 from rocm_lsp.syntax.slices import Slicer
@@ -174,7 +174,12 @@ class Block:
         return frozenset(key for key in self.stores if self.slicer.is_written_out(key.lstrip(".")))
 
     def stores_parameter(self, key: str) -> bool:
-        return not self.parameters.isdisjoint(self.slicer.behind({key}) - {key, "self", "cls"})
+        """What a cache is filled with does not count, though it is made from them."""
+        slicer = self.slicer
+        if "global " not in self.code and key in slicer.behind({RESULT}):
+            return False
+        made_from = slicer.behind({key}, through_calls=key not in slicer.tested(key))
+        return not self.parameters.isdisjoint(made_from - {key, "self", "cls"})
 
     @cached_property
     def parameters(self) -> frozenset[str]:

@@ -95,11 +95,12 @@ def as_settled(frame: Frame, node: ast.AST, value: Value) -> Value:
     evaluation = frame.evaluation
     if evaluation.depth != THOROUGH or evaluation.launch or not frame.function:
         return value
-    is_open = value.only(frame.worlds.amd) == UNKNOWN.only()
-    if is_open and (label := _label(name_of(node))):
-        if narrowed := frame.advisor.settled(frame.module, label):
-            return _replacing(value, frame.worlds.amd, narrowed)
-    return value
+    if value.only(frame.worlds.amd) != UNKNOWN.only() or not (label := _label(name_of(node))):
+        return value
+    if frame.is_helper and not frame.block.is_thin:
+        return value
+    narrowed = frame.advisor.settled(frame.module, label)
+    return _replacing(value, frame.worlds.amd, narrowed) if narrowed else value
 
 
 def note_switched(frame: Frame, target: ast.AST, value: Value) -> None:
