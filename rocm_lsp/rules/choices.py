@@ -27,7 +27,7 @@ from rocm_lsp.semantics.domain.values import (
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.python.tensors import METHODS
 from rocm_lsp.syntax.blocks import Block, BlockKind
-from rocm_lsp.syntax.nodes import dotted_name, is_string, text_in, walk
+from rocm_lsp.syntax.nodes import dotted_name, is_string, names_in, text_in, walk
 
 _MOST_HELPERS = 40
 _HOOK = "early_config_prune"
@@ -228,8 +228,17 @@ def tests_for_package(context: Context, test: ast.expr) -> bool:
     )
     if not blocks:
         return asks_for_optional_package(name)
+    is_caught = (module.trait(block, _takes_missing_import) for module, block in blocks)
+    if asks_for_optional_package(name) and any(is_caught):
+        return True
     tried = (name for each in blocks for name in _tried_imports(Context(*each)))
     return any(each.partition(".")[0] not in _EVERYWHERE for each in tried)
+
+
+def _takes_missing_import(block: Block) -> bool:
+    nodes = walk(*block.tree.statements) if block.mended() else ()
+    caught = (each.type for each in nodes if isinstance(each, ast.ExceptHandler) and each.type)
+    return any(names_in(each) & {"ImportError", "ModuleNotFoundError"} for each in caught)
 
 
 def _tried_imports(context: Context) -> Iterator[str]:

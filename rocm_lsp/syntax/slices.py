@@ -67,6 +67,9 @@ class Slicer:
         return self._slices[name, with_tests]
 
     def result(self, *, with_tests: bool) -> Slice:
+        """A test that gives `True` or `False` may also answer by raising."""
+        if with_tests and self._sources(EXIT) and self.is_written_out(RESULT):
+            return self._closure([*self._sources(RESULT), *self._sources(EXIT)], with_tests)
         return self.feeding(RESULT, with_tests=with_tests)
 
     def around(self, word: str, *, with_tests: bool, as_picks: bool = False) -> Slice:

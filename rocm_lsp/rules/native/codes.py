@@ -28,7 +28,7 @@ NVIDIA_HEADER = register(
 
     The uses of its names are listed with it. Nothing hipifies a kernel for CuPy or
     `torch.cuda._compile_kernel`, so there every CUDA header is reported. The other faults of a
-    source that needs CUTLASS wait behind that include.
+    source that needs CUTLASS or NVSHMEM wait behind that include.
 
     ```cuda
     #include <mma.h>

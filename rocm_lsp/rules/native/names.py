@@ -35,6 +35,7 @@ _GROUPS = "cooperative_groups"
 _ONLY_OF_GROUPS = ("labeled_partition", "this_cluster", "memcpy_async")
 _NEEDS_IT = "This needs it."
 _BRINGS_BF16 = re.compile(r"hip_(?:bf16|fp[468])\.h|^hipcub/|^rocprim/|^rocwmma/|^ck")
+_NEED_REWRITE = (CUTLASS, "cuda/ptx", "nvshmem.h")
 _NOT_NEEDED = "device_launch_parameters.h"
 
 
@@ -94,9 +95,10 @@ def _missing_header(
         unsafe = "Another header may have come in by it." if is_unused else ""
         title = "Include it for nvcc alone"
         fix = fix_of(title, guard, below(unit, include.place, "#endif"), unsafe=unsafe)
-    once = entry.name if entry.name.endswith("/*") and not fix else None
+    is_family = entry.name.endswith("/*") or entry.name in _NEED_REWRITE
+    once = entry.name if is_family and not fix else None
     found = fault(NVIDIA_HEADER, entry, include.place, behind=behind, fix=fix, once=once)
-    return replace(found, needs_rewrite=entry.name in (CUTLASS, "cuda/ptx"))
+    return replace(found, needs_rewrite=entry.name in _NEED_REWRITE and not fix)
 
 
 def _spaced(include: Include) -> Fix | None:

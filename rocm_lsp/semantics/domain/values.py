@@ -392,7 +392,7 @@ def just(atom: Atom) -> Value:
 
 UNKNOWN = just(Unknown())
 CAUGHT = Ref("BaseException()")
-"""What `except ... as name` binds."""
+"""An exception, such as `except ... as name` binds."""
 NONE = just(Const(None))
 AUTO = Ref("enum.auto()")
 

@@ -49,7 +49,9 @@ _WORDS = {
     ),
 }
 _TRUE_ON_ROCM_TOO = re.compile(r"torch\.cuda\b|\w*cuda_(?:visible_dev|alloc|launch|device)\w*")
-_WORD_BREAK = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
+_WORD_BREAK = re.compile(
+    r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?:(?<=[A-Z]{2})|(?<=ROCm))(?=[A-Z][a-z]{2})"
+)
 
 
 @lru_cache(4096)
@@ -85,5 +87,5 @@ def has_amd_twin(name: str, siblings: Iterable[str]) -> bool:
 
 
 def _stem(name: str) -> set[str]:
-    words = re.findall(r"[a-z]+", name.lower().replace("yaml", "yml"))
+    words = re.findall(r"[a-z]+", _WORD_BREAK.sub(" ", name).lower().replace("yaml", "yml"))
     return {word for word in words if word != "gpu" and not vendor_of(word)}

@@ -21,7 +21,7 @@ from rocm_lsp.semantics.project.loading import passing
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.parameters import as_called, up_to
 from rocm_lsp.semantics.project.relevance import is_guarded
-from rocm_lsp.semantics.project.roots import entering, is_in_copy, starting
+from rocm_lsp.semantics.project.roots import choosing, entering, is_in_copy, starting
 from rocm_lsp.semantics.project.usages import is_test
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import STAR
@@ -165,7 +165,8 @@ def _quoting(user: Module, block: Block, name: str) -> Mask:
 
 def _users(module: Module, block: Block) -> Iterator[Step]:
     owner, name = block.owner, block.name
-    root = Step(Place(module, owner), is_call=name.startswith("__"))
+    offered = choosing(module, block)
+    root = Step(Place(module, owner), offered, is_call=name.startswith("__"))
     is_offered = owner and not name.startswith("_") and is_exported(module, owner)
     if is_offered or _is_root(module, block) or usages.is_named_elsewhere(module, block):
         yield root
@@ -175,7 +176,7 @@ def _users(module: Module, block: Block) -> Iterator[Step]:
     # What needs no evaluation comes first, since the search ends once every world is found.
     for package, place in usages.mentioning(module, block, only="__init__") if not owner else ():
         if _exports(package, place, name):
-            yield Step(Place(package), _exporting(package, place, module), is_call=False)
+            yield Step(Place(package), offered & _exporting(package, place, module), is_call=False)
             is_used = True
     if not owner:
         yield from _star_exports(module, name)
@@ -185,6 +186,7 @@ def _users(module: Module, block: Block) -> Iterator[Step]:
         if place.owner is not block and not (is_label and "__all__" not in place.code):
             is_near = user.path.parent in module.path.parents[:2]
             step = _by_name(user, place, module, name)
+            step = step._replace(worlds=step.worlds & offered)
             yield root if owner else step if is_near else root._replace(worlds=step.worlds)
     for user, place in usages.mentioning(module, block):
         if place.is_import or place.owner is block:
@@ -203,7 +205,7 @@ def _users(module: Module, block: Block) -> Iterator[Step]:
     if not is_used:
         yield root._replace(worlds=~module.project.worlds.amd) if _is_spare(module, block) else root
     elif not owner and (stored := gates.registered(module, block)):
-        yield root._replace(worlds=stored)
+        yield root._replace(worlds=stored & offered)
 
 
 def _looking_up(module: Module, block: Block) -> list[Block]:

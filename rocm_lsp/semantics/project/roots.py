@@ -1,4 +1,4 @@
-"""Who may start at a module that nothing is seen to load. Its path can only keep the target out."""
+"""Who may start at code that nothing is seen to use. Its name can only keep the target out."""
 
 import re
 from pathlib import Path
@@ -11,8 +11,10 @@ from rocm_lsp.semantics.domain.vendors import (
     vendor_of,
 )
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
+from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.pytest_runs import collected
+from rocm_lsp.syntax.blocks import Block
 
 _SAMPLES = ("test", "tests", "testing", "examples", "benchmarks", "docs", "tutorials")
 _GENERATION = re.compile(r"(?<![a-z])sm_?\d\d")
@@ -24,6 +26,16 @@ def starting(project: Project, path: Path) -> Mask:
         _is_backend(project, each) or _is_nvidias_library(project, each) for each in inside
     )
     return ~project.worlds.amd if is_foreign else EVERYWHERE
+
+
+def choosing(module: Module, block: Block) -> Mask:
+    """The same for a definition: `CudaCompiler` is not the target's beside `RocmCompiler`."""
+    if vendor_of(block.name) is not Vendor.NVIDIA:
+        return EVERYWHERE
+    module.depend_on_structure()
+    beside = block.owner.children if block.owner else module.document.blocks
+    siblings = sorted(each.name for each in beside if vendor_of(each.name))
+    return ~module.project.worlds.amd if has_amd_twin(block.name, siblings) else EVERYWHERE
 
 
 def entering(project: Project, path: Path) -> Mask:

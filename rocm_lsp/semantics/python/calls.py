@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import re
 from collections.abc import Callable
 
@@ -12,6 +13,7 @@ from rocm_lsp.semantics.domain.frames import THOROUGH, Frame
 from rocm_lsp.semantics.domain.launches import Extent
 from rocm_lsp.semantics.domain.taint import is_data
 from rocm_lsp.semantics.domain.values import (
+    CAUGHT,
     NONE,
     UNKNOWN,
     Atom,
@@ -64,6 +66,7 @@ _PURE = (
 )
 _ENDER = re.compile(r"parser|\bctx$", re.IGNORECASE)
 """argparse's parser, or click's context."""
+_EXCEPTIONS = frozenset(name for name in dir(builtins) if name.endswith(("Error", "Exception")))
 _PATH_PROBES = ("exists", "is_file", "is_dir", "is_char_device")
 
 
@@ -260,6 +263,8 @@ def _outside(frame: Frame, event: Call) -> Value:
     name = event.callee
     if (model := MODELS.get(name)) and (result := model(frame, event)):
         return result
+    if name in _EXCEPTIONS:
+        return just(CAUGHT)
     if known := facts.known_value(frame, event.node, name):
         return known
     named = facts.result_of(f"{name}()")

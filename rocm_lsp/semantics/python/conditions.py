@@ -34,7 +34,14 @@ from rocm_lsp.semantics.domain.values import (
     unknown,
 )
 from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, Mask, Worlds, union
-from rocm_lsp.semantics.python import expressions, launched, operators, options, special_methods
+from rocm_lsp.semantics.python import (
+    dispatch,
+    expressions,
+    launched,
+    operators,
+    options,
+    special_methods,
+)
 from rocm_lsp.syntax.nodes import Definition, dotted_name, walk
 
 KERNEL_SWITCH = Ref("triton.language.constexpr()")
@@ -293,7 +300,8 @@ def _comparison(frame: Frame, node: ast.Compare) -> Decision:
     right = expressions.evaluate(frame, node.comparators[0])
     symbol = operators.COMPARISONS[type(node.ops[0])]
     option = options.match(node.left, options.as_settled(frame, node.left, left), symbol, right)
-    value = options.recall(option, operators.compare(frame, node, left, symbol, right))
+    outcome = dispatch.compared(frame, node, operators.compare(frame, node, left, symbol, right))
+    value = options.recall(option, outcome)
     expressions.record(frame, node, value)
     decision = judge(frame, value)
     decision.option = option

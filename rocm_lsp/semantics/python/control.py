@@ -33,6 +33,7 @@ from rocm_lsp.semantics.python import (
     calls,
     conditions,
     containers,
+    dispatch,
     expressions,
     invocation,
     launched,
@@ -98,7 +99,9 @@ def match_statement(frame: Frame, node: ast.Match) -> None:
         if _is_wildcard(case.pattern):
             decision = conditions.Decision(UNKNOWN, frame.reach, 0)
         else:
-            decision = conditions.judge(frame, _matches(frame, subject, case.pattern))
+            outcome = _matches(frame, subject, case.pattern)
+            outcome = dispatch.matched(frame, node.subject, case.pattern, outcome)
+            decision = conditions.judge(frame, outcome)
         for part in walk(case.pattern):
             if isinstance(part, ast.MatchAs | ast.MatchStar) and part.name:
                 frame.bind(part.name, subject if part is case.pattern else UNKNOWN)

@@ -24,9 +24,11 @@ from rocm_lsp.semantics.domain.values import (
     UNKNOWN,
     Atom,
     Axis,
+    Callee,
     Class,
     Const,
     Function,
+    Instance,
     Map,
     Member,
     Ref,
@@ -44,7 +46,7 @@ from rocm_lsp.semantics.domain.values import (
     unknown,
 )
 from rocm_lsp.semantics.domain.versions import ORDERINGS, comparable
-from rocm_lsp.semantics.domain.worlds import EVERYWHERE
+from rocm_lsp.semantics.domain.worlds import AN_AMD, AN_NVIDIA, EVERYWHERE, Mask, union
 from rocm_lsp.semantics.python import (
     containers,
     environment,
@@ -222,11 +224,21 @@ def _identity(left: Value, right: Value) -> Value:
     for mask, atom in left.alternatives:
         if isinstance(atom, Const):
             results.append((mask, Const(_is_same(atom.value, other.value))))
-        elif isinstance(atom, Seq | Map | Function) or atom in (Ref("torch"), CAUGHT):
+        elif (
+            isinstance(atom, Seq | Map | Callee | Instance)
+            or atom in (Ref("torch"), CAUGHT)
+            or (other.value is None and _is_made_for_amd(left, mask))
+        ):
             results.append((mask, Const(False)))
         else:
             results.append((mask, opaque(atom)))
     return choice(results).derived(left)
+
+
+def _is_made_for_amd(value: Value, worlds: Mask) -> bool:
+    """As in `load() if is_rocm else None`, where it is there to be told from `None`."""
+    is_none = union(mask for mask, atom in value.alternatives if atom == Const(None))
+    return value.is_by_vendor and not worlds & AN_NVIDIA and not is_none & AN_AMD
 
 
 def arithmetic(frame: Frame, node: ast.AST, left: Value, name: str, right: Value) -> Value:
