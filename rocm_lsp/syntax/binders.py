@@ -10,7 +10,7 @@ from rocm_lsp.syntax.exits import MAY_STOP
 _MOST_SEARCHED = 20_000
 _EXITS = re.compile(
     rf"\b(?:raise\b|assert\b|(?:{'|'.join(sorted(MAY_STOP))})\()|\A\s*[\w.]+\(\)\s*\Z"
-    r"|\Aif (?!__name__)(?s:.*?)[:\n][ \t]+\w+\("
+    r"|(?m:^)if (?!__name__)(?s:.*?)[:\n][ \t]+\w+\("
 )
 
 

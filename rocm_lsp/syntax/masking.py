@@ -14,7 +14,9 @@ _CARRIED_OVER = rf"(?:\\.[^Q\\\n]*)+Q(?!{_WORD}|{_LONE_QUOTE})"
 _SINGLE = rf"Q[^Q\\\n]*(?:\\[^\n][^Q\\\n]*)*(?:Q|{_CARRIED_OVER}|\\|)"
 _TRIPLE = r"QQQ[^Q\\]*(?:(?:\\.|Q(?!QQ))[^Q\\]*)*(?:QQQ)?"
 STRING = "|".join(form.replace("Q", quote) for form in (_TRIPLE, _SINGLE) for quote in "\"'")
-_TOKEN = re.compile(rf"#[^\n]*|\\\n(?![ \t]*(?:def|class) )|{STRING}", re.DOTALL)
+_HEADER = r"(?:def|class) |(?:if|while|with|try)\b(?![^\n]*\belse\b)[^\n]*: *\n"
+"""What a half-typed backslash cannot carry a line over to."""
+_TOKEN = re.compile(rf"#[^\n]*|\\\n(?![ \t]*(?:{_HEADER}))|{STRING}", re.DOTALL)
 _TRIPLE_QUOTES = ('"""', "'''")
 
 NEVER_IN_BRACKETS = re.compile(

@@ -15,6 +15,7 @@ from rocm_lsp.semantics.domain.values import (
     Function,
     Given,
     Origins,
+    Unknown,
     Value,
 )
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
@@ -60,10 +61,12 @@ class Summary:
     steps: int = 0
     """They count for a caller whether or not it is the first, so that order never matters."""
     is_cut: bool = False
+    refused: tuple[tuple[str, Unknown], ...] = ()
+    """What the target is left with for these parameters, if the call returns."""
 
     @property
     def may_stop(self) -> bool:
-        return bool(self.raises) or self.going_on != EVERYWHERE
+        return bool(self.raises or self.refused) or self.going_on != EVERYWHERE
 
     @property
     def holds_closure(self) -> bool:

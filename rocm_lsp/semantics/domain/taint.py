@@ -41,6 +41,8 @@ _NAMED_IN_TEXT = (
     *(Kind.VARIABLE, Kind.DEVICE, Kind.BACKEND, Kind.PROVIDER, Kind.FLAG, Kind.DISTRIBUTION),
 )
 _SENTENCE = re.compile(r"\A\W?[A-Z][a-z]+(?: \S+){5}")
+_TAKEN_FOR_GPU = ("nvidia-smi", "torch.utils.cpp_extension.CUDA_HOME")
+"""Even their yes or no is at fault, where it is taken for "no GPU" or "no compiler"."""
 _MASKED = re.compile('"+')
 _FIELD = re.compile(r"\{[^{}]*\}")
 _CHAIN = re.compile(r"[\w.]+\(?")
@@ -58,8 +60,7 @@ def is_data(value: Value) -> bool:
     if value is UNKNOWN:
         return False
     for _, leaf in value.leaves():
-        # Even the yes or no of that tool is at fault, where it is taken for "no GPU".
-        if _is_catalogued(leaf) or any(each.name == "nvidia-smi" for each in leaf.origins):
+        if _is_catalogued(leaf) or any(each.name in _TAKEN_FOR_GPU for each in leaf.origins):
             return True
         if axes(leaf.origins) & Axis.VENDOR and not all(map(_is_answer, leaf.atoms())):
             return True

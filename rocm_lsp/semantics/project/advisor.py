@@ -19,7 +19,14 @@ from rocm_lsp.semantics.domain.values import (
     axes,
 )
 from rocm_lsp.semantics.domain.worlds import Mask
-from rocm_lsp.semantics.project import giving_up, loading, registries, relevance, settled_options
+from rocm_lsp.semantics.project import (
+    giving_up,
+    loading,
+    namesakes,
+    registries,
+    relevance,
+    settled_options,
+)
 from rocm_lsp.semantics.python import objects
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.words import IMPLICIT
@@ -74,6 +81,9 @@ class Advisor:
 
     def settled(self, module: Module, label: str) -> Unknown | None:
         return settled_options.settled(module, label)
+
+    def answer_by_name(self, module: Module, label: str) -> bool | None:
+        return namesakes.answer(module, label)
 
     def registry(self, name: str) -> Mapping[str, Function | Class | None]:
         return registries.registry(self._project, name)

@@ -1,6 +1,7 @@
 """What keeps a machine out of a function, whoever calls it."""
 
 import re
+from collections.abc import Iterable
 
 from rocm_lsp.semantics.domain.events import Binding
 from rocm_lsp.semantics.domain.frames import NO_STORES
@@ -8,10 +9,10 @@ from rocm_lsp.semantics.domain.queries import STOP
 from rocm_lsp.semantics.domain.values import Class
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask, union
 from rocm_lsp.semantics.index.items import module_name
-from rocm_lsp.semantics.project.modules import Module, may_assign
+from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.pytest_runs import past_pytest
 from rocm_lsp.semantics.project.relevance import is_relevant, may_stop, member_names
-from rocm_lsp.semantics.project.usages import MOST_NAMESAKES, files_with
+from rocm_lsp.semantics.project.usages import MOST_NAMESAKES, files_with, may_assign
 from rocm_lsp.semantics.python import objects
 from rocm_lsp.semantics.python.conditions import refused
 from rocm_lsp.semantics.python.decorators import is_vendors_mark
@@ -32,7 +33,9 @@ def admitted(module: Module, block: Block) -> Mask:
             of = Class(module, block.owner)
             decorators = block.code.partition("def ")[0]
             if "@staticmethod" not in decorators and "@classmethod" not in decorators:
-                worlds &= _past_set_up(of) & _available(of)
+                worlds &= _past_set_up(of, SET_UP) & _available(of)
+            elif block.name == "backward":
+                worlds &= _past_set_up(of, ["forward"])
         return worlds
 
     return module.project.memo.get((block, "admitted"), compute, EVERYWHERE)
@@ -86,10 +89,10 @@ def _kept(module: Module, block: Block) -> Mask:
     return EVERYWHERE
 
 
-def _past_set_up(of: Class) -> Mask:
+def _past_set_up(of: Class, names: Iterable[str]) -> Mask:
     """A machine that the constructor or a test's set-up turns away has no instance."""
     worlds, reach = of.module.project.worlds, EVERYWHERE
-    for set_up in filter(None, (objects.method(of, name) for name in SET_UP)):
+    for set_up in filter(None, (objects.method(of, name) for name in names)):
         if may_stop(set_up.module, set_up.block):
             going_on = general(set_up.unbound(), STOP).going_on
             # One that raises on every machine is a stub that subclasses replace.

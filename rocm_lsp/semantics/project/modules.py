@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import traceback
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -39,6 +38,7 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask, union
 from rocm_lsp.semantics.project import parameters, relevance
+from rocm_lsp.semantics.project.usages import may_assign
 from rocm_lsp.semantics.python import imports
 from rocm_lsp.semantics.python.definitions import run_block
 from rocm_lsp.syntax.binders import Binders, may_exit
@@ -555,11 +555,6 @@ class Module:
             self._binders[scope] = Binders(scope.children if scope else self.document.blocks)
         binders = self._binders[scope]
         return binders.exits if name == _ANY_EXIT else binders.of(name)
-
-
-def may_assign(text: str, attribute: str) -> bool:
-    """It only spares a parse."""
-    return re.search(rf"\.{attribute}\b[\w., ]*(?::[^=\n]*)?[-+|]?=(?!=)", text) is not None
 
 
 def _outermost(block: Block) -> Block:

@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING
 from rocm_lsp.semantics.domain.frames import NO_STORES, Evaluation
 from rocm_lsp.semantics.domain.guesses import mentions_amd
 from rocm_lsp.semantics.domain.values import NO_ORIGINS, Unknown
-from rocm_lsp.semantics.project.usages import files_with, is_test
+from rocm_lsp.semantics.project.namesakes import files_sharing
+from rocm_lsp.syntax.binders import has_exit
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.exits import MAY_STOP
 from rocm_lsp.syntax.nodes import last_name, text_in, walk
@@ -24,18 +25,13 @@ if TYPE_CHECKING:
     from rocm_lsp.semantics.project.modules import Module
     from rocm_lsp.semantics.project.project import Project
 
-MOST_NAMESAKES = 50
-
 
 def settled(module: Module, label: str) -> Unknown | None:
     """What the target is known not to have in the attribute or the entry of this name."""
     project = module.project
 
     def compute() -> Unknown | None:
-        # A single word, such as `enabled`, means something else in each file.
-        files = files_with(module, label) if "_" in label.strip("_") else []
-        paths = dict.fromkeys([module.path, *(files if len(files) <= MOST_NAMESAKES else ())])
-        knowing = (each for each in paths if _may_settle(project, each, module.path))
+        knowing = (e for e in files_sharing(module, label) if _may_settle(project, e))
         homes = (module if each == module.path else project.imported(each) for each in knowing)
         evaluations = (each for home in homes for each in _deciding(home, label))
         found = [each.settled[label] for each in evaluations if label in each.settled]
@@ -51,7 +47,8 @@ def _deciding(module: Module, label: str) -> Iterator[Evaluation]:
     """Of a function, only the calls that feed those statements' tests are followed."""
     for block in (each for each in module.containing(label) if _asks_for_amd(module, each)):
         nodes = walk(*block.tree.statements) if block.mended() else ()
-        rows = [block.tree.range(each)[1][0] for each in nodes if _may_narrow(each, label)]
+        may_refuse = has_exit(block)
+        rows = [block.tree.range(e)[1][0] for e in nodes if _may_narrow(e, label, may_refuse)]
         if rows and block.name:
             names = block.slicer.behind(block.slicer.tested(label, rows))
             yield module.run(block, NO_STORES, focus=Focus(names, frozenset(), max(rows)))
@@ -59,11 +56,13 @@ def _deciding(module: Module, label: str) -> Iterator[Evaluation]:
             yield module.evaluate(block)
 
 
-def _may_narrow(node: ast.AST, label: str) -> bool:
+def _may_narrow(node: ast.AST, label: str, may_refuse: bool) -> bool:
     """It sets the option to a constant, or tests it and then refuses. Most code only reads it."""
     match node:
         case ast.Assign(targets=[named], value=ast.Constant()) | ast.Assert(named):
             return _names(named, label)
+        case ast.Assign(targets=[ast.Attribute(attr=name)], value=ast.Name()):
+            return name == label and may_refuse
         case ast.If(test, body, orelse):
             return _names(test, label) and any(map(_ends, walk(*body, *orelse)))
     return False
@@ -92,9 +91,8 @@ def _asks_for_amd(module: Module, block: Block) -> bool:
     return module.project.memo.get((block, "asks for AMD"), compute, False)
 
 
-def _may_settle(project: Project, path: Path, asking: Path) -> bool:
+def _may_settle(project: Project, path: Path) -> bool:
     def compute() -> bool:
         return mentions_amd(project.text(path))
 
-    is_code = path == asking or (path.suffix == ".py" and not is_test(path))
-    return is_code and project.memo.get((path, "knows AMD"), compute, False)
+    return project.memo.get((path, "knows AMD"), compute, False)

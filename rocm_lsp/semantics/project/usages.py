@@ -134,6 +134,11 @@ def is_quoted(text: str, name: str) -> bool:
     return re.search(rf"""{sought}["'](?<=["'.:]{sought}["'])""", text) is not None
 
 
+def may_assign(text: str, attribute: str) -> bool:
+    """It only spares a parse."""
+    return re.search(rf"\.{attribute}\b[\w., ]*(?::[^=\n]*)?[-+|]?=(?!=)", text) is not None
+
+
 def _modules_with(module: Module, block: Block, name: str, only: str) -> Iterator[Module]:
     if only in ("", module.path.stem):
         yield module

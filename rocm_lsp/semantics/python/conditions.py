@@ -158,7 +158,7 @@ def decide(frame: Frame, node: ast.expr) -> Decision:
 
 def _truth(frame: Frame, node: ast.expr) -> Decision:
     written = special_methods.tested(frame, node, expressions.evaluate(frame, node))
-    value = options.opened(frame, node, written)
+    value = options.by_namesakes(frame, node, options.opened(frame, node, written))
     option = options.switch(node, options.as_settled(frame, node, value))
     decision = judge(frame, options.recall(option, value), _is_literal(frame, node, value))
     decision.option = option

@@ -46,7 +46,7 @@ from rocm_lsp.syntax.nodes import dotted_name, first_parameter, has_decorator
 _UNBOUND = ("staticmethod", "classmethod")
 _FIELD = re.compile(r"\s*(\w+) *:(?!.*\b(?:ClassVar|KW_ONLY)\b)")
 _HANDS_SELF_ON = re.compile(r"\breturn self$", re.MULTILINE)
-_PROPERTY = re.compile(r"@[\w.]*property\b")
+_DECORATOR = re.compile(r"@([\w.]+)")
 
 
 def instance(frame: Frame, node: ast.AST, of: Class, arguments: list[Argument]) -> Value:
@@ -306,7 +306,10 @@ def is_property(function: Function) -> bool:
 
     def compute() -> bool:
         module.depend_on(block)
-        return _PROPERTY.search(block.code.partition("def ")[0]) is not None
+        names = _DECORATOR.findall(block.code.partition("def ")[0])
+        lines = (line for name in names for line in module.imports_binding(name))
+        imported = (label for line in lines for label, to in line.names if to in names)
+        return any(name.endswith("property") for name in (*names, *imported))
 
     return module.project.memo.get((block, "property"), compute, False)
 

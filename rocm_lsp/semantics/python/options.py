@@ -9,6 +9,8 @@ import ast
 from dataclasses import replace
 from typing import NamedTuple
 
+from rocm_lsp.semantics.domain import guesses
+from rocm_lsp.semantics.domain.events import Argument
 from rocm_lsp.semantics.domain.frames import THOROUGH, Frame, State
 from rocm_lsp.semantics.domain.taint import varies
 from rocm_lsp.semantics.domain.values import (
@@ -79,7 +81,7 @@ def name_of(node: ast.AST) -> str:
 
 
 def _label(name: str) -> str:
-    return name.rpartition(".")[2].strip("[]") if "." in name else ""
+    return name.rpartition(".")[2].strip("[]")
 
 
 def opened(frame: Frame, node: ast.AST, value: Value) -> Value:
@@ -91,20 +93,43 @@ def opened(frame: Frame, node: ast.AST, value: Value) -> Value:
 
 
 def as_settled(frame: Frame, node: ast.AST, value: Value) -> Value:
-    """With what other code has ruled out. That is worth a search only on the way to a finding."""
-    evaluation = frame.evaluation
-    if evaluation.depth != THOROUGH or evaluation.launch or not frame.function:
+    """With what other code has ruled out."""
+    if not _is_worth_search(frame, value) or "." not in (name := name_of(node)):
         return value
-    if value.only(frame.worlds.amd) != UNKNOWN.only() or not (label := _label(name_of(node))):
-        return value
-    if frame.is_helper and not frame.block.is_thin:
-        return value
-    narrowed = frame.advisor.settled(frame.module, label)
+    narrowed = frame.advisor.settled(frame.module, _label(name))
     return _replacing(value, frame.worlds.amd, narrowed) if narrowed else value
 
 
+def by_namesakes(frame: Frame, node: ast.AST, value: Value) -> Value:
+    """For a test of an unknown object's attribute or method."""
+    named = node.func if isinstance(node, ast.Call) else node
+    if not (isinstance(named, ast.Attribute) and _is_worth_search(frame, value)) or value.guards:
+        return value
+    answer = frame.advisor.answer_by_name(frame.module, named.attr)
+    return value if answer is None else guesses.assume(frame, node, named.attr, answer)
+
+
+def _is_worth_search(frame: Frame, value: Value) -> bool:
+    """Only on the way to a finding."""
+    evaluation = frame.evaluation
+    if evaluation.depth != THOROUGH or evaluation.launch or not frame.function:
+        return False
+    is_open = value.only(frame.worlds.amd) == UNKNOWN.only()
+    return is_open and (frame.block.is_thin or not frame.is_helper)
+
+
+def take_over(frame: Frame, argument: Argument, narrowed: Unknown) -> None:
+    """What a helper has ruled out for its parameter."""
+    name, amd = name_of(argument.node), frame.worlds.amd
+    if name and argument.value.only(amd) == UNKNOWN.only():
+        frame.names[name] = _replacing(argument.value, amd, narrowed)
+        frame.evaluation.settled[_label(name)] = narrowed
+
+
 def note_switched(frame: Frame, target: ast.AST, value: Value) -> None:
-    """As by `if is_rocm: args.use_engine = False`."""
+    """As by `if is_rocm: args.use_engine = False`, or by keeping an option that was checked."""
+    if isinstance(kept := value.only(frame.worlds.amd), Unknown) and kept.reasons:
+        frame.evaluation.settled[_label(name_of(target))] = kept
     if frame.reach & frame.worlds.nvidia or frame.worlds.amd & ~frame.reach or frame.is_helper:
         return
     if isinstance(atom := value.only(), Const) and isinstance(atom.value, bool):

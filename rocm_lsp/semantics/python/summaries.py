@@ -34,7 +34,14 @@ from rocm_lsp.semantics.domain.values import (
     sequence,
 )
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask, union
-from rocm_lsp.semantics.python import arguments, decorators, expressions, objects, statements
+from rocm_lsp.semantics.python import (
+    arguments,
+    decorators,
+    expressions,
+    objects,
+    options,
+    statements,
+)
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.nodes import Definition, has_decorator, parameters_of
 
@@ -118,6 +125,7 @@ def _work_out(request: Request, passed: frozenset[object], *, is_shared: bool) -
         raises = [each for each in raises if each.worlds & real not in (0, real)]
         matters = axes(reads) and (raises or stopped or result.origins or result.guards)
         reads = reads if matters else NO_ORIGINS
+    kept = frame.block.parameters - frame.rebound if evaluation.settled else ()
     return Summary(
         result,
         ~stopped,
@@ -132,6 +140,7 @@ def _work_out(request: Request, passed: frozenset[object], *, is_shared: bool) -
         # Rounded, so that most edits leave it the same.
         1 << evaluation.steps.bit_length() >> 1,
         evaluation.cut_at is not None,
+        tuple(each for each in evaluation.settled.items() if each[0] in kept),
     )
 
 
@@ -202,8 +211,8 @@ def _parameters(frame: Frame, request: Request, definition: Definition) -> Names
             given[name] = UNKNOWN
             if written and (is_complete or isinstance(request.callee, Closure)):
                 default = expressions.evaluate(frame, written)
-                options = [(EVERYWHERE, UNKNOWN)] * (not is_complete)
-                given[name] = join([*options, (EVERYWHERE, default)])
+                others = [(EVERYWHERE, UNKNOWN)] * (not is_complete)
+                given[name] = join([*others, (EVERYWHERE, default)])
     return given
 
 
@@ -240,6 +249,11 @@ def apply(
         frame.throw(exception, worlds & frame.reach)
     for position, value in summary.changes:
         objects.write_back(frame, node, given, position, value)
+    if summary.refused and isinstance(callee, Function) and callee.block.definition:
+        places = arguments.positions(callee, callee.block.definition, [e.given for e in given])
+        for name, narrowed in summary.refused:
+            if places.get(name, arguments.RECEIVER) != arguments.RECEIVER:
+                options.take_over(frame, given[places[name]], narrowed)
     frame.reach &= summary.going_on
     frame.swallowed = summary.swallows
     return summary.result
