@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from rocm_lsp.semantics.domain.guesses import is_telling
 from rocm_lsp.semantics.domain.vendors import (
     NVIDIAS_SOURCES,
     VENDORED,
@@ -29,8 +30,11 @@ def starting(project: Project, path: Path) -> Mask:
 
 
 def choosing(module: Module, block: Block) -> Mask:
-    """The same for a definition: `CudaCompiler` is not the target's beside `RocmCompiler`."""
-    if vendor_of(block.name) is not Vendor.NVIDIA:
+    """The same for a definition: `CudaCompiler` is not the target's beside `RocmCompiler`.
+
+    A question, such as `cuda_is_available`, is asked on every machine.
+    """
+    if vendor_of(block.name) is not Vendor.NVIDIA or is_telling(block.name, True):
         return EVERYWHERE
     module.depend_on_structure()
     beside = block.owner.children if block.owner else module.document.blocks
