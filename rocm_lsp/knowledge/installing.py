@@ -36,6 +36,8 @@ class Recipe:
     beside: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()
     isolated: bool = False
+    since: str = ""
+    """The first release that serves on ROCm."""
 
 
 class Installing(NamedTuple):

@@ -1,5 +1,7 @@
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 import time
@@ -422,6 +424,42 @@ def test_known_packages_are_installed_though_only_imported(project, plan):
     assert {each["name"] for each in found["dependencies"]} == {"einops", "xformers"}
     assert "einops" in found["install"]["pip"][-1]
     assert "`xformers`, which the install leaves out" in found["not_examined"][0]["reason"]
+
+
+def test_a_package_that_is_left_out_is_known_by_its_import(project, plan):
+    project({"app.py": "import flashinfer\n", "requirements.txt": "flashinfer-python\n"})
+    [gap] = plan("python app.py")[1]["not_examined"]
+    assert "`flashinfer-python`, which the install leaves out" in gap["reason"]
+
+
+@pytest.mark.parametrize(
+    ("pin", "installed"),
+    [
+        ("flash-attn==2.4.2", "flash-attn>=2.6.2"),
+        ("flash-attn<2.6", "flash-attn>=2.6.2"),
+        ("flash-attn==2.7.4.post1", "flash-attn==2.7.4.post1"),
+        ("flash-attn>=2", "flash-attn>=2"),
+        ("bitsandbytes==0.43.1", "bitsandbytes>=0.50"),
+    ],
+)
+def test_a_pin_from_before_rocm_is_raised(project, plan, pin, installed):
+    project({"requirements.txt": pin})
+    install = plan()[1]["install"]
+    name = re.split("[<=>]", pin)[0]
+    assert [word for word in shlex.split(install["pip"][-1]) if name in word] == [installed]
+    assert any("too old for ROCm" in note for note in install["notes"]) == (pin != installed)
+
+
+def test_fences_keep_in_step_and_comments_are_not_read(project, plan):
+    page = [
+        *("<!-- ```", "python old.py", "``` -->", "Run `a.py`:"),
+        *("```python a.py --one```", "See `a.py`."),
+        *("1. ```bash", "   python a.py --two", "   ```", "Or `a.py`:"),
+        *("```", "python a.py --three```", "Then `a.py`.", "```sh", "python a.py --four", "```"),
+    ]
+    project({"README.md": "\n".join(page), "a.py": "", "old.py": ""})
+    found = sorted(each["command"] for each in plan()[1]["commands"])
+    assert found == [f"python a.py --{each}" for each in ("four", "one", "three", "two")]
 
 
 def test_only_pips_part_of_a_conda_environment_is_installed(project, plan):

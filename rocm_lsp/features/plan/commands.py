@@ -16,13 +16,15 @@ from rocm_lsp.syntax.formats import Format, format_of
 
 MOST_COMMANDS = 50
 _FENCED = re.compile(
-    r"^[ \t]*(```+|~~~+)[ \t]*(\w*)[^\n]*\n(.*?)^[ \t]*\1", re.MULTILINE | re.DOTALL
+    r"^[ \t]*(?:(?:[-*]|\d+\.) +)?(```+|~~~+)[ \t]*(\w*)[^\n`]*\n(.*?)(?:^[ \t]*\1|\1[ \t]*$)",
+    re.MULTILINE | re.DOTALL,
 )
+_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _SHELLS = ("", "sh", "bash", "shell", "console", "zsh", "text", "commandline")
 _COMMAND = re.compile(r"^[ \t]*(?:[$>] )?((?:[^\n\\#]|\\[ \t]*\n?|(?<=\S)#)+)", re.MULTILINE)
 _INDENTED = re.compile(r"^(?: {3,}|\t@?)(?:\$ )?((?:[^\n\\]|\\\n?)+)", re.MULTILINE)
 _SET_OFF = re.compile(r"^(?:> ?| {4,}|\t)(?:\$ )?((?:[^\n\\`]|\\\n?)+)$", re.MULTILINE)
-_INLINE = re.compile(r"(?<!`)``?(?=(?:python[\d.]*|torchrun|bash|sh) )([^`\n]+)`")
+_INLINE = re.compile(r"(?<!`)`{1,3}(?=(?:python[\d.]*|torchrun|bash|sh) )([^`\n]+)`")
 _CD = re.compile(r"(?:^|&& *)cd +([\w./-]+) *$")
 _OF_IMAGE = re.compile(r"^(?:CMD|ENTRYPOINT)[ \t]+(.+)", re.MULTILINE)
 _ONLY_A_FILE = re.compile(r"\w[\w/-]*\.py")
@@ -76,7 +78,7 @@ def _candidates(follower: Follower) -> Iterator[Command]:
     files = [path for path in files if not project.native_files.is_vendored(path)]
     pages = (path for path in files if path.suffix in (".md", ".rst"))
     texts = {
-        path: (follower.text(path) or "").replace("\r\n", "\n")
+        path: _as_shown(follower.text(path) or "")
         for path in sorted(pages, key=lambda each: (len(each.parts), each.stem != "README", each))
         if not path.stem.upper().startswith(("CHANGE", "CONTRIB", "HISTORY"))
     }
@@ -98,6 +100,11 @@ def _candidates(follower: Follower) -> Iterator[Command]:
             yield command
     for path, text in texts.items():
         yield from _placed(follower, _matching(_INLINE, path, text))
+
+
+def _as_shown(page: str) -> str:
+    """Each line keeps its number."""
+    return _COMMENT.sub(lambda found: "\n" * found[0].count("\n"), page.replace("\r\n", "\n"))
 
 
 def _in_page(path: Path, text: str) -> Iterator[Command]:

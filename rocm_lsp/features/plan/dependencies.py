@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from rocm_lsp.features.config.settings import Settings
@@ -16,6 +17,7 @@ from rocm_lsp.features.files.project_files import read_text
 from rocm_lsp.features.plan.build_script import BuildScript
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.knowledge.installing import Recipe, Route, installing
+from rocm_lsp.knowledge.releases import near, public_clauses
 from rocm_lsp.rules.requirements import applies, judge
 from rocm_lsp.syntax.readers.faults import Fault
 from rocm_lsp.syntax.readers.yaml import read_yaml
@@ -34,7 +36,15 @@ class Dependency(NamedTuple):
     @property
     def module(self) -> str:
         """The name that it is imported under, where that is like its own."""
-        return self.name.replace("-", "_").removesuffix("_gpu")
+        return self.name.replace("-", "_").removesuffix("_gpu").removesuffix("_python")
+
+    @property
+    def is_too_old(self) -> bool:
+        """Whether the project's pin allows no release that serves on ROCm."""
+        if not self.recipe.since or self.requirement.url:
+            return False
+        clauses = f"{public_clauses(self.requirement.specifier)},>={self.recipe.since}"
+        return not any(SpecifierSet(clauses).filter(near(clauses), prereleases=True))
 
     @property
     def is_left_out(self) -> bool:

@@ -78,6 +78,8 @@ class Start:
     gap: str = ""
     """Why the line could hide a blocker."""
     is_refusal: bool = False
+    named: tuple[Path, ...] = ()
+    """The project's Python files among the program's arguments."""
 
 
 class Follower:
@@ -216,7 +218,9 @@ class Follower:
         elif _PYTHON.fullmatch(name) or name in (*_LAUNCHERS, *_OBSERVERS, HOLE):
             program = self._python(words, variables, folders)
             if program:
-                yield Start(way, program)
+                given = (each.rpartition("=")[2] for each in program.arguments)
+                named_files = (self._file(e, folders) for e in given if e.endswith(".py"))
+                yield Start(way, program, named=tuple(filter(None, named_files)))
             elif way and any(word.endswith((".py", HOLE)) for word in words[1:3]):
                 yield Start(way, gap="The script that this runs was not found.")
             elif way and name != HOLE and ("-c" in words[1:3] or words[1:2] in ([], ["-"])):

@@ -8,6 +8,7 @@ from pathlib import Path
 from shlex import join, quote
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from rocm_lsp.features.config.settings import Settings
@@ -68,6 +69,12 @@ def install_for(settings: Settings, dependencies: list[Dependency], script: Buil
     if torch := _from_amd(settings, wanted, compiles) or _from_pytorch(settings, wanted):
         plan.pip = [*torch, f"pip list --format=freeze | grep -E {quote(_KEPT)} > {PINS}"]
         plan.pip += map(without_secrets, _others(settings, dependencies))
+        plan.notes += (
+            f"The pin `{each.name}{each.requirement.specifier}` is too old for ROCm, "
+            f"so this installs {each.recipe.since} or later."
+            for each in dependencies
+            if each.is_too_old
+        )
     else:
         plan.notes.append(
             "No ROCm wheel of torch fits the project's pins and this target, "
@@ -133,7 +140,7 @@ def _others(settings: Settings, dependencies: list[Dependency]) -> Iterator[str]
         if each.recipe.route is Route.OTHER_BUILD and each.recipe.install:
             yield _pip("-c", PINS, *each.recipe.install)
     names = [name for each in plain for name in (_spelled(each), *each.recipe.beside)]
-    if names := names + [*_BUILD_TOOLS] * bool(built):
+    if names := [*dict.fromkeys(names), *_BUILD_TOOLS * bool(built)]:
         yield _pip("-c", PINS, *names)
     gpus = ";".join(gpu.name for gpu in settings.gpus)
     for each in built:
@@ -152,6 +159,8 @@ def _others(settings: Settings, dependencies: list[Dependency]) -> Iterator[str]
 def _spelled(dependency: Dependency) -> str:
     requirement = Requirement(str(dependency.requirement))
     requirement.marker = None
+    if dependency.is_too_old:
+        requirement.specifier = SpecifierSet(f">={dependency.recipe.since}")
     return str(requirement)
 
 

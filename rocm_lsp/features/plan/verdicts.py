@@ -91,6 +91,7 @@ class Judge:
         found.not_examined = doubts | {k: why for k, why in others.items() if k not in doubts}
         found.not_examined |= self._by_search_path(found.files, starts)
         found.not_examined |= self._behind_names(trace)
+        found.not_examined |= self._named_in(starts, found.files)
         programs = [each.program.path for each in starts if each.program]
         found.packages = self._imports.packages_needed(programs)
         unread = self.problems.unread & found.files
@@ -177,6 +178,12 @@ class Judge:
                 place = f"{self.follower.shown(first.path)}:{first.row + 1}"
                 what = f"{first.finding.rule.code} at {place}"
                 yield line, f"A name that is not known chooses the code, which may lead to {what}."
+
+    def _named_in(self, starts: list[Start], loaded: set[Path]) -> Iterator[tuple[Line, str]]:
+        """A launcher's argument, or a configuration that is written in Python."""
+        for path in (each for start in starts for each in start.named if each not in loaded):
+            if any(map(self.problems.unguarded, self._imports.closure([path]) - loaded)):
+                yield Line(path, 0), "The command names this file, which leads to a problem."
 
     def _by_search_path(self, files: set[Path], starts: list[Start]) -> Iterator[tuple[Line, str]]:
         """For a folder that is put on the path in a way that is not seen, or installed apart."""

@@ -150,10 +150,17 @@ class Launch:
         chosen = (each for name, each in parser.commands.items() if name in self.program.arguments)
         self.parsers_used.setdefault(self.program.path, {}).update(dict.fromkeys([parser, *chosen]))
 
+    def set_defaults(self, parser: Parser, defaults: Mapping[str, Any]) -> None:
+        """They may come from a file that the command names, so each program sets them anew."""
+        self._memo.read(_KEY)
+        parser.defaults |= defaults
+
     def start(self, program: Program) -> None:
         old, self._program, self.calls = self._program, program, Counter()
         if (old.path, old.arguments) != (program.path, program.arguments):
             self._memo.changed(_KEY)
+            for parser in self.parsers.values():
+                parser.defaults = {}
         if (old.path, old.is_script) != (program.path, program.is_script):
             self._memo.changed((_KEY, old.path))
             self._memo.changed((_KEY, program.path))

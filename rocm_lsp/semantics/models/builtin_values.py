@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Callable
 
 from rocm_lsp.semantics.domain import facts
@@ -63,15 +62,6 @@ def _getattr(frame: Frame, call: Call) -> Value | None:
         return access.each(frame, exists, arm).guarded(exists.origins)
 
     return access.each(frame, label, get)
-
-
-def _setattr(frame: Frame, call: Call) -> Value | None:
-    if len(values := positional(call)) == 3 and isinstance(
-        owner := call.arguments[0].node, ast.Name
-    ):
-        if isinstance(label := values[1].only(), Const) and str(label.value).isidentifier():
-            frame.mutate(f"{owner.id}.{label.value}", values[2])
-    return None
 
 
 def _hasattr(frame: Frame, call: Call) -> Value | None:
@@ -180,7 +170,6 @@ register(pure(as_text, rejects_none=False), "str")
 register(lambda frame, call: just(Const(frame.site(call.node))), "object")
 register(_truth, "bool")
 register(_getattr, "getattr")
-register(_setattr, "setattr", "object.__setattr__")
 register(_hasattr, "hasattr")
 register(_isinstance, "isinstance")
 register(lambda frame, call: objects.type_of(call), "type")

@@ -4,7 +4,6 @@ It tells something only in one run of a program, whose arguments are known.
 """
 
 import argparse
-import ast
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
@@ -19,7 +18,6 @@ from rocm_lsp.semantics.domain.values import (
     Class,
     Const,
     Given,
-    Map,
     Partial,
     Ref,
     Unknown,
@@ -53,15 +51,21 @@ def parsed(
     parser: Parser, words: Sequence[str], call: Callable[[Value], Value] = lambda each: each
 ) -> dict[str, Value] | None:
     """Nothing is required, since a README often leaves a value out."""
+    found = _split(parser, words)
+    return found and {name: _as_value(value, call) for name, value in found[0].items()}
+
+
+def _split(parser: Parser, words: Sequence[str]) -> tuple[dict[str, object], list[str]] | None:
+    """The options, and the words that are left over."""
     if any(word.startswith("@") and "." in word for word in words):
         return None  # More options are in that file.
     real = _Lenient(add_help=False, conflict_handler="resolve")
     try:
         _declare(real, parser)
-        found = vars(real.parse_known_args(words)[0])
+        found, rest = real.parse_known_args(words)
     except (ValueError, TypeError, argparse.ArgumentError):
         return None
-    return {name: _as_value(value, call) for name, value in found.items()}
+    return vars(found), rest
 
 
 def _declare(real: argparse.ArgumentParser, parser: Parser) -> None:
@@ -185,8 +189,8 @@ def _add_parser(frame: Frame, call: Call, launch: Launch, parser: Parser) -> Val
     return just(Const(_Handle((id(parser), name))))
 
 
-def _set_defaults(_: Frame, call: Call, __: Launch, parser: Parser) -> Value:
-    parser.defaults |= {each.keyword: each.value for each in call.arguments if each.keyword}
+def _set_defaults(_: Frame, call: Call, launch: Launch, parser: Parser) -> Value:
+    launch.set_defaults(parser, {e.keyword: e.value for e in call.arguments if e.keyword})
     return NONE
 
 
@@ -206,37 +210,10 @@ def _parse(frame: Frame, call: Call, launch: Launch, parser: Parser) -> Value:
     )
     frame.reach = here
     options = just(Unknown(fields=tuple(found.items()))) if found else UNKNOWN
-    return sequence(tuple, [options, UNKNOWN]) if "known" in call.callee else options
-
-
-def _set_attribute(frame: Frame, call: Call) -> Value | None:
-    if len(values := positional(call)) != 3:
-        return None
-    _assign(frame, call.arguments[0].node, values[1], values[2])
-    return NONE
-
-
-def _update_attributes(frame: Frame, call: Call) -> Value | None:
-    """`vars(options).update(table)`."""
-    match call.arguments[0].node:
-        case ast.Call(func=ast.Name("vars"), args=[holder]) | ast.Attribute(holder, "__dict__"):
-            table = call.arguments[-1].value.only()
-            is_known = isinstance(table, Map) and table.exact and len(call.arguments) == 2
-            for pair in table.pairs if isinstance(table, Map) and is_known else [(UNKNOWN,) * 2]:
-                _assign(frame, holder, *pair)
-            return NONE
-    return None
-
-
-def _assign(frame: Frame, holder: ast.AST, key: Value, value: Value) -> None:
-    """After one whose name is not known, no option is."""
-    if isinstance(holder, ast.Name):
-        name = _plain(frame, key)
-        if isinstance(name, str) and name.isidentifier():
-            frame.mutate(f"{holder.id}.{name}", value)
-        elif isinstance((frame.lookup(holder.id) or UNKNOWN).only(), Unknown):
-            frame.bind(holder.id, UNKNOWN)
-            frame.mutate(holder.id, UNKNOWN)
+    if "known" not in call.callee:
+        return options
+    rest = _split(parser, words)
+    return sequence(tuple, [options, _as_value(rest[1], lambda each: each) if rest else UNKNOWN])
 
 
 def _same_parser(_: Frame, call: Call) -> Value | None:
@@ -266,5 +243,3 @@ register(
 # A library adds its own options, and gives the parser back.
 register(in_launch(_same_parser), ".add_argparse_args", ".add_cli_args", ".add_config_arguments")
 register(in_launch(_as_table), "vars")
-register(in_launch(_set_attribute), "setattr")
-register(in_launch(_update_attributes), ".update")

@@ -9,10 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 from rocm_lsp.semantics.domain.events import Argument, Call
 from rocm_lsp.semantics.domain.frames import Frame
-from rocm_lsp.semantics.domain.values import HOLE, UNKNOWN, Const, Imported, Unknown, Value, just
+from rocm_lsp.semantics.domain.values import (
+    HOLE,
+    UNKNOWN,
+    Const,
+    Imported,
+    Seq,
+    Unknown,
+    Value,
+    just,
+)
 from rocm_lsp.semantics.models.option_files import lifted, own_text, parsed_yaml
 from rocm_lsp.semantics.models.registry import in_launch, positional, register
 from rocm_lsp.semantics.python import calls, launched
+from rocm_lsp.semantics.python.run_inputs import known_text
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project.project import Project
@@ -108,36 +118,46 @@ def _record(table: Table) -> Value:
 
 
 def _load(frame: Frame, call: Call) -> Value | None:
-    atom = call.arguments[0].value.only() if call.arguments and frame.evaluation.launch else None
-    if not (isinstance(atom, Const) and isinstance(atom.value, str)):
-        return None
+    return record_in(frame, known_text(frame, call.arguments[0].value)) if call.arguments else None
+
+
+def record_in(frame: Frame, name: str) -> Value | None:
+    """The options in one of the project's YAML files."""
     project = frame.module.project
-    table = _table_in(own_text(project, project.root / atom.value) or "")
+    table = _table_in(own_text(project, project.root / name) or "")
     return _record(table) if table else None
 
 
-def _from_command_line(frame: Frame, call: Call) -> Value | None:
-    launch = frame.evaluation.launch
-    if not launch or call.arguments:
-        return None
+def overrides(words: Iterable[str]) -> Value:
     # The mark tells an empty set of changes from options that are not known.
-    return _record({_SELF: True, **_from_words(launch.program.arguments)})
+    return _record({_SELF: True, **_from_words(words)})
+
+
+def _from_command_line(frame: Frame, call: Call) -> Value | None:
+    if not (launch := frame.evaluation.launch):
+        return None
+    if not call.arguments:
+        return overrides(launch.program.arguments)
+    row = call.arguments[0].value.only()
+    is_known = isinstance(row, Seq) and row.exact
+    words = [known_text(frame, each) for each in row.items] if isinstance(row, Seq) else []
+    return overrides(words) if is_known and HOLE not in words else None
 
 
 def _merge(frame: Frame, call: Call) -> Value | None:
     values = positional(call) if frame.evaluation.launch else []
     merged = values[0] if values else None
     for each in values[1:]:
-        merged = _merged_records(merged or UNKNOWN, each)
+        merged = merged_records(merged or UNKNOWN, each)
     return merged
 
 
-def _merged_records(under: Value, over: Value) -> Value:
+def merged_records(under: Value, over: Value) -> Value:
     low, high = under.only(), over.only()
     if not (isinstance(low, Unknown) and isinstance(high, Unknown) and high.fields):
         return over
     fields = dict(low.fields)
-    fields |= {name: _merged_records(fields.get(name, UNKNOWN), each) for name, each in high.fields}
+    fields |= {name: merged_records(fields.get(name, UNKNOWN), each) for name, each in high.fields}
     return just(Unknown(fields=tuple(fields.items())))
 
 
@@ -176,7 +196,11 @@ def _built(frame: Frame, node: ast.AST, table: Value, given: list[Argument]) -> 
 
 
 register(in_launch(_instantiate), "hydra.utils.instantiate", "hydra.utils.call")
-register(_load, "omegaconf.OmegaConf.load")
-register(_from_command_line, "omegaconf.OmegaConf.from_cli")
+register(in_launch(_load), "omegaconf.OmegaConf.load")
+register(
+    _from_command_line,
+    "omegaconf.OmegaConf.from_cli",
+    "omegaconf.OmegaConf.from_dotlist",
+)
 register(_merge, "omegaconf.OmegaConf.merge")
 register(_get, ".get")

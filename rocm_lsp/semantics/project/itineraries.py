@@ -113,7 +113,7 @@ def itinerary_of(
                     stop(event)
                 if event.target is None and event.callee != ".__init__":
                     found.unresolved.add(event.callee.rpartition(".")[2])
-                    found.is_dynamic |= bool(_DYNAMIC.search(event.callee))
+                    found.is_dynamic |= bool(_DYNAMIC.search(event.callee)) or _picks_export(event)
                 if searched := _searched_by_name(module, event):
                     found.by_name[line(call)], found.is_dynamic = searched, True
     if "](" in block.code:
@@ -144,6 +144,13 @@ def _searched_by_name(module: Module, call: Call) -> Path | None:
             is_read = isinstance(table, Unknown) and "_target_" in dict(table.fields)
             return None if is_read else project.root
     return None
+
+
+def _picks_export(call: Call) -> bool:
+    match call.callee, [each.value.only() for each in call.arguments]:
+        case "getattr", [Imported(), name, *_]:
+            return not _is_known(name)
+    return False
 
 
 def _is_known(name: Atom | None) -> bool:

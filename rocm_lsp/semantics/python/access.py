@@ -27,6 +27,7 @@ from rocm_lsp.semantics.domain.values import (
     Function,
     Imported,
     Instance,
+    Map,
     Member,
     Ref,
     Seq,
@@ -38,6 +39,7 @@ from rocm_lsp.semantics.domain.values import (
     unknown,
 )
 from rocm_lsp.semantics.python import (
+    containers,
     expressions,
     invocation,
     launched,
@@ -198,6 +200,8 @@ def member(
         elif isinstance(atom, (Instance, Class)):
             found = _of_class(frame, node, atom, label)
             found = found or special_methods.missing_attribute(frame, node, atom, label)
+        elif isinstance(atom, Map) and frame.evaluation.launch and not call:
+            found = containers.keywords(just(atom)).get(label)  # As an `EasyDict` has it.
         elif isinstance(atom, Seq) and label in atom.labels:
             found = atom.items[atom.labels.index(label)]
         if not (found or frame.is_helper):

@@ -279,6 +279,8 @@ def keywords(table: Value) -> dict[str, Value]:
 
 
 def _by_name(table: Atom) -> dict[str, Value]:
+    if isinstance(table, Unknown):
+        return {name: value for name, value in table.fields if not name.startswith("_")}
     pairs = table.pairs if isinstance(table, Map) and table.exact else ()
     return {name: value for key, value in pairs for _, name, _ in key.strings() if name}
 
