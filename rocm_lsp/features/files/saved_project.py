@@ -14,6 +14,7 @@ from rocm_lsp.features.files import sources
 from rocm_lsp.features.files.contents import Contents
 from rocm_lsp.features.files.repository import repository_of
 from rocm_lsp.features.files.walking import walk
+from rocm_lsp.features.files.word_index import WordIndex, words_in
 from rocm_lsp.semantics.domain.patience import Patience
 from rocm_lsp.semantics.index.search import as_word
 from rocm_lsp.syntax.formats import NATIVE_FILES
@@ -31,10 +32,8 @@ _TEXT = (
     *(".ambr", ".snap", ".expected", ".stdout", ".stderr", ".doctest"),
 )
 _SEARCHES_OF_FULL_TEXT = 200
+"""They take about as long as it does to index the words."""
 _MOST_FULL_TEXT = 100_000_000
-_ONLY_WORDS = bytes(
-    byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256)
-)
 _RUN = re.compile(r"^[ \t]*%run (?:-\w+ )*(?:\S*/)?(\w+)", re.MULTILINE)
 
 _Stamp = tuple[int, int, int] | None
@@ -44,17 +43,17 @@ _Stamp = tuple[int, int, int] | None
 class _File:
     stamp: _Stamp
     words: bytes = b""
-    """Its text or, once that has been boiled down, each word of it once."""
-    is_boiled_down: bool = False
+    """Its text or, once that has been indexed, each word of it once."""
+    is_indexed: bool = False
     text: str | None = None
 
     def mentions(self, word: str) -> bool:
         return re.search(as_word(word).encode(errors="replace"), self.words) is not None
 
-    def boil_down(self) -> None:
-        if not self.is_boiled_down:
-            self.words = b" ".join(set(self.words.translate(_ONLY_WORDS).split()))
-            self.is_boiled_down = True
+    def index(self, path: Path, index: WordIndex) -> None:
+        if not self.is_indexed:
+            index.add(path, words := words_in(self.words))
+            self.words, self.is_indexed = b" ".join(words), True
 
 
 def tops_around(root: Path, folders: Iterable[Path]) -> tuple[Path, ...]:
@@ -76,6 +75,7 @@ class SavedProject:
         self._holding: dict[str, list[Path]] = {}
         self._mentioning: dict[str, list[Path]] = {}
         self._unread: list[Path] = []
+        self._index, self._is_indexed = WordIndex(), False
         self._bytes_read = 0
         self._changes: set[Path] = set()
         self._is_listed = self._in_doubt = False
@@ -95,6 +95,7 @@ class SavedProject:
         if path in self._files and self._files[path].stamp != (stamp := _stamp(path)):
             self._files[path] = file = _load(path, stamp)
             self._changes.add(path)
+            self._is_indexed = False
             for word, paths in self._mentioning.items():
                 paths[:] = [
                     *(each for each in paths if each != path),
@@ -126,11 +127,7 @@ class SavedProject:
         if not word:
             return self.files()
         if word not in self._holding:
-            if self._unread:
-                self._unhurried(self._read_words)
-            self._patience.spend()
-            if len(self._holding) == _SEARCHES_OF_FULL_TEXT:
-                self._unhurried(self._boil_down)
+            self._prepare_search()
             files = self._files.items()
             # It is several times as quick as `in`.
             find = BytesAhoCorasick([word.encode(errors="replace")]).find_matches_as_indexes
@@ -138,10 +135,22 @@ class SavedProject:
         return self._holding[word]
 
     def mentioning(self, word: str) -> list[Path]:
-        holding = self.holding(word)
+        self._catch_up()
         if word not in self._mentioning:
-            self._mentioning[word] = [path for path in holding if self._files[path].mentions(word)]
+            self._prepare_search()
+            is_indexed = self._is_indexed and word.isascii() and word.isidentifier()
+            paths = self._index.candidates(word.encode()) if is_indexed else self.holding(word)
+            mentions = re.compile(as_word(word).encode(errors="replace")).search
+            files = ((path, self._files.get(path)) for path in paths)
+            self._mentioning[word] = [path for path, file in files if file and mentions(file.words)]
         return self._mentioning[word]
+
+    def _prepare_search(self) -> None:
+        if self._unread:
+            self._unhurried(self._read_words)
+        self._patience.spend()
+        if len(self._holding) >= _SEARCHES_OF_FULL_TEXT and not self._is_indexed:
+            self._unhurried(self._index_words)
 
     def text(self, path: Path) -> str:
         if (file := self._files.get(path)) is None:
@@ -169,7 +178,7 @@ class SavedProject:
     def _list(self) -> None:
         known, size = self._files, 0
         self._files, self._folders, self._is_whole = {}, {}, True
-        self._holding, self._mentioning = {}, {}
+        self._holding, self._mentioning, self._is_indexed = {}, {}, False
         for path in self._paths():
             self._files[path] = file = known.get(path) or _File(_stamp(path))
             self._unread += [path] * (path not in known)
@@ -185,7 +194,7 @@ class SavedProject:
                 self._files[path] = file = _load(path, self._files[path].stamp)
                 self._bytes_read += len(file.words)
                 if self._bytes_read > _MOST_FULL_TEXT:
-                    file.boil_down()
+                    file.index(path, self._index)
             self._unread.pop()
 
     def _paths(self) -> Iterator[Path]:
@@ -204,10 +213,12 @@ class SavedProject:
                         if not folder.hides(name):
                             yield folder.path / name
 
-    def _boil_down(self) -> None:
-        for file in self._files.values():
-            self._patience.spend()
-            file.boil_down()
+    def _index_words(self) -> None:
+        for path, file in self._files.items():
+            if not file.is_indexed:
+                self._patience.spend()
+                file.index(path, self._index)
+        self._is_indexed = True
 
 
 def _is_shared(folder: Path) -> bool:

@@ -163,6 +163,8 @@ class Judge:
                 elif sure := next((way for way in ways if not way.doubt), None):
                     inside = [Line(problem.path, problem.row)] * (problem.path != line.path)
                     hits.setdefault(id(problem.finding), Hit(problem, (*sure.lines, line, *inside)))
+                elif not (ways or problem.is_guarded) and _is_swallowed(all_ways):
+                    doubts[line] = f"{code} fails here, and only a handler of every error takes it."
                 elif ways and ways[0].doubt:
                     place = f"{line.path.name}:{line.row + 1}"
                     doubts[ways[0].doubt] = (
@@ -237,6 +239,11 @@ def _outcome(hits: list[Hit]) -> Outcome:
     if not hits:
         return Outcome.CLEAR
     return Outcome.BLOCKED if hits[0].problem.finding.verdict is Verdict.BREAKS else Outcome.DIFFERS
+
+
+def _is_swallowed(ways: list[Way]) -> bool:
+    """As by a loop that retries, which is no fallback."""
+    return any(not way.caught - {"Exception", "BaseException"} for way in ways)
 
 
 def _is_handled(problem: Problem, way: Way) -> bool:

@@ -27,7 +27,7 @@ from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.nodes import walk
 
-_DYNAMIC = re.compile(r"pickle|Pickle|import_module|__import__|instantiate|\bexec$|^runpy")
+_DYNAMIC = re.compile(r"pickle|Pickle|instantiate|\bexec$|^runpy")
 
 
 class Line(NamedTuple):
@@ -113,7 +113,7 @@ def itinerary_of(
                     stop(event)
                 if event.target is None and event.callee != ".__init__":
                     found.unresolved.add(event.callee.rpartition(".")[2])
-                    found.is_dynamic |= bool(_DYNAMIC.search(event.callee)) or _picks_export(event)
+                    found.is_dynamic |= bool(_DYNAMIC.search(event.callee)) or _picks_by_name(event)
                 if searched := _searched_by_name(module, event):
                     found.by_name[line(call)], found.is_dynamic = searched, True
     if "](" in block.code:
@@ -146,9 +146,12 @@ def _searched_by_name(module: Module, call: Call) -> Path | None:
     return None
 
 
-def _picks_export(call: Call) -> bool:
+def _picks_by_name(call: Call) -> bool:
     match call.callee, [each.value.only() for each in call.arguments]:
-        case "getattr", [Imported(), name, *_]:
+        case ("getattr", [Imported(), name, *_]) | (
+            "importlib.import_module" | "__import__",
+            [name, *_],
+        ):
             return not _is_known(name)
     return False
 

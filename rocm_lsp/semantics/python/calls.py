@@ -43,6 +43,7 @@ from rocm_lsp.semantics.python import (
     expressions,
     invocation,
     launched,
+    namespaces,
     objects,
     operators,
     statements,
@@ -85,7 +86,7 @@ def call(frame: Frame, node: ast.Call) -> Value:
             key = expressions.subscript_key(frame, target)
             if _is_kernel(table):
                 return _launch(frame, node, target.value, table)
-            if isinstance(target.value, ast.Call) and dotted_name(target.value.func) == "globals":
+            if namespaces.is_globals(target.value):
                 callee = access.global_named(frame, target, key, node)
             else:
                 callee = operators.item(frame, target, table, key)

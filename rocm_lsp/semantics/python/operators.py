@@ -52,6 +52,7 @@ from rocm_lsp.semantics.python import (
     environment,
     imports,
     launched,
+    namespaces,
     objects,
     special_methods,
 )
@@ -123,6 +124,8 @@ def _are_sets(*values: Value) -> bool:
 
 
 def _asks_object(frame: Frame, node: ast.AST, part: Value, whole: Value) -> Value | None:
+    if isinstance(node, ast.Compare) and namespaces.is_globals(node.comparators[0]):
+        return namespaces.holds(frame, part)
     atom, key = whole.only(), part.only()
     if frame.evaluation.launch and isinstance(atom, Map) and isinstance(key, Const):
         keys = [each.only() for each, _ in atom.pairs]
@@ -367,6 +370,8 @@ def item(frame: Frame, node: ast.AST, container: Value, key: Value) -> Value:
     """`container[key]`, where a slice is a constant."""
     if environment.is_environ(container):
         return environment.read(frame, node, key)
+    if isinstance(node, ast.Subscript) and namespaces.is_globals(node.value):
+        return namespaces.stored(frame, key) or unknown(key.doubt)
     index = key.only()
     if frame.evaluation.launch and isinstance(node, ast.Subscript):
         if found := launched.registered(frame, node.value, key):

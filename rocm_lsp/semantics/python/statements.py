@@ -23,6 +23,7 @@ from rocm_lsp.semantics.python import (
     expressions,
     imports,
     launched,
+    namespaces,
     objects,
     operators,
     options,
@@ -65,7 +66,9 @@ def assign(frame: Frame, target: ast.AST, value: Value) -> None:
         container = expressions.evaluate(frame, target.value)
         key = expressions.subscript_key(frame, target)
         name = dotted_name(target.value)
-        if environment.is_environ(container):
+        if namespaces.is_globals(target.value):
+            namespaces.store(frame, key, value)
+        elif environment.is_environ(container):
             reject_none(frame, target, value)
             environment.write(frame, target, key, value, Extent.ALWAYS)
         elif "env" in name.lower():
