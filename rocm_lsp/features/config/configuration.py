@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,14 +13,18 @@ from rocm_lsp.features.config.pins import pins_of
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.config.torch_floor import PROJECT_FILES, may_set_floor, torch_floor
 from rocm_lsp.features.files.project_files import read_text, read_toml, until_changed
-from rocm_lsp.features.files.repository import is_repository, repository_of
+from rocm_lsp.features.files.repository import is_repository
 from rocm_lsp.syntax.readers.data import lookup
 
 __all__ = ["CONFIG_FILE", "PROJECT_FILES", "SECTION", "Configuration", "also_governs", "configure"]
 
 SECTION = "rocm-lsp"
 CONFIG_FILE = "rocm-lsp.toml"
-_MARKERS = (CONFIG_FILE, ".git")
+_GIT, _PACKAGE = ".git", "__init__.py"
+_MARKERS = (CONFIG_FILE, _GIT)
+
+_Marks = dict[Path, frozenset[str]]
+"""A folder and those above it, each with the names in it that bear on the settings."""
 
 
 class Configuration(NamedTuple):
@@ -33,14 +38,18 @@ def configure(folder: Path, overrides: Options, *, isolated: bool = False) -> Co
 
     `isolated` leaves configuration files out; the project's requirements still count.
     """
-    ancestors = [folder, *folder.parents]
-    file, options = (None if isolated else _nearest_config(ancestors)) or (None, Options())
-    root = file.parent if file else _project_root(ancestors)
+    ancestors = _upwards(folder)
+    marks = {each: _marks_in(each) for each in ancestors}
+    file, options = (None if isolated else _nearest_config(marks)) or (None, Options())
+    root = file.parent if file else _project_root(marks)
     settings = replace(Settings.default(root), file=file)
-    inside, outside = ancestors[: ancestors.index(root) + 1], ancestors[ancestors.index(root) + 1 :]
-    if floor := torch_floor(inside) or torch_floor(_in_same_project(root, outside)):
+    end = ancestors.index(root) + 1
+    # A folder with requirements of its own may leave torch to the repository around it.
+    top = next((i for i in range(end - 1, len(marks)) if _GIT in marks[ancestors[i]]), 0)
+    inside, outside = ancestors[:end], ancestors[end : top + 1]
+    if floor := torch_floor(inside) or torch_floor(outside):
         settings = replace(settings, min_torch=floor)
-    settings = replace(settings, pins=pins_of([*inside, *_in_same_project(root, outside)]))
+    settings = replace(settings, pins=pins_of([*inside, *outside]))
     settings = overrides.over(options.over(settings))
     problems = options.problems + overrides.problems
     if settings.interpreter and not os.path.lexists(root / settings.interpreter):
@@ -55,36 +64,49 @@ def also_governs(outer: Configuration, folder: Path, names: Iterable[str]) -> bo
     return not has_marker and outer.settings.root != folder.parent
 
 
-def _in_same_project(root: Path, above: list[Path]) -> list[Path]:
-    """A folder with requirements of its own may leave torch to the repository around it."""
-    top = repository_of(root)
-    return [folder for folder in above if top and folder.is_relative_to(top)]
+@lru_cache(256)
+def _upwards(folder: Path) -> tuple[Path, ...]:
+    return folder, *folder.parents
 
 
-def _nearest_config(ancestors: list[Path]) -> tuple[Path, Options] | None:
-    for folder in ancestors:
+def _marks_in(folder: Path) -> frozenset[str]:
+    """Each key asks, so the names are looked for only when the folder has changed."""
+    try:
+        return _marks_at(folder, folder.stat().st_mtime_ns)
+    except (OSError, ValueError):
+        return frozenset()
+
+
+@lru_cache(256)
+def _marks_at(folder: Path, _stamp: int) -> frozenset[str]:
+    names = (CONFIG_FILE, _PACKAGE, *PROJECT_FILES)
+    found = [name for name in names if os.path.lexists(folder / name)]
+    return frozenset(found + [_GIT] * is_repository(folder))
+
+
+def _nearest_config(marks: _Marks) -> tuple[Path, Options] | None:
+    for folder, names in marks.items():
         for name, read in ((CONFIG_FILE, _read_config), ("pyproject.toml", _read_pyproject)):
-            if options := read(folder / name):
+            if name in names and (options := read(folder / name)):
                 return folder / name, options
     return None
 
 
-def _project_root(ancestors: list[Path]) -> Path:
-    for folder in ancestors:
-        is_marked = any(os.path.lexists(folder / name) for name in PROJECT_FILES)
-        if is_repository(folder) or (is_marked and not _is_subpackage(folder)):
+def _project_root(marks: _Marks) -> Path:
+    for folder, names in marks.items():
+        is_marked = not names.isdisjoint(PROJECT_FILES)
+        if _GIT in names or (is_marked and not _is_subpackage(folder, marks)):
             return folder
-    packages = [folder for folder in ancestors if os.path.lexists(folder / "__init__.py")]
-    return packages[-1].parent if packages else ancestors[0]
+    packages = [folder for folder, names in marks.items() if _PACKAGE in names]
+    return packages[-1].parent if packages else next(iter(marks))
 
 
-def _is_subpackage(folder: Path) -> bool:
+def _is_subpackage(folder: Path, marks: _Marks) -> bool:
     """Its `setup.py` may be any module, and its requirements came along with a copy."""
-    if not os.path.lexists(folder / "__init__.py"):
+    if _PACKAGE not in marks[folder]:
         return False
-    if any(os.path.lexists(each / "__init__.py") for each in folder.parents):
-        return True
-    return bool(_names_its_namespace(folder / "__init__.py"))
+    is_inside = any(_PACKAGE in marks[each] for each in folder.parents)
+    return is_inside or bool(_names_its_namespace(folder / _PACKAGE))
 
 
 @until_changed

@@ -234,8 +234,10 @@ class Project:
         if text is None or text != self._texts[path]:
             self.mentions.edited(path, self._buffers.get(path))
         if text is not None and text != self._texts[path]:
+            # Once a file is split, a key costs only its block.
+            is_typed_in = path in self._buffers and path.suffix == ".py"
+            module = self.module(path) if is_typed_in else self._modules.get(path)
             self._texts[path] = text
-            module = self._modules.get(path)
             if not (module and module.edited):
                 self.memo.changed((path, "edited" if module else "unsplit"))
             if module and module.update(text).leaves_alone("import"):
