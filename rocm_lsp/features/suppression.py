@@ -129,7 +129,7 @@ class Suppressions:
     @cached_property
     def _directives(self) -> list[_Directive]:
         text = self._lines.text
-        has_mark = "rocm:" in text or _CODE.search(text)
+        has_mark = "rocm:" in text or ("ROC" in text and _CODE.search(text))
         if self._kind is None or not (has_mark and _DIRECTIVE.search(text)):
             return []
         directives = []
