@@ -15,6 +15,7 @@ from rocm_lsp.semantics.domain.events import Reference
 from rocm_lsp.semantics.domain.values import Atom, Class, Function, Imported, Instance
 from rocm_lsp.semantics.index.items import module_name
 from rocm_lsp.semantics.index.search import has_word
+from rocm_lsp.semantics.python.objects import ancestry
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import STAR
 
@@ -153,7 +154,10 @@ def _modules_with(module: Module, block: Block, name: str, only: str) -> Iterato
             (block, path, name), partial(_may_use, module, block, name, path), True
         )
 
-    for path in files_with(module, name):
+    # A method is mostly called by the class that it overrides.
+    bases = ancestry(Class(module, block.owner))[1:] if block.owner else []
+    homes = {each.module.path for each in bases}
+    for path in sorted(files_with(module, name), key=lambda each: each not in homes):
         is_other = path != module.path and path.suffix == ".py" and only in ("", path.stem)
         if is_other and may_use(path):
             yield project.imported(path)
