@@ -1,6 +1,7 @@
 """Sorts the code that needs an import by what can be done for it when the import fails."""
 
 import ast
+from functools import cache
 from itertools import pairwise
 
 from rocm_lsp.rules.editing import Editor
@@ -15,6 +16,8 @@ from rocm_lsp.syntax.trees import Suite, Tree
 
 Place = tuple[Editor, ast.AST]
 
+_LONGEST_CHAIN = 5
+"""Of helpers. A longer one is taken not to need the names."""
 _BRANCHES = (ast.If, ast.IfExp, ast.Match, ast.Try)
 
 
@@ -26,25 +29,28 @@ def is_nothing_without(module: Module, names: set[str]) -> bool:
     """Whether all that the module offers needs one of these names, whatever its arguments."""
     module.depend_on_rows()
     definitions = [b for b in module.document.walk() if b.name and not b.owner]
-    needing = set(names)
-    rest = definitions
-    # A longer chain of helpers is taken not to need them.
-    for _ in range(6):
-        found = {block.name for block in rest if _always_needs(module, block, needing)}
-        if not found:
-            break
-        needing |= found
-        rest = [block for block in rest if block.name not in found]
     offered = [block for block in definitions if not block.name.startswith("_")] or definitions
-    return bool(offered) and all(block.name in needing for block in offered)
+    by_name = {block.name: block for block in definitions}
+
+    @cache
+    def needs(block: Block, depth: int) -> bool:
+        if _always_needs(module, block, names):
+            return True
+        mentioned = {name for each in block.walk() for name in each.words.names if name in by_name}
+        helpers = {name for name in mentioned if depth and needs(by_name[name], depth - 1)}
+        return bool(helpers) and _always_needs(module, block, names | helpers)
+
+    return bool(offered) and all(needs(by_name[each.name], _LONGEST_CHAIN) for each in offered)
 
 
 def _always_needs(module: Module, block: Block, names: set[str]) -> bool:
     if block.kind is BlockKind.CLASS:
         methods = [each for each in block.children if each.kind is BlockKind.FUNCTION]
-        needy = {each.name for each in methods if _always_needs(module, each, names)}
-        offered = {each.name for each in methods if not each.name.startswith("_")}
-        if "__init__" in needy or (offered and offered <= needy):
+        constructors = (each for each in methods if each.name == "__init__")
+        offered = [each for each in methods if not each.name.startswith("_")]
+        if any(_always_needs(module, each, names) for each in constructors) or (
+            offered and all(_always_needs(module, each, names) for each in offered)
+        ):
             return True
     mentioned = frozenset(names.intersection(block.words.names))
 

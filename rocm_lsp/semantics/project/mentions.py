@@ -1,5 +1,6 @@
 """Which files have a word. Results that asked are computed again when the answer changes."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from rocm_lsp.semantics.project.memo import Memo
 from rocm_lsp.syntax.document import common_prefix
 from rocm_lsp.syntax.formats import NATIVE_FILES
 
+_WORD = re.compile(r"\w+")
 NATIVE = "<C++>"
 """Stands for a word that every C++ file has."""
 
@@ -61,7 +63,11 @@ class Mentions:
             self._unsaved[path] = new
         if old != new:
             lines = "\n".join(_differing_lines(old, new))
-            self._search_again([word for word in self._files if word in lines])
+            self._search_again(self._asked_in(lines))
+
+    def _asked_in(self, text: str) -> list[str]:
+        words = {*_WORD.findall(text)}
+        return [e for e in self._files if (e in words if e.isidentifier() else e in text)]
 
     def refresh(self) -> None:
         """Take up the changes on disk."""
