@@ -40,7 +40,7 @@ _WRITES_DOWN = (
     *(ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Return, ast.If, ast.For, ast.Pass),
     *(ast.FunctionDef, ast.While, ast.Delete),
 )
-_VERSION_LABEL = re.compile(r"[\d.]+[af]?|[af]")
+_VERSION_LABEL = re.compile(r"[\d.]+[af]?|[af]|ada")
 _EVERYWHERE = frozenset(["torch", "triton", "numpy", "einops", *sys.stdlib_module_names])
 _OF_A_GENERATION = re.compile(
     r"torch\.(?:ops|_C|backends|utils\.cpp_extension|distributed\._)|(?<!\._grouped)_mm\b|float[48]|ctypes"

@@ -16,6 +16,8 @@ from rocm_lsp.semantics.domain.events import Comparison
 from rocm_lsp.semantics.domain.facts import failing_worlds
 from rocm_lsp.semantics.domain.values import Map, Seq
 
+_OF_ANOTHER = re.compile(r"\w+ CUDA error")
+"""torch puts no word before that."""
 _AMD_MESSAGE = re.compile(r"(?:hip|roc)(?:blas|error|m error)")
 
 
@@ -57,7 +59,8 @@ def nvidia_error_text(context: Context, event: Comparison) -> Iterator[Report]:
             node = context.literal_or(atom, event.node)
             fixes = partial(match_shared_part, context, event, atom)
             verdict = Verdict.ADVICE if _only_rewords(context, event) else None
-            yield Report(message, entry, node, 0, verdict, written_at(atom), fixes)
+            once = condition_around(context, event.node)
+            yield Report(message, entry, node, 0, verdict, written_at(atom), fixes, once)
 
 
 def _only_rewords(context: Context, event: Comparison) -> bool:
@@ -79,7 +82,7 @@ def _error_text(text: str) -> tuple[Entry, bool] | None:
     entries = sorted(catalogue().names(Kind.ERROR_TEXT).values(), key=lambda e: bool(e.fixed_in))
     for entry in entries:
         if entry.name.lower() in lowered:
-            return entry, True
+            return None if _OF_ANOTHER.match(text) else (entry, True)
         if entry.fixed_in and entry.replacement.lower() in lowered:
             return entry, False
     return None

@@ -15,18 +15,13 @@ from rocm_lsp.semantics.domain.events import Event, Failure, Handler, ModuleImpo
 from rocm_lsp.semantics.domain.values import (
     NO_ORIGINS,
     UNKNOWN,
-    Atom,
     Axes,
     Axis,
     Class,
     Closure,
-    Const,
     Function,
-    Instance,
     Origin,
     Origins,
-    Partial,
-    Ref,
     Site,
     Unknown,
     Value,
@@ -399,38 +394,11 @@ def catches(handled: Iterable[str], exception: str) -> bool:
 
 
 def callees_in(value: Value) -> list[Function | Class]:
-    found: list[Function | Class] = []
-    for _, leaf in value.leaves() if value is not UNKNOWN else ():
-        for _, atom in leaf.alternatives:
-            if isinstance(atom, _DEFINED):
-                found.append(atom)
-            elif isinstance(atom, Partial):
-                found += (each for held in atom.values for each in callees_in(held))
-    return found
+    return [] if value is UNKNOWN else [*value.contents.callees]
 
 
-def is_record(atom: Atom) -> bool:
-    """Whether it is an answer of torch's whose attributes are facts about the machine."""
-    return isinstance(atom, Ref) and atom.name.endswith("properties()")
-
-
-def traces(values: Iterable[Value], depth: int = 4) -> frozenset[object]:
+def traces(values: Iterable[Value]) -> frozenset[object]:
     """The origins, string literals and definitions that went into the values."""
-    found: set[object] = set()
-    for value in values:
-        for _, leaf in value.leaves() if value is not UNKNOWN else ():
-            found |= leaf.origins
-            for _, atom in leaf.alternatives:
-                if type(atom) is Const:
-                    found.update([atom.site] if atom.site else ())
-                elif isinstance(atom, _DEFINED):
-                    found.add(atom.block)
-                elif is_record(atom):
-                    found.add(atom)
-                elif isinstance(atom, Closure):
-                    found.update((atom, *atom.frame.passed.values()))
-                elif isinstance(atom, Partial) and depth:
-                    found |= traces(atom.values, depth - 1)
-                elif isinstance(atom, (Instance, Unknown)) and atom.fields and depth:
-                    found |= traces((each for _, each in atom.fields), depth - 1)
-    return frozenset(found)
+    contents = [each.contents for each in values if each is not UNKNOWN]
+    passed = (closure.frame.passed.values() for each in contents for closure in each.closures)
+    return frozenset[object]().union(*(each.traces for each in contents), *passed)

@@ -241,10 +241,22 @@ Origins = frozenset[Origin]
 NO_ORIGINS: Origins = frozenset()
 
 
+class Contents(NamedTuple):
+    """What a value holds, at any depth."""
+
+    traces: frozenset[object] = frozenset()
+    closures: tuple[Closure, ...] = ()
+    callees: tuple[Function | Class, ...] = ()
+    """Not those in an object's attributes."""
+
+
+_NO_CONTENTS = Contents()
+
+
 class Value:
     """Each atom with the worlds in which the value may be it. It is never changed."""
 
-    __slots__ = ("_hash", "_size", "alternatives", "guards", "origins")
+    __slots__ = ("_contents", "_hash", "_size", "alternatives", "guards", "origins")
 
     def __init__(
         self,
@@ -259,6 +271,7 @@ class Value:
         self.guards = guards
         """The facts that chose between its alternatives."""
         self._hash = self._size = 0
+        self._contents: Contents | None = None
 
     def __hash__(self) -> int:
         self._hash = self._hash or hash((self.alternatives, self.origins, self.guards))
@@ -281,6 +294,12 @@ class Value:
         held = (each.size for _, atom in self.alternatives for each in held_by(atom))
         self._size = self._size or 1 + sum(held)
         return self._size
+
+    @property
+    def contents(self) -> Contents:
+        """It is remembered, since a large object is passed on far more often than it is built."""
+        self._contents = self._contents or _contents_of(self)
+        return self._contents
 
     def atoms(self, worlds: Mask = EVERYWHERE) -> list[Atom]:
         return [atom for mask, atom in self.alternatives if mask & worlds]
@@ -374,6 +393,34 @@ class Value:
             return False
         sides = {mask & (AN_AMD | AN_NVIDIA) for mask, _ in self.alternatives}
         return {AN_AMD, AN_NVIDIA} <= sides and bool(axes(self.origins | self.guards) & Axis.VENDOR)
+
+
+def _contents_of(value: Value) -> Contents:
+    traces, closures, callees = set[object](value.origins), set[Closure](), list[Function | Class]()
+    for _, atom in value.alternatives:
+        if type(atom) is Const:
+            traces.update([atom.site] if atom.site else ())
+        elif isinstance(atom, Function | Class):
+            traces.add(atom.block)
+            callees.append(atom)
+        elif isinstance(atom, Closure):
+            traces.add(atom)
+            closures.add(atom)
+        elif is_record(atom):
+            traces.add(atom)
+        else:
+            for inner in (each.contents for each in held_by(atom)):
+                traces |= inner.traces
+                closures.update(inner.closures)
+                callees += () if isinstance(atom, Instance | Unknown) else inner.callees
+    if not traces:
+        return _NO_CONTENTS
+    return Contents(frozenset(traces), tuple(closures), tuple(dict.fromkeys(callees)))
+
+
+def is_record(atom: Atom) -> bool:
+    """Whether it is an answer of torch's whose attributes are facts about the machine."""
+    return isinstance(atom, Ref) and atom.name.endswith("properties()")
 
 
 def is_beyond_us(operands: Sequence[Value]) -> bool:

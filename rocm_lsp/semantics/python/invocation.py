@@ -15,7 +15,6 @@ from rocm_lsp.semantics.domain.frames import (
     Frame,
     callees_in,
     catches,
-    is_record,
 )
 from rocm_lsp.semantics.domain.queries import FAIL, STOP, Need, Query
 from rocm_lsp.semantics.domain.summaries import NOTHING_KNOWN, Request, Summary
@@ -35,6 +34,7 @@ from rocm_lsp.semantics.domain.values import (
     Ref,
     Unknown,
     Value,
+    is_record,
     just,
     unknown,
 )
