@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from rocm_lsp.syntax.exits import MAY_STOP
+from rocm_lsp.syntax.exits import IMPORT_OR_SKIP, MAY_STOP
 from rocm_lsp.syntax.nodes import text_in, walk
 from rocm_lsp.syntax.trees import Tree
 from rocm_lsp.text.edits import Span
@@ -26,6 +26,7 @@ CHANGING_METHODS = (
     "discard",
 )
 
+_SKIPS_IMPORT = IMPORT_OR_SKIP.rpartition(".")[2]
 _PICKS = (ast.Constant, ast.Name, ast.Attribute, ast.Lambda, ast.Tuple, ast.List, ast.Dict)
 _DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 
@@ -54,6 +55,7 @@ class Flow:
         self.calls: list[Source] = []
         """Those that are made for their effect, or on every path."""
         self.decorators: list[Source] = []
+        self._text = text
         self._starts = [0] * tree.first_row + LineIndex(text).starts
         self._has_walrus, self._has_yield = ":=" in text, "yield" in text
         statements = tree.statements
@@ -142,6 +144,8 @@ class Flow:
     def _note_call(self, source: Source) -> None:
         if source.callee and not source.tests:
             self.calls.append(source)
+        if source.callee and self._text.endswith(_SKIPS_IMPORT, *source.callee):
+            self.sources[EXIT].append(source._replace(is_pick=True))
 
     def _read(
         self, node: ast.stmt | ast.expr, tests: tuple[Test, ...], *targets: ast.expr | None

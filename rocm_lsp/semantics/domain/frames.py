@@ -20,8 +20,10 @@ from rocm_lsp.semantics.domain.values import (
     Class,
     Closure,
     Function,
+    Map,
     Origin,
     Origins,
+    Seq,
     Site,
     Unknown,
     Value,
@@ -271,7 +273,12 @@ class Frame:
                 named.uses.pop()
 
     def holds(self, name: str) -> bool:
-        return name in self.holders or (self.home is not None and self.home.holds(name))
+        """Whether to read the variable is to use the functions in it."""
+        if name in self.holders or (self.home is not None and self.home.holds(name)):
+            return True
+        is_sought = self.evaluation.depth == THOROUGH and not self.evaluation.launch
+        table = self.globals(name) if is_sought and name not in self.names else None
+        return table is not None and table.may_be(Seq, Map) and bool(table.contents.callees)
 
     def let_out(self, node: ast.AST, value: Value) -> None:
         """Whoever gets the value may call the functions in it."""

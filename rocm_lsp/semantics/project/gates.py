@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from rocm_lsp.semantics.domain.events import Binding
 from rocm_lsp.semantics.domain.frames import NO_STORES
 from rocm_lsp.semantics.domain.queries import STOP
-from rocm_lsp.semantics.domain.values import Class
+from rocm_lsp.semantics.domain.values import Class, Seq
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask, union
 from rocm_lsp.semantics.index.items import module_name
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.pytest_runs import past_pytest
 from rocm_lsp.semantics.project.relevance import is_relevant, may_stop, member_names
 from rocm_lsp.semantics.project.usages import MOST_NAMESAKES, files_with, may_assign
-from rocm_lsp.semantics.python import objects
+from rocm_lsp.semantics.python import containers, objects
 from rocm_lsp.semantics.python.conditions import refused
 from rocm_lsp.semantics.python.decorators import is_vendors_mark
 from rocm_lsp.semantics.python.summaries import general
@@ -22,7 +22,9 @@ from rocm_lsp.syntax.blocks import Block
 SET_UP = ("__init__", "__post_init__", "setUpClass", "setUp", "setup_class", "setup_method")
 
 _MARKS = "pytestmark"
-_AVAILABILITY = re.compile(r"_?(?:is_|check_)?(?:available|supported|usable|compatible)")
+_AVAILABILITY = re.compile(
+    r"_?(?:is_|check_)?(?:available|supported|usable|compatible)(?:_on_\w+)?|can_(?:implement|run)"
+)
 
 
 def admitted(module: Module, block: Block) -> Mask:
@@ -105,5 +107,8 @@ def _available(of: Class) -> Mask:
     reach = EVERYWHERE
     for name in sorted(filter(_AVAILABILITY.fullmatch, member_names(of))):
         if (test := objects.method(of, name)) and is_relevant(test.module, test.block):
-            reach &= ~refused(of.module.project.worlds, general(test.unbound(), STOP).result)
+            answer = general(test.unbound(), STOP).result
+            if all(isinstance(atom, Seq) for atom in answer.atoms()):  # It comes with a reason.
+                answer = containers.part(answer, 0).derived(answer)
+            reach &= ~refused(of.module.project.worlds, answer)
     return reach

@@ -16,7 +16,7 @@ from rocm_lsp.semantics.domain.values import Seq, just
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask, union
 from rocm_lsp.semantics.index.items import module_name
 from rocm_lsp.semantics.index.search import has_word
-from rocm_lsp.semantics.project import gates, usages
+from rocm_lsp.semantics.project import gates, tables, usages
 from rocm_lsp.semantics.project.loading import passing
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.parameters import as_called, up_to
@@ -49,6 +49,10 @@ class Step(NamedTuple):
     caught: frozenset[str] = _NO_HANDLER
     is_call: bool = True
     """Whether a handler around the source also stands around the place."""
+
+
+_Use = tuple[Step, bool]
+"""With whether it is sure to be of that definition."""
 
 
 def reaching(module: Module, block: Block, in_function: bool, exception: str = "") -> Mask:
@@ -191,7 +195,7 @@ def _users(module: Module, block: Block) -> Iterator[Step]:
     for user, place in usages.mentioning(module, block):
         if place.is_import or place.owner is block:
             continue
-        for step, is_sure in _uses_in(user, place, module, block):
+        for step, is_sure in _uses_by(user, place, module, block):
             if is_sure or not owner:
                 yield step
             else:
@@ -224,8 +228,19 @@ def _is_spare(module: Module, block: Block) -> bool:
     return not is_named and usages.files_with(module, block.name) in ([], [module.path])
 
 
-def _uses_in(user: Module, place: Block, module: Module, block: Block) -> list[tuple[Step, bool]]:
-    def compute() -> list[tuple[Step, bool]]:
+def _uses_by(user: Module, place: Block, module: Module, block: Block) -> Iterator[_Use]:
+    """A table hands its functions to its readers, in the worlds in which it holds them."""
+    own = _uses_in(user, place, module, block)
+    if not (own and (readers := tables.readers(user, place))):
+        yield from own
+        return
+    held = union(step.worlds for step, _ in own)
+    for step, is_sure in (e for each in readers for e in _uses_in(user, each, module, block)):
+        yield step._replace(worlds=step.worlds & held), is_sure
+
+
+def _uses_in(user: Module, place: Block, module: Module, block: Block) -> list[_Use]:
+    def compute() -> list[_Use]:
         module.depend_on_existence(block)
         if block.name not in up_to(user, place, block.name).references:
             return []

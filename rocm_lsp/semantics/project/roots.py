@@ -1,9 +1,10 @@
 """Who may start at code that nothing is seen to use. Its name can only keep the target out."""
 
+import ast
 import re
 from pathlib import Path
 
-from rocm_lsp.semantics.domain.guesses import is_telling
+from rocm_lsp.semantics.domain.guesses import NVIDIA_PRODUCT, is_telling
 from rocm_lsp.semantics.domain.vendors import (
     NVIDIAS_SOURCES,
     VENDORED,
@@ -16,8 +17,10 @@ from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.pytest_runs import collected
 from rocm_lsp.syntax.blocks import Block
+from rocm_lsp.syntax.nodes import last_name, text_in, walk
 
 _SAMPLES = ("test", "tests", "testing", "examples", "benchmarks", "docs", "tutorials")
+_FOR_WHOM = re.compile(r"(?:vendor|platform|arch|backend|capability)s?")
 _GENERATION = re.compile(r"(?<![a-z])sm_?\d\d")
 
 
@@ -34,12 +37,24 @@ def choosing(module: Module, block: Block) -> Mask:
 
     A question, such as `cuda_is_available`, is asked on every machine.
     """
+    if module.trait(block, _is_registered_for_nvidia):
+        return ~module.project.worlds.amd
     if vendor_of(block.name) is not Vendor.NVIDIA or is_telling(block.name, True):
         return EVERYWHERE
     module.depend_on_structure()
     beside = block.owner.children if block.owner else module.document.blocks
     siblings = sorted(each.name for each in beside if vendor_of(each.name))
     return ~module.project.worlds.amd if has_amd_twin(block.name, siblings) else EVERYWHERE
+
+
+def _is_registered_for_nvidia(block: Block) -> bool:
+    """As by `@register("gemm", vendor="nvidia")`. A plain "cuda" may mean any GPU."""
+    if not (definition := block.definition if block.is_decorated else None):
+        return False
+    calls = [each for each in definition.decorator_list if isinstance(each, ast.Call)]
+    given = (e.value for call in calls for e in call.keywords if _FOR_WHOM.fullmatch(e.arg or ""))
+    names = " ".join(text_in(each) or last_name(each) for each in walk(*given)).lower()
+    return NVIDIA_PRODUCT.search(names) is not None and Vendor.AMD not in vendor_of(names)
 
 
 def entering(project: Project, path: Path) -> Mask:

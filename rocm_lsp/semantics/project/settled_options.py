@@ -15,6 +15,7 @@ from rocm_lsp.semantics.domain.frames import NO_STORES, Evaluation
 from rocm_lsp.semantics.domain.guesses import mentions_amd
 from rocm_lsp.semantics.domain.values import NO_ORIGINS, Unknown
 from rocm_lsp.semantics.project.namesakes import files_sharing
+from rocm_lsp.semantics.project.relevance import is_decided
 from rocm_lsp.syntax.binders import has_exit
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.exits import MAY_STOP
@@ -31,9 +32,9 @@ def settled(module: Module, label: str) -> Unknown | None:
     project = module.project
 
     def compute() -> Unknown | None:
-        knowing = (e for e in files_sharing(module, label) if _may_settle(project, e))
-        homes = (module if each == module.path else project.imported(each) for each in knowing)
-        evaluations = (each for home in homes for each in _deciding(home, label))
+        others = (each for each in files_sharing(module, label)[1:] if _may_settle(project, each))
+        homes = (module, *map(project.imported, others))
+        evaluations = (each for home in homes for each in _deciding(home, label, home is module))
         found = [each.settled[label] for each in evaluations if label in each.settled]
         ruled_out = frozenset().union(*(each.ruled_out for each in found))
         reasons = NO_ORIGINS.union(*(each.reasons for each in found))
@@ -43,9 +44,12 @@ def settled(module: Module, label: str) -> Unknown | None:
     return project.memo.get((module, "settled", label), compute, None)
 
 
-def _deciding(module: Module, label: str) -> Iterator[Evaluation]:
+def _deciding(module: Module, label: str, is_own: bool) -> Iterator[Evaluation]:
     """Of a function, only the calls that feed those statements' tests are followed."""
-    for block in (each for each in module.containing(label) if _asks_for_amd(module, each)):
+    for block in module.containing(label):
+        is_near = is_own and (f"{label} = False" in block.code or f"{label} = True" in block.code)
+        if not (_asks_for_amd(module, block) or (is_near and is_decided(module, block, label))):
+            continue
         nodes = walk(*block.tree.statements) if block.mended() else ()
         may_refuse = has_exit(block)
         rows = [block.tree.range(e)[1][0] for e in nodes if _may_narrow(e, label, may_refuse)]

@@ -161,7 +161,7 @@ def _truth(frame: Frame, node: ast.expr) -> Decision:
     value = options.by_namesakes(frame, node, options.opened(frame, node, written))
     option = options.switch(node, options.as_settled(frame, node, value))
     decision = judge(frame, options.recall(option, value), _is_literal(frame, node, value))
-    decision.option = option
+    decision.option = option or options.looked_up(frame, node)
     if decision.value is UNKNOWN:
         decision.value = written
     _narrow(frame, decision, node, value, truthiness)

@@ -63,9 +63,10 @@ def if_statement(frame: Frame, node: ast.If) -> None:
             _note_skipped_store(frame, arm)
             statements.execute(frame, arm)
         ends.append(State(frame.reach, frame.names))
-    if paths.option and (reasons := paths.origins.union(touched[first_touch:])):
-        options.learn(frame, paths.option, ends[0], ends[1], reasons)
-        options.learn(frame, paths.option.negated(), ends[1], ends[0], reasons)
+    option = paths.option
+    if option and (reasons := paths.origins.union(option.reasons, touched[first_touch:])):
+        options.learn(frame, option, ends[0], ends[1], reasons)
+        options.learn(frame, option.negated(), ends[1], ends[0], reasons)
     # A test that cannot be followed may be an early exit for the target.
     lost = paths.lost
     if lost and not all(end.reach for end in ends):

@@ -186,6 +186,7 @@ def import_module(frame: Frame, call: Call) -> Value:
     if call.callee != IMPORT_OR_SKIP:
         _load(frame, call.node, name)
     elif facts.is_absent(facts.module_entry(name, frame.worlds)):
+        frame.origin(name, Axis.VENDOR, call.node)
         frame.reach &= ~frame.worlds.amd
     return just(Ref(name.partition(".")[0] if call.callee == "__import__" else name))
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from rocm_lsp.semantics.domain import guesses
-from rocm_lsp.semantics.domain.events import Argument
+from rocm_lsp.semantics.domain.events import Argument, Failure
 from rocm_lsp.semantics.domain.frames import THOROUGH, Frame, State
 from rocm_lsp.semantics.domain.taint import varies
 from rocm_lsp.semantics.domain.values import (
@@ -19,6 +19,7 @@ from rocm_lsp.semantics.domain.values import (
     Atom,
     Axis,
     Const,
+    Map,
     Origins,
     Seq,
     Unknown,
@@ -30,6 +31,7 @@ from rocm_lsp.semantics.domain.worlds import AN_AMD, EVERYWHERE, Mask, union
 from rocm_lsp.syntax.nodes import dotted_name, text_in
 
 _TRUE, _FALSE = frozenset([True]), frozenset([False])
+_NO = (Const(False), Const(None))
 _MATCHES = {"==": True, "in": True, "!=": False, "not in": False}
 
 
@@ -41,9 +43,11 @@ class Option(NamedTuple):
     if_true: frozenset[object]
     """What the value then is one of: some strings, or a truth value. Empty if that is open."""
     if_false: frozenset[object]
+    reasons: Origins = NO_ORIGINS
+    """The facts that went into those, if the test's outcome does not show them."""
 
     def negated(self) -> Option:
-        return Option(self.name, self.value, self.if_false, self.if_true)
+        return self._replace(if_true=self.if_false, if_false=self.if_true)
 
 
 def switch(node: ast.AST, value: Value) -> Option | None:
@@ -51,7 +55,7 @@ def switch(node: ast.AST, value: Value) -> Option | None:
 
 
 def match(node: ast.AST, value: Value, symbol: str, other: Value) -> Option | None:
-    atom = other.only(AN_AMD if other.is_by_vendor else EVERYWHERE)
+    atom = other.only(AN_AMD if axes(other.origins | other.guards) else EVERYWHERE)
     if symbol not in _MATCHES or isinstance(atom, Seq) != symbol.endswith("in"):
         return None
     items = [item.only() for item in atom.items] if isinstance(atom, Seq) and atom.exact else [atom]
@@ -60,6 +64,22 @@ def match(node: ast.AST, value: Value, symbol: str, other: Value) -> Option | No
         return None
     option = _option(node, value, frozenset(texts), frozenset())
     return option if option is None or _MATCHES[symbol] else option.negated()
+
+
+def looked_up(frame: Frame, node: ast.AST) -> Option | None:
+    """`AVAILABLE[name]`, which holds for some names."""
+    match node:
+        case ast.Subscript(ast.Name(table), ast.Name(key)) | ast.Call(
+            ast.Attribute(ast.Name(table), "get"), [ast.Name(key)]
+        ):
+            value = frame.names.get(key)
+            flags = (frame.lookup(table) or UNKNOWN).only(AN_AMD) if value else None
+            if value and isinstance(flags, Map) and flags.exact:
+                pairs = (each for each in flags.pairs if each[1].only(AN_AMD) not in _NO)
+                held = frozenset(text for name, _ in pairs for _, text, _ in name.strings())
+                reasons = NO_ORIGINS.union(*(e.origins | e.guards for _, e in flags.pairs))
+                return Option(key, value, held, frozenset(), reasons) if reasons else None
+    return None
 
 
 def _option(
@@ -103,7 +123,9 @@ def as_settled(frame: Frame, node: ast.AST, value: Value) -> Value:
 def by_namesakes(frame: Frame, node: ast.AST, value: Value) -> Value:
     """For a test of an unknown object's attribute or method."""
     named = node.func if isinstance(node, ast.Call) else node
-    if not (isinstance(named, ast.Attribute) and _is_worth_search(frame, value)) or value.guards:
+    if not isinstance(named, ast.Attribute) or value != UNKNOWN:
+        return value
+    if not _is_worth_search(frame, value):
         return value
     answer = frame.advisor.answer_by_name(frame.module, named.attr)
     return value if answer is None else guesses.assume(frame, node, named.attr, answer)
@@ -114,7 +136,7 @@ def _is_worth_search(frame: Frame, value: Value) -> bool:
     evaluation = frame.evaluation
     if evaluation.depth != THOROUGH or evaluation.launch or not frame.function:
         return False
-    is_open = value.only(frame.worlds.amd) == UNKNOWN.only()
+    is_open = Unknown() in value.atoms(frame.worlds.amd)
     return is_open and (frame.block.is_thin or not frame.is_helper)
 
 
@@ -130,12 +152,20 @@ def note_switched(frame: Frame, target: ast.AST, value: Value) -> None:
     """As by `if is_rocm: args.use_engine = False`, or by keeping an option that was checked."""
     if isinstance(kept := value.only(frame.worlds.amd), Unknown) and kept.reasons:
         frame.evaluation.settled[_label(name_of(target))] = kept
-    if frame.reach & frame.worlds.nvidia or frame.worlds.amd & ~frame.reach or frame.is_helper:
+    if frame.worlds.amd & ~frame.reach or frame.is_helper:
         return
-    if isinstance(atom := value.only(), Const) and isinstance(atom.value, bool):
+    is_flag = isinstance(atom := value.only(), Const) and isinstance(atom.value, bool)
+    if is_flag and (not frame.reach & frame.worlds.nvidia or _is_fallback(frame, target)):
         reasons = frozenset(frame.evaluation.touched)
-        narrowed = Unknown(ruled_out=frozenset([not atom.value]), reasons=reasons)
+        narrowed = Unknown(ruled_out=frozenset([atom != Const(True)]), reasons=reasons)
         frame.evaluation.settled[_label(name_of(target))] = narrowed
+
+
+def _is_fallback(frame: Frame, node: ast.AST) -> bool:
+    """In a handler that the target gets to by a failure."""
+    failures = (each for each in frame.evaluation.events if type(each) is Failure)
+    handlers = [each.handler for each in failures if each.reach & AN_AMD]
+    return bool(handlers) and any(each in handlers for each in frame.block.tree.ancestors(node))
 
 
 def is_narrowed(value: Value) -> bool:
