@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import partial
 from pathlib import Path
 
 from rocm_lsp.semantics.domain.guesses import NVIDIA_PRODUCT, is_telling
@@ -39,7 +40,13 @@ def choosing(module: Module, block: Block) -> Mask:
     """
     if module.trait(block, _is_registered_for_nvidia):
         return ~module.project.worlds.amd
-    if vendor_of(block.name) is not Vendor.NVIDIA or is_telling(block.name, True):
+    if is_telling(block.name, True):
+        return EVERYWHERE
+    project = module.project
+    is_in_backend = partial(_is_in_backend, project, module.path)
+    if project.memo.get((module.path, "backend"), is_in_backend, False):
+        return ~project.worlds.amd
+    if vendor_of(block.name) is not Vendor.NVIDIA:
         return EVERYWHERE
     module.depend_on_structure()
     beside = block.owner.children if block.owner else module.document.blocks
@@ -82,6 +89,10 @@ def _is_anothers_sample(upwards: list[Path]) -> bool:
 def _is_nvidias_library(project: Project, folder: Path) -> bool:
     """A copy that is kept for its headers."""
     return folder.name in NVIDIAS_SOURCES and "include" in project.entries(folder)
+
+
+def _is_in_backend(project: Project, path: Path) -> bool:
+    return any(_is_backend(project, each) for each in _upwards(project, path))
 
 
 def _is_backend(project: Project, place: Path) -> bool:
