@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
 
-from rocm_lsp.syntax.flow import RESULT, Flow
+from rocm_lsp.syntax.flow import CHANGING_METHODS, RESULT, Flow
 from rocm_lsp.syntax.import_lines import ImportLine, import_lines
 from rocm_lsp.syntax.masking import comments, mask
 from rocm_lsp.syntax.slices import Slicer
@@ -22,7 +22,7 @@ CHILD_MARK = "__cut_out_block_"
 """With an index after it, stands in a compound statement's text for that child."""
 
 IDENTIFIER = re.compile(r"[^\W\d]\w*")
-_CHANGES = ("append", "extend", "insert", "add", "update", "remove", "discard", "pop", "clear")
+_CHANGES = (*CHANGING_METHODS, "pop", "clear")
 _BINDINGS = {
     ("import",): re.compile(r"\bimport\b(\s*\([^)]*|[^\n;]*)"),
     ("def ", "class ", "as ", "del "): re.compile(r"\b(?:def|class|as|del) +(\w+)"),
