@@ -5,12 +5,13 @@ import re
 import sys
 from argparse import Namespace
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
+from shlex import quote
 
 from rocm_lsp.cli.arguments import settings_table
 from rocm_lsp.cli.describing import Describer
@@ -35,6 +36,7 @@ from rocm_lsp.features.plan.commands import Command, commands_of, most_telling
 from rocm_lsp.features.plan.dependencies import Dependency, dependencies_of
 from rocm_lsp.features.plan.install import install_for
 from rocm_lsp.features.plan.verdicts import Hit, Judge, Judgement, Outcome
+from rocm_lsp.features.prose import code_span
 from rocm_lsp.features.time_limit import TimedWorkspace
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.semantics.project.itineraries import Line
@@ -135,11 +137,13 @@ class _Planner:
         gpus = ", ".join(settings.gpu_names) or "any AMD GPU"
         rows, install = [*map(self._row, judged)], install_for(home, dependencies, script)
         install.notes += [*self._build_notes(script), *self._inner_projects(home.root, judged)]
+        install.notes += self._inner_builds([name for name, users in needing.items() if users])
         reasons = [(place, without_secrets(why)) for place, why in gaps.items()]
         return Plan(settings.root.name, gpus, rows, install, needs, reasons)
 
     def _build_notes(self, script: BuildScript) -> Iterator[str]:
-        for cause in filter(None, map(self._judge.problems.why_skipped, script.skipped)):
+        causes = (self._judge.problems.why_skipped(script, each) for each in script.skipped)
+        for cause in filter(None, causes):
             place = self._place(Line(cause.path, cause.row))
             yield f"Mend `{place}` first: {without_secrets(cause.finding.message)}"
         if script.extensions:
@@ -156,6 +160,14 @@ class _Planner:
         for folder in sorted(each for each in folders if (each / "requirements.txt").is_file()):
             shown = self._judge.follower.shown(folder)
             yield f"`{shown}` has requirements of its own, which these commands do not install."
+
+    def _inner_builds(self, needed: Collection[str]) -> Iterator[str]:
+        for script in self._judge.inner_scripts:
+            names = {name.partition(".")[0] for name in (*script.extensions, *script.skipped)}
+            if not names.isdisjoint(needed):
+                folder = quote(f"./{self._judge.follower.shown(script.path.parent)}")
+                step = f"pip install --no-deps --no-build-isolation {folder}"
+                yield f"A command imports what is built apart, by {code_span(step)}."
 
     def by_gpu(self) -> dict[str, list[str]]:
         found = {}

@@ -622,3 +622,17 @@ def test_commands_outside_fences_and_after_cd(project, plan):
         "python app.py": "blocked",
         "python inline.py --fast": "clear",
     }
+
+
+def test_the_scripts_at_the_top_stand_in_for_commands(project, plan):
+    script = 'if __name__ == "__main__":\n    import tensorrt\n'
+    project({"demo.py": script, "setup.py": script, "library.py": ""})
+    assert verdicts(plan()) == {"python demo.py": "blocked"}
+
+
+def test_an_extension_that_is_built_apart_is_named(project, plan):
+    setup = "from torch.utils.cpp_extension import CUDAExtension\nCUDAExtension('{}', [])\n"
+    scripts = {f"{name} ops/setup.py": setup.format(name) for name in ("used", "spare")}
+    project({"app.py": "import used\n", **scripts})
+    [note] = (each for each in plan("python app.py")[1]["install"]["notes"] if "apart" in each)
+    assert "--no-build-isolation './used ops'" in note

@@ -1,6 +1,7 @@
 """What a project's `setup.py` declares on the target."""
 
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from rocm_lsp.semantics.domain.events import Call
@@ -11,6 +12,7 @@ from rocm_lsp.semantics.project.itineraries import Line
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.tracing import Tracer
 
+MOST_SCRIPTS = 20
 _SETUP = ("setuptools.setup", "distutils.core.setup")
 _EXTENSION = "torch.utils.cpp_extension.CUDAExtension"
 _WITHOUT_KERNELS = "torch.utils.cpp_extension.CppExtension"
@@ -26,9 +28,22 @@ class BuildScript:
     skipped: dict[str, bool] = field(default_factory=dict)
     """Those that only NVIDIA gets with their kernels, each with whether it is built without."""
 
+    def imported_as(self, extension: str, importer: Path) -> str:
+        """From outside its folder, the whole package is missing if the extension is."""
+        is_inside = importer.is_relative_to(self.path.parent)
+        return extension if is_inside else extension.partition(".")[0]
 
-def read_build_script(project: Project) -> BuildScript:
-    script = BuildScript(project.root / "setup.py")
+
+def inner_build_scripts(project: Project) -> list[BuildScript]:
+    """Those in its folders that compile something, and are installed apart."""
+    found = (each for each in project.index.files() if each.name == "setup.py")
+    inner = (each for each in found if project.root in each.parents[1:])
+    compiling = (each for each in inner if "CUDAExtension" in project.text(each))
+    return [read_build_script(project, each.parent) for each in islice(compiling, MOST_SCRIPTS)]
+
+
+def read_build_script(project: Project, folder: Path) -> BuildScript:
+    script = BuildScript(folder / "setup.py")
     if not project.exists(script.path):
         return script
 

@@ -29,6 +29,7 @@ _CD = re.compile(r"(?:^|&& *)cd +([\w./-]+) *$")
 _OF_IMAGE = re.compile(r"^(?:CMD|ENTRYPOINT)[ \t]+(.+)", re.MULTILINE)
 _ONLY_A_FILE = re.compile(r"\w[\w/-]*\.py")
 _PLACEHOLDER = re.compile(r"<[\w ./:|-]+>")
+_MAIN = re.compile(r"^if __name__ == ", re.MULTILINE)
 _NOT_RUNS = ("setup.py", "conftest.py")
 
 
@@ -58,7 +59,14 @@ def commands_of(follower: Follower, folder: Path) -> list[Command]:
             if own and own not in programs:
                 programs.add(own)
                 found.append(command)
-    return found
+    return found or [*_scripts_in(follower, folder)]
+
+
+def _scripts_in(follower: Follower, folder: Path) -> Iterator[Command]:
+    """For a project that writes no command down."""
+    for path in sorted(folder.glob("*.py")):
+        if path.name not in _NOT_RUNS and _MAIN.search(follower.text(path) or ""):
+            yield Command(f"python {quote(path.name)}", folder, Line(path, 0))
 
 
 def most_telling(follower: Follower, commands: list[Command]) -> list[Command]:

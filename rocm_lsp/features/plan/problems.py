@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +19,7 @@ from rocm_lsp.features.workspace import AnyAnalysis, Workspace
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.model import SAME_CAUSE
 from rocm_lsp.semantics.project.compilations import compiled_by
+from rocm_lsp.semantics.project.itineraries import Line
 
 COUNTED = (Verdict.BREAKS, Verdict.DIFFERS)
 _CUDA_HOME = "ROC801"
@@ -39,12 +39,15 @@ class Problem(NamedTuple):
 
 class Problems:
     def __init__(
-        self, workspace: Workspace, settings: Settings, follower: Follower, script: BuildScript
+        self,
+        workspace: Workspace,
+        settings: Settings,
+        follower: Follower,
+        scripts: list[BuildScript],
     ) -> None:
         self._workspace, self._settings = workspace, settings
-        self._follower, self._script = follower, script
+        self._follower, self._scripts = follower, scripts
         self._by_file: dict[Path, dict[int, list[Problem]]] = {}
-        self.why_skipped = cache(self._why_skipped)
         self.unread: set[Path] = set()
 
     def in_file(self, path: Path) -> dict[int, list[Problem]]:
@@ -59,9 +62,20 @@ class Problems:
             each for alike in self.in_file(path).values() for each in alike if not each.is_guarded
         ]
 
-    def _why_skipped(self, extension: str) -> Problem | None:
+    def fails_to_build(self, module: str) -> bool:
+        places = (each.extensions[module] for each in self._scripts if module in each.extensions)
+        found = (each for place in places for each in self._in_build(place))
+        return any(each.finding.verdict is Verdict.BREAKS for each in found)
+
+    def _in_build(self, place: Line) -> list[Problem]:
+        """What stops the script that describes an extension there, then the sources' problems."""
+        own = (each for each in self.unguarded(place.path) if each.path == place.path)
+        stops = [each for each in own if each.finding.verdict is Verdict.BREAKS]
+        return [*stops, *self.in_file(place.path).get(place.row, ())]
+
+    def why_skipped(self, script: BuildScript, extension: str) -> Problem | None:
         """None if the build means to leave it out."""
-        tables = self.in_file(self._script.path).values()
+        tables = self.in_file(script.path).values()
         found = (each for alike in tables for each in alike if each.finding.rule.code == _CUDA_HOME)
         if not (first := next(found, None)):
             return None
@@ -74,23 +88,34 @@ class Problems:
         if (text := self._follower.text(path)) is None:
             self.unread.add(path)
             return
-        for name, built_at in self._script.extensions.items():
-            if path.suffix == ".py" and path != built_at.path and name.split(".")[-1] in text:
-                for row in set(rows_importing(self._follower.project.imported(path), name)):
-                    in_build = self.in_file(built_at.path).get(built_at.row, ())
-                    yield from ((row, each._replace(exception=MISSING)) for each in in_build)
-        for name, is_built in self._script.skipped.items():
-            if path.suffix == ".py" and path != self._script.path and name.split(".")[-1] in text:
-                module = self._follower.project.imported(path)
-                needs = dict.fromkeys(rows_calling(module, name), "RuntimeError")
-                needs |= dict.fromkeys(() if is_built else rows_importing(module, name), MISSING)
-                if needs and (cause := self.why_skipped(name)):
-                    yield from ((row, cause._replace(exception=e)) for row, e in needs.items())
+        for script in self._scripts if path.suffix == ".py" else ():
+            yield from self._of_extensions(script, path, text) if path != script.path else ()
         own, compiled = self._analysed(path, text)
         for row, files in compiled.items():
             tables = (self.in_file(each) for each in files if each != path)
             yield from ((row, p) for table in tables for alike in table.values() for p in alike)
         yield from own
+
+    def _of_extensions(
+        self, script: BuildScript, path: Path, text: str
+    ) -> Iterator[tuple[int, Problem]]:
+        project = self._follower.project
+        for extension in (*script.extensions, *script.skipped):
+            name = script.imported_as(extension, path)
+            is_plain_source = name != extension and project.find(path, name, 0)
+            if name.split(".")[-1] not in text or is_plain_source:
+                continue
+            module = project.imported(path)
+            if built_at := script.extensions.get(extension):
+                for row in set(rows_importing(module, name)):
+                    in_build = self._in_build(built_at)
+                    yield from ((row, each._replace(exception=MISSING)) for each in in_build)
+            elif name == extension:
+                needs = dict.fromkeys(rows_calling(module, name), "RuntimeError")
+                importing = () if script.skipped[name] else rows_importing(module, name)
+                needs |= dict.fromkeys(importing, MISSING)
+                if needs and (cause := self.why_skipped(script, name)):
+                    yield from ((row, cause._replace(exception=e)) for row, e in needs.items())
 
     def _analysed(
         self, path: Path, text: str

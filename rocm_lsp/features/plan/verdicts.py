@@ -10,7 +10,7 @@ from typing import NamedTuple
 from rocm_lsp.features.causes import FAILING_IMPORT
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.file_analysis import FileAnalysis
-from rocm_lsp.features.plan.build_script import read_build_script
+from rocm_lsp.features.plan.build_script import inner_build_scripts, read_build_script
 from rocm_lsp.features.plan.commands import Command
 from rocm_lsp.features.plan.deciding import words_on, words_towards
 from rocm_lsp.features.plan.extensions import MISSING
@@ -64,8 +64,13 @@ class Judge:
     def __init__(self, workspace: Workspace, settings: Settings) -> None:
         self._workspace, self._settings = workspace, settings
         self.follower = Follower(workspace.for_launches(settings))
-        self.build_script = read_build_script(self.follower.project)
-        self.problems = Problems(workspace, settings, self.follower, self.build_script)
+        project = self.follower.project
+        self.build_script = read_build_script(project, project.root)
+        self.inner_scripts = inner_build_scripts(project)
+        scripts = [self.build_script, *self.inner_scripts]
+        self.problems = Problems(workspace, settings, self.follower, scripts)
+        if project.launch:
+            project.launch.fails_to_build = self.problems.fails_to_build
         self._unseen = Unseen(self.follower.project, self.problems)
         self._asked: set[object] = set()
         self._imports = ImportGraph(self.follower.project)
@@ -163,7 +168,7 @@ class Judge:
                 elif sure := next((way for way in ways if not way.doubt), None):
                     inside = [Line(problem.path, problem.row)] * (problem.path != line.path)
                     hits.setdefault(id(problem.finding), Hit(problem, (*sure.lines, line, *inside)))
-                elif not (ways or problem.is_guarded) and _is_swallowed(all_ways):
+                elif not ways and _is_swallowed(problem, all_ways):
                     doubts[line] = f"{code} fails here, and only a handler of every error takes it."
                 elif ways and ways[0].doubt:
                     place = f"{line.path.name}:{line.row + 1}"
@@ -241,9 +246,10 @@ def _outcome(hits: list[Hit]) -> Outcome:
     return Outcome.BLOCKED if hits[0].problem.finding.verdict is Verdict.BREAKS else Outcome.DIFFERS
 
 
-def _is_swallowed(ways: list[Way]) -> bool:
+def _is_swallowed(problem: Problem, ways: list[Way]) -> bool:
     """As by a loop that retries, which is no fallback."""
-    return any(not way.caught - {"Exception", "BaseException"} for way in ways)
+    is_plain = not (problem.is_guarded or problem.exception)
+    return is_plain and any(not way.caught - {"Exception", "BaseException"} for way in ways)
 
 
 def _is_handled(problem: Problem, way: Way) -> bool:

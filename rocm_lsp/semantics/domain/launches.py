@@ -124,6 +124,7 @@ class Launch:
         self.depth = 0
         self.closures: set[object] = set()
         """Those that are under way."""
+        self.fails_to_build: Callable[[str], bool] = lambda module: False
 
     @property
     def program(self) -> Program:

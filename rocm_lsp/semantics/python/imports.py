@@ -125,7 +125,7 @@ def _load(frame: Frame, node: ast.AST, name: str) -> None:
             return
         frame.origin(entry.name, Axis.VENDOR, node, assumed=entry.verdict is not Verdict.BREAKS)
         frame.fail(node, "ModuleNotFoundError", frame.worlds.amd, entry)
-    elif _is_other_vendors(name) and frame.evaluation.catchers:
+    elif frame.evaluation.catchers and (_is_other_vendors(name) or _is_unbuilt(frame, name)):
         frame.origin(name, Axis.VENDOR, node, assumed=True)
         frame.fail(node, "ModuleNotFoundError", frame.worlds.amd)
 
@@ -134,6 +134,11 @@ def _has_stand_in(frame: Frame, package: str) -> bool:
     """This function, or a statement of its module, puts one in `sys.modules`."""
     blocks = (e for e in frame.module.containing(".modules") if e is frame.block or not e.name)
     return any(each.mended() and package in each.targets.faked_modules for each in blocks)
+
+
+def _is_unbuilt(frame: Frame, module: str) -> bool:
+    launch = frame.evaluation.launch
+    return launch is not None and launch.fails_to_build(module)
 
 
 def _is_other_vendors(module: str) -> bool:
