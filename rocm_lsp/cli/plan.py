@@ -33,7 +33,7 @@ from rocm_lsp.features.files import sources
 from rocm_lsp.features.files.contents import Contents
 from rocm_lsp.features.plan.build_script import BuildScript
 from rocm_lsp.features.plan.commands import Command, commands_of, most_telling
-from rocm_lsp.features.plan.dependencies import Dependency, dependencies_of
+from rocm_lsp.features.plan.dependencies import Dependency, dependencies_of, strangers
 from rocm_lsp.features.plan.install import install_for
 from rocm_lsp.features.plan.verdicts import Hit, Judge, Judgement, Outcome
 from rocm_lsp.features.prose import code_span
@@ -121,6 +121,9 @@ class _Planner:
             self._place(line): why for each in judged for line, why in each.not_examined.items()
         }
         gaps |= self._missing_submodules()
+        built = {name for e in (script, *self._judge.inner_scripts) for name in e.extensions}
+        if unknown := strangers(dependencies, imported - built):
+            gaps[", ".join(unknown)] = "Imported, but not known, and not among the requirements."
         if more := len(commands) - len(chosen):
             gaps[f"{more} more commands"] = "Name those that matter with `--command`."
         needing = self._needing(judged)

@@ -50,6 +50,8 @@ class Installing(NamedTuple):
     pythons: list[str]
     """Those that ROCm's torch is built for, the one to choose first."""
     windows_pythons: list[str]
+    distributions: dict[str, str]
+    """By the module, where that has another name."""
 
 
 @cache
@@ -61,4 +63,5 @@ def installing() -> Installing:
         recipes[name] = Recipe(**{**table, **lists, "route": Route(table["route"])})
     amd = [AmdWheels(**{k.replace("-", "_"): v for k, v in row.items()}) for row in data["amd"]]
     indexes, pythons = (data["amd-index"], data["pytorch-index"]), data["pythons"]
-    return Installing(data["checked"], *indexes, amd, recipes, pythons["linux"], pythons["windows"])
+    by_system = pythons["linux"], pythons["windows"]
+    return Installing(data["checked"], *indexes, amd, recipes, *by_system, data["modules"])

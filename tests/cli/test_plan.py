@@ -636,3 +636,12 @@ def test_an_extension_that_is_built_apart_is_named(project, plan):
     project({"app.py": "import used\n", **scripts})
     [note] = (each for each in plan("python app.py")[1]["install"]["notes"] if "apart" in each)
     assert "--no-build-isolation './used ops'" in note
+
+
+def test_unknown_imports_are_listed_and_known_ones_installed(project, plan):
+    app = "import cv2, yaml, lietorch, open_clip\n"
+    project({"app.py": app, "requirements.txt": "opencv-python-headless\nopen_clip_torch\n"})
+    found = plan("python app.py")[1]
+    assert [each["place"] for each in found["not_examined"]] == ["lietorch"]
+    names = {each["name"] for each in found["dependencies"]}
+    assert names == {"opencv-python-headless", "open-clip-torch", "pyyaml"}

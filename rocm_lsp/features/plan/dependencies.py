@@ -19,6 +19,7 @@ from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.knowledge.installing import Recipe, Route, installing
 from rocm_lsp.knowledge.releases import near, public_clauses
 from rocm_lsp.rules.requirements import applies, judge
+from rocm_lsp.semantics.domain.facts import module_entry
 from rocm_lsp.syntax.readers.faults import Fault
 from rocm_lsp.syntax.readers.yaml import read_yaml
 
@@ -35,8 +36,10 @@ class Dependency(NamedTuple):
 
     @property
     def module(self) -> str:
-        """The name that it is imported under, where that is like its own."""
-        return self.name.replace("-", "_").removesuffix("_gpu").removesuffix("_python")
+        """The name that it is imported under, as far as that is known."""
+        others = installing().distributions.items()
+        own = self.name.replace("-", "_").removesuffix("_gpu").removesuffix("_python")
+        return next((module for module, name in others if self.name.startswith(name)), own)
 
     @property
     def is_too_old(self) -> bool:
@@ -64,13 +67,22 @@ def dependencies_of(
         if applies(requirement.marker, settings.platforms):
             found.setdefault(name, Dependency(name, requirement, _recipe(name, requirement)))
     # To install a name that is only guessed from an import is dangerous.
-    for name in {*map(canonicalize_name, imported)} & {*OF_TORCH, *installing().recipes}:
+    missing = {*imported} - {each.module for each in found.values()}
+    named = {canonicalize_name(installing().distributions.get(each, each)) for each in missing}
+    for name in named & {*OF_TORCH, *installing().recipes}:
         recipe = _recipe(name, requirement := Requirement(name))
         if name not in OF_TORCH:
             recipe = replace(recipe, note=f"{recipe.note} {_UNDECLARED}".strip())
         found.setdefault(name, Dependency(name, requirement, recipe))
     order = [*Route]
     return sorted(found.values(), key=lambda each: (order.index(each.recipe.route), each.name))
+
+
+def strangers(dependencies: list[Dependency], imported: Iterable[str]) -> list[str]:
+    """The imported packages that no requirement seems to bring, and of which nothing is known."""
+    names = [name for each in dependencies for name in (each.module.lower(), each.name)]
+    unknown = (each for each in imported if not module_entry(each))
+    return sorted(each for each in unknown if not any(each.lower() in name for name in names))
 
 
 def _requirements(settings: Settings, script: BuildScript) -> Iterator[Requirement]:

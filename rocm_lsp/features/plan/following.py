@@ -38,6 +38,7 @@ _LAUNCHERS = (
     "deepspeed",
     "colossalai",
     "fabric",
+    "lightning",
     "torch.distributed.run",
     "torch.distributed.launch",
     "accelerate.commands.launch",

@@ -109,15 +109,16 @@ def library_removals(review: Review, install: Install) -> dict[Excerpt, Fix]:
         return {}
     if not install.is_only_for_amd:
         libraries = _brought_by_torch(install, libraries)
-    removals = {}
+    edits = {}
     for request in libraries:
         start, end = request.written.span
         rest = _REST_OF_LINE.match(review.text, end)
         if rest and not request.included and review.text[start - 1 : start] in ("", "\n"):
-            edit = Edit(Span(start, rest.end()), "")
-            reason = "torch then chooses the library's version"
-            removals[request.written] = Fix("Remove the requirement", (edit,), reason)
-    return removals
+            edits[request.written] = Edit(Span(start, rest.end()), "")
+    # They are one problem, and go together.
+    title = f"Remove the requirement{'s' * (len(edits) > 1)}"
+    fix = Fix(title, tuple(edits.values()), "torch then chooses the library's version")
+    return dict.fromkeys(edits, fix)
 
 
 def _brought_by_torch(install: Install, libraries: list[Request]) -> list[Request]:

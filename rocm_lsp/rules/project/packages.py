@@ -66,7 +66,10 @@ def _check_builds(review: Review, install: Install, before: Environment | None) 
             of_torch.append(where)
         elif entry.verdict.is_problem:
             message = f"{entry.text} Drop it, since each build of torch brings its own."
-            _note(review, entry, where, message if where in removals else "", removals.get(where))
+            if fix := removals.get(where):
+                review.note(CUDA_PACKAGE, entry, where, None, message, fix, once=message)
+            else:
+                _note(review, entry, where, "", None)
         else:
             # Beside ROCm's torch, a wheel that links CUDA is sure not to load.
             is_sure = before and entry.name == "torchcodec" and not install.indexes
