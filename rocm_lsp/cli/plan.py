@@ -170,6 +170,8 @@ class _Planner:
             if not names.isdisjoint(needed):
                 folder = quote(f"./{self._judge.follower.shown(script.path.parent)}")
                 step = f"pip install --no-deps --no-build-isolation {folder}"
+                if script.path.name != "setup.py":
+                    step = f"(cd {folder} && python {quote(script.path.name)} install)"
                 yield f"A command imports what is built apart, by {code_span(step)}."
 
     def by_gpu(self) -> dict[str, list[str]]:

@@ -1,4 +1,5 @@
 import os
+import time
 
 import pytest
 
@@ -49,6 +50,18 @@ def test_only_the_nearest_configuration_counts(tmp_path):
     assert settings_in(tmp_path / "own").ignore == ("ROC5",)
     assert settings_in(tmp_path / "other").ignore == ("ROC1",)
     assert settings_in(tmp_path / "broken").ignore == ("ROC1",)
+
+
+@pytest.mark.parametrize("age", [0, 100])
+def test_a_new_file_is_noticed_whatever_the_folders_time_stamp(tmp_path, age):
+    """A recent stamp may stay the same through a second change."""
+    stamp = time.time_ns() - age * 10**9
+    os.utime(tmp_path, ns=(stamp, stamp))
+    assert configure(tmp_path, Options()).settings.file is None
+    (tmp_path / "rocm-lsp.toml").write_text('gpus = ["MI300X"]')
+    if not age:
+        os.utime(tmp_path, ns=(stamp, stamp))
+    assert configure(tmp_path, Options()).settings.file == tmp_path / "rocm-lsp.toml"
 
 
 def test_changes_on_disk_are_noticed(tmp_path):

@@ -12,7 +12,12 @@ from rocm_lsp.features.config.options import Options
 from rocm_lsp.features.config.pins import pins_of
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.config.torch_floor import PROJECT_FILES, may_set_floor, torch_floor
-from rocm_lsp.features.files.project_files import read_text, read_toml, until_changed
+from rocm_lsp.features.files.project_files import (
+    read_text,
+    read_toml,
+    until_changed,
+    until_entries_change,
+)
 from rocm_lsp.features.files.repository import is_repository
 from rocm_lsp.syntax.readers.data import lookup
 
@@ -70,15 +75,14 @@ def _upwards(folder: Path) -> tuple[Path, ...]:
 
 
 def _marks_in(folder: Path) -> frozenset[str]:
-    """Each key asks, so the names are looked for only when the folder has changed."""
     try:
-        return _marks_at(folder, folder.stat().st_mtime_ns)
+        return _marks_of(folder)
     except (OSError, ValueError):
         return frozenset()
 
 
-@lru_cache(256)
-def _marks_at(folder: Path, _stamp: int) -> frozenset[str]:
+@until_entries_change
+def _marks_of(folder: Path) -> frozenset[str]:
     names = (CONFIG_FILE, _PACKAGE, *PROJECT_FILES)
     found = [name for name in names if os.path.lexists(folder / name)]
     return frozenset(found + [_GIT] * is_repository(folder))

@@ -13,6 +13,7 @@ from packaging.version import Version
 
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.config.torch_demands import demands_with_includes
+from rocm_lsp.features.files.project_files import until_entries_change
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Release
 from rocm_lsp.semantics.domain.worlds import RELEASES
@@ -82,13 +83,13 @@ def _files_in(folder: Path) -> tuple[list[Path], list[Path]]:
 
 def _listing(folder: Path) -> tuple[list[Path], list[Path]]:
     try:
-        return _listed_at(folder, folder.stat().st_mtime_ns)
+        return _listed(folder)
     except OSError:
         return [], []
 
 
-@lru_cache(maxsize=256)
-def _listed_at(folder: Path, _stamp: int) -> tuple[list[Path], list[Path]]:
+@until_entries_change
+def _listed(folder: Path) -> tuple[list[Path], list[Path]]:
     """The files that may ask for torch, and the folders."""
     with os.scandir(folder) as entries:
         names = {

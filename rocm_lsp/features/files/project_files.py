@@ -1,6 +1,7 @@
 """Reads a project's own files, again only when they change on disk."""
 
 import stat
+import time
 from collections.abc import Callable
 from configparser import ConfigParser
 from functools import lru_cache, wraps
@@ -14,6 +15,8 @@ from rocm_lsp.syntax.formats import Format
 from rocm_lsp.syntax.readers.faults import Fault, check_size, check_toml_keys
 
 T = TypeVar("T")
+
+_COARSEST_STAMP_NS = 2_000_000_000
 
 
 def until_changed(read: Callable[[Path], T]) -> Callable[[Path], T | None]:
@@ -36,6 +39,25 @@ def until_changed(read: Callable[[Path], T]) -> Callable[[Path], T | None]:
             return None
         stamp = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
         return read_version(path, stamp)
+
+    return read_current
+
+
+def until_entries_change(read: Callable[[Path], T]) -> Callable[[Path], T]:
+    """Cache a reader of a folder's names. Raises `OSError`.
+
+    Two changes close together may leave one time stamp, so a recent one is not trusted.
+    """
+
+    @lru_cache(maxsize=256)
+    def read_version(folder: Path, _stamp: int) -> T:
+        return read(folder)
+
+    @wraps(read)
+    def read_current(folder: Path) -> T:
+        stamp = folder.stat().st_mtime_ns
+        is_recent = abs(time.time_ns() - stamp) < _COARSEST_STAMP_NS
+        return read(folder) if is_recent else read_version(folder, stamp)
 
     return read_current
 

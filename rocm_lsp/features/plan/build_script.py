@@ -25,6 +25,8 @@ class BuildScript:
     pythons: str = ""
     extensions: dict[str, Line] = field(default_factory=dict)
     """The compiled modules, each with the call that describes it."""
+    sources: dict[str, list[Path]] = field(default_factory=dict)
+    """Of each, as far as the run of the script shows them."""
     skipped: dict[str, bool] = field(default_factory=dict)
     """Those that only NVIDIA gets with their kernels, each with whether it is built without."""
 
@@ -35,15 +37,16 @@ class BuildScript:
 
 
 def inner_build_scripts(project: Project) -> list[BuildScript]:
-    """Those in its folders that compile something, and are installed apart."""
-    found = (each for each in project.index.files() if each.name == "setup.py")
-    inner = (each for each in found if project.root in each.parents[1:])
+    """Those beside its own `setup.py` that compile something, and are installed apart."""
+    found = (each for each in project.index.files() if each.match("setup*.py"))
+    own = project.root / "setup.py"
+    inner = (each for each in found if each != own and each.is_relative_to(project.root))
     compiling = (each for each in inner if "CUDAExtension" in project.text(each))
-    return [read_build_script(project, each.parent) for each in islice(compiling, MOST_SCRIPTS)]
+    return [read_build_script(project, each) for each in islice(compiling, MOST_SCRIPTS)]
 
 
-def read_build_script(project: Project, folder: Path) -> BuildScript:
-    script = BuildScript(folder / "setup.py")
+def read_build_script(project: Project, path: Path) -> BuildScript:
+    script, folder = BuildScript(path), path.parent
     if not project.exists(script.path):
         return script
 
@@ -55,7 +58,10 @@ def read_build_script(project: Project, folder: Path) -> BuildScript:
     program = Program(script.path, ("install",))
     for line, call in Tracer(project, lambda _: (), (*_SETUP, _EXTENSION)).trace(program).calls:
         if call.callee == _EXTENSION:
-            script.extensions |= dict.fromkeys(given(call, 0, "name"), line)
+            names, listed = given(call, 0, "name"), given(call, 1, "sources")
+            sources = [e for each in listed for e in project.native_files.matching(each, folder)]
+            script.extensions |= dict.fromkeys(names, line)
+            script.sources |= dict.fromkeys(names, sources)
         else:
             texts = given(call, None, "install_requires")
             script.required += (each for text in texts for each in text.splitlines())

@@ -214,6 +214,11 @@ class Follower:
         if name == "pytest" or (_PYTHON.fullmatch(name) and words[1:3] == ["-m", "pytest"]):
             for file, picked in collected_for(self.project, folders[0], words[1:]):
                 yield Start(way, Program(file, (), _frozen(variables), "", True, picked))
+        elif ("pip", "install") in pairwise([name, *words[1:]]):
+            places = (word.partition("[")[0] for word in words if "/" in word or word[:1] == ".")
+            own = (self._file(f"{each}/setup.py", folders[:1]) for each in places)
+            for setup in filter(None, own) if way else ():
+                yield Start(way, Program(setup, ("install",), _frozen(variables)))
         elif name == "make":
             yield from self._make(words[1:], variables, way, folders)
         elif _PYTHON.fullmatch(name) or name in (*_LAUNCHERS, *_OBSERVERS, HOLE):

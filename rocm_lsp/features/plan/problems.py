@@ -18,8 +18,7 @@ from rocm_lsp.features.results import Finding
 from rocm_lsp.features.workspace import AnyAnalysis, Workspace
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.model import SAME_CAUSE
-from rocm_lsp.semantics.project.compilations import compiled_by
-from rocm_lsp.semantics.project.itineraries import Line
+from rocm_lsp.semantics.project.compilations import compiled_by, read_for
 
 COUNTED = (Verdict.BREAKS, Verdict.DIFFERS)
 _CUDA_HOME = "ROC801"
@@ -63,15 +62,23 @@ class Problems:
         ]
 
     def fails_to_build(self, module: str) -> bool:
-        places = (each.extensions[module] for each in self._scripts if module in each.extensions)
-        found = (each for place in places for each in self._in_build(place))
+        scripts = (each for each in self._scripts if module in each.extensions)
+        found = (each for script in scripts for each in self._in_build(script, module))
         return any(each.finding.verdict is Verdict.BREAKS for each in found)
 
-    def _in_build(self, place: Line) -> list[Problem]:
-        """What stops the script that describes an extension there, then the sources' problems."""
-        own = (each for each in self.unguarded(place.path) if each.path == place.path)
+    def _in_build(self, script: BuildScript, extension: str) -> list[Problem]:
+        """What stops the script, then the problems of the extension's sources."""
+        path, row = script.extensions[extension]
+        own = (each for each in self.unguarded(path) if each.path == path)
         stops = [each for each in own if each.finding.verdict is Verdict.BREAKS]
-        return [*stops, *self.in_file(place.path).get(place.row, ())]
+        files = (each for source in script.sources[extension] for each in self._read_for(source))
+        in_sources = (problem for each in files for problem in self.unguarded(each))
+        return [*stops, *(self.in_file(path).get(row) or in_sources)]
+
+    def _read_for(self, source: Path) -> list[Path]:
+        text = self._follower.text(source) or ""
+        analysis = self._workspace.analyse(source, text, self._settings)
+        return read_for(analysis.project, source) if isinstance(analysis, ProjectAnalysis) else []
 
     def why_skipped(self, script: BuildScript, extension: str) -> Problem | None:
         """None if the build means to leave it out."""
@@ -106,9 +113,9 @@ class Problems:
             if name.split(".")[-1] not in text or is_plain_source:
                 continue
             module = project.imported(path)
-            if built_at := script.extensions.get(extension):
+            if extension in script.extensions:
                 for row in set(rows_importing(module, name)):
-                    in_build = self._in_build(built_at)
+                    in_build = self._in_build(script, extension)
                     yield from ((row, each._replace(exception=MISSING)) for each in in_build)
             elif name == extension:
                 needs = dict.fromkeys(rows_calling(module, name), "RuntimeError")

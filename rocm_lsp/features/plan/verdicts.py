@@ -65,7 +65,7 @@ class Judge:
         self._workspace, self._settings = workspace, settings
         self.follower = Follower(workspace.for_launches(settings))
         project = self.follower.project
-        self.build_script = read_build_script(project, project.root)
+        self.build_script = read_build_script(project, project.root / "setup.py")
         self.inner_scripts = inner_build_scripts(project)
         scripts = [self.build_script, *self.inner_scripts]
         self.problems = Problems(workspace, settings, self.follower, scripts)

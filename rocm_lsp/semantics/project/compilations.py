@@ -41,6 +41,12 @@ def compiled_by(project: Project, script: Path) -> dict[int, list[Path]]:
     return found
 
 
+def read_for(project: Project, source: Path) -> list[Path]:
+    """The source and its headers, if it is compiled."""
+    jobs = (job for job in jobs_reading(project, source) if job.pieces[0].path == source)
+    return sorted({path for job in jobs for path in _files_of(project, job)})
+
+
 def first_twin(project: Project, job: Job) -> Job:
     """Of the sources beside it that have the same headers and flags, and no kernel of their own."""
 

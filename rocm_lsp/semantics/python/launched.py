@@ -21,6 +21,7 @@ from rocm_lsp.semantics.domain.values import (
     HOLE,
     NONE,
     UNKNOWN,
+    Class,
     Closure,
     Const,
     Function,
@@ -183,11 +184,13 @@ def call_special(frame: Frame, node: ast.AST, owner: Instance, name: str) -> Non
 
 
 def hand_over(frame: Frame, node: ast.AST, given: list[Argument]) -> None:
-    """Code that is out of sight may call the functions that it is given."""
+    """Code that is out of sight may call the functions and classes that it is given."""
     for argument in given:
         atom = argument.value.only()
         if isinstance(atom, Instance):
             atom = objects.bound(atom, "__call__")
+        elif isinstance(atom, Class):
+            atom = objects.bound(Instance(atom), "__init__")
         if isinstance(atom, Function):
             enter_unseen(frame, node, atom, When.PERHAPS)
 
