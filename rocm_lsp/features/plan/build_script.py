@@ -11,6 +11,7 @@ from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.project.itineraries import Line
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.tracing import Tracer
+from rocm_lsp.text.lines import LineIndex
 
 MOST_SCRIPTS = 20
 _SETUP = ("setuptools.setup", "distutils.core.setup")
@@ -27,6 +28,8 @@ class BuildScript:
     """The compiled modules, each with the call that describes it."""
     sources: dict[str, list[Path]] = field(default_factory=dict)
     """Of each, as far as the run of the script shows them."""
+    rows_run: set[int] = field(default_factory=set)
+    """Those that a plain install is sure to get to, with no handler around."""
     skipped: dict[str, bool] = field(default_factory=dict)
     """Those that only NVIDIA gets with their kernels, each with whether it is built without."""
 
@@ -55,8 +58,12 @@ def read_build_script(project: Project, path: Path) -> BuildScript:
         found = argument.value.all_strings(worlds or project.worlds.amd) if argument else ()
         return [text for _, text, _ in found if HOLE not in text]
 
-    program = Program(script.path, ("install",))
-    for line, call in Tracer(project, lambda _: (), (*_SETUP, _EXTENSION)).trace(program).calls:
+    rows = range(len(LineIndex(project.text(path)).starts))
+    tracer = Tracer(project, lambda each: rows if each == path else (), (*_SETUP, _EXTENSION))
+    trace = tracer.trace(Program(path, ("install",)))
+    for line, ways in trace.reached.items():
+        script.rows_run.update(line.row for way in ways if not (way.doubt or way.caught))
+    for line, call in trace.calls:
         if call.callee == _EXTENSION:
             names, listed = given(call, 0, "name"), given(call, 1, "sources")
             sources = [e for each in listed for e in project.native_files.matching(each, folder)]

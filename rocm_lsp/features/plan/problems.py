@@ -69,8 +69,9 @@ class Problems:
     def _in_build(self, script: BuildScript, extension: str) -> list[Problem]:
         """What stops the script, then the problems of the extension's sources."""
         path, row = script.extensions[extension]
-        own = (each for each in self.unguarded(path) if each.path == path)
-        stops = [each for each in own if each.finding.verdict is Verdict.BREAKS]
+        own = (each for each in self.unguarded(script.path) if each.path == script.path)
+        run = (each for each in own if each.row in script.rows_run)
+        stops = [each for each in run if each.finding.verdict is Verdict.BREAKS]
         files = (each for source in script.sources[extension] for each in self._read_for(source))
         in_sources = (problem for each in files for problem in self.unguarded(each))
         return [*stops, *(self.in_file(path).get(row) or in_sources)]
