@@ -1,5 +1,6 @@
 """Judges an install: its CUDA builds, and where its torch comes from."""
 
+from collections import Counter
 from dataclasses import replace
 
 from rocm_lsp.knowledge.entries import Entry, Verdict
@@ -19,6 +20,8 @@ from rocm_lsp.semantics.domain.vendors import vendor_of
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 
 CUDA_PACKAGE = RULES["ROC103"]
+_FEWEST_FROZEN = 5
+"""Packages of one kind, from which a list is taken to be a tool's output."""
 _CUDA_FILE = (
     "This file asks for CUDA builds, which cannot use an AMD GPU. Install it only on NVIDIA."
 )
@@ -58,7 +61,9 @@ def check_install(
 def _check_builds(review: Review, install: Install, before: Environment | None) -> None:
     of_torch: list[Excerpt] = []
     removals = library_removals(review, install)
-    for where, entry, included in cuda_builds(install, review.platforms, review.installed):
+    builds = [*cuda_builds(install, review.platforms, review.installed)]
+    counts = Counter(entry.name for _, entry, _ in builds)
+    for where, entry, included in builds:
         if included:
             if _is_guarded_alone(review, where):
                 review.note(CUDA_PACKAGE, entry, where, message=_CUDA_FILE)
@@ -68,6 +73,8 @@ def _check_builds(review: Review, install: Install, before: Environment | None) 
             message = f"{entry.text} Drop it, since each build of torch brings its own."
             if fix := removals.get(where):
                 review.note(CUDA_PACKAGE, entry, where, None, message, fix, once=message)
+            elif counts[entry.name] >= _FEWEST_FROZEN:
+                review.note(CUDA_PACKAGE, entry, where, once=(entry.name, builds[0][0].span))
             else:
                 _note(review, entry, where, "", None)
         else:
