@@ -92,6 +92,9 @@ class Document:
         new = split_again(text[start : end + growth], siblings, depth)
         if not new or has_unclosed_quotes(self.text[start:end]) or not _is_same(old[0], new[0]):
             return False
+        # What belongs to a decorator with no definition goes by the lines after it.
+        if any(not each.name and each.code.lstrip().startswith("@") for each in new):
+            return False
         if last < len(siblings) and not _is_same(old[-1], new[-1]):
             return False
         if end < len(self.text) and text[end + growth - 1] != "\n":

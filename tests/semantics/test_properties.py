@@ -61,6 +61,14 @@ def test_incremental_equals_from_scratch(tmp_path):
     check()
 
 
+def test_a_decorator_that_loses_its_definition_is_split_as_from_scratch(tmp_path):
+    head, member, header = "import a\n\nb = 1\n", "    c = 1\n", "@attr.s\nclass C:\n"
+    tail = '\n"""text"""\n@wrap\ndef run():\n    import tensorrt\n'
+    workspace = Workspace()
+    for text in (f"{head}\n{header}{member}{tail}", f"{head}{member}\n{header}{tail}"):
+        assert findings(workspace, tmp_path, text) == findings(Workspace(), tmp_path, text)
+
+
 def test_skipping_blocks_equals_checking_them_all(tmp_path):
     def checked(text):
         found = findings(Workspace(), tmp_path, text)
