@@ -7,7 +7,7 @@ from typing import NamedTuple
 STAR = "*"
 
 _IMPORT = re.compile(r"import[ (*](?:[ \t]*\([^)]*|(?<=\()[^)]*|[^\n#;\\]*(?:\\\s+[^\n#;\\]*)*)")
-_BEFORE = re.compile(r"([ \t]*|.*[:;][ \t]*)(?:from[ \t]*(\.*)[ \t]*([\w.]*)[ \t]*)?")
+_BEFORE = re.compile(r"\f*([ \t]*|.*[:;][ \t]*)(?:from[ \t]*(\.*)[ \t]*([\w.]*)[ \t]*)?")
 _ALIAS = re.compile(r"#.*|([\w.]+|\*)(?:\s+as\s+(\w+))?")
 _FOR_TYPES = re.compile(r"TYPE_CHECKING:.*(?:\n(?:[ \t].*|\r?(?=\n)))*")
 _LONGEST_PREFIX = 300

@@ -69,6 +69,19 @@ def test_a_decorator_that_loses_its_definition_is_split_as_from_scratch(tmp_path
         assert findings(workspace, tmp_path, text) == findings(Workspace(), tmp_path, text)
 
 
+def test_a_helpers_refusal_follows_the_order_of_its_parameters(tmp_path):
+    helper = 'def check({}):\n    if kind == "trt" and torch.version.hip:\n        raise OSError\n'
+    user = 'def run(a, b):\n    check(a, b)\n    if a == "trt":\n        import tensorrt\n'
+    workspace = Workspace()
+    for parameters, count in (("kind, size", 0), ("size, kind", 1)):
+        assert len(findings(workspace, tmp_path, helper.format(parameters) + user)) == count
+
+
+def test_a_star_import_counts_after_a_form_feed(tmp_path):
+    text = "\x0cfrom torch.cuda.amp import *\n\nscaler = GradScaler()\n"
+    assert [each.rule.code for each in findings(Workspace(), tmp_path, text)] == ["ROC501"]
+
+
 def test_skipping_blocks_equals_checking_them_all(tmp_path):
     def checked(text):
         found = findings(Workspace(), tmp_path, text)

@@ -250,6 +250,7 @@ def apply(
     for position, value in summary.changes:
         objects.write_back(frame, node, given, position, value)
     if summary.refused and isinstance(callee, Function) and callee.block.definition:
+        callee.module.depend_on(callee.block)  # For the order of its parameters.
         places = arguments.positions(callee, callee.block.definition, [e.given for e in given])
         for name, narrowed in summary.refused:
             if places.get(name, arguments.RECEIVER) != arguments.RECEIVER:
