@@ -140,9 +140,8 @@ class SavedProject:
             self._prepare_search()
             is_indexed = self._is_indexed and word.isascii() and word.isidentifier()
             paths = self._index.candidates(word.encode()) if is_indexed else self.holding(word)
-            mentions = re.compile(as_word(word).encode(errors="replace")).search
             files = ((path, self._files.get(path)) for path in paths)
-            self._mentioning[word] = [path for path, file in files if file and mentions(file.words)]
+            self._mentioning[word] = [path for path, file in files if file and file.mentions(word)]
         return self._mentioning[word]
 
     def _prepare_search(self) -> None:

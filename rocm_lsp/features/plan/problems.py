@@ -115,9 +115,9 @@ class Problems:
                 continue
             module = project.imported(path)
             if extension in script.extensions:
-                for row in set(rows_importing(module, name)):
-                    in_build = self._in_build(script, extension)
-                    yield from ((row, each._replace(exception=MISSING)) for each in in_build)
+                rows = set(rows_importing(module, name))
+                for problem in self._in_build(script, extension) if rows else ():
+                    yield from ((row, problem._replace(exception=MISSING)) for row in rows)
             elif name == extension:
                 needs = dict.fromkeys(rows_calling(module, name), "RuntimeError")
                 importing = () if script.skipped[name] else rows_importing(module, name)

@@ -47,12 +47,10 @@ class _Lenient(argparse.ArgumentParser):
         raise ValueError(message)
 
 
-def parsed(
-    parser: Parser, words: Sequence[str], call: Callable[[Value], Value] = lambda each: each
-) -> dict[str, Value] | None:
+def parsed(parser: Parser, words: Sequence[str]) -> dict[str, Value] | None:
     """Nothing is required, since a README often leaves a value out."""
     found = _split(parser, words)
-    return found and {name: _as_value(value, call) for name, value in found[0].items()}
+    return found and {name: _as_value(value, lambda each: each) for name, value in found[0].items()}
 
 
 def _split(parser: Parser, words: Sequence[str]) -> tuple[dict[str, object], list[str]] | None:
@@ -204,16 +202,17 @@ def _parse(frame: Frame, call: Call, launch: Launch, parser: Parser) -> Value:
     )
     if parser.gives_help(words) and "known" not in call.callee:
         launched.note(frame, Helped(call.node))
-    here = frame.reach
-    found = parsed(
-        parser, words, lambda each: calls.invoke(frame, Call(call.node, ".", []), each, False)
-    )
+    here, found = frame.reach, _split(parser, words)
+
+    def converted(value: object) -> Value:
+        return _as_value(value, lambda e: calls.invoke(frame, Call(call.node, ".", []), e, False))
+
+    fields = tuple((name, converted(each)) for name, each in found[0].items()) if found else ()
     frame.reach = here
-    options = just(Unknown(fields=tuple(found.items()))) if found else UNKNOWN
+    options = just(Unknown(fields=fields)) if fields else UNKNOWN
     if "known" not in call.callee:
         return options
-    rest = _split(parser, words)
-    return sequence(tuple, [options, _as_value(rest[1], lambda each: each) if rest else UNKNOWN])
+    return sequence(tuple, [options, converted(found[1]) if found else UNKNOWN])
 
 
 def _same_parser(_: Frame, call: Call) -> Value | None:

@@ -142,7 +142,7 @@ def _outcome(
     if is_shared and not (passed or is_needed or is_chosen):
         return None
     is_named_test = is_chosen and not frame.is_helper and query and query.need is Need.ANY
-    is_tested = node is frame.chosen or bool(is_named_test)
+    is_tested = node is frame.chosen or is_named_test
     is_thorough = may_stop or (frame.evaluation.depth == THOROUGH and is_tested)
     asked = stops if is_thorough else query or Query(Need.DATA, query_of(frame).depth)
     sizes_launch = _may_size_launch(frame, function)
