@@ -7,7 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from rocm_lsp.cli.reports import Diagnostic, FileReport, Note
-from rocm_lsp.features.causes import FAILING_IMPORT, waiting
+from rocm_lsp.features.causes import FAILING_IMPORT, LACKING, waiting
 from rocm_lsp.features.results import Obstacle
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Kind
@@ -55,15 +55,19 @@ def _list_dormant(reports: list[FileReport]) -> None:
                 report.diagnostics[index] = replace(each, notes=(*each.notes, *notes))
 
 
+def _lacking(reports: list[FileReport]) -> list[Diagnostic]:
+    return [each for report in reports for each in report.diagnostics if each.code in LACKING]
+
+
+def _needed(found: Diagnostic) -> Hashable:
+    """A package's modules share their sources, but so do libraries that have nothing in common."""
+    return found.sources if found.code == FAILING_IMPORT else found.message
+
+
 def _join_backends(reports: list[FileReport]) -> None:
     """Modules that import one another and need one package are guarded together."""
     stuck = {report.path: report.imports for report in reports if report.imports}
-    failing = [
-        each
-        for report in reports
-        for each in report.diagnostics
-        if each.code == FAILING_IMPORT and each.at_import
-    ]
+    failing = [each for each in _lacking(reports) if each.at_import]
     inside = {each.path for each in failing} | stuck.keys()
     groups = {path: {path} for path in inside}
     for path, imports in stuck.items():
@@ -71,23 +75,23 @@ def _join_backends(reports: list[FileReport]) -> None:
             if groups[path] is not groups[other]:
                 groups[path] |= (merged := groups[other])
                 groups |= dict.fromkeys(merged, groups[path])
-    backends = {id(each): (id(groups[each.path]), each.sources) for each in failing}
+    backends = {id(each): (id(groups[each.path]), _needed(each)) for each in failing}
     _join(reports, lambda each: backends.get(id(each)), 2, _NEEDS_IT, "that load together need it")
 
 
 def _join_packages(reports: list[FileReport]) -> None:
     """The innermost packages that have enough files which need the same are one backend."""
-    failing = [d for report in reports for d in report.diagnostics if d.code == FAILING_IMPORT]
+    failing = _lacking(reports)
     around = {each.path: [*takewhile(_is_package, each.path.parents)] for each in failing}
     packages = sorted({up for ups in around.values() for up in ups}, key=lambda p: -len(p.parts))
     homes: dict[int, Hashable] = {}
     named: dict[Path, Hashable] = {}
     for package in packages:
         inside = [e for e in failing if id(e) not in homes and package in around[e.path]]
-        files = Counter(needed for needed, _ in {(each.sources, each.path) for each in inside})
-        for each in (each for each in inside if files[each.sources] >= FEWEST_IN_PACKAGE):
+        files = Counter(needed for needed, _ in {(_needed(each), each.path) for each in inside})
+        for each in (each for each in inside if files[_needed(each)] >= FEWEST_IN_PACKAGE):
             outermost = around[each.path][-1]
-            homes[id(each)] = outermost, each.sources, package == outermost
+            homes[id(each)] = outermost, _needed(each), package == outermost
             if package.name in NVIDIAS_SOURCES or vendor_of(package.name) is Vendor.NVIDIA:
                 named.setdefault(package, homes[id(each)])
     # All else in one that is named for NVIDIA's library is of no use without that.
@@ -100,12 +104,12 @@ def _join_packages(reports: list[FileReport]) -> None:
 
 def _join_lazy(reports: list[FileReport]) -> None:
     """Imports in the functions of one package serve one feature, which is guarded as a whole."""
-    failing = [d for report in reports for d in report.diagnostics if d.code == FAILING_IMPORT]
+    failing = _lacking(reports)
     homes: dict[int, Hashable] = {}
-    lazy = {(each.path.parent, each.sources) for each in failing if not each.at_import}
-    leaders = {(e.path.parent, e.sources): e for e in reversed(failing) if e.at_import}
+    lazy = {(each.path.parent, _needed(each)) for each in failing if not each.at_import}
+    leaders = {(e.path.parent, _needed(e)): e for e in reversed(failing) if e.at_import}
     for each in failing:
-        home = (each.path.parent, each.sources)
+        home = (each.path.parent, _needed(each))
         if home in lazy and _is_package(home[0]) and (not each.at_import or leaders[home] is each):
             homes[id(each)] = home
     _join(reports, lambda each: homes.get(id(each)), 2, _NEEDS_IT, "in this package need it")

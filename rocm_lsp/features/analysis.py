@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from rocm_lsp.features.causes import FAILING_IMPORT, as_one, folded
+from rocm_lsp.features.causes import FAILING_IMPORT, FAILING_LOAD, as_one, folded
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.project_analysis import ProjectAnalysis
 from rocm_lsp.features.prose import code_span
 from rocm_lsp.features.results import Finding, Obstacle, Related
 from rocm_lsp.features.suppression import Suppressions
-from rocm_lsp.knowledge.entries import Verdict
+from rocm_lsp.knowledge.entries import Kind, Verdict
 from rocm_lsp.rules.audience import addressed
 from rocm_lsp.rules.context import Context, is_helpers_own
 from rocm_lsp.rules.definition import Report
@@ -258,7 +258,8 @@ def _related(site: Site, note: str) -> Related:
 
 def _obstacle(blocker: Blocker) -> Obstacle:
     place = _related(blocker.site, "")
-    return Obstacle(FAILING_IMPORT, place.path, place.row)
+    code = FAILING_LOAD if blocker.entry.kind is Kind.LIBRARY else FAILING_IMPORT
+    return Obstacle(code, place.path, place.row)
 
 
 def _is_main(block: Block) -> bool:

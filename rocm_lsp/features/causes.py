@@ -10,7 +10,8 @@ from rocm_lsp.rules.model import SAME_CAUSE, Fix
 from rocm_lsp.rules.registry import RULES
 from rocm_lsp.text.lines import LineIndex
 
-FAILING_IMPORT = "ROC101"
+FAILING_IMPORT, FAILING_LOAD = "ROC101", "ROC803"
+LACKING = (FAILING_IMPORT, FAILING_LOAD)
 
 
 def folded(
@@ -59,7 +60,7 @@ def _for_all(alike: list[Finding]) -> list[Fix]:
 
 
 def stops_loading(finding: Finding) -> bool:
-    return finding.rule.code == FAILING_IMPORT and finding.at_import
+    return finding.rule.code in LACKING and finding.at_import
 
 
 def waiting(code: str, message: str) -> str:

@@ -12,11 +12,12 @@ from rocm_lsp.rules.evidence import in_project, on_gpus, uses
 from rocm_lsp.rules.surroundings import assigned_to, named
 from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.facts import api
-from rocm_lsp.semantics.domain.values import Ref, Seq, parts
+from rocm_lsp.semantics.domain.values import Ref
 from rocm_lsp.semantics.domain.worlds import Mask
+from rocm_lsp.semantics.models.attention import CUDNN, listed
 
 _BACKENDS = "torch.nn.attention.SDPBackend"
-_CUDNN, _MATH, _FLASH = (f"{_BACKENDS}.{n}" for n in ("CUDNN_ATTENTION", "MATH", "FLASH_ATTENTION"))
+_MATH, _FLASH = f"{_BACKENDS}.MATH", f"{_BACKENDS}.FLASH_ATTENTION"
 _SWITCHES = {
     "enable_flash": _FLASH,
     "enable_math": _MATH,
@@ -40,15 +41,10 @@ def _allowed(call: Call, targets: Mask) -> Iterator[tuple[Mask, set[str]]]:
     if call.callee.endswith("sdp_kernel"):
         given = (call.argument(index, name) for index, name in enumerate(_SWITCHES))
         flash, math, efficient = (where(each.value, False) if each else 0 for each in given)
-        yield targets & math & flash & efficient, {_CUDNN}
+        yield targets & math & flash & efficient, {CUDNN}
         yield targets & math & ~(flash & efficient), {_FLASH}
-    elif backends := call.argument(0, "backends"):
-        for mask, atom in backends.value.within(targets).alternatives:
-            is_list = isinstance(atom, Seq) and atom.exact
-            items = [a for i in parts(atom) for a in i.atoms(mask)] if is_list else [atom]
-            entries = [api(each.name) if isinstance(each, Ref) else None for each in items]
-            if entries and all(entries):
-                yield mask, {each.name for each in entries if each}
+    else:
+        yield from listed(call, targets)
 
 
 @rule("ROC754", "cudnn-only-attention", Verdict.BREAKS, Call)
@@ -64,8 +60,8 @@ def cudnn_only_attention(context: Context, call: Call) -> Iterator[Report]:
     of them over cuDNN.
     """
     for worlds, backends in _allowed(call, call.reach & context.worlds.amd):
-        if backends == {_CUDNN} and worlds & context.unprotected(call, "RuntimeError"):
-            if (entry := api(_CUDNN)) and not _has_fallback(context, call):
+        if backends == {CUDNN} and worlds & context.unprotected(call, "RuntimeError"):
+            if (entry := api(CUDNN)) and not _has_fallback(context, call):
                 yield Report(entry.message, entry)
 
 
@@ -95,7 +91,7 @@ def fused_attention(context: Context, call: Call) -> Iterator[Report]:
             yield Report(message, api(_FLASH), None, worlds, Verdict.ADVICE, once=_ATTENTION)
         return
     for mask, backends in _allowed(call, call.reach & context.worlds.amd):
-        if not mask or _MATH in backends or backends == {_CUDNN}:
+        if not mask or _MATH in backends or backends == {CUDNN}:
             continue
         mask &= context.unprotected(call, "RuntimeError")
         off = mask & _switched_off(context, call)

@@ -45,7 +45,8 @@ UNDECLARED = register(
     """A function, type or constant of CUDA has no counterpart after hipify.
 
     This covers intrinsics, the runtime and driver, CUB, cooperative groups, and names that `##`
-    puts together. One that the project defines for itself is quiet.
+    puts together. One that the project defines for itself is quiet. Those of one function are one
+    problem.
 
     ```cuda
     __nanosleep(100);

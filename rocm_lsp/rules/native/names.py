@@ -21,7 +21,7 @@ from rocm_lsp.rules.native.editing import above, at_top, below, fix_of, replacin
 from rocm_lsp.rules.native.faults import Fault, fact, fault
 from rocm_lsp.semantics.domain.builds import Route
 from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
-from rocm_lsp.semantics.native.bodies import Use
+from rocm_lsp.semantics.native.bodies import Body, Use
 from rocm_lsp.semantics.native.streams import Include, Spot, Visit
 from rocm_lsp.semantics.native.unit import Unit
 from rocm_lsp.text.edits import Edit
@@ -50,9 +50,14 @@ def check_names(unit: Unit) -> Iterator[Fault]:
         homes = homes or [e for e in missing if is_raw and missing[e] is fact("raw-source")]
         return {each.visit: each for each in (*homes, *reversed(homes))}
 
-    for use, found in _undeclared(unit):
+    first_in: dict[Body, Fault] = {}
+    for use, found in sorted(_undeclared(unit), key=lambda each: each[0].spot.place):
         if homes := homes_of(use.name, found is not None and found.entry is fact("raw-source")):
             uses[homes.get(use.body.visit) or next(iter(homes.values()))].append(use)
+        elif found and found.entry is fact("undeclared") and not use.spot.used:
+            # The names of one feature come together, and one arm for ROCm replaces them all.
+            first = first_in.setdefault(use.body, found)
+            yield found if found.once == first.once else replace(found, waits_for=first)
         elif found:
             yield found
     for include, entry in missing.items():

@@ -442,6 +442,8 @@ CAUGHT = Ref("BaseException()")
 """An exception, such as `except ... as name` binds."""
 NONE = just(Const(None))
 AUTO = Ref("enum.auto()")
+KERNEL_SWITCH = Ref("triton.language.constexpr()")
+"""A kernel's constant parameter. One that is tested is often set by vendor at the launch."""
 
 
 def unknown(doubt: Axes) -> Value:

@@ -1,6 +1,7 @@
 """What the calls of libraries do. Importing the package registers them with the evaluator."""
 
 from rocm_lsp.semantics.models import (
+    attention,
     builtin_containers,
     builtin_values,
     callbacks,
@@ -25,6 +26,7 @@ from rocm_lsp.semantics.models import (
 )
 
 __all__ = [
+    "attention",
     "builtin_containers",
     "builtin_values",
     "callbacks",

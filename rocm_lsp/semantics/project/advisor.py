@@ -90,14 +90,14 @@ class Advisor:
 
     def failures_to_load(
         self, importer: Path, path: Path, names: Iterable[str]
-    ) -> Iterator[tuple[str, Mask]]:
-        """For each module that the import loads: what it fails on, and in which worlds."""
+    ) -> Iterator[tuple[str, str, Mask]]:
+        """For each module that the import loads: what it fails on, how, and in which worlds."""
         for each in (path, *self._project.submodules(path, names)):
             passing, blocker = loading.load_of(self._project, importer, each)
             if blocker:
-                yield blocker.entry.name, ~passing | blocker.worlds
+                yield blocker.entry.name, blocker.exception, ~passing | blocker.worlds
             else:
-                yield path.stem, ~passing
+                yield path.stem, "ModuleNotFoundError", ~passing
 
 
 def _override_carries(method: Function, query: Query) -> bool:

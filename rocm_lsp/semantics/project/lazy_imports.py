@@ -1,11 +1,11 @@
-"""What lies behind an import in a function, of a package that the target lacks."""
+"""What lies behind a line in a function that loads something which the target lacks."""
 
 from collections.abc import Iterable
 
 from rocm_lsp.semantics.domain.events import Event, Failure
 from rocm_lsp.semantics.domain.values import Site
 from rocm_lsp.semantics.project import usages
-from rocm_lsp.semantics.project.loading import Blocker, has_no_build, names_lacking
+from rocm_lsp.semantics.project.loading import Blocker, has_no_build, may_lack
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.reach import is_exported
 from rocm_lsp.syntax.blocks import Block, BlockKind
@@ -43,7 +43,7 @@ def blocker_of_calls(module: Module, block: Block) -> Blocker | None:
     for user, place in usages.mentioning(module, block):
         if not place.is_import:
             user.depend_on(place)
-            if not names_lacking(module.project, place.imports):
+            if not may_lack(module.project, place):
                 return None
             evaluation = user.evaluate(place)
             failures = failing_imports(evaluation.events)

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
-from rocm_lsp.semantics.domain.events import Failure, Test
+from rocm_lsp.semantics.domain.events import Call, Failure, Test
 from rocm_lsp.semantics.domain.facts import module_entry
 from rocm_lsp.semantics.domain.frames import Evaluation
 from rocm_lsp.semantics.domain.values import Site
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
+from rocm_lsp.semantics.models.processes import LOADERS
 from rocm_lsp.semantics.project import relevance
 from rocm_lsp.syntax.binders import may_exit
 from rocm_lsp.syntax.blocks import Block, BlockKind
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
     from rocm_lsp.semantics.project.modules import Module
     from rocm_lsp.semantics.project.project import Project
 
+_LOADED = (Kind.MODULE, Kind.LIBRARY)
+_LOADER_NAMES = [each.rpartition(".")[2] for each in LOADERS]
+_BRANCHING = (ast.If, ast.IfExp, ast.For, ast.While, ast.Match, ast.ExceptHandler)
 _CALL = re.compile(r"[\w.]+\(")
 _MAY_RAISE = re.compile(
     r"\n(?:assert\b|[\w.]+\(\)"
@@ -31,11 +35,15 @@ _MAY_RAISE = re.compile(
 
 
 class Blocker(NamedTuple):
-    """An import of a package that the target lacks, with no handler in its own file."""
+    """It needs a package or a library that the target lacks, with no handler in its own file."""
 
     site: Site
     entry: Entry
     worlds: Mask
+
+    @property
+    def exception(self) -> str:
+        return "OSError" if self.entry.kind is Kind.LIBRARY else "ModuleNotFoundError"
 
 
 class Load(NamedTuple):
@@ -103,7 +111,7 @@ def _packages_around(project: Project, path: Path) -> Iterator[Path]:
 def _own(project: Project, path: Path) -> Load:
     def compute() -> Load:
         load, lines = _LOADS, project.imports(path)
-        if names_lacking(project, lines) or _may_raise(project, path):
+        if _names_lacking(project, lines) or _may_raise(project, path):
             loads = [each for _, each in _statements(project.imported(path))]
         else:
             loads = [_of_lines(project, path, (line for line in lines if line.is_plain))]
@@ -116,12 +124,22 @@ def _own(project: Project, path: Path) -> Load:
 
 def _may_raise(project: Project, path: Path) -> bool:
     def compute() -> bool:
-        return _MAY_RAISE.search(project.text(path)) is not None
+        text = project.text(path)
+        return _may_load_library(text) or _MAY_RAISE.search(text) is not None
 
     return project.memo.get((path, "may raise"), compute, False)
 
 
-def names_lacking(project: Project, lines: Iterable[ImportLine]) -> bool:
+def _may_load_library(text: str) -> bool:
+    return any(each in text for each in _LOADER_NAMES)
+
+
+def may_lack(project: Project, block: Block) -> bool:
+    """It only spares an evaluation."""
+    return _may_load_library(block.code) or _names_lacking(project, block.imports)
+
+
+def _names_lacking(project: Project, lines: Iterable[ImportLine]) -> bool:
     return any(has_no_build(module_entry(name, project.worlds)) for name in _outside_names(lines))
 
 
@@ -131,7 +149,7 @@ def _outside_names(lines: Iterable[ImportLine]) -> Iterator[str]:
 
 
 def has_no_build(entry: Entry | None) -> bool:
-    return entry is not None and entry.kind is Kind.MODULE and entry.verdict is Verdict.BREAKS
+    return entry is not None and entry.kind in _LOADED and entry.verdict is Verdict.BREAKS
 
 
 def _of_lines(project: Project, importer: Path, lines: Iterable[ImportLine]) -> Load:
@@ -158,27 +176,48 @@ def _of_statement(module: Module, block: Block) -> Load:
     project, worlds = module.project, module.project.worlds
     lines = block.imports
     load = _of_lines(project, module.path, (line for line in lines if line.is_plain))
-    is_lacking = names_lacking(project, lines)
+    helpers = _loading_helpers(module, block)
+    is_lacking = may_lack(project, block)
     is_check = (
         module.path.stem != "__main__"
         and _CALL.match(block.code)
         and relevance.may_stop(module, block)
     )
-    if not (is_lacking or is_check or may_exit(block)):
+    if not (is_lacking or helpers or is_check or may_exit(block)):
         return load
     evaluation = module.evaluate(block)
     # One that turns NVIDIA away too is about something else.
     load = load.then(
         Load(evaluation.exit | ~worlds.amd if evaluation.exit & worlds.nvidia else EVERYWHERE)
     )
-    for failure in evaluation.events if is_lacking else ():
+    blockers = [_first_blocker(module, block) if is_lacking else None]
+    for call in evaluation.events if helpers else ():
+        if isinstance(call, Call) and call.target and call.target.block in helpers:
+            if not (call.caught or call.function or _is_in_arm(block, call.node)):
+                blockers.append(_first_blocker(module, call.target.block))
+    return load.then(Load(blocker=next(filter(None, blockers), None)))
+
+
+def _loading_helpers(module: Module, statement: Block) -> list[Block]:
+    """The functions of its own file that it names, and that may load a library."""
+    if "(" not in statement.code or not _may_raise(module.project, module.path):
+        return []
+    loaders = (block for name in _LOADER_NAMES for block in module.containing(name))
+    return [each for each in loaders if each.name and statement.mentions(each.name)]
+
+
+def _first_blocker(module: Module, block: Block) -> Blocker | None:
+    evaluation, own = module.evaluate(block), block.definition
+    for failure in evaluation.events:
         if isinstance(failure, Failure) and failure.cause and has_no_build(failure.cause):
-            if not (failure.handler or failure.function) and _is_certain(
-                block, evaluation, failure
-            ):
-                site = Site.of(module, block, failure.node)
-                return load.then(Load(blocker=Blocker(site, failure.cause, failure.reach)))
-    return load
+            is_run = failure.function is own and not (failure.handler or failure.in_helper)
+            if is_run and _is_certain(block, evaluation, failure):
+                return Blocker(Site.of(module, block, failure.node), failure.cause, failure.reach)
+    return None
+
+
+def _is_in_arm(block: Block, node: ast.AST) -> bool:
+    return any(isinstance(each, _BRANCHING) for each in block.tree.ancestors(node))
 
 
 def _is_certain(block: Block, evaluation: Evaluation, failure: Failure) -> bool:
@@ -197,5 +236,4 @@ def _is_certain(block: Block, evaluation: Evaluation, failure: Failure) -> bool:
         return all(any(map(fails, arm)) for arm in arms) if arms else node in failing
 
     around = block.tree.ancestors(failure.node)
-    branching = (ast.If, ast.For, ast.While, ast.Match, ast.ExceptHandler)
-    return all(node in decided or fails(node) for node in around if isinstance(node, branching))
+    return all(node in decided or fails(node) for node in around if isinstance(node, _BRANCHING))

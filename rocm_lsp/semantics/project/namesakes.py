@@ -7,8 +7,10 @@ answer only closes an arm, and so can only keep a rule quiet.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from io import TextIOBase
 from itertools import islice
 from pathlib import Path
+from threading import Event, Thread
 from typing import TYPE_CHECKING
 
 from rocm_lsp.semantics.domain.events import Binding
@@ -18,7 +20,7 @@ from rocm_lsp.semantics.domain.values import UNKNOWN, Axis, Function, Value, axe
 from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.semantics.project import relevance
 from rocm_lsp.semantics.project.usages import files_with, is_test, may_assign
-from rocm_lsp.semantics.python import summaries
+from rocm_lsp.semantics.python import summaries, tensors
 from rocm_lsp.semantics.python.conditions import truthiness
 from rocm_lsp.syntax.blocks import Block
 
@@ -27,6 +29,11 @@ if TYPE_CHECKING:
 
 MOST_FILES = 50
 MOST_DEFINITIONS = 6
+
+_EVERYDAY = frozenset(
+    label for kind in (Path, str, dict, list, set, TextIOBase, Thread, Event) for label in dir(kind)
+)
+"""An unknown object with one of these is more likely Python's own than the project's."""
 
 _Home = tuple["Module", Block]
 
@@ -57,6 +64,8 @@ def answer(module: Module, label: str) -> bool | None:
         is_by_vendor = any(axes(each.origins | each.guards) & Axis.VENDOR for each in values)
         return answers.pop() if len(answers) == 1 and (is_chosen or is_by_vendor) else None
 
+    if label in _EVERYDAY or tensors.METHODS.fullmatch(label):
+        return None
     return module.project.memo.get((module, "namesakes", label), compute, None)
 
 

@@ -12,6 +12,7 @@ from rocm_lsp.semantics.domain.frames import THOROUGH, Evaluation
 from rocm_lsp.semantics.domain.queries import ANY
 from rocm_lsp.semantics.domain.taint import is_notable
 from rocm_lsp.semantics.domain.values import (
+    KERNEL_SWITCH,
     UNKNOWN,
     Class,
     Const,
@@ -27,7 +28,6 @@ from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
 from rocm_lsp.semantics.project import usages
 from rocm_lsp.semantics.project.relevance import exposure, is_guarded, may_give, may_pass, meets
 from rocm_lsp.semantics.python import arguments, objects
-from rocm_lsp.semantics.python.conditions import KERNEL_SWITCH
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.nodes import (
     arguments_of,

@@ -196,7 +196,10 @@ def _users(module: Module, block: Block) -> Iterator[Step]:
         if place.is_import or place.owner is block:
             continue
         for step, is_sure in _uses_by(user, place, module, block):
-            if is_sure or not owner:
+            if not (owner or step.is_call) and block.kind is BlockKind.FUNCTION:
+                # To put one vendor's function away beside another's is not to choose it.
+                yield step._replace(worlds=step.worlds & offered)
+            elif is_sure or not owner:
                 yield step
             else:
                 yield step._replace(worlds=step.worlds & _reached(Place(module, owner), ""))

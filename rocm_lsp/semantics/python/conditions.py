@@ -14,6 +14,7 @@ from rocm_lsp.semantics.domain.launches import COUNT, Undecided
 from rocm_lsp.semantics.domain.values import (
     CAUGHT,
     HOLE,
+    KERNEL_SWITCH,
     NO_ORIGINS,
     UNKNOWN,
     Atom,
@@ -23,7 +24,6 @@ from rocm_lsp.semantics.domain.values import (
     Const,
     Map,
     Origins,
-    Ref,
     Seq,
     Unknown,
     Value,
@@ -43,9 +43,6 @@ from rocm_lsp.semantics.python import (
     special_methods,
 )
 from rocm_lsp.syntax.nodes import Definition, dotted_name, walk
-
-KERNEL_SWITCH = Ref("triton.language.constexpr()")
-"""A kernel's constant parameter. One that is tested is often set by vendor at the launch."""
 
 
 @dataclass(slots=True)
@@ -300,7 +297,8 @@ def _comparison(frame: Frame, node: ast.Compare) -> Decision:
     right = expressions.evaluate(frame, node.comparators[0])
     symbol = operators.COMPARISONS[type(node.ops[0])]
     option = options.match(node.left, options.as_settled(frame, node.left, left), symbol, right)
-    outcome = dispatch.compared(frame, node, operators.compare(frame, node, left, symbol, right))
+    outcome = operators.compare(frame, node, left, symbol, right)
+    outcome = dispatch.compared(frame, node, left, outcome)
     value = options.recall(option, outcome)
     expressions.record(frame, node, value)
     decision = judge(frame, value)

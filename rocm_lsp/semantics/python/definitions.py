@@ -11,6 +11,7 @@ from rocm_lsp.semantics.domain.launches import COMPLETE
 from rocm_lsp.semantics.domain.queries import Need, Query
 from rocm_lsp.semantics.domain.taint import is_notable, varies
 from rocm_lsp.semantics.domain.values import (
+    KERNEL_SWITCH,
     UNKNOWN,
     Class,
     Closure,
@@ -27,7 +28,6 @@ from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, EVERYWHERE, Mask, union
 from rocm_lsp.semantics.python import (
     access,
     arguments,
-    conditions,
     decorators,
     expressions,
     invocation,
@@ -130,7 +130,7 @@ def _function_block(outer: Frame, node: ast.FunctionDef, given: Names) -> None:
     lookup = module.globals(evaluation.depth)
     frame = Frame(evaluation, module, block, outer.reach, lookup, lookup, names | given, node)
     switches = (names.get(name, UNKNOWN).atoms() for name in given)
-    frame.precise = any(conditions.KERNEL_SWITCH in atoms for atoms in switches)
+    frame.precise = any(KERNEL_SWITCH in atoms for atoms in switches)
     frame.follows_guards = evaluation.depth == THOROUGH or evaluation.focus is not None
     if admission.caught:
         evaluation.catchers.append(Catcher(frame, CALLERS_HANDLER, admission.caught))
@@ -210,7 +210,7 @@ def _annotated_object(frame: Frame, annotation: ast.expr) -> Value:
 
 def _instance_of(kind: str) -> Value:
     if kind == "triton.language.constexpr":
-        return just(conditions.KERNEL_SWITCH)
+        return just(KERNEL_SWITCH)
     named = facts.result_of(f"{kind}()")
     return just(named) if isinstance(named, Ref) else UNKNOWN
 

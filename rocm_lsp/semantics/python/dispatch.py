@@ -1,6 +1,7 @@
 """A choice among vendors by a name that is not known, such as a compiler's target.
 
-`kind == "cuda"` is mostly true on ROCm too. It is not where another arm asks for `"hip"`.
+`kind == "cuda"` is mostly true on ROCm too. It is not where another arm asks for `"hip"`, nor
+in a Triton kernel, which knows no devices.
 """
 
 import ast
@@ -10,7 +11,7 @@ from operator import or_
 
 from rocm_lsp.semantics.domain import guesses
 from rocm_lsp.semantics.domain.frames import Frame
-from rocm_lsp.semantics.domain.values import UNKNOWN, Value
+from rocm_lsp.semantics.domain.values import KERNEL_SWITCH, UNKNOWN, Value
 from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.syntax.nodes import last_name, text_in, walk
 from rocm_lsp.syntax.trees import Tree
@@ -18,8 +19,11 @@ from rocm_lsp.syntax.trees import Tree
 _NEGATIONS = (ast.NotEq, ast.NotIn, ast.IsNot)
 
 
-def compared(frame: Frame, node: ast.Compare, result: Value) -> Value:
-    return matched(frame, node.left, node.comparators[0], result, node.ops[0])
+def compared(frame: Frame, node: ast.Compare, left: Value, result: Value) -> Value:
+    case, test = node.comparators[0], node.ops[0]
+    if KERNEL_SWITCH in left.atoms() and _vendors(case) is Vendor.NVIDIA:
+        return guesses.assume(frame, case, "cuda", isinstance(test, _NEGATIONS))
+    return matched(frame, node.left, case, result, test)
 
 
 def matched(

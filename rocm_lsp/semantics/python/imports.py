@@ -94,10 +94,10 @@ def _inside(frame: Frame, node: ast.AST, path: Path, names: tuple[str, ...] = ()
         launched.import_lazily(frame, node, path, names)
     if not caught:
         return
-    for name, failing in frame.advisor.failures_to_load(frame.module.path, path, names):
+    for name, exception, failing in frame.advisor.failures_to_load(frame.module.path, path, names):
         if failing & frame.reach & frame.worlds.amd:
             frame.origin(name, Axis.VENDOR, node)
-            frame.fail(node, "ModuleNotFoundError", failing)
+            frame.fail(node, exception, failing)
 
 
 def _outside(

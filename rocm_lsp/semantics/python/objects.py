@@ -45,7 +45,7 @@ from rocm_lsp.syntax.nodes import dotted_name, first_parameter, has_decorator
 
 _UNBOUND = ("staticmethod", "classmethod")
 _FIELD = re.compile(r"\s*(\w+) *:(?!.*\b(?:ClassVar|KW_ONLY)\b)")
-_HANDS_SELF_ON = re.compile(r"\breturn self$", re.MULTILINE)
+_HANDS_SELF_ON = re.compile(r"\breturn self$|^(?! *def ).*\w\(self[,)]", re.MULTILINE)
 _DECORATOR = re.compile(r"@([\w.]+)")
 
 
@@ -66,15 +66,16 @@ def instance(frame: Frame, node: ast.AST, of: Class, arguments: list[Argument]) 
     block = constructor.block if constructor else None
     passes = any(invocation.is_worth_passing(frame, each.value, block) for each in arguments)
     passes |= (is_run := frame.evaluation.launch is not None)
-    if frame.is_one_vendors and not constructor:
-        # A record that is built for one vendor may say so with plain constants.
-        made = _filled(of, arguments, lambda value: value is not UNKNOWN, is_run)
-    elif constructor:
+    if constructor:
         made = _constructed(frame, node, replace(constructor, receiver=made), arguments, passes)
     else:
-        if passes:
+        if frame.is_one_vendors:
+            # A record that is built for one vendor may say so with plain constants.
+            made = _filled(of, arguments, lambda value: value is not UNKNOWN, is_run)
+        elif passes:
             made = _filled(of, arguments, partial(invocation.is_worth_passing, frame), is_run)
         if constructor := method(of, "__post_init__"):
+            passes |= bool(made.fields)
             made = _constructed(frame, node, replace(constructor, receiver=made), [], passes)
     if frame.evaluation.launch:
         launched.foresee(frame, node, made)
