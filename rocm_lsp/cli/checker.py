@@ -85,6 +85,8 @@ class Checker:
         for tree in trees_in(targets):
             count = sum(each.path.suffix not in NATIVE_FILES for each in tree)
             self._workspace.spread(self._turn_to(tree[0]), count)
+        if not (self._mode.fix or self._mode.diff):
+            self._workspace.seal()
 
     def recall(self, target: Target) -> FileReport | None:
         """The report of an earlier run, if it still holds."""

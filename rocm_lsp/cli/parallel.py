@@ -46,6 +46,8 @@ def check_all(targets: list[Target], mode: Mode, cache: Cache | None = None) -> 
         start_with_deep_stack(partial(checker.prepare, rest), collect_after=COLLECT_RARELY).result()
         reports = {each.path: report for each in rest if (report := checker.recall(each))}
         rest = [target for target in rest if target.path not in reports]
+        # A notebook's code stands in for its file, which is a change and so ends the seal.
+        rest.sort(key=lambda target: target.path.suffix == ".ipynb")
         for _ in reports:
             progress.advance()
         processes = min(_cores(), _room(), (len(taken) + len(rest)) // FILES_PER_PROCESS)

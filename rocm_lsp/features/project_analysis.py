@@ -27,7 +27,7 @@ class ProjectAnalysis(ABC):
         self._earlier, self._postponed = project.postponed.get(path, set()), set[Hashable]()
         project.inputs.note(Source.TEXT, path)
         self._key = (path, "analysis")
-        project.memo.forget(self._key)
+        project.memo.drop(self._key)
         self.found: list[Finding] = project.memo.get(self._key, self._find, [])
         """Of every rule, selected or not, and before suppression."""
         project.postponed[path] = self._postponed

@@ -40,6 +40,8 @@ MOST_MODULES = 2_000
 """Kept only because an analysed file imports them. Past this, a project starts afresh."""
 MOST_RESULTS = 400_000
 """Beyond those of the spreading. They take about 3 GB."""
+MOST_NEW_OBJECTS = 5_000_000
+"""Past them, a sealed project sheds its trees. They take about 800 MB."""
 MOST_IDLE_PROJECTS = 3
 _MORE_FOR_EACH_FILE = 50
 """Or what the open files need could fill it, and each edit would start afresh."""
@@ -66,6 +68,7 @@ class Workspace:
         """Those that the user opened or named. Outside a repository, fixes look through them."""
         self.shares: dict[ProjectKey, Shares] = {}
         """Of the trees that have been spread."""
+        self._is_sealed = False
         self._buffers: dict[Path, str] = {}
         self._projects: dict[ProjectKey, Project] = {}
         self._spread_results: dict[ProjectKey, int] = {}
@@ -133,12 +136,28 @@ class Workspace:
             self._spread_results[key] = len(project.memo)
             self._contexts.clear()
 
+    def seal(self) -> None:
+        """No file is expected to change from here on, which spares time and much memory."""
+        self._is_sealed = True
+        for project in self._projects.values():
+            project.memo.seal()
+        self._shed_if_full()
+
+    def _shed_if_full(self) -> None:
+        if self._is_sealed and not self._buffers and gc.get_count()[0] > MOST_NEW_OBJECTS:
+            for project in self._projects.values():
+                if project.memo.is_sealed:
+                    project.shed_trees()
+            gc.collect()
+            gc.freeze()  # What is left stays to the end, so no later collection need look at it.
+
     @property
     def is_half_full(self) -> bool:
         return any(self._growth(key) > MOST_RESULTS // 2 for key in self._projects)
 
     def _growth(self, key: ProjectKey) -> int:
-        return len(self._projects[key].memo) - self._spread_results.get(key, 0)
+        memo = self._projects[key].memo
+        return 0 if memo.is_sealed else len(memo) - self._spread_results.get(key, 0)
 
     def context(self, settings: Settings) -> str:
         """A digest of all that decides a file's findings, other than the files that they read."""
@@ -172,6 +191,7 @@ class Workspace:
             project.release(path)
         for saved, _ in self._indexes.values():
             saved.reload(path)
+        self._shed_if_full()
 
     def forget_projects(self) -> None:
         """Gives up all results, and with them what only closed files needed."""
@@ -217,6 +237,8 @@ class Workspace:
         if key not in self._projects:
             self._drop_idle_projects(spare=MOST_IDLE_PROJECTS - 1)
             self._projects[key] = self._new_project(settings, self.shares.get(key))
+        elif self._projects[key].memo.is_sealed:
+            pass
         elif len(self._projects[key]) > room or self._growth(key) > MOST_RESULTS:
             self._projects[key] = self._new_project(settings, self.shares.get(key))
             self._spread_results.pop(key, None)
@@ -231,6 +253,8 @@ class Workspace:
         root, interpreter = settings.root, settings.interpreter
         project = Project(root, worlds, interpreter, self._buffers, index, self.patience)
         project.carriers.shares = shares or {}
+        if self._is_sealed:
+            project.memo.seal()
         project.outermost = min(filter(index.top.is_relative_to, self.folders), default=index.top)
         ways = [root.relative_to(each) for each in self.folders if root.is_relative_to(each)]
         project.native_files.is_copy = bool(ways) and all(map(leads_to_copy, ways))

@@ -108,6 +108,12 @@ class Block:
             self.parsed = parse(self.text)
         return self.parsed
 
+    def drop_tree(self) -> None:
+        """For an owner that holds none of its nodes any longer."""
+        if self.parsed:
+            self.parsed = None
+            vars(self).pop("slicer", None)
+
     def mended(self) -> Tree | None:
         """Its tree, less any half-typed line. A fix needs every line, and so asks `parse`."""
         parsed = self.parse()

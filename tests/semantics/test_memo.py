@@ -42,6 +42,26 @@ def test_a_result_is_kept_until_what_it_read_changes():
     assert graph.computed == ["c", "a"]
 
 
+def test_a_change_ends_the_seal_and_is_taken_up():
+    graph = Graph({"a": "bc", "b": "", "c": ""}, {"b": "x"})
+    graph.memo.seal()
+    assert graph.value("a") == graph.value("a") == {"x"}
+    assert graph.computed == ["a", "b", "c"]
+    graph.edit("c", marks="y")
+    assert graph.value("a") == {"x", "y"}
+    graph.edit("c", marks="z")
+    assert graph.value("a") == {"x", "z"}
+    assert graph.computed == ["c", "a"]
+
+
+def test_a_result_that_is_in_doubt_is_not_sealed_in():
+    graph = Graph({"a": "b", "b": ""}, {"b": "x"})
+    graph.value("a")
+    graph.edit("b", marks="y")
+    graph.memo.seal()
+    assert graph.value("a") == {"y"}
+
+
 def test_a_change_that_makes_no_difference_goes_no_further():
     graph = Graph({"a": "b", "b": "cd", "c": "", "d": ""}, {"c": "x"})
     graph.value("a")

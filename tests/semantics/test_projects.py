@@ -9,7 +9,7 @@ from fixtures import FIXTURES
 from oracle.generator import generate
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.workspace import Workspace
-from rocm_lsp.semantics.project import spreading
+from rocm_lsp.semantics.project import project, spreading
 from rocm_lsp.semantics.project.memo import Memo
 
 SEEDS = range(300, 360)
@@ -52,13 +52,34 @@ def starting_afresh_after_spreading(root, files):
         return after_spreading(root, files)
 
 
+def shedding_after_each_file(root, files):
+    workspace, found = Workspace(), set()
+    workspace.spread(Settings.default(root), len(files))
+    with (
+        mock.patch("rocm_lsp.features.workspace.MOST_NEW_OBJECTS", -1),
+        mock.patch.multiple("gc", collect=mock.DEFAULT, freeze=mock.DEFAULT),
+    ):
+        workspace.seal()
+        for name, text in files.items():
+            found |= findings(root, {name: text}, workspace)
+            workspace.close(root / name)
+    return found
+
+
+def sealed_before_edits(root, files):
+    workspace = Workspace()
+    workspace.seal()
+    findings(root, files, workspace)
+    return after_edits(root, files, workspace)
+
+
 def in_another_order(root, files):
     return findings(root, dict(Random(0).sample(sorted(files.items()), len(files))))
 
 
-def after_edits(root, files):
+def after_edits(root, files, workspace=None):
     """One file at a time loses its end, and gets it back."""
-    workspace, random = Workspace(), Random(0)
+    workspace, random = workspace or Workspace(), Random(0)
     for name in random.sample(sorted(files), min(len(files), 2)):
         lines = files[name].splitlines(keepends=True)
         edited = files | {name: "".join(lines[: random.randint(0, len(lines))])}
@@ -80,22 +101,35 @@ def differing(projects, other_way):
         with_nothing_skipped,
         after_spreading,
         starting_afresh_after_spreading,
+        shedding_after_each_file,
         in_another_order,
         after_edits,
+        sealed_before_edits,
     ],
 )
 def test_the_findings_are_the_same(projects, other_way):
     assert [*differing(projects, other_way)] == []
 
 
-def test_spreading_changes_no_fixture(tmp_path):
-    written = []
+@pytest.fixture(scope="module")
+def fixtures(tmp_path_factory):
+    written, top = [], tmp_path_factory.mktemp("fixtures")
     for index, fixture in enumerate(FIXTURES):
         if all(name.endswith(".py") for name in fixture.files):
-            (root := tmp_path / str(index)).mkdir()
+            (root := top / str(index)).mkdir()
             fixture.write(root)
             written.append((root, fixture.files))
-    assert [FIXTURES[int(name)].name for name in differing(written, after_spreading)] == []
+    return written
+
+
+@pytest.mark.parametrize("other_way", [after_spreading, shedding_after_each_file])
+def test_a_run_over_the_whole_tree_changes_no_fixture(fixtures, other_way):
+    assert [FIXTURES[int(name)].name for name in differing(fixtures, other_way)] == []
+
+
+def test_a_result_that_outlives_its_tree_is_seen(fixtures):
+    with mock.patch.object(project, "is_plain", return_value=True):
+        assert any(differing(fixtures, shedding_after_each_file))
 
 
 @pytest.mark.parametrize(

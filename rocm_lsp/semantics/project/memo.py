@@ -2,6 +2,9 @@
 
 Results that read one another start from their fallbacks and are computed until none changes, so
 it does not matter which of them is asked for first. Tarjan's algorithm finds such cycles.
+
+To know what each result read takes as much memory as the results do, so a run in which no file
+changes seals the memo.
 """
 
 from collections import defaultdict
@@ -20,6 +23,7 @@ MOST_ROUNDS = 4
 
 _MOST_RECHECKED = 32
 _FEW_READS = 6
+_NO_READS: set[Hashable] = set()
 
 
 @dataclass(slots=True)
@@ -41,6 +45,12 @@ class _Result:
     cycle: _Cycle | None = None
     basis: Basis = 0
     """What it read from the disk, itself or through other results."""
+
+    is_vetted: bool = False
+    """`keep_only` has kept it before."""
+
+    def seal(self) -> None:
+        self.compute, self.reads, self.cycle, self.fallback = object, _NO_READS, None, None
 
     def spoil(self) -> None:
         self.is_stale = True
@@ -73,6 +83,7 @@ class Memo:
         self._active: list[_Open] = []
         self._due: list[_Open] = []
         """Open results that read a value which has since been revised."""
+        self.is_sealed = False
 
     def __len__(self) -> int:
         return len(self._results)
@@ -94,13 +105,14 @@ class Memo:
             if key not in self._open and len(self._active) >= MOST_NESTED:
                 return fallback
             if key not in self._open:
-                self._bring_up(key, _Result(fallback, fallback, compute, set()), known is not None)
+                fresh = _Result(fallback, fallback, compute, _NO_READS if self.is_sealed else set())
+                self._bring_up(key, fresh, known is not None)
             if entry := self._open.get(key):
                 reader = self._active[-1]
                 reader.lowest = min(reader.lowest, entry.lowest)
                 entry.readers[reader] = None
             known = entry.result if entry else self._results[key]
-        if self._active:
+        if self._active and not self.is_sealed:
             self._active[-1].result.reads.add(key)
         if known.basis:
             self._inputs.current |= known.basis
@@ -132,11 +144,33 @@ class Memo:
 
     def read(self, key: Hashable) -> None:
         """Make the result being computed depend on the key, which need have no result."""
-        if self._active:
+        if self._active and not self.is_sealed:
             self._active[-1].result.reads.add(key)
+
+    def seal(self) -> None:
+        """Stop noting what is read. A change after this costs every result, and ends the seal."""
+        if not self.is_sealed:
+            self._results = {k: r for k, r in self._results.items() if not (r.is_stale or r.doubts)}
+            self._readers.clear()
+            self.is_sealed = True
+            for result in self._results.values():
+                result.seal()
+
+    def keep_only(self, is_kept: Callable[[Hashable, Any], bool]) -> None:
+        """Of a sealed memo, where no result needs another."""
+        assert self.is_sealed
+        for key, result in [*self._results.items()]:
+            result.is_vetted = result.is_vetted or is_kept(key, result.value)
+            if not result.is_vetted:
+                del self._results[key]
+
+    def _unseal(self) -> None:
+        if self.is_sealed:
+            self._results, self.is_sealed = {}, False
 
     def changed(self, key: Hashable) -> None:
         """Its readers will be computed again, and theirs only if that makes a difference."""
+        self._unseal()
         self._spoil(list(self._readers.get(key, ())))
 
     def recheck(self, key: Hashable) -> None:
@@ -144,6 +178,7 @@ class Memo:
 
         Its simple readers are computed at once, which spares doubting all that rests on them.
         """
+        self._unseal()
         readers = self._readers.get(key, ())
         simple = [each for each in readers if self._is_simple(each)][:_MOST_RECHECKED]
         self._spoil([each for each in readers if each not in simple])
@@ -174,11 +209,12 @@ class Memo:
 
     def forget(self, key: Hashable) -> None:
         """Drop all that came from something which is gone, so that nothing keeps it in memory."""
+        self._unseal()
         pending = [key]
         while pending:
             key = pending.pop()
             pending.extend(self._readers.pop(key, ()))
-            self._drop(key)
+            self.drop(key)
 
     def _refresh(self, key: Hashable) -> bool:
         """Says whether the key then has a current result."""
@@ -244,7 +280,7 @@ class Memo:
             basis = union(each.result.basis for each in entries)
             is_repeat = any(each.is_repeat for each in entries)
         if is_repeat:
-            replaced = [(each, old) for each in entries if (old := self._drop(each.key))]
+            replaced = [(each, old) for each in entries if (old := self.drop(each.key))]
             for entry, old in replaced:
                 if old.value != entry.result.value:
                     self.changed(entry.key)
@@ -253,10 +289,13 @@ class Memo:
             key, result = entry.key, entry.result
             result.cycle, result.basis = cycle, basis
             self._results[key] = result
+            if self.is_sealed:
+                result.seal()
             for read in result.reads:
                 readers[read].add(key)
 
-    def _drop(self, key: Hashable) -> _Result | None:
+    def drop(self, key: Hashable) -> _Result | None:
+        """For a result that no other reads."""
         if old := self._results.pop(key, None):
             old.spoil()
             for read in old.reads:

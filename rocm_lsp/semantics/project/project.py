@@ -24,6 +24,7 @@ from rocm_lsp.semantics.project.memo import Memo
 from rocm_lsp.semantics.project.mentions import Mentions
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.native_files import NativeFiles
+from rocm_lsp.semantics.project.plain_data import is_plain
 from rocm_lsp.semantics.project.search_paths import added_folders
 from rocm_lsp.syntax.formats import encoding_of_python
 from rocm_lsp.syntax.formatting import FORMATTER_FILES, Formatting, read_formatting
@@ -208,13 +209,13 @@ class Project:
         return self._listings[folder][1]
 
     def _list(self, folder: Path) -> tuple[int, frozenset[str]]:
-        unsaved = [path.stem for path in self._buffers if path.parent == folder]
+        unsaved = [path.name for path in self._buffers if path.parent == folder]
         try:
             stamp, names = folder.stat().st_mtime_ns, os.listdir(folder)  # noqa: PTH208
         except (OSError, ValueError):
-            return 0, frozenset(unsaved)
-        stems = (name.removesuffix(".py") for name in names)
-        return stamp, frozenset([*unsaved, *filter(is_module_name, stems)])
+            stamp, names = 0, []
+        stems = (name.removesuffix(".py") for name in (*unsaved, *names))
+        return stamp, frozenset(filter(is_module_name, stems))
 
     def _list_again(self, folder: Path) -> None:
         old, self._listings[folder] = self._listings[folder], self._list(folder)
@@ -245,7 +246,8 @@ class Project:
             else:
                 self.memo.changed((path, "import lines"))
                 self.memo.changed((path, "text"))
-        if path.parent in self._listings and path.stem not in self._listings[path.parent][1]:
+        listing, name = self._listings.get(path.parent), path.name.removesuffix(".py")
+        if listing and is_module_name(name) and name not in listing[1]:
             self._list_again(path.parent)
         if path in self._is_file and self._is_file[path] != self._probe(path):
             del self._is_file[path]
@@ -253,12 +255,21 @@ class Project:
 
     def release(self, path: Path) -> None:
         """The file's buffer is gone. It stays in memory only if another file imports it."""
-        self.memo.forget((path, "analysis"))
+        self.memo.drop((path, "analysis"))
         self.postponed.pop(path, None)
-        if path not in self._imported and (module := self._modules.pop(path, None)):
+        is_spare = path not in self._imported and not self.memo.is_sealed
+        if is_spare and (module := self._modules.pop(path, None)):
             module.discard()
             self.memo.changed((path, "unsplit"))
         self.reload(path)
+
+    def shed_trees(self) -> None:
+        """They and what holds their nodes take most of the memory, and are seldom needed again."""
+        self.memo.keep_only(lambda key, value: is_plain(key) and is_plain(value))
+        self.plans.clear()
+        for module in self._modules.values():
+            for block in module.document.walk():
+                block.drop_tree()
 
     def refresh(self) -> None:
         """Take up all changes on disk."""
