@@ -12,7 +12,7 @@ from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.project_analysis import ProjectAnalysis
 from rocm_lsp.features.prose import code_span
 from rocm_lsp.features.results import Finding, Obstacle, Related
-from rocm_lsp.features.suppression import Suppressions
+from rocm_lsp.features.suppression import MARKS, Suppressions
 from rocm_lsp.knowledge.entries import Kind, Verdict
 from rocm_lsp.rules.audience import addressed
 from rocm_lsp.rules.context import Context, is_helpers_own
@@ -61,7 +61,7 @@ class Analysis(ProjectAnalysis):
         self.left_out: list[Span] = []
         """The half-typed lines in them."""
         super().__init__(project, path, text, settings)
-        self.suppressions = Suppressions(self.lines)
+        self.suppressions = Suppressions(self.lines, parts=project.parts_for(path, MARKS))
         shown = self.suppressions.apply(
             self.found, settings, path, is_whole=self.is_whole, left_out=self.left_out
         )

@@ -29,6 +29,7 @@ _DIRECTIVE = re.compile(
     re.VERBOSE,
 )
 _CODE = re.compile(r"ROC\d")
+MARKS = ("rocm:", "ROC")
 _ITEM = re.compile(r"[^,\s]+")
 
 
@@ -63,8 +64,11 @@ class _Directive:
 
 
 class Suppressions:
-    def __init__(self, lines: LineIndex, kind: Format | None = Format.PYTHON) -> None:
-        self._lines, self._kind = lines, kind
+    def __init__(
+        self, lines: LineIndex, kind: Format | None = Format.PYTHON, parts: Sequence[str] = ()
+    ) -> None:
+        """`parts` are those of the text that may have one of `MARKS`, if not all of it may."""
+        self._lines, self._kind, self._parts = lines, kind, parts or [lines.text]
         self._places = comment_places(lines, kind)
         self._hidden: dict[Rule, Ranges] = {}
 
@@ -129,8 +133,8 @@ class Suppressions:
     @cached_property
     def _directives(self) -> list[_Directive]:
         text = self._lines.text
-        has_mark = "rocm:" in text or ("ROC" in text and _CODE.search(text))
-        if self._kind is None or not (has_mark and _DIRECTIVE.search(text)):
+        marked = (e for e in self._parts if "rocm:" in e or ("ROC" in e and _CODE.search(e)))
+        if self._kind is None or not any(map(_DIRECTIVE.search, marked)):
             return []
         directives = []
         for span in self._places.readable():

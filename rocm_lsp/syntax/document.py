@@ -4,6 +4,7 @@ import ast
 import re
 from bisect import bisect_right
 from collections.abc import Callable
+from itertools import filterfalse
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -11,11 +12,12 @@ from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.masking import has_unclosed_quotes
 from rocm_lsp.syntax.splitting import split, split_again
 from rocm_lsp.syntax.trees import Position
-from rocm_lsp.text.edits import Edit, Span
+from rocm_lsp.text.edits import Edit, Span, common_prefix
 from rocm_lsp.text.lines import LineIndex
 
 _NEIGHBOURS = 2
 _start: Callable[[Block], int] = attrgetter("start")
+_stands_alone: Callable[[Block], bool] = attrgetter("stands_alone")
 _DOTTED = re.compile(r"\w+(?:[ \t]*\.[ \t]*\w+)*")
 
 
@@ -41,6 +43,11 @@ class Document:
     @property
     def text(self) -> str:
         return self.lines.text
+
+    @property
+    def preamble(self) -> str:
+        """The comments above the first block, which are all that belongs to none."""
+        return self.text[: self.blocks[0].start] if self.blocks else self.text
 
     def update(self, text: str) -> Change:
         change = Change([], [], [])
@@ -87,7 +94,7 @@ class Document:
         start, end = old[0].start, old[-1].end
         if end + growth <= at or not text.endswith(self.text[end:]):
             return False
-        if not all(each.stands_alone or start <= each.start < end for each in self.walk()):
+        if not all(start <= each.start < end for each in filterfalse(_stands_alone, self.walk())):
             return False
         new = split_again(text[start : end + growth], siblings, depth)
         if not new or has_unclosed_quotes(self.text[start:end]) or not _is_same(old[0], new[0]):
@@ -154,18 +161,6 @@ class Document:
         start += len("from") if isinstance(node, ast.ImportFrom) else 0
         found = _DOTTED.search(self.text, start, end)
         return Span(*found.span()) if found else Span(start, end)
-
-
-def common_prefix(old: str, new: str) -> int:
-    """By halving, so that the comparing is done in C."""
-    low, high = 0, min(len(old), len(new))
-    while low < high:
-        middle = (low + high + 1) // 2
-        if old[low:middle] == new[low:middle]:
-            low = middle
-        else:
-            high = middle - 1
-    return low
 
 
 def _reads_alike(old: Block, new: Block) -> bool:

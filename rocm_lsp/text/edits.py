@@ -35,3 +35,22 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
         pieces += [text[done : edit.span.start], edit.text]
         done = edit.span.end
     return "".join([*pieces, text[done:]])
+
+
+def common_prefix(old: str, new: str) -> int:
+    """By halving, so that the comparing is done in C."""
+    low, high = 0, min(len(old), len(new))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if new.startswith(old[low:middle], low) else (low, middle - 1)
+    return low
+
+
+def common_suffix(old: str, new: str, head: int) -> int:
+    """Of what follows the first `head` characters."""
+    low, high = 0, min(len(old), len(new)) - head
+    while low < high:
+        middle = (low + high + 1) // 2
+        is_same = new.endswith(old[len(old) - middle : len(old) - low], 0, len(new) - low)
+        low, high = (middle, high) if is_same else (low, middle - 1)
+    return low

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from packaging.requirements import Requirement
@@ -47,7 +48,7 @@ def torch_floor(folders: Iterable[Path]) -> Release | None:
 
 
 def declaring_files(folder: Path) -> list[Path]:
-    return [path for path in _listing(folder)[0] if path.name in PROJECT_FILES]
+    return [path for path in _listing(folder).files if path.name in PROJECT_FILES]
 
 
 def may_set_floor(name: str) -> bool:
@@ -69,28 +70,35 @@ def _is_set_up(path: Path) -> bool:
 
 
 def _files_in(folder: Path) -> tuple[list[Path], list[Path]]:
-    files, folders = _listing(folder)
+    files, _, for_setting_up = _listing(folder)
     others = [path for path in files if path.name not in PROJECT_FILES]
-    pending = [each for each in folders if _SET_UP_FOLDER.fullmatch(each.name)]
+    pending = [*for_setting_up]
     # The list grows as folders are found.
     for inner in pending:
-        found, deeper = _listing(inner)
+        found, deeper, _ = _listing(inner)
         others += found
         if _FOLDER_OF_LISTS.fullmatch(inner.parts[len(folder.parts)]):
             pending += deeper[: max(_MOST_FILES - len(pending), 0)]
-    return declaring_files(folder), others[:_MOST_FILES]
+    return [path for path in files if path.name in PROJECT_FILES], others[:_MOST_FILES]
 
 
-def _listing(folder: Path) -> tuple[list[Path], list[Path]]:
+class _Listing(NamedTuple):
+    files: list[Path]
+    """Those that may ask for torch."""
+    folders: list[Path]
+    for_setting_up: list[Path]
+    """Of the folders."""
+
+
+def _listing(folder: Path) -> _Listing:
     try:
         return _listed(folder)
     except OSError:
-        return [], []
+        return _Listing([], [], [])
 
 
 @until_entries_change
-def _listed(folder: Path) -> tuple[list[Path], list[Path]]:
-    """The files that may ask for torch, and the folders."""
+def _listed(folder: Path) -> _Listing:
     with os.scandir(folder) as entries:
         names = {
             each.name: each.is_dir()
@@ -99,7 +107,8 @@ def _listed(folder: Path) -> tuple[list[Path], list[Path]]:
         }
     paths = [folder / name for name in sorted(names)]
     files = [path for path in paths if path.name in PROJECT_FILES or _is_set_up(path)]
-    return files, [path for path in paths if names[path.name]]
+    folders = [path for path in paths if names[path.name]]
+    return _Listing(files, folders, [e for e in folders if _SET_UP_FOLDER.fullmatch(e.name)])
 
 
 def _floors(path: Path, *, is_declared: bool) -> list[Release]:

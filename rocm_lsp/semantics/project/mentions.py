@@ -6,8 +6,8 @@ from pathlib import Path
 
 from rocm_lsp.semantics.index.search import ProjectIndex, has_word
 from rocm_lsp.semantics.project.memo import Memo
-from rocm_lsp.syntax.document import common_prefix
 from rocm_lsp.syntax.formats import NATIVE_FILES
+from rocm_lsp.text.edits import common_prefix, common_suffix
 
 _WORD = re.compile(r"\w+")
 NATIVE = "<C++>"
@@ -84,7 +84,7 @@ class Mentions:
 
 def _differing_lines(old: str, new: str) -> Iterator[str]:
     head = common_prefix(old, new)
-    tail = common_prefix(old[head:][::-1], new[head:][::-1])
+    tail = common_suffix(old, new, head)
     for text in (old, new):
         end = text.find("\n", len(text) - tail)
         yield text[text.rfind("\n", 0, head) + 1 : end if end >= 0 else None]

@@ -1,7 +1,7 @@
 """The files that can import one another, read as they are needed and never run."""
 
 import os
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from functools import cached_property, lru_cache
 from pathlib import Path
 from stat import S_ISREG
@@ -128,12 +128,15 @@ class Project:
         self.memo.read((path, "edited"))
         return path in self._modules and bool(self._modules[path].edited)
 
-    def has_any(self, path: Path, words: Iterable[str]) -> bool:
-        """A file that is being edited keeps track of its words, which spares reading it all."""
-        if self.is_edited(path):
-            return any(map(self._modules[path].holding, words))
-        text = self._text(path)
-        return any(word in text for word in words)
+    def has_any(self, path: Path, words: Collection[str]) -> bool:
+        return any(word in part for part in self.parts_for(path, words) for word in words)
+
+    def parts_for(self, path: Path, words: Iterable[str]) -> list[str]:
+        """Those of its text that may have one. A file that is being edited keeps track of that."""
+        if not self.is_edited(path):
+            return [self._text(path)]
+        module = self._modules[path]
+        return [module.document.preamble, *(b.text for w in words for b in module.holding(w))]
 
     def header(self, path: Path) -> Header:
         def compute() -> Header:
