@@ -24,7 +24,7 @@ from rocm_lsp.features.project_analysis import ProjectAnalysis
 from rocm_lsp.features.results import Finding, Obstacle
 from rocm_lsp.features.time_limit import TimedWorkspace
 from rocm_lsp.features.working import working_uses
-from rocm_lsp.features.workspace import Analysis, ProjectKey, python_of
+from rocm_lsp.features.workspace import FEWEST_FOR_A_TREE, Analysis, ProjectKey, python_of
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.model import Fix, Rule
 from rocm_lsp.rules.registry import LIMIT, UNREADABLE
@@ -32,8 +32,6 @@ from rocm_lsp.semantics.domain.inputs import Basis
 from rocm_lsp.semantics.project.carriers import Shares
 from rocm_lsp.semantics.project.spreading import imported_by
 from rocm_lsp.syntax.formats import NATIVE_FILES
-
-_FEWEST_FOR_A_TREE = 32
 
 
 def cache_for(discovery: Discovery, mode: Mode) -> Cache:
@@ -47,7 +45,7 @@ def trees_in(targets: list[Target]) -> list[list[Target]]:
     by_root = defaultdict[Path, list[Target]](list)
     for target in targets:
         by_root[target.settings.root].append(target)
-    return [tree for tree in by_root.values() if len(tree) >= _FEWEST_FOR_A_TREE]
+    return [tree for tree in by_root.values() if len(tree) >= FEWEST_FOR_A_TREE]
 
 
 class _Kept(NamedTuple):

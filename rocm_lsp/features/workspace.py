@@ -43,6 +43,8 @@ MOST_RESULTS = 400_000
 MOST_NEW_OBJECTS = 5_000_000
 """Past them, a sealed project sheds its trees. They take about 800 MB."""
 MOST_IDLE_PROJECTS = 3
+FEWEST_FOR_A_TREE = 32
+"""Files. With fewer, to spread is not worth it."""
 _MORE_FOR_EACH_FILE = 50
 """Or what the open files need could fill it, and each edit would start afresh."""
 
@@ -136,8 +138,14 @@ class Workspace:
             self._spread_results[key] = len(project.memo)
             self._contexts.clear()
 
+    def has_spread(self, settings: Settings) -> bool:
+        return self._key(settings) in self.shares
+
     def seal(self) -> None:
-        """No file is expected to change from here on, which spares time and much memory."""
+        """No file is expected to change from here on, which spares time and much memory.
+
+        The collector must be set to run rarely, since its count tells how full the memory is.
+        """
         self._is_sealed = True
         for project in self._projects.values():
             project.memo.seal()

@@ -6,6 +6,7 @@ import shutil
 from itertools import count
 
 from problem_list import BAD, EAGER, await_list, check, listed, write
+from rocm_lsp.features.workspace import FEWEST_FOR_A_TREE
 from rocm_lsp.server.pace import Paced
 from rocm_lsp.server.workspace_check import watch
 from rocm_lsp.server.workspace_check.watch import Watch, stamp_of
@@ -66,6 +67,21 @@ def test_new_saved_and_renamed_files(start, tmp_path):
     shutil.rmtree(tmp_path / "bin")
     await_list(client, {"dirty.py": FOUND, "full/deep/new.py": FOUND})
     assert len(client.seen_of("window/showMessage")) == 1
+
+
+def test_a_value_that_appears_in_a_large_tree_reaches_its_importers_alone(start, tmp_path):
+    others = {f"other{number}.py": "" for number in range(FEWEST_FOR_A_TREE)}
+    user = "from middle import RELEASE\nRELEASE.split('.')\n"
+    chain = {"source.py": "RELEASE = '1'\n", "middle.py": "from source import RELEASE\n"}
+    write(tmp_path, {**others, **chain, "user.py": user})
+    client = start(TRACED).initialize()
+    check(client)
+    work_until_idle(client)
+    assert listed(client) == {}
+
+    write(tmp_path, {"source.py": "import torch\nRELEASE = torch.version.cuda\n"})
+    assert {*work_until_idle(client, after="source.py")} == {"start", *chain, "user.py"}
+    assert listed(client) == {"user.py": ["ROC201"]}
 
 
 def test_a_row_that_went_comes_back(start, tmp_path):

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from pathlib import Path
@@ -31,6 +32,18 @@ class ImportGraph:
             pending += (fresh := self.imported_by(path) - found)
             found |= fresh
         return found
+
+    def leading_to(self, goals: Iterable[Path], starts: set[Path]) -> set[Path]:
+        """The starts whose closure has one of the goals."""
+        importers = defaultdict[Path, list[Path]](list)
+        for path in self.closure(starts):
+            for each in self.imported_by(path):
+                importers[each].append(path)
+        found = set(pending := [*goals])
+        for path in pending:
+            pending += (fresh := set(importers[path]) - found)
+            found |= fresh
+        return found & starts
 
     def packages_needed(self, programs: Iterable[Path]) -> dict[str, Path]:
         """The outside packages that are imported under no condition, each with its first file."""

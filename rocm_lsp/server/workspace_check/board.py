@@ -45,7 +45,8 @@ class Board:
 
     def record(self, result: FileResult) -> None:
         path, inputs = result.path, tuple(map(sys.intern, result.inputs))
-        self.settled[path] = Basis(self.survey.files[path], inputs, result.sought)
+        settings = self.survey.files[path]
+        self.settled[path] = Basis(settings, inputs, result.sought, result.rests_on_imports)
         self._inputs.update(inputs)
         self.watch.add(result.stamps)
         if not result.diagnostics:
@@ -72,7 +73,8 @@ class Board:
     def sees_change(self) -> bool:
         """A save can wait until its file is closed, unless it bears on other files."""
         own = {str(path) for path in self._open if path.suffix in (".py", ".ipynb")}
-        return self.watch.sees_change(but=own - self._inputs)
+        may_be_imported = any(basis.rests_on_imports for basis in self.settled.values())
+        return self.watch.sees_change(but=() if may_be_imported else own - self._inputs)
 
     def _discard(self, paths: Iterable[Path]) -> None:
         for path in paths:

@@ -24,6 +24,7 @@ class Basis(NamedTuple):
     settings: Settings
     inputs: Sequence[str]
     sought: Sequence[str]
+    rests_on_imports: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,8 @@ class FileResult:
     """Of the inputs that no earlier result named."""
     errors: list[str] = field(default_factory=list)
     """Bugs of ours."""
+    rests_on_imports: bool = False
+    """It trusts the tree's carriers, and so rests on all that it may import, read or not."""
 
     @classmethod
     def unchecked(cls, path: Path, message: str) -> "FileResult":

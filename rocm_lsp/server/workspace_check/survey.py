@@ -8,6 +8,8 @@ from pathlib import Path
 from rocm_lsp.features.config.configuration import Configuration, configure
 from rocm_lsp.features.discovery import Discovery, Target
 from rocm_lsp.features.files import sources
+from rocm_lsp.features.workspace import Workspace
+from rocm_lsp.semantics.project.import_graph import ImportGraph
 from rocm_lsp.semantics.project.mentions import NATIVE
 from rocm_lsp.server.workspace_check.jobs import Job, Survey
 from rocm_lsp.server.workspace_check.watch import SETTINGS_FILES, Stamp, stamp_of
@@ -20,9 +22,11 @@ def survey(job: Job) -> Survey:
     now = {name: stamp_of(name, last) for name, last in job.stamps.items()}
     changed = {name for name, stamp in now.items() if not stamp.matches(job.stamps[name])}
     targets, folders, errors = _search(job)
-    fresh = (
+    fresh = [
         each.path for each in targets if str(each.path) in changed or str(each.path) not in now
-    )
+    ]
+    trusting = [e for e in targets if (basis := job.settled.get(e.path)) and basis.rests_on_imports]
+    importing = _importing(job, trusting, [*fresh, *map(Path, changed)])
     words = _words_in(fresh) if any(basis.sought for basis in job.settled.values()) else set()
     holding = {
         target.path: basis
@@ -31,6 +35,7 @@ def survey(job: Job) -> Survey:
         and basis.settings == target.settings
         and changed.isdisjoint([str(target.path), *basis.inputs])
         and words.isdisjoint(basis.sought)
+        and target.path not in importing
     }
     names = {str(path) for path in (*job.folders, *folders, *(each.path for each in targets))}
     names.update(*(basis.inputs for basis in holding.values()))
@@ -44,6 +49,18 @@ def survey(job: Job) -> Survey:
         {folder: configure(folder, job.options.in_force(folder)) for folder in samples},
         errors,
     )
+
+
+def _importing(job: Job, targets: list[Target], changed: list[Path]) -> set[Path]:
+    """Those of the targets that may load a changed module, by way of any others."""
+    modules, found = [path for path in changed if path.suffix == ".py"], set[Path]()
+    workspace = Workspace()
+    workspace.folders = set(job.folders)
+    by_root = {each.settings.root: each.settings for each in targets} if modules else {}
+    for root, settings in by_root.items():
+        own = {each.path for each in targets if each.settings.root == root}
+        found |= ImportGraph(workspace.for_launches(settings)).leading_to(modules, own)
+    return found
 
 
 def _words_in(paths: Iterable[Path]) -> set[str]:

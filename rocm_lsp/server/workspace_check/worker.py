@@ -7,8 +7,10 @@ import signal
 import sys
 import threading
 import traceback
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -16,11 +18,12 @@ from lsprotocol import types
 from lsprotocol.converters import get_converter
 
 from rocm_lsp.features.cache.results import Cache
-from rocm_lsp.features.deep_stack import start_with_deep_stack
+from rocm_lsp.features.deep_stack import COLLECT_RARELY, start_with_deep_stack
 from rocm_lsp.features.files import sources
 from rocm_lsp.features.files.contents import Contents
 from rocm_lsp.features.files.sources import SourceError
 from rocm_lsp.features.time_limit import TimedWorkspace
+from rocm_lsp.features.workspace import FEWEST_FOR_A_TREE
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.registry import UNREADABLE
 from rocm_lsp.server import convert
@@ -56,7 +59,7 @@ def main() -> None:
     with suppress(EOFError, BrokenPipeError):
         job = pickle.load(stdin)
         threading.Thread(target=_end_with, args=(stdin,), daemon=True).start()
-        start_with_deep_stack(lambda: _work(job, stdout)).result()
+        start_with_deep_stack(lambda: _work(job, stdout), collect_after=COLLECT_RARELY).result()
     os._exit(0)
 
 
@@ -97,6 +100,12 @@ class _Checker:
         self._settings = {each: self._session.configure(each).settings for each in folders}
         samples = {each.root: each for each in self._settings.values()}.values()
         self.cache.verify(map(workspace.index, samples))
+        # After a child has died, the spreading may be what killed it.
+        counts = Counter(self._settings[e.parent].root for e in paths if e.suffix == ".py")
+        for each in () if job.files else samples:
+            if counts[each.root] >= FEWEST_FOR_A_TREE:
+                workspace.spread(each, counts[each.root])
+        workspace.seal()
 
     def check(self, path: Path) -> FileResult:
         try:
@@ -114,7 +123,8 @@ class _Checker:
 
     def _analyse(self, document: Document) -> FileResult:
         path, text, inputs = document.path, document.lines.text, self.cache.inputs
-        context = self._session.workspace.context(self._settings[path.parent])
+        workspace, settings = self._session.workspace, self._settings[path.parent]
+        context = workspace.context(settings)
         with inputs.recording() as read:
             kept = self.cache.get(str(path), context, _Kept, lambda: text)
             result = _restored(path, kept) if kept else self._diagnose(document)
@@ -126,7 +136,7 @@ class _Checker:
             result.inputs.extend([each.path] * (not each.words))
         result.stamps.update((n, stamp_of(n)) for n in result.inputs if n not in self._named)
         self._named.update(result.stamps)
-        return result
+        return replace(result, rests_on_imports=workspace.has_spread(settings))
 
     def _diagnose(self, document: Document) -> FileResult:
         session = self._session
