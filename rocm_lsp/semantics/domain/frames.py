@@ -38,6 +38,7 @@ from rocm_lsp.syntax.slices import Focus
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.domain.launches import Launch
+    from rocm_lsp.semantics.domain.summaries import Question
     from rocm_lsp.semantics.project.advisor import Advisor
     from rocm_lsp.semantics.project.modules import Module
 
@@ -194,6 +195,10 @@ class Frame:
     """The call at hand, if it is a statement whose result is dropped."""
     chosen: ast.AST | None = None
     """The call at hand, if it counts whatever it holds: a decorator, or what the machine chose."""
+    question: Question | None = None
+    """What this helper asks of an option, and nothing else."""
+    asked: tuple[ast.AST, Question] | None = None
+    """The last call of such a helper, with the option under the name that it has here."""
     has_forked: bool = False
     follows_guards: bool = False
     """Whether any call that feeds a test is followed, and not only one that brings data."""

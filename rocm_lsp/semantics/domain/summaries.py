@@ -38,6 +38,16 @@ class Request(NamedTuple):
     sizes_launch: bool = False
 
 
+class Question(NamedTuple):
+    """What a function that only returns a test of an option asks of it."""
+
+    name: str
+    """A parameter, or an attribute or entry of one."""
+    if_true: frozenset[object]
+    if_false: frozenset[object]
+    reasons: Origins
+
+
 @dataclass(frozen=True, slots=True)
 class Summary:
     result: Value = UNKNOWN
@@ -63,6 +73,7 @@ class Summary:
     is_cut: bool = False
     refused: tuple[tuple[str, Unknown], ...] = ()
     """What the target is left with for these parameters, if the call returns."""
+    question: Question | None = None
 
     @property
     def may_stop(self) -> bool:

@@ -21,7 +21,7 @@ from rocm_lsp.semantics.domain.values import (
     Value,
     axes,
 )
-from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, union
+from rocm_lsp.semantics.domain.worlds import AN_AMD, AN_NVIDIA, ANY_BRANCH, union
 
 NARROW_TYPES = ("torch.float8_", "torch.float4_")
 
@@ -83,7 +83,8 @@ def tells_apart(value: Value) -> bool:
             )
             for index, mask in enumerate(known):
                 others = union(known[:index] + known[index + 1 :])
-                if mask & ~(others | open_ | ANY_BRANCH):
+                is_nvidias = mask & AN_NVIDIA and not (mask | open_) & AN_AMD
+                if is_nvidias or mask & ~(others | open_ | ANY_BRANCH):
                     return True
     return False
 

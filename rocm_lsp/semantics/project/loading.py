@@ -111,7 +111,8 @@ def _packages_around(project: Project, path: Path) -> Iterator[Path]:
 def _own(project: Project, path: Path) -> Load:
     def compute() -> Load:
         load, lines = _LOADS, project.imports(path)
-        if _names_lacking(project, lines) or _may_raise(project, path):
+        may_fail = _names_lacking(project, lines) or _is_near_loader(project, path)
+        if may_fail or _may_raise(project, path):
             loads = [each for _, each in _statements(project.imported(path))]
         else:
             loads = [_of_lines(project, path, (line for line in lines if line.is_plain))]
@@ -124,10 +125,23 @@ def _own(project: Project, path: Path) -> Load:
 
 def _may_raise(project: Project, path: Path) -> bool:
     def compute() -> bool:
-        text = project.text(path)
-        return _may_load_library(text) or _MAY_RAISE.search(text) is not None
+        return _MAY_RAISE.search(project.text(path)) is not None
 
     return project.memo.get((path, "may raise"), compute, False)
+
+
+def _is_near_loader(project: Project, path: Path) -> bool:
+    """Whether the file, or one that it imports, may load a shared library."""
+
+    def compute() -> bool:
+        sources = (project.find(path, line.module, line.level) for line in project.imports(path))
+        return any(_has_loader(project, each) for each in (path, *sources) if each)
+
+    return project.memo.get((path, "near loader"), compute, False)
+
+
+def _has_loader(project: Project, path: Path) -> bool:
+    return project.memo.get((path, "loader"), lambda: _may_load_library(project.text(path)), False)
 
 
 def _may_load_library(text: str) -> bool:
@@ -176,44 +190,41 @@ def _of_statement(module: Module, block: Block) -> Load:
     project, worlds = module.project, module.project.worlds
     lines = block.imports
     load = _of_lines(project, module.path, (line for line in lines if line.is_plain))
-    helpers = _loading_helpers(module, block)
-    is_lacking = may_lack(project, block)
+    may_load = "(" in block.code and _is_near_loader(project, module.path)
     is_check = (
         module.path.stem != "__main__"
         and _CALL.match(block.code)
         and relevance.may_stop(module, block)
     )
-    if not (is_lacking or helpers or is_check or may_exit(block)):
+    if not (may_load or may_lack(project, block) or is_check or may_exit(block)):
         return load
     evaluation = module.evaluate(block)
     # One that turns NVIDIA away too is about something else.
     load = load.then(
         Load(evaluation.exit | ~worlds.amd if evaluation.exit & worlds.nvidia else EVERYWHERE)
     )
-    blockers = [_first_blocker(module, block) if is_lacking else None]
-    for call in evaluation.events if helpers else ():
-        if isinstance(call, Call) and call.target and call.target.block in helpers:
-            if not (call.caught or call.function or _is_in_arm(block, call.node)):
-                blockers.append(_first_blocker(module, call.target.block))
-    return load.then(Load(blocker=next(filter(None, blockers), None)))
-
-
-def _loading_helpers(module: Module, statement: Block) -> list[Block]:
-    """The functions of its own file that it names, and that may load a library."""
-    if "(" not in statement.code or not _may_raise(module.project, module.path):
-        return []
-    loaders = (block for name in _LOADER_NAMES for block in module.containing(name))
-    return [each for each in loaders if each.name and statement.mentions(each.name)]
+    return load.then(Load(blocker=_first_blocker(module, block)))
 
 
 def _first_blocker(module: Module, block: Block) -> Blocker | None:
-    evaluation, own = module.evaluate(block), block.definition
-    for failure in evaluation.events:
-        if isinstance(failure, Failure) and failure.cause and has_no_build(failure.cause):
-            is_run = failure.function is own and not (failure.handler or failure.in_helper)
-            if is_run and _is_certain(block, evaluation, failure):
-                return Blocker(Site.of(module, block, failure.node), failure.cause, failure.reach)
-    return None
+    """Of a statement or a function's body, or of a helper that it calls for a library."""
+
+    def compute() -> Blocker | None:
+        evaluation, project = module.evaluate(block), module.project
+        own = (e for e in evaluation.events if e.function is block.definition and not e.in_helper)
+        for event in own:
+            if isinstance(event, Failure) and event.cause and has_no_build(event.cause):
+                if not event.handler and _is_certain(block, evaluation, event):
+                    return Blocker(Site.of(module, block, event.node), event.cause, event.reach)
+            elif isinstance(event, Call) and (callee := event.target) and not event.caught:
+                is_sure = event.reach & project.worlds.amd and not _is_in_arm(block, event.node)
+                if is_sure and _is_near_loader(project, callee.module.path):
+                    found = _first_blocker(callee.module, callee.block)
+                    if found and found.entry.kind is Kind.LIBRARY:
+                        return found
+        return None
+
+    return module.project.memo.get((block, "blocker"), compute, None)
 
 
 def _is_in_arm(block: Block, node: ast.AST) -> bool:

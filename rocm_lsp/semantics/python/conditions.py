@@ -11,6 +11,7 @@ from functools import lru_cache
 from rocm_lsp.semantics.domain.events import Comparison, Test
 from rocm_lsp.semantics.domain.frames import Frame, Names, State
 from rocm_lsp.semantics.domain.launches import COUNT, Undecided
+from rocm_lsp.semantics.domain.summaries import Question
 from rocm_lsp.semantics.domain.values import (
     CAUGHT,
     HOLE,
@@ -153,10 +154,28 @@ def decide(frame: Frame, node: ast.expr) -> Decision:
     return decision
 
 
+def answer(frame: Frame, node: ast.expr) -> Value:
+    """What a helper returns. One that only names a test tells its callers which."""
+    if frame.home or not frame.block.is_thin or not frame.follows_guards:
+        return options.by_namesakes(frame, node, expressions.evaluate(frame, node))
+    if isinstance(node, ast.Compare | ast.BoolOp) or isinstance(getattr(node, "op", 0), ast.Not):
+        decision = decide(frame, node)
+        value, option = decision.value, decision.option
+        reasons = decision.origins
+    else:
+        value = options.by_namesakes(frame, node, expressions.evaluate(frame, node))
+        option, reasons = options.switch(node, options.opened(frame, node, value)), NO_ORIGINS
+    if option:
+        reasons |= option.reasons
+        frame.question = Question(option.name, option.if_true, option.if_false, reasons)
+    return value
+
+
 def _truth(frame: Frame, node: ast.expr) -> Decision:
     written = special_methods.tested(frame, node, expressions.evaluate(frame, node))
     value = options.by_namesakes(frame, node, options.opened(frame, node, written))
-    option = options.switch(node, options.as_settled(frame, node, value))
+    option = options.asked(frame, node) or options.switch(node, value)
+    option = options.as_settled(frame, option)
     decision = judge(frame, options.recall(option, value), _is_literal(frame, node, value))
     decision.option = option or options.looked_up(frame, node)
     if decision.value is UNKNOWN:
@@ -296,7 +315,7 @@ def _comparison(frame: Frame, node: ast.Compare) -> Decision:
     left = options.opened(frame, node.left, expressions.evaluate(frame, node.left))
     right = expressions.evaluate(frame, node.comparators[0])
     symbol = operators.COMPARISONS[type(node.ops[0])]
-    option = options.match(node.left, options.as_settled(frame, node.left, left), symbol, right)
+    option = options.as_settled(frame, options.match(node.left, left, symbol, right))
     outcome = operators.compare(frame, node, left, symbol, right)
     outcome = dispatch.compared(frame, node, left, outcome)
     value = options.recall(option, outcome)

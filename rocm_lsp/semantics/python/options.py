@@ -112,12 +112,22 @@ def opened(frame: Frame, node: ast.AST, value: Value) -> Value:
     return UNKNOWN if is_default else value
 
 
-def as_settled(frame: Frame, node: ast.AST, value: Value) -> Value:
+def asked(frame: Frame, node: ast.AST) -> Option | None:
+    """The test that a helper was called for, as though it were written here."""
+    if not frame.asked or frame.asked[0] is not node:
+        return None
+    name, if_true, if_false, reasons = frame.asked[1]
+    value = frame.names.get(name, UNKNOWN)
+    return Option(name, value, if_true, if_false, reasons) if value.may_be(Unknown) else None
+
+
+def as_settled(frame: Frame, option: Option | None) -> Option | None:
     """With what other code has ruled out."""
-    if not _is_worth_search(frame, value) or "." not in (name := name_of(node)):
-        return value
-    narrowed = frame.advisor.settled(frame.module, _label(name))
-    return _replacing(value, frame.worlds.amd, narrowed) if narrowed else value
+    if not (option and "." in option.name and _is_worth_search(frame, option.value)):
+        return option
+    if not (narrowed := frame.advisor.settled(frame.module, _label(option.name))):
+        return option
+    return option._replace(value=_replacing(option.value, frame.worlds.amd, narrowed))
 
 
 def by_namesakes(frame: Frame, node: ast.AST, value: Value) -> Value:

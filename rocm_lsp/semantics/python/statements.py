@@ -175,9 +175,10 @@ def _augmented(frame: Frame, node: ast.AugAssign) -> None:
 
 
 def _return(frame: Frame, node: ast.Return) -> None:
-    value = expressions.evaluate(frame, node.value) if node.value else NONE
     if frame.is_helper and node.value:
-        value = options.by_namesakes(frame, node.value, value)
+        value = conditions.answer(frame, node.value)
+    else:
+        value = expressions.evaluate(frame, node.value) if node.value else NONE
     if isinstance(frame.function, ast.FunctionDef):
         _note_binding(frame, node, frame.function.name, value)
     frame.returns.append((frame.leave(), value))

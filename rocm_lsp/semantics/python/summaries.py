@@ -141,6 +141,7 @@ def _work_out(request: Request, passed: frozenset[object], *, is_shared: bool) -
         1 << evaluation.steps.bit_length() >> 1,
         evaluation.cut_at is not None,
         tuple(each for each in evaluation.settled.items() if each[0] in kept),
+        frame.question,
     )
 
 
@@ -249,15 +250,31 @@ def apply(
         frame.throw(exception, worlds & frame.reach)
     for position, value in summary.changes:
         objects.write_back(frame, node, given, position, value)
-    if summary.refused and isinstance(callee, Function) and callee.block.definition:
-        callee.module.depend_on(callee.block)  # For the order of its parameters.
-        places = arguments.positions(callee, callee.block.definition, [e.given for e in given])
+    if (summary.refused or summary.question) and isinstance(callee, Function):
+        written = _written_arguments(node, callee, given)
         for name, narrowed in summary.refused:
-            if places.get(name, arguments.RECEIVER) != arguments.RECEIVER:
-                options.take_over(frame, given[places[name]], narrowed)
+            if name in written:
+                options.take_over(frame, written[name], narrowed)
+        if question := summary.question:
+            parameter, dot, rest = question.name.partition(".")
+            if parameter in written and (own := options.name_of(written[parameter].node)):
+                frame.asked = node, question._replace(name=own + dot + rest)
     frame.reach &= summary.going_on
     frame.swallowed = summary.swallows
     return summary.result
+
+
+def _written_arguments(
+    call: ast.AST, callee: Function, given: list[Argument]
+) -> dict[str, Argument]:
+    """By parameter."""
+    callee.module.depend_on(callee.block)
+    if not (definition := callee.block.definition):
+        return {}
+    method = call.func if isinstance(call, ast.Call) else call
+    receiver = Argument(getattr(method, "value", call), UNKNOWN)
+    places = arguments.positions(callee, definition, [each.given for each in given])
+    return {n: receiver if at == arguments.RECEIVER else given[at] for n, at in places.items()}
 
 
 def _retell(frame: Frame, node: ast.AST, callee: Function | Closure, summary: Summary) -> None:
