@@ -2,6 +2,8 @@
 
 import ast
 
+from packaging.version import Version
+
 from rocm_lsp.rules.context import came_from
 from rocm_lsp.semantics.domain.events import Comparison
 from rocm_lsp.semantics.domain.values import Const, Site, Value
@@ -23,7 +25,8 @@ def sides_of(event: Comparison, *facts: str) -> tuple[Causes, Value, Value]:
 
 def numbers_in(value: Value, worlds: Mask) -> list[float]:
     atoms = (atom for mask, leaf in value.leaves(worlds) for atom in leaf.atoms(mask))
-    constants = (atom.value for atom in atoms if isinstance(atom, Const))
+    written = (atom.value for atom in atoms if isinstance(atom, Const))
+    constants = (n for e in written for n in (e.release if isinstance(e, Version) else [e]))
     return [n for n in constants if isinstance(n, int | float) and not isinstance(n, bool)]
 
 

@@ -9,7 +9,7 @@ from rocm_lsp.syntax.exits import MAY_STOP
 
 _MOST_SEARCHED = 20_000
 _EXITS = re.compile(
-    rf"\b(?:raise\b|assert\b|(?:{'|'.join(sorted(MAY_STOP))})\()|\A\s*[\w.]+\(\)\s*\Z"
+    rf"\b(?:raise\b|assert\b|(?:{'|'.join(sorted(MAY_STOP))})\()|\A\s*(?:\w+ = \w+|[\w.]+)\(\)\s*\Z"
     r"|(?m:^)if (?!__name__)(?s:.*?)[:\n][ \t]+\w+\("
 )
 

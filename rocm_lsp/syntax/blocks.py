@@ -42,7 +42,10 @@ _ATTRIBUTE_STORE = re.compile(
 )
 _SET_BY_NAME = re.compile(r"""setattr(?:__\(\s*\w+|\(\s*self),\s*["'](\w+)["']""")
 _FLAG = re.compile(r"(\.\w+)(?:\[\"+\])?(?: *: *bool)? = (?:True|False|(?:not )?[\w.]+\(\))\s*\n")
-_THIN = re.compile(r'def [^\n]*:\s+(?:"+\s+)?return [^\n]*\s*')
+_THIN = re.compile(
+    r"\s*(?:@(?:property|staticmethod|classmethod)\s+)?def [^\n]*:\s+"
+    r'(?:"+\s+)?(?:\w+ = [^\n(]*\n\s*)*return (?s:.*)'
+)
 _CLASS_STORE = re.compile(r"\n[ \t]+[A-Z]\w*\.(\w+) *=(?!=)")
 _CHANGE = re.compile(
     r"\n[ \t]+(_*[A-Z]\w*|_\w+)(?:\[[^\]\n]*\] *=(?!=)|\.(?:append|extend|update|setdefault)\()"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from rocm_lsp.syntax.exits import IMPORT_OR_SKIP, MAY_STOP
-from rocm_lsp.syntax.nodes import text_in, walk
+from rocm_lsp.syntax.nodes import dotted_name, text_in, walk
 from rocm_lsp.syntax.trees import Tree
 from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex
@@ -56,6 +56,8 @@ class Flow:
         """Those that are made for their effect, or on every path."""
         self.decorators: list[Source] = []
         self._text = text
+        self._containers: set[str] = set()
+        """A helper that is handed one may fill it."""
         self._starts = [0] * tree.first_row + LineIndex(text).starts
         self._has_walrus, self._has_yield = ":=" in text, "yield" in text
         statements = tree.statements
@@ -106,6 +108,8 @@ class Flow:
     def _simple(self, node: ast.stmt, tests: tuple[Test, ...]) -> None:
         match node:
             case ast.Assign(value=value):
+                if isinstance(value, ast.List | ast.Dict):
+                    self._containers.update(map(dotted_name, node.targets))
                 self._note_call(self._read(value, tests, *node.targets))
             case ast.AnnAssign(value=ast.expr() as value) | ast.AugAssign(value=value):
                 self._note_call(self._read(value, tests, node.target))
@@ -122,6 +126,9 @@ class Flow:
                 elif label in CHANGING_METHODS and isinstance(call.func, ast.Attribute):
                     for name in _names(call.func.value):
                         self.sources[name].append(source._replace(is_pick=True, callee=None))
+                elif isinstance(call.func, ast.Name):
+                    for name in self._containers.intersection(map(dotted_name, call.args)):
+                        self.sources[name].append(source._replace(is_pick=True))
             case ast.Expr(value=value) if not isinstance(value, ast.Constant):
                 self._read(value, tests)
                 later = value.values[1:] if isinstance(value, ast.BoolOp) else ()

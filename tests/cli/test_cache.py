@@ -22,7 +22,7 @@ SEVERAL = [each.files for each in FIXTURES if len(each.files) > 1]
 
 @pytest.fixture(autouse=True)
 def as_for_a_large_tree(monkeypatch):
-    monkeypatch.setattr(checker, "_FEWEST_FOR_A_TREE", 1)
+    monkeypatch.setattr(checker, "FEWEST_FOR_A_TREE", 1)
 
 
 @pytest.fixture

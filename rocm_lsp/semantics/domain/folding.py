@@ -34,14 +34,14 @@ Grounded = tuple[Mask, tuple[Any, ...], bool]
 """Worlds, the Python objects there, and whether one of them is only a sample."""
 
 
-def lift(value: object, sample: bool = False) -> Atom:
+def lift(value: object, sample: bool = False, made_from: frozenset[object] = frozenset()) -> Atom:
     if isinstance(value, list | tuple):
-        items = tuple(just(lift(item, sample)) for item in value[:MOST_ITEMS])
+        items = tuple(just(lift(item, sample, made_from)) for item in value[:MOST_ITEMS])
         return Seq(type(value), items, len(value) <= MOST_ITEMS)
     too_long = isinstance(value, str) and len(value) > MOST_CHARACTERS
     if value is OPAQUE or too_long or (isinstance(value, int) and value.bit_length() > 64):
         return Unknown()
-    return Const(value, sample)
+    return Const(value, sample, None, made_from) if isinstance(value, str) else Const(value, sample)
 
 
 def ground(values: Sequence[Value], worlds: Mask, depth: int = 3) -> list[Grounded]:
@@ -98,17 +98,18 @@ def compute(
                 doubt |= atom.doubt
     results: list[tuple[Mask, Atom]] = []
     failures: dict[str, Mask] = {}
-    unmodelled = _unmodelled(operands)
+    unmodelled, given = _unmodelled(operands), frame.strings_passed_in(operands)
     for mask, objects, sample in ground(operands, frame.reach):
         partial = any(isinstance(item, str) and HOLE in item for item in objects)
         result: object = OPAQUE
+        is_rejected = rejects_none and any(item is None for item in objects)
         try:
-            if rejects_none and any(item is None for item in objects):
+            if is_rejected:
                 raise TypeError
             if takes_opaque or not any(item is OPAQUE for item in objects):
                 result = operation(*objects)
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-            if origins and not partial:
+            if origins and (is_rejected or not partial):
                 name = type(error).__name__
                 failures[name] = failures.get(name, 0) | mask
             results.append((mask, Unknown()))
@@ -119,7 +120,7 @@ def compute(
         elif sample and compares and not any(item is None for item in objects):
             results.append((mask, Unknown()))
         else:
-            results.append((mask, lift(result, (sample and not compares) or partial)))
+            results.append((mask, lift(result, (sample and not compares) or partial, given)))
     targets = frame.reach & frame.worlds.amd
     for exception, mask in failures.items():
         frame.fail(node, exception, mask, values=operands)
@@ -136,8 +137,8 @@ def _unmodelled(operands: Sequence[Value]) -> Axes:
     return Axis.VENDOR * (is_beyond_us(operands) and not any(HOLE in each for each in texts))
 
 
-def reject_none(frame: Frame, node: ast.AST, value: Value) -> None:
+def reject_none(frame: Frame, node: ast.AST, value: Value, exception: str = "TypeError") -> None:
     """Raise where a fact makes the value None, for an operation whose result does not matter."""
     if value.origins:
         missing = union(mask for mask, atom in value.alternatives if atom == Const(None))
-        frame.fail(node, "TypeError", missing, values=[value])
+        frame.fail(node, exception, missing, values=[value])

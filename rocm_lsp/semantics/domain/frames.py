@@ -305,6 +305,11 @@ class Frame:
         event.reach, event.function = self.reach & worlds, self.function
         self.evaluation.events.append(event)
 
+    def strings_passed_in(self, values: Iterable[Value]) -> frozenset[object]:
+        """What is made from a caller's strings is the caller's too."""
+        found = traces(values) if self.passed else ()
+        return frozenset(each for each in found if type(each) is Site and each in self.passed)
+
     def fail(
         self,
         node: ast.AST,

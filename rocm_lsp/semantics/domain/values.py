@@ -94,6 +94,8 @@ class Const:
     """Only an example of the value's shape: it shows what raises, not how it compares."""
     site: Site | None = None
     """The string literal, if it is one."""
+    made_from: frozenset[object] = frozenset()
+    """In a helper, the traces of the arguments that went into it."""
 
 
 class _Container:
@@ -124,6 +126,10 @@ class Seq(_Container):
     """Otherwise the items are some of those that it may hold, in no known order."""
     labels: tuple[str, ...] = ()
     """Of a named tuple."""
+    is_filled: bool = False
+    """It is known to hold something, though it is not exact."""
+    is_covered: bool = False
+    """All that it holds is like one of the items, as in a list with an item for each GPU."""
 
 
 @dataclass(unsafe_hash=True)
@@ -399,7 +405,7 @@ def _contents_of(value: Value) -> Contents:
     traces, closures, callees = set[object](value.origins), set[Closure](), list[Function | Class]()
     for _, atom in value.alternatives:
         if type(atom) is Const:
-            traces.update([atom.site] if atom.site else ())
+            traces.update([atom.site] if atom.site else (), atom.made_from)
         elif isinstance(atom, Function | Class):
             traces.add(atom.block)
             callees.append(atom)

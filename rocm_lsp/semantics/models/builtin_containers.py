@@ -9,11 +9,14 @@ from math import prod
 from rocm_lsp.semantics.domain.events import Argument, Call
 from rocm_lsp.semantics.domain.folding import OPAQUE, compute
 from rocm_lsp.semantics.domain.frames import Frame
+from rocm_lsp.semantics.domain.taint import is_notable
 from rocm_lsp.semantics.domain.values import (
+    UNKNOWN,
     Atom,
     Axis,
     Const,
     Map,
+    Ref,
     Seq,
     Unknown,
     Value,
@@ -137,6 +140,10 @@ def _map(frame: Frame, call: Call) -> Value | None:
     function, iterable = values
 
     def apply(atom: Atom) -> Value:
+        if iterable is UNKNOWN and function.may_be(Ref) and is_notable(function):
+            any_one = Call(call.node, ".", [Argument(call.node, UNKNOWN)])
+            like = calls.invoke(frame, any_one, function)
+            return just(Seq(list, (like,), exact=False, is_covered=True))
         if not isinstance(atom, Seq):
             return compute(frame, call.node, lambda _: OPAQUE, [iterable], rejects_none=True)
         items = (item.derived(iterable) for item in atom.items[: containers.MOST_UNROLLED])
@@ -161,7 +168,7 @@ def _quantifier(decisive: bool) -> Model:
                 known = conditions.truthiness(atom)
                 settled |= mask if known is decisive else 0
                 unsettled |= mask if known is None else 0
-        unsettled = (unsettled if items.exact else frame.reach) & ~settled
+        unsettled = (unsettled if items.exact or items.is_covered else frame.reach) & ~settled
         known_part = choice([(settled, Const(decisive)), (~settled, Const(not decisive))])
         return join([(~unsettled, known_part), (unsettled, unknown(doubt))]).derived(*items.items)
 

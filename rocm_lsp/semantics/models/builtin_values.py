@@ -156,6 +156,8 @@ def _extreme(choose: Callable[..., object]) -> Model:
                 result = result if result.doubt else just(Unknown(at_most=cap.value))
         else:
             bound = containers.any_element(values[0])
+            if isinstance(row := values[0].only(), Seq) and row.is_covered and not row.items[1:]:
+                return bound
         return join([(EVERYWHERE, result), (EVERYWHERE, bound)])
 
     return model

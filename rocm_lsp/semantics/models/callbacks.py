@@ -2,7 +2,7 @@
 
 from rocm_lsp.semantics.domain.events import Argument, Call
 from rocm_lsp.semantics.domain.frames import Frame
-from rocm_lsp.semantics.domain.taint import is_notable
+from rocm_lsp.semantics.domain.taint import is_notable, tells_apart
 from rocm_lsp.semantics.domain.values import (
     UNKNOWN,
     Class,
@@ -45,11 +45,16 @@ def _starts(frame: Frame, call: Call) -> Value | None:
     target = call.argument(None, "target") or call.argument(0, "fn")
     if frame.evaluation.launch or not (target and isinstance(target.value.only(), Function)):
         return in_launch(_runs_function)(frame, call)
-    here, catchers, frame.evaluation.catchers = frame.reach, frame.evaluation.catchers, []
-    frame.retract(target.node, target.value)
-    calls.invoke(frame, Call(call.node, ".", _handed_on(frame, call)), target.value, False)
-    frame.reach, frame.evaluation.catchers = here, catchers
+    _call_apart(frame, call, target, _handed_on(frame, call))
     return None
+
+
+def _call_apart(frame: Frame, call: Call, function: Argument, given: list[Argument]) -> None:
+    """What it raises does not come back here."""
+    here, catchers, frame.evaluation.catchers = frame.reach, frame.evaluation.catchers, []
+    frame.retract(function.node, function.value)
+    calls.invoke(frame, Call(call.node, ".", given), function.value, False)
+    frame.reach, frame.evaluation.catchers = here, catchers
 
 
 def _applies(frame: Frame, call: Call) -> Value | None:
@@ -109,6 +114,8 @@ def _submit(frame: Frame, call: Call) -> Value | None:
     _, function, *given = call.arguments
     if not function.value.may_be(Function, Closure, Imported):
         return None
+    if any(tells_apart(each.value) for each in given):
+        _call_apart(frame, call, function, given)
     query = invocation.query_for(frame, "result")
     if not (query and frame.advisor.exposes([function.value], (), query)):
         return None

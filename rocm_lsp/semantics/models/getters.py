@@ -1,4 +1,4 @@
-"""`operator`'s getters and `functools.reduce`."""
+"""`operator`'s getters and comparisons, and `functools.reduce`."""
 
 from __future__ import annotations
 
@@ -8,7 +8,16 @@ from rocm_lsp.semantics.domain.events import Argument, Call
 from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.values import Const, Given, Partial, Ref, Value, just, sequence
 from rocm_lsp.semantics.models.registry import positional, register
-from rocm_lsp.semantics.python import access, calls, containers, operators
+from rocm_lsp.semantics.python import access, calls, containers, operators, subscripts
+
+_SYMBOLS = {
+    "operator.eq": "==",
+    "operator.lt": "<",
+    "operator.le": "<=",
+    "operator.ne": "!=",
+    "operator.gt": ">",
+    "operator.ge": ">=",
+}
 
 
 def _getter(_: Frame, call: Call) -> Value | None:
@@ -27,14 +36,20 @@ def _get(frame: Frame, call: Call) -> Value | None:
     def get(key: Value) -> Value:
         if "attrgetter" in call.callee and isinstance(path := key.only(), Const):
             return reduce(member, str(path.value).split("."), owner)
-        return operators.item(frame, call.node, owner, key)
+        return subscripts.item(frame, call.node, owner, key)
 
     return sequence(tuple, map(get, keys)) if keys[1:] else get(keys[0])
 
 
 def _item(frame: Frame, call: Call) -> Value | None:
     values = positional(call)
-    return operators.item(frame, call.node, *values) if len(values) == 2 else None
+    return subscripts.item(frame, call.node, *values) if len(values) == 2 else None
+
+
+def _compare(frame: Frame, call: Call) -> Value | None:
+    if len(values := positional(call)) != 2:
+        return None
+    return operators.compare(frame, call.node, values[0], _SYMBOLS[call.callee], values[1])
 
 
 def _reduce(frame: Frame, call: Call) -> Value | None:
@@ -52,4 +67,5 @@ def _reduce(frame: Frame, call: Call) -> Value | None:
 register(_getter, "operator.attrgetter", "operator.itemgetter")
 register(_get, "operator.attrgetter()", "operator.itemgetter()")
 register(_item, "operator.getitem")
+register(_compare, *_SYMBOLS)
 register(_reduce, "functools.reduce")

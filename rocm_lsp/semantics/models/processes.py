@@ -138,7 +138,8 @@ def _fail_for_unfound_program(frame: Frame, call: Call, command: Value) -> None:
 
 def _join(frame: Frame, call: Call) -> Value | None:
     line = _as_command(frame, call.arguments[0].value) if call.arguments else HOLE
-    return just(Const(line, HOLE in line)) if has_gpu_word(line) else None
+    given = frame.strings_passed_in(call.operands())
+    return just(Const(line, HOLE in line, made_from=given)) if has_gpu_word(line) else None
 
 
 def _split(_: Frame, call: Call) -> Value | None:

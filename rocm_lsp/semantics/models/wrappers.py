@@ -5,10 +5,12 @@ from __future__ import annotations
 import ast
 
 from rocm_lsp.semantics.domain.events import Argument, Call, Reference
+from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.values import (
     AUTO,
     UNKNOWN,
+    Atom,
     Callee,
     Function,
     Partial,
@@ -18,6 +20,7 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.models.registry import first, identity, positional, register
 from rocm_lsp.semantics.python import access
+from rocm_lsp.semantics.python.calls import MODELS
 from rocm_lsp.syntax.nodes import dotted_name, walk
 
 
@@ -25,7 +28,7 @@ def _partial(frame: Frame, call: Call) -> Value | None:
     if not call.arguments or call.arguments[0].starred or call.arguments[0].keyword:
         return None
     function, *rest = call.arguments
-    if not any(isinstance(atom, Callee) for atom in function.value.atoms()):
+    if not any(isinstance(atom, Callee) or _is_modelled(atom) for atom in function.value.atoms()):
         return None
     if isinstance(target := function.value.only(), Function):
         # Wherever it is called, it is with these arguments.
@@ -34,6 +37,11 @@ def _partial(frame: Frame, call: Call) -> Value | None:
         caught = frame.caught() if _is_called_here(frame, call.node) else frozenset()
         frame.refer(target.block.name, Reference(call.node, target, caught, bound))
     return just(Partial(function.value, tuple(each.given for each in rest)))
+
+
+def _is_modelled(atom: Atom) -> bool:
+    """A catalogued name is judged, and fixed, where it is written."""
+    return isinstance(atom, Ref) and atom.name in MODELS and not api(atom.name)
 
 
 def _is_called_here(frame: Frame, made: ast.AST) -> bool:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.semantics.domain.events import Reference, Use
-from rocm_lsp.semantics.domain.frames import THOROUGH, Evaluation
-from rocm_lsp.semantics.domain.queries import ANY
+from rocm_lsp.semantics.domain.frames import NO_STORES, THOROUGH, Evaluation
+from rocm_lsp.semantics.domain.queries import ANY, STOP
 from rocm_lsp.semantics.domain.taint import is_notable
 from rocm_lsp.semantics.domain.values import (
     KERNEL_SWITCH,
@@ -26,12 +26,21 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE, Mask
 from rocm_lsp.semantics.project import usages
-from rocm_lsp.semantics.project.relevance import exposure, is_guarded, may_give, may_pass, meets
+from rocm_lsp.semantics.project.relevance import (
+    exposure,
+    is_guarded,
+    may_give,
+    may_pass,
+    meets,
+    member_names,
+    of_member,
+)
 from rocm_lsp.semantics.python import arguments, objects
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.nodes import (
     arguments_of,
     dotted_name,
+    first_parameter,
     has_star,
     is_constant,
     last_name,
@@ -39,6 +48,7 @@ from rocm_lsp.syntax.nodes import (
     parameters_of,
     walk,
 )
+from rocm_lsp.syntax.words import IMPLICIT
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project.modules import Module
@@ -62,6 +72,24 @@ def as_called(
     notable = (name for name, value in own.items() if is_notable(value) or _is_switch(value))
     tested = block.slicer.behind(block.slicer.tested(word, rows))
     return with_arguments(module, block, tested.union(notable), word)
+
+
+def as_inherited(user: Module, place: Block, module: Module, method: Block) -> Evaluation | None:
+    """A base's method that calls this one, on the heir, if that replaces more of what it calls."""
+    if not (place.owner and method.owner and place.definition) or place.owner is method.owner:
+        return None
+    heir, receiver = Class(module, method.owner), first_parameter(place.definition)
+    called = place.words.own_attributes
+    others = module.own_members(heir.block) & called - {method.name, place.name}
+    if not (others and receiver and method.name in called):
+        return None
+    if Class(user, place.owner) not in objects.ancestry(heir):
+        return None
+    guards = (of_member(heir, each, query) for each in sorted(others) for query in (STOP, ANY))
+    if not any(each.direct for each in guards):
+        return None
+    given = {receiver.arg: just(Instance(heir))}
+    return user.run(place, THOROUGH, given, place.slicer.focus(method.name))
 
 
 def waits_for_launch(kernel: Evaluation) -> bool:
@@ -143,12 +171,33 @@ def _given_to_constructor(of: Class, method: Block) -> tuple[set[str], frozenset
         return set(), frozenset()
     module, block = constructor.module, constructor.block
     stores = module.stores_of(block)
-    tested = {label for label in method.slicer.deciding_names if f".{label}" in stores}
+    tested = {label for label in _deciding_labels(of, method) if f".{label}" in stores}
     if not tested:
         return tested, frozenset()
     module.depend_on(block)
     names = block.slicer.behind(tested) & block.parameters - {"self"}
     return tested, frozenset(name for name in sorted(names) if _passed(module, block, name))
+
+
+def _deciding_labels(of: Class, method: Block) -> set[str]:
+    """Those in its tests, and what the helpers there read."""
+    found = set(pending := sorted(method.slicer.deciding_names))
+    for name in pending:
+        if helper := _helper_named(of, name):
+            helper.module.depend_on(helper.block)
+            pending += sorted(fresh := helper.block.words.attributes - IMPLICIT - found)
+            found |= fresh
+    return found
+
+
+def _helper_named(of: Class, name: str) -> Function | None:
+    """A method, or a thin function that may be handed the object."""
+    if name in member_names(of):
+        return objects.method(of, name)
+    module = of.module
+    value = module.may_bind(name) and module.project.exported(module.path, name, NO_STORES)
+    named = value.only() if value else None
+    return named if isinstance(named, Function) and named.module.is_thin(named.block) else None
 
 
 def _as_constructed(of: Class, method: Block) -> Value | None:

@@ -19,7 +19,7 @@ from rocm_lsp.semantics.index.search import has_word
 from rocm_lsp.semantics.project import gates, tables, usages
 from rocm_lsp.semantics.project.loading import passing
 from rocm_lsp.semantics.project.modules import Module
-from rocm_lsp.semantics.project.parameters import as_called, up_to
+from rocm_lsp.semantics.project.parameters import as_called, as_inherited, up_to
 from rocm_lsp.semantics.project.relevance import is_guarded
 from rocm_lsp.semantics.project.roots import choosing, entering, is_in_copy, starting
 from rocm_lsp.semantics.project.usages import is_test
@@ -247,7 +247,8 @@ def _uses_in(user: Module, place: Block, module: Module, block: Block) -> list[_
         module.depend_on_existence(block)
         if block.name not in up_to(user, place, block.name).references:
             return []
-        found = usages.usages_in(user, place, as_called(user, place, block.name), module, block)
+        evaluation = as_inherited(user, place, module, block) or as_called(user, place, block.name)
+        found = usages.usages_in(user, place, evaluation, module, block)
         return [(_from(user, place, each.reference), each.is_sure) for each in found]
 
     return module.project.memo.get((place, "uses", block), compute, [])

@@ -46,13 +46,15 @@ def settled(module: Module, label: str) -> Unknown | None:
 
 def _deciding(module: Module, label: str, is_own: bool) -> Iterator[Evaluation]:
     """Of a function, only the calls that feed those statements' tests are followed."""
-    for block in module.containing(label):
+    having = module.containing(label)
+    labels = {label, *(each.name for each in having if module.is_thin(each))}
+    for block in dict.fromkeys(b for each in sorted(labels) for b in module.containing(each)):
         is_near = is_own and (f"{label} = False" in block.code or f"{label} = True" in block.code)
         if not (_asks_for_amd(module, block) or (is_near and is_decided(module, block, label))):
             continue
         nodes = walk(*block.tree.statements) if block.mended() else ()
         may_refuse = has_exit(block)
-        rows = [block.tree.range(e)[1][0] for e in nodes if _may_narrow(e, label, may_refuse)]
+        rows = [block.tree.range(e)[1][0] for e in nodes if _may_narrow(e, labels, may_refuse)]
         if rows and block.name:
             names = block.slicer.behind(block.slicer.tested(label, rows))
             yield module.run(block, NO_STORES, focus=Focus(names, frozenset(), max(rows)))
@@ -60,20 +62,20 @@ def _deciding(module: Module, label: str, is_own: bool) -> Iterator[Evaluation]:
             yield module.evaluate(block)
 
 
-def _may_narrow(node: ast.AST, label: str, may_refuse: bool) -> bool:
+def _may_narrow(node: ast.AST, labels: set[str], may_refuse: bool) -> bool:
     """It sets the option to a constant, or tests it and then refuses. Most code only reads it."""
     match node:
         case ast.Assign(targets=[named], value=ast.Constant()) | ast.Assert(named):
-            return _names(named, label)
+            return _names(named, labels)
         case ast.Assign(targets=[ast.Attribute(attr=name)], value=ast.Name()):
-            return name == label and may_refuse
+            return name in labels and may_refuse
         case ast.If(test, body, orelse):
-            return _names(test, label) and any(map(_ends, walk(*body, *orelse)))
+            return _names(test, labels) and any(map(_ends, walk(*body, *orelse)))
     return False
 
 
-def _names(root: ast.AST, label: str) -> bool:
-    return any(label in (last_name(each), text_in(each)) for each in walk(root))
+def _names(root: ast.AST, labels: set[str]) -> bool:
+    return any(last_name(each) in labels or text_in(each) in labels for each in walk(root))
 
 
 def _ends(node: ast.AST) -> bool:

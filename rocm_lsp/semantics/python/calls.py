@@ -45,9 +45,9 @@ from rocm_lsp.semantics.python import (
     launched,
     namespaces,
     objects,
-    operators,
     statements,
     strings,
+    subscripts,
     tensors,
 )
 from rocm_lsp.syntax.exits import PARSER_METHODS, TEST_METHOD
@@ -89,7 +89,7 @@ def call(frame: Frame, node: ast.Call) -> Value:
             if namespaces.is_globals(target.value):
                 callee = access.global_named(frame, target, key, node)
             else:
-                callee = operators.item(frame, target, table, key)
+                callee = subscripts.item(frame, target, table, key)
             if is_named and any(isinstance(atom, Unknown) for atom in callee.atoms()):
                 frame.let_out(target, table)
         else:
@@ -293,6 +293,9 @@ def _arguments(frame: Frame, node: ast.Call) -> list[Argument]:
         value = expressions.evaluate(frame, given.value)
         if isinstance(atom := value.only(frame.reach & frame.worlds.real), Seq) and atom.exact:
             arguments += [Argument(given.value, item.derived(value)) for item in atom.items]
+        elif length := containers.common_length(value):
+            parts = (containers.part(value, index).derived(value) for index in range(length))
+            arguments += [Argument(given.value, each) for each in parts]
         else:
             arguments.append(Argument(given.value, value, starred=True))
     for option in node.keywords:

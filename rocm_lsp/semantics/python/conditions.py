@@ -71,6 +71,8 @@ def truthiness(atom: Atom) -> bool | None:
     if isinstance(atom, Const):
         unknown_text = isinstance(atom.value, str) and atom.value and not atom.value.strip(HOLE)
         return None if unknown_text else bool(atom.value)
+    if isinstance(atom, Seq) and atom.is_filled:
+        return True
     if isinstance(atom, Seq | Map):
         return bool(atom.items if isinstance(atom, Seq) else atom.pairs) if atom.exact else None
     return True if isinstance(atom, Callee) or atom == CAUGHT else None
@@ -164,8 +166,9 @@ def answer(frame: Frame, node: ast.expr) -> Value:
         reasons = decision.origins
     else:
         value = options.by_namesakes(frame, node, expressions.evaluate(frame, node))
-        option, reasons = options.switch(node, options.opened(frame, node, value)), NO_ORIGINS
-    if option:
+        option, reasons = options.asked(frame, node), NO_ORIGINS
+        option = option or options.switch(node, options.opened(frame, node, value))
+    if option and option.name.partition(".")[0] not in frame.rebound:
         reasons |= option.reasons
         frame.question = Question(option.name, option.if_true, option.if_false, reasons)
     return value

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from rocm_lsp.semantics.domain.events import Argument
 from rocm_lsp.semantics.domain.facts import result_of
@@ -32,7 +32,7 @@ from rocm_lsp.semantics.domain.values import (
     unknown,
 )
 from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, EVERYWHERE, Mask, union
-from rocm_lsp.semantics.python import conditions, expressions, operators, statements
+from rocm_lsp.semantics.python import conditions, expressions, operators, statements, subscripts
 from rocm_lsp.syntax.nodes import Comprehension, last_name, text_in
 
 MOST_UNROLLED = 32
@@ -110,13 +110,21 @@ def any_element(iterable: Value) -> Value:
         if isinstance(atom, Seq | Map):
             items = atom.items if isinstance(atom, Seq) else [key for key, _ in atom.pairs]
             options += [(mask, item) for item in items[:MOST_UNROLLED]]
-            if atom.exact and 0 < len(items) <= MOST_UNROLLED:
+            is_whole = atom.exact or (isinstance(atom, Seq) and atom.is_covered)
+            if is_whole and 0 < len(items) <= MOST_UNROLLED:
                 continue
         if isinstance(atom, Ref):
             options.append((mask, just(result_of(f"{atom.name}[]"))))
         else:
             options.append((mask, unknown(iterable.doubt)))
     return join(options).derived(iterable)
+
+
+def common_length(value: Value) -> int:
+    """Of a tuple that differs from machine to machine, as a capability does. 0 if it has none."""
+    known = [atom for atom in value.atoms() if not isinstance(atom, Unknown)]
+    lengths = {len(atom.items) if isinstance(atom, Seq) and atom.exact else 0 for atom in known}
+    return lengths.pop() if len(lengths) == 1 and value.origins else 0
 
 
 def part(value: Value, index: int) -> Value:
@@ -164,6 +172,8 @@ class _Gathered:
     """The worlds in which a filter may drop an item."""
     unsure: Mask = 0
     """Those in which it may keep that as well."""
+    filled: Mask = 0
+    """Those in which some item is sure to pass."""
 
 
 def comprehension(frame: Frame, node: Comprehension) -> Value:
@@ -181,6 +191,8 @@ def comprehension(frame: Frame, node: Comprehension) -> Value:
         return build([value for worlds, value in made.items if worlds & amd], True)
     exact = made.is_exact and not made.dropping & frame.worlds.real
     built = build([value for _, value in made.items], exact)
+    if not (exact or made.filters) and is_notable(built) and isinstance(row := built.only(), Seq):
+        return just(replace(row, is_covered=len(made.items) <= MOST_UNROLLED))
     if exact or not axes(made.filters) & Axis.VENDOR:
         return built
     # Its length now depends on the vendor, as that of a list of missing packages does.
@@ -188,6 +200,10 @@ def comprehension(frame: Frame, node: Comprehension) -> Value:
         if all(worlds & amd in (0, outer.reach & amd) for worlds, _ in made.items):
             own = build([value for worlds, value in made.items if worlds & amd], True)
             return join([(~amd, built), (amd, own)]).guarded(frozenset(made.filters))
+    is_filled = made.is_exact and not outer.reach & amd & ~made.filled
+    if is_filled and isinstance(row := built.only(), Seq):
+        own = just(replace(row, is_filled=True))
+        return join([(~amd, built), (amd, own)]).guarded(frozenset(made.filters))
     return join([(EVERYWHERE, built), (amd, unknown(Axis.VENDOR))])
 
 
@@ -208,14 +224,16 @@ def _generate(
         made.is_exact &= known is not None
         frame.precise = was_precise or known is not None
         for element in known or [any_element(group)]:
-            frame.reach = worlds
+            frame.reach = sure = worlds
             statements.assign(frame, clause.target, element)
             for condition in clause.ifs:
                 paths = conditions.fork(frame, condition, clause)
                 frame.enter(paths.true)
                 made.filters |= paths.origins
                 made.dropping |= paths.false.reach | paths.lost
+                sure &= ~(paths.false.reach | paths.lost)
                 made.unsure |= paths.false.reach & paths.true.reach | paths.lost
+            made.filled |= sure if len(node.generators) == 1 else 0
             if inner:
                 _generate(frame, node, inner, made)
             elif isinstance(node, ast.DictComp):
@@ -369,7 +387,7 @@ def map_method(
 ) -> Value:
     if method in ("get", "pop", "setdefault") and arguments:
         default = arguments[1].value if len(arguments) > 1 else NONE
-        return operators.entry(frame, node, table, arguments[0].value, default)
+        return subscripts.entry(frame, node, table, arguments[0].value, default)
     if method == "items":
         return sequence(list, (sequence(tuple, pair) for pair in table.pairs), table.exact)
     if method in ("keys", "values"):

@@ -30,6 +30,7 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE
 from rocm_lsp.semantics.python import (
+    access,
     calls,
     conditions,
     containers,
@@ -126,11 +127,20 @@ def _matches(frame: Frame, subject: Value, pattern: ast.pattern) -> Value:
     match pattern:
         case ast.MatchAs(pattern=ast.pattern() as inner):
             return _matches(frame, subject, inner)
-        case ast.MatchClass(kind, patterns=[], kwd_patterns=[]):
+        case ast.MatchClass(kind, [], labels, parts):
             given = [
                 Argument(pattern, each) for each in (subject, expressions.evaluate(frame, kind))
             ]
-            return calls.MODELS["isinstance"](frame, Call(pattern, "isinstance", given)) or UNKNOWN
+            test = Call(pattern, "isinstance", given)
+            is_one = calls.MODELS[test.callee](frame, test) or UNKNOWN
+            fields = [
+                _matches(frame, access.member(frame, pattern, subject, label), part)
+                for label, part in zip(labels, parts, strict=True)
+                if not _is_wildcard(part)
+            ]
+            if not fields:
+                return is_one
+            return compute(frame, pattern, _all_hold, [is_one, *fields], takes_opaque=True)
     if isinstance(pattern, ast.MatchSingleton):
         return operators.compare(frame, pattern, subject, "is", just(Const(pattern.value)))
     choices = pattern.patterns if isinstance(pattern, ast.MatchOr) else [pattern]

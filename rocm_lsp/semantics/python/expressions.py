@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -22,6 +23,7 @@ from rocm_lsp.semantics.python import (
     operators,
     options,
     statements,
+    subscripts,
 )
 from rocm_lsp.syntax.nodes import fields, text_in
 
@@ -96,8 +98,7 @@ def _formatted(frame: Frame, node: ast.JoinedStr) -> Value:
     if pieces:
         value = operators.template(frame, node, [*pieces, value])
         sited = (
-            (m, Const(a.value, a.sample, site) if isinstance(a, Const) else a)
-            for m, a in value.alternatives
+            (m, replace(a, site=site) if isinstance(a, Const) else a) for m, a in value.alternatives
         )
         value = Value(tuple(sited), value.origins, value.guards)
     # A launch takes its findings from elsewhere, and its strings have many values.
@@ -145,7 +146,7 @@ def _comparison(frame: Frame, node: ast.Compare) -> Value:
 
 def _subscript(frame: Frame, node: ast.Subscript) -> Value:
     container = objects.as_tuple(frame, node, evaluate(frame, node.value))
-    return operators.item(frame, node, container, subscript_key(frame, node))
+    return subscripts.item(frame, node, container, subscript_key(frame, node))
 
 
 def subscript_key(frame: Frame, node: ast.Subscript) -> Value:
@@ -161,7 +162,7 @@ def _slice(frame: Frame, node: ast.Slice) -> Value:
             bounds.append(atom.value)
     if len(bounds) < 3 or node.step:
         return UNKNOWN
-    return just(Const(operators.Slice(bounds[0], bounds[1])))
+    return just(Const(subscripts.Slice(bounds[0], bounds[1])))
 
 
 def _named(frame: Frame, node: ast.NamedExpr) -> Value:

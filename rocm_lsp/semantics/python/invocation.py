@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from dataclasses import replace
+from itertools import chain
 
 from rocm_lsp.semantics.domain import guesses
 from rocm_lsp.semantics.domain.events import Argument
@@ -30,8 +31,10 @@ from rocm_lsp.semantics.domain.values import (
     Given,
     Imported,
     Instance,
+    Map,
     Partial,
     Ref,
+    Seq,
     Unknown,
     Value,
     is_record,
@@ -41,8 +44,9 @@ from rocm_lsp.semantics.domain.values import (
 from rocm_lsp.semantics.python import calls, launched, objects, options, summaries
 from rocm_lsp.syntax.binders import has_exit
 from rocm_lsp.syntax.blocks import Block
+from rocm_lsp.syntax.flow import CHANGING_METHODS
 from rocm_lsp.syntax.masking import mask
-from rocm_lsp.syntax.nodes import names_in, parameters_of
+from rocm_lsp.syntax.nodes import dotted_name, names_in, parameters_of
 from rocm_lsp.syntax.words import IMPLICIT
 
 _PLAIN = (bool, int, str, type(None))
@@ -51,6 +55,7 @@ _MOST_BRIEF_STEPS = 256
 """Of a function that is worked out again for each set of constants."""
 MOST_SPECULATIVE_STEPS = 4_000
 """Of a definition. Past them, objects and closures are no longer followed into calls."""
+_CHANGED = re.compile(rf"(\w+)\.(?:{'|'.join(CHANGING_METHODS)})\(|\n +\w+\((\w+)[,)]")
 _WARPS_OPTION = "num_warps"
 _ASKS_AFTER_TORCH = re.compile(r"torch|[<>=]*\d+\.\d+[\w.]*")
 
@@ -124,6 +129,8 @@ def _outcome(
         may_stop = may_stop or frame.advisor.always_stops(function)
     if not (may_stop or result_used) and (frame.is_helper or frame.follows_guards):
         may_stop = any(tells_apart(each.value) for each in arguments) and _may_insist(function)
+    if not result_used and _fills_list(frame, function, arguments):
+        return _with_arguments(frame, node, function, arguments, query_of(frame))
     is_needed = may_stop or (result_used and query is not None)
     # Where the result is not used, a guard that is passed can make no finding.
     keeps = is_needed or (frame.follows_guards and function.module.stores_of(function.block))
@@ -145,9 +152,9 @@ def _outcome(
     is_tested = node is frame.chosen or is_named_test
     is_thorough = may_stop or (frame.evaluation.depth == THOROUGH and is_tested)
     asked = stops if is_thorough else query or Query(Need.DATA, query_of(frame).depth)
-    sizes_launch = _may_size_launch(frame, function)
-    if not is_shared or sizes_launch:
-        return _with_arguments(frame, node, function, arguments, asked, sizes_launch=sizes_launch)
+    is_sizing = _may_size_launch(frame, function)
+    if not is_shared or is_sizing:
+        return _with_arguments(frame, node, function, arguments, asked, is_sizing=is_sizing)
     if not (may_stop or is_chosen or passed):
         if not (query and frame.advisor.may_matter(frame, function, query)):
             return None
@@ -156,6 +163,22 @@ def _outcome(
     if summary.holds_closure or (summary.hands_out and is_called_back):
         return _with_arguments(frame, node, function, arguments, asked)
     return summaries.apply(frame, node, function, arguments, summary)
+
+
+def _fills_list(frame: Frame, function: Function, arguments: list[Argument]) -> bool:
+    """As `add_flags(flags)` does, or `note_problems(reasons)` before `if reasons`."""
+    module, block = function.module, function.block
+    lists = [dotted_name(each.node) for each in arguments if each.value.may_be(Seq, Map)]
+    if not lists or not module.trait(block, _changes_parameter):
+        return False
+    if frame.follows_guards and (frame.is_helper or not _deciding(frame).isdisjoint(lists)):
+        return frame.is_one_vendors or frame.advisor.is_relevant(module, block, query_of(frame))
+    return module.is_seed(block)
+
+
+def _changes_parameter(function: Block) -> bool:
+    """Itself, or by handing it on in a statement of its own."""
+    return not function.parameters.isdisjoint(chain(*_CHANGED.findall(function.code)))
 
 
 def _may_insist(function: Function) -> bool:
@@ -170,7 +193,7 @@ def _with_arguments(
     arguments: list[Argument],
     query: Query,
     *,
-    sizes_launch: bool = False,
+    is_sizing: bool = False,
 ) -> Value:
     evaluation = frame.evaluation
     if evaluation.steps > MOST_SPECULATIVE_STEPS and not _is_given_answer(arguments):
@@ -184,9 +207,7 @@ def _with_arguments(
     for argument in arguments:
         frame.retract(argument.node, argument.value)
     given, depth = tuple(each.given for each in arguments), evaluation.depth
-    request = Request(
-        function, query, depth, given, frame.caught(), frame.reach, True, sizes_launch
-    )
+    request = Request(function, query, depth, given, frame.caught(), frame.reach, True, is_sizing)
     summary = summaries.summary_of(request)
     evaluation.hands_out |= summary.hands_out
     evaluation.steps += summary.steps
@@ -347,9 +368,12 @@ def query_of(frame: Frame) -> Query:
     return Query(Need.ANY, min(frame.evaluation.depth, ALL_STORES))
 
 
+def sizes_launch(frame: Frame) -> bool:
+    """Whether plain numbers here may become a kernel's `num_warps`."""
+    is_launch = not frame.is_helper and _WARPS_OPTION in frame.block.words.names
+    return is_launch or frame.evaluation.sizes_launch
+
+
 def _may_size_launch(frame: Frame, function: Function) -> bool:
-    is_launch = frame.evaluation.sizes_launch or (
-        not frame.is_helper and _WARPS_OPTION in frame.block.words.names
-    )
     query = Query(Need.WARPS, query_of(frame).depth)
-    return is_launch and frame.advisor.is_relevant(function.module, function.block, query)
+    return sizes_launch(frame) and frame.advisor.is_relevant(function.module, function.block, query)

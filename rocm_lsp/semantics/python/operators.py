@@ -1,4 +1,4 @@
-"""Comparisons, arithmetic, subscripts and string formatting."""
+"""Comparisons, arithmetic and string formatting."""
 
 from __future__ import annotations
 
@@ -11,16 +11,14 @@ from typing import Any
 
 from rocm_lsp.semantics.domain import guesses
 from rocm_lsp.semantics.domain.events import Comparison
-from rocm_lsp.semantics.domain.facts import on_target, result_of
+from rocm_lsp.semantics.domain.facts import on_target
 from rocm_lsp.semantics.domain.folding import OPAQUE, compute, ground
 from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.launches import COUNT, is_count
-from rocm_lsp.semantics.domain.taint import is_data
 from rocm_lsp.semantics.domain.values import (
     CAUGHT,
     HOLE,
     MOST_ITEMS,
-    NO_ORIGINS,
     UNKNOWN,
     Atom,
     Axis,
@@ -36,13 +34,10 @@ from rocm_lsp.semantics.domain.values import (
     Site,
     Unknown,
     Value,
-    axes,
     choice,
     is_beyond_us,
-    join,
     just,
     opaque,
-    sequence,
     unknown,
 )
 from rocm_lsp.semantics.domain.versions import ORDERINGS, comparable
@@ -51,7 +46,6 @@ from rocm_lsp.semantics.python import (
     containers,
     environment,
     imports,
-    launched,
     namespaces,
     objects,
     special_methods,
@@ -80,6 +74,8 @@ _WIDE_FIELD = re.compile(r"\d{3}|\*|:[^}]*\{")
 
 def compare(frame: Frame, node: ast.AST, left: Value, symbol: str, right: Value) -> Value:
     plain = _NEGATIONS.get(symbol, symbol)
+    if plain in ORDERINGS or plain == "==":
+        left, right = _as_compared(frame, node, left, right), _as_compared(frame, node, right, left)
     if plain == "in" and environment.is_environ(right):
         return environment.has(frame, node, left, is_negated=symbol != plain)
     if plain == "in" and right.only() == _LOADED_MODULES:
@@ -113,6 +109,15 @@ def compare(frame: Frame, node: ast.AST, left: Value, symbol: str, right: Value)
     frame.emit(Comparison(node, left, symbol, right, result))
     is_open = frame.evaluation.launch and result == UNKNOWN and isinstance(node, ast.Compare)
     return just(COUNT) if is_open and is_count(node) else result
+
+
+def _as_compared(frame: Frame, node: ast.AST, value: Value, other: Value) -> Value:
+    """A named tuple is a tuple, and beside a number an enum's member is one."""
+    atom = value.only()
+    if isinstance(atom, Const) and isinstance(member := atom.value, Member) and other.origins:
+        if any(isinstance(each, Const) and type(each.value) is int for each in other.atoms()):
+            return member.value if member.value.may_be(Const) else value
+    return objects.as_tuple(frame, node, value) if isinstance(atom, Instance) else value
 
 
 def _is_dtype(value: Value) -> bool:
@@ -364,95 +369,3 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], object]] = {
     "LShift": _numeric(lambda number, places: number << min(places, 64)),
     "BitOr": _numeric(operator.or_),
 }
-
-
-def item(frame: Frame, node: ast.AST, container: Value, key: Value) -> Value:
-    """`container[key]`, where a slice is a constant."""
-    if environment.is_environ(container):
-        return environment.read(frame, node, key)
-    if isinstance(node, ast.Subscript) and namespaces.is_globals(node.value):
-        return namespaces.stored(frame, key) or unknown(key.doubt)
-    index = key.only()
-    if frame.evaluation.launch and isinstance(node, ast.Subscript):
-        if found := launched.registered(frame, node.value, key):
-            return found
-    results: list[tuple[int, Value]] = []
-    for mask, atom in container.alternatives:
-        if isinstance(atom, Const):
-            part = container.within(mask & frame.reach)
-            result = compute(frame, node, _character, [part, key], rejects_none=True)
-        elif isinstance(atom, Seq):
-            result = _element(atom, index, key)
-            if container.origins and _is_past_end(atom, index):
-                frame.fail(node, "IndexError", mask, values=[container])
-        elif isinstance(atom, Map):
-            result = entry(frame, node, atom, key, None)
-        elif isinstance(atom, Ref):
-            result = just(result_of(f"{atom.name}[]"))
-        elif isinstance(atom, Class) and objects.is_enum(atom) and key.may_be(Const):
-            result = objects.member_named(frame, node, atom, key)
-        elif stored := containers.known_entry(atom, key):
-            result = stored
-        elif (
-            frame.evaluation.launch
-            and isinstance(atom, Unknown)
-            and atom.fields
-            and isinstance(index, Const)
-        ):
-            result = dict(atom.fields).get(str(index.value), UNKNOWN)  # OmegaConf allows both.
-        else:
-            own = special_methods.answer(frame, node, atom, "__getitem__", key)
-            result = own or unknown(container.doubt | key.doubt)
-        results.append((mask, result))
-    found = join(results)
-    return found if found is UNKNOWN else found.derived(container)
-
-
-def _character(text: Any, index: Any) -> object:
-    return text[index.bounds if isinstance(index, Slice) else index]
-
-
-def _is_past_end(atom: Seq, index: Atom | None) -> bool:
-    position = index.value if isinstance(index, Const) and atom.exact else None
-    return isinstance(position, int) and position >= len(atom.items)
-
-
-def _element(atom: Seq, index: Atom | None, key: Value) -> Value:
-    position = index.value if isinstance(index, Const) and atom.exact else None
-    if isinstance(position, Slice):
-        return sequence(atom.kind, atom.items[position.bounds])
-    if isinstance(position, int) and -len(atom.items) <= position < len(atom.items):
-        return atom.items[position]
-    if not atom.exact and len(atom.items) == 1 and isinstance(index, Const):
-        # A list with an item for each GPU: any of them is like the one that is known.
-        is_part = isinstance(index.value, Slice)
-        return just(atom) if is_part else join([(EVERYWHERE, atom.items[0]), (EVERYWHERE, UNKNOWN)])
-    return unknown(key.doubt)
-
-
-class Slice:
-    """`slice`, which is not hashable before Python 3.12."""
-
-    def __init__(self, lower: int | None, upper: int | None) -> None:
-        self.bounds = slice(lower, upper)
-
-
-def entry(frame: Frame, node: ast.AST, table: Map, key: Value, default: Value | None) -> Value:
-    """A look-up in a dictionary, which compares the key with each of its own."""
-    keys = sequence(list, (own for own, _ in table.pairs), table.exact)
-    if axes(key.origins) & Axis.VENDOR:
-        frame.emit(Comparison(node, key, "in", keys, UNKNOWN))
-    by_key = {a.value: value for own, value in table.pairs if isinstance(a := own.only(), Const)}
-    complete = table.exact and len(by_key) == len(table.pairs)
-    results = []
-    for mask, atom in key.alternatives:
-        if isinstance(atom, Const) and not atom.sample and HOLE not in str(atom.value):
-            missing = default if complete and default else UNKNOWN
-            results.append((mask, by_key.get(atom.value, missing)))
-        else:
-            # A caller that knows the key may learn more.
-            held = (each.origins | each.guards for _, each in table.pairs if frame.is_helper)
-            frame.evaluation.touched += (reasons := NO_ORIGINS.union(*held))
-            frame.evaluation.hands_out |= bool(reasons) and is_data(just(table))
-            results.append((mask, unknown(key.doubt).guarded(reasons)))
-    return join(results).guarded(key.origins | key.guards)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from rocm_lsp.semantics.domain.events import Call, Comparison
@@ -123,7 +124,7 @@ def words_in(line: Value, split: Callable[[str], list[str]]) -> Value:
     def words(atom: Atom) -> Value:
         if not (isinstance(atom, Const) and isinstance(atom.value, str)):
             return UNKNOWN
-        found = (just(Const(word, atom.sample, atom.site)) for word in split(atom.value))
+        found = (just(replace(atom, value=word)) for word in split(atom.value))
         return sequence(list, found, HOLE not in atom.value)
 
     return join((mask, words(atom)) for mask, atom in line.alternatives).derived(line)
