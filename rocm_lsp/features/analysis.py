@@ -145,7 +145,7 @@ class Analysis(ProjectAnalysis):
                 addressed(report.message, self.project.worlds, report.worlds)
                 + self._provenance(report),
                 span,
-                at_import=event.function is None and not _is_main(block),
+                at_import=event.function is None and not block.is_script_body,
                 sources=report.entry.sources if report.entry else (),
                 related=tuple(related),
                 behind=_obstacle(blocker) if blocker else None,
@@ -260,7 +260,3 @@ def _obstacle(blocker: Blocker) -> Obstacle:
     place = _related(blocker.site, "")
     code = FAILING_LOAD if blocker.entry.kind is Kind.LIBRARY else FAILING_IMPORT
     return Obstacle(code, place.path, place.row)
-
-
-def _is_main(block: Block) -> bool:
-    return block.code.startswith("if __name__")

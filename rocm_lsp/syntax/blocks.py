@@ -138,6 +138,10 @@ class Block:
         return tree
 
     @property
+    def is_script_body(self) -> bool:
+        return self.code.startswith("if __name__") and "__main__" in self.text.partition(":")[0]
+
+    @property
     def definition(self) -> ast.FunctionDef | None:
         tree = self.mended()
         first = tree.statements[0] if tree and tree.statements else None

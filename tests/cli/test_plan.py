@@ -624,6 +624,25 @@ def test_commands_outside_fences_and_after_cd(project, plan):
     }
 
 
+def test_commands_in_a_fence_that_is_marked_as_python(project, plan):
+    page = "```python\nsh = 1\nrun('b.py')\nCUDA_VISIBLE_DEVICES=0 python a.py \\\n  --fast\n```\n"
+    project({"README.md": page, "a.py": "import tensorrt\n", "b.py": ""})
+    assert verdicts(plan()) == {"CUDA_VISIBLE_DEVICES=0 python a.py --fast": "blocked"}
+
+
+def test_a_script_that_only_one_folder_has_is_run_there(project, plan):
+    page = "```sh\npython train.py\nsh scripts/test.sh 8\npython demo.py\n```\n"
+    tools = {"tools/train.py": "import tensorrt\n", "tools/scripts/test.sh": "python test.py\n"}
+    others = dict.fromkeys(["tools/test.py", "one/demo.py", "two/demo.py"], "")
+    project({"docs/start.md": page, **tools, **others})
+    assert verdicts(plan()) == {"python train.py": "blocked", "sh scripts/test.sh 8": "clear"}
+
+
+def test_a_translated_command_is_cited_from_the_english_page(project, plan):
+    project({f"docs/{each}/run.md": "`python a.py`" for each in ("ar", "en")} | {"a.py": ""})
+    assert [each["found_at"] for each in plan()[1]["commands"]] == ["docs/en/run.md:1"]
+
+
 def test_the_scripts_at_the_top_stand_in_for_commands(project, plan):
     script = 'if __name__ == "__main__":\n    import tensorrt\n'
     project({"demo.py": script, "setup.py": script, "library.py": ""})

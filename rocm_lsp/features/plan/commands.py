@@ -21,15 +21,19 @@ _FENCED = re.compile(
 )
 _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _SHELLS = ("", "sh", "bash", "shell", "console", "zsh", "text", "commandline")
-_COMMAND = re.compile(r"^[ \t]*(?:[$>] )?((?:[^\n\\#]|\\[ \t]*\n?|(?<=\S)#)+)", re.MULTILINE)
+_LINE = r"((?:[^\n\\#]|\\[ \t]*\n?|(?<=\S)#)+)"
+_COMMAND = re.compile(r"^[ \t]*(?:[$>] )?" + _LINE, re.MULTILINE)
+_STARTER = r"(?:[A-Z_]+=\S+ )*(?:python[\d.]*|torchrun|accelerate|bash|sh|cd) [\w./-]"
+_AMONG_CODE = re.compile(rf"^[ \t]*(?:[$!] ?)?(?={_STARTER}){_LINE}", re.MULTILINE)
+"""Many pages mark their commands as Python."""
 _INDENTED = re.compile(r"^(?: {3,}|\t@?)(?:\$ )?((?:[^\n\\]|\\\n?)+)", re.MULTILINE)
 _SET_OFF = re.compile(r"^(?:> ?| {4,}|\t)(?:\$ )?((?:[^\n\\`]|\\\n?)+)$", re.MULTILINE)
 _INLINE = re.compile(r"(?<!`)`{1,3}(?=(?:python[\d.]*|torchrun|bash|sh) )([^`\n]+)`")
 _CD = re.compile(r"(?:^|&& *)cd +([\w./-]+) *$")
 _OF_IMAGE = re.compile(r"^(?:CMD|ENTRYPOINT)[ \t]+(.+)", re.MULTILINE)
 _ONLY_A_FILE = re.compile(r"\w[\w/-]*\.py")
+_SCRIPT = re.compile(r" (?:\./)?(\w[\w/-]*\.(?:py|sh))(?!\S)")
 _PLACEHOLDER = re.compile(r"<[\w ./:|-]+>")
-_MAIN = re.compile(r"^if __name__ == ", re.MULTILINE)
 _NOT_RUNS = ("setup.py", "conftest.py")
 
 
@@ -65,7 +69,8 @@ def commands_of(follower: Follower, folder: Path) -> list[Command]:
 def _scripts_in(follower: Follower, folder: Path) -> Iterator[Command]:
     """For a project that writes no command down."""
     for path in sorted(folder.glob("*.py")):
-        if path.name not in _NOT_RUNS and _MAIN.search(follower.text(path) or ""):
+        is_read = path.name not in _NOT_RUNS and follower.text(path)
+        if is_read and follower.project.imported(path).is_script:
             yield Command(f"python {quote(path.name)}", folder, Line(path, 0))
 
 
@@ -87,7 +92,7 @@ def _candidates(follower: Follower) -> Iterator[Command]:
     pages = (path for path in files if path.suffix in (".md", ".rst"))
     texts = {
         path: _as_shown(follower.text(path) or "")
-        for path in sorted(pages, key=lambda each: (len(each.parts), each.stem != "README", each))
+        for path in sorted(pages, key=_prominence)
         if not path.stem.upper().startswith(("CHANGE", "CONTRIB", "HISTORY"))
     }
     for path, text in texts.items():
@@ -110,6 +115,11 @@ def _candidates(follower: Follower) -> Iterator[Command]:
         yield from _placed(follower, _matching(_INLINE, path, text))
 
 
+def _prominence(page: Path) -> tuple[object, ...]:
+    """A command that is translated is cited from the English page."""
+    return len(page.parts), page.stem != "README", "en" not in page.parts, page
+
+
 def _as_shown(page: str) -> str:
     """Each line keeps its number."""
     return _COMMENT.sub(lambda found: "\n" * found[0].count("\n"), page.replace("\r\n", "\n"))
@@ -119,8 +129,8 @@ def _in_page(path: Path, text: str) -> Iterator[Command]:
     prose, done = _INDENTED if path.suffix == ".rst" else _SET_OFF, 0
     for block in _FENCED.finditer(text):
         yield from _matching(prose, path, text, done, block.start())
-        if block[2].lower() in _SHELLS:
-            yield from _matching(_COMMAND, path, text, *block.span(3))
+        form = _COMMAND if block[2].lower() in _SHELLS else _AMONG_CODE
+        yield from _matching(form, path, text, *block.span(3))
         done = block.end()
     yield from _matching(prose, path, text, done)
 
@@ -136,7 +146,19 @@ def _placed(follower: Follower, commands: Iterable[Command]) -> Iterator[Command
             current = next((Path(normpath(way)) for way in ways if way.is_dir()), None)
         starts = follower.starts(command.shell, current) if current and not step else ()
         is_there = current and any(start.program for start in starts)
-        yield command._replace(folder=current) if current and is_there else command
+        yield command._replace(folder=current if current and is_there else _home(follower, command))
+
+
+def _home(follower: Follower, command: Command) -> Path:
+    """A page may take the folder for granted. That is clear if only one has the script."""
+    script = _SCRIPT.search(command.text)
+    if not script or any(each.program for each in follower.starts(command.shell, command.folder)):
+        return command.folder
+    parts = Path(script[1]).parts
+    match [e for e in follower.project.index.files() if e.parts[-len(parts) :] == parts]:
+        case [path] if path.parents[len(parts) - 1].is_relative_to(follower.root):
+            return path.parents[len(parts) - 1]
+    return command.folder
 
 
 def _matching(pattern: re.Pattern[str], path: Path, text: str, *span: int) -> Iterator[Command]:

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 
+from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.frames import catches
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.syntax.blocks import Block
@@ -17,6 +18,13 @@ def rows_importing(module: Module, extension: str) -> Iterator[int]:
     for block, node, _ in _imports(module, extension):
         if not catches(_handled_around(block.tree, node), MISSING):
             yield _row(module, block, node)
+    for block in module.containing("import_module"):
+        for call in module.evaluate(block).events:
+            if isinstance(call, Call) and call.callee == "importlib.import_module":
+                name = call.argument(0, "name")
+                is_named = name and _is_path_of(name.value.text().lstrip(".").split("."), extension)
+                if is_named and not (call.in_helper or catches(call.caught, MISSING)):
+                    yield _row(module, block, call.node)
 
 
 def rows_calling(module: Module, extension: str) -> Iterator[int]:
@@ -46,12 +54,17 @@ def _gives_fallback(node: ast.AST, name: str) -> bool:
 
 def _imports(module: Module, extension: str) -> Iterator[tuple[Block, ast.AST, str]]:
     """Each with the name by which it gives the extension, or something of it."""
-    parts = extension.split(".")
-    for block in module.containing(parts[-1]):
+    for block in module.containing(extension.rpartition(".")[2]):
         for node in walk(*block.tree.statements) if block.mended() else ():
             for path, name in _imported(node):
-                if path and path[-len(parts) :] == parts[-len(path) :]:
+                if _is_path_of(path, extension):
                     yield block, node, name
+
+
+def _is_path_of(path: list[str], extension: str) -> bool:
+    """A relative import gives only the end of the name."""
+    parts = extension.split(".")
+    return bool(path) and path[-len(parts) :] == parts[-len(path) :]
 
 
 def _imported(node: ast.AST) -> Iterator[tuple[list[str], str]]:

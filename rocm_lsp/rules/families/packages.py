@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.rules.context import Context, written_at
 from rocm_lsp.rules.definition import Report, rule
-from rocm_lsp.rules.fixes.dependants import is_script_body
 from rocm_lsp.rules.fixes.import_guard import guard_import, is_all_for
 from rocm_lsp.rules.requirements import cuda_build, distribution
 from rocm_lsp.rules.shared.installs import Install, Order, cuda_builds, read_order, system_builds
@@ -54,7 +53,7 @@ def nvidia_only_import(context: Context, failure: Failure) -> Iterator[Report]:
 
 def _is_library(context: Context) -> bool:
     module = context.module
-    is_run = is_test(module.path) or any(map(is_script_body, module.containing("__main__")))
+    is_run = is_test(module.path) or module.is_script
     return not is_run and module.path.suffix == ".py"
 
 

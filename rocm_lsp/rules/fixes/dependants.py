@@ -21,10 +21,6 @@ _LONGEST_CHAIN = 5
 _BRANCHES = (ast.If, ast.IfExp, ast.Match, ast.Try)
 
 
-def is_script_body(block: Block) -> bool:
-    return block.code.startswith("if __name__") and "__main__" in block.text.partition(":")[0]
-
-
 def is_nothing_without(module: Module, names: set[str]) -> bool:
     """Whether all that the module offers needs one of these names, whatever its arguments."""
     module.depend_on_rows()
@@ -125,7 +121,7 @@ def _statement(editor: Editor, node: ast.AST) -> ast.AST:
 def _runs_later(editor: Editor, node: ast.AST) -> bool:
     """Whether it runs when a function is called, or when the file is run as a script."""
     block = editor.context.block
-    if block.kind is BlockKind.FUNCTION or is_script_body(block):
+    if block.kind is BlockKind.FUNCTION or block.is_script_body:
         return block.tree.suite(node) is not None
     return False
 

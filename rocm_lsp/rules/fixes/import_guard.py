@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from rocm_lsp.knowledge.entries import Entry, Verdict
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.editing import Editor, bound_name
-from rocm_lsp.rules.fixes.dependants import Dependants, Place, is_nothing_without, is_script_body
+from rocm_lsp.rules.fixes.dependants import Dependants, Place, is_nothing_without
 from rocm_lsp.rules.fixes.imports import ImportStatement, aliases_of, lines_without
 from rocm_lsp.rules.model import Fix, Unfixable
 from rocm_lsp.rules.safety.handlers import handled, ready_for
@@ -53,7 +53,7 @@ def is_all_for(context: Context, failure: Failure) -> bool:
 def _stays_fatal(context: Context, failure: Failure) -> bool:
     """Whether the code imports the package only once it has decided that it needs it."""
     is_retry = context.enclosing(failure.node, ast.ExceptHandler) is not None
-    return failure.function is not None or is_retry or is_script_body(context.block)
+    return failure.function is not None or is_retry or context.block.is_script_body
 
 
 def _raising(editor: Editor, entry: Entry, margin: str, end: str = "") -> list[str]:

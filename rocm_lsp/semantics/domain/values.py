@@ -319,6 +319,11 @@ class Value:
                 found = atom
         return found
 
+    def text(self, worlds: Mask = EVERYWHERE, unknown: str = "") -> str:
+        """The one string that it is."""
+        atom = self.only(worlds)
+        return atom.value if isinstance(atom, Const) and isinstance(atom.value, str) else unknown
+
     def may_be(self, *kinds: type[Atom]) -> bool:
         for _, atom in self.alternatives:  # noqa: SIM110 (a generator costs more than all this)
             if type(atom) in kinds:

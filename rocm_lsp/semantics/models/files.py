@@ -13,8 +13,7 @@ from rocm_lsp.syntax.formats import NATIVE_FILES
 
 
 def _text(value: Value | None) -> str:
-    atom = value.only() if value else None
-    return atom.value if isinstance(atom, Const) and isinstance(atom.value, str) else ""
+    return value.text() if value else ""
 
 
 def _listed(frame: Frame, pattern: str) -> Value | None:

@@ -181,6 +181,10 @@ class Module:
             self._has_gpu_word[block] = found or any(map(block.mentions, teams_words))
         return self._has_gpu_word[block]
 
+    @property
+    def is_script(self) -> bool:
+        return any(block.is_script_body for block in self.containing("__main__"))
+
     def containing(self, word: str) -> list[Block]:
         """The blocks whose text holds the word."""
         self._memo.read((self, "mentions", word))

@@ -377,9 +377,7 @@ def _loaders(module: Module) -> Iterator[Step]:
 
 def _is_script(module: Module) -> bool:
     path = module.path
-    if path.suffix != ".py" or path.stem in _SCRIPTS or is_test(path):
-        return True
-    return any(block.code.startswith("if __name__") for block in module.containing("__main__"))
+    return path.suffix != ".py" or path.stem in _SCRIPTS or is_test(path) or module.is_script
 
 
 def _loads_in(module: Module, other: Path, name: str, is_dear: bool) -> list[Step]:

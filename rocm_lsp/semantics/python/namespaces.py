@@ -12,20 +12,15 @@ def is_globals(node: ast.AST) -> bool:
 
 
 def store(frame: Frame, key: Value, value: Value) -> None:
-    if label := _label(key):
+    if label := key.text():
         frame.names[f"globals().{label}"] = value
 
 
 def stored(frame: Frame, key: Value) -> Value | None:
-    return frame.names.get(f"globals().{_label(key)}")
+    return frame.names.get(f"globals().{key.text()}")
 
 
 def holds(frame: Frame, key: Value) -> Value | None:
     """For a module's `__getattr__`, which is asked only for the names that it lacks."""
     is_hook = frame.block.name == "__getattr__" and not frame.block.owner
-    return just(Const(stored(frame, key) is not None)) if is_hook and _label(key) else None
-
-
-def _label(key: Value) -> str:
-    atom = key.only()
-    return atom.value if isinstance(atom, Const) and isinstance(atom.value, str) else ""
+    return just(Const(stored(frame, key) is not None)) if is_hook and key.text() else None

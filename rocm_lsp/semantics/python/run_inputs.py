@@ -70,8 +70,7 @@ def note_arguments(frame: Frame, holder: ast.AST, value: Value) -> None:
 
 
 def known_text(frame: Frame, value: Value) -> str:
-    atom = value.only(frame.worlds.amd)
-    return atom.value if isinstance(atom, Const) and isinstance(atom.value, str) else HOLE
+    return value.text(frame.worlds.amd, HOLE)
 
 
 def text_value(text: str) -> Value:
