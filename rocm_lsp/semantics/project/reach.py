@@ -69,7 +69,12 @@ def _reached(place: Place, exception: str) -> Mask:
     worlds = place.module.project.worlds
     gpus = worlds.amd | worlds.nvidia
     # What no GPU gets to is dead code or is loaded in a way that is not seen; neither is a guard.
-    return _searched(place, exception) | ~gpus if _searched(place, "") else EVERYWHERE
+    return _searched(place, exception) | ~gpus if _searched(place, "") else _unseen(place)
+
+
+def _unseen(place: Place) -> Mask:
+    """The worlds that may come by a way that is not known."""
+    return starting(place.module.project, place.module.path)
 
 
 def _searched(place: Place, exception: str) -> Mask:
@@ -98,7 +103,7 @@ def _search(start: Place, wanted: Mask, exception: str) -> Mask:
             stack.pop()
             continue
         if (steps := steps + 1) > MOST_STEPS:
-            return wanted
+            return found | wanted & _unseen(start)
         if exception and catches(step.caught, exception):
             has_root = True
             continue
