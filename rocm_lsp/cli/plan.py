@@ -171,8 +171,10 @@ class _Planner:
                 folder = quote(f"./{self._judge.follower.shown(script.path.parent)}")
                 step = f"pip install --no-deps --no-build-isolation {folder}"
                 if script.path.name != "setup.py":
-                    step = f"(cd {folder} && python {quote(script.path.name)} install)"
-                yield f"A command imports what is built apart, by {code_span(step)}."
+                    step = f"python {quote(script.path.name)} install"
+                    if script.path.parent != self._settings.root:
+                        step = f"(cd {folder} && {step})"
+                yield f"A command imports what is built apart, by {code_span(step, len(step))}."
 
     def by_gpu(self) -> dict[str, list[str]]:
         found = {}

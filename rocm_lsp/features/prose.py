@@ -37,11 +37,11 @@ def source_links(sources: Sequence[str]) -> str:
     return links and f"Source{'s' * (len(sources) > 1)}: {links}"
 
 
-def code_span(code: str) -> str:
+def code_span(code: str, longest: int = 80) -> str:
     """The user's code as Markdown that shows it and does nothing else."""
     text = "".join(char if char.isprintable() else "?" for char in " ".join(code.split()))
     text = without_secrets(text).replace("`", "'")
-    return f"`{text if len(text) <= 80 else text[:79] + '…'}`"
+    return f"`{text if len(text) <= longest else text[: longest - 1] + '…'}`"
 
 
 def plain(markdown: str) -> str:

@@ -473,6 +473,12 @@ def test_the_projects_own_way_comes_first(project, plan):
     assert "try that first: `README.md:3`" in plan()[1]["install"]["notes"][0]
 
 
+def test_pins_that_disagree_give_a_torch_that_exists(project, plan):
+    setup = "from setuptools import setup\nsetup(install_requires=['torch==2.0.1'])\n"
+    project({"setup.py": setup, "requirements.txt": "torch==2.6.0\n", "app.py": ""})
+    assert plan("python app.py")[1]["install"]["pip"][0].endswith(" 'torch==2.6.*'")
+
+
 def test_a_python_without_rocm_wheels_is_named(project, plan):
     project({"pyproject.toml": '[project]\nrequires-python = "<3.9"\n'})
     assert "for which ROCm has no torch" in plan()[1]["install"]["notes"][0]
@@ -655,6 +661,13 @@ def test_an_extension_that_is_built_apart_is_named(project, plan):
     project({"app.py": "import used\n", **scripts})
     [note] = (each for each in plan("python app.py")[1]["install"]["notes"] if "apart" in each)
     assert "--no-build-isolation './used ops'" in note
+
+
+def test_the_step_that_builds_an_extension_is_never_cut_short(project, plan):
+    setup = "from torch.utils.cpp_extension import CUDAExtension\nCUDAExtension('ops', [])\n"
+    folder = "a_long_name/" * 8 + "ops"
+    project({"app.py": "import ops\n", f"{folder}/setup.py": setup})
+    assert any(f"./{folder}`" in each for each in plan("python app.py")[1]["install"]["notes"])
 
 
 def test_unknown_imports_are_listed_and_known_ones_installed(project, plan):

@@ -39,6 +39,12 @@ class BuildScript:
         return extension if is_inside else extension.partition(".")[0]
 
 
+def nearest_builder(scripts: list[BuildScript], extension: str, importer: Path) -> BuildScript:
+    """A repository of several projects may hold a copy of one extension for each."""
+    builders = (each for each in scripts if extension in (*each.extensions, *each.skipped))
+    return max(builders, key=lambda each: len({*each.path.parents} & {*importer.parents}))
+
+
 def inner_build_scripts(project: Project) -> list[BuildScript]:
     """Those beside its own `setup.py` that compile something, and are installed apart."""
     found = (each for each in project.index.files() if each.match("setup*.py"))
@@ -75,10 +81,11 @@ def read_build_script(project: Project, path: Path) -> BuildScript:
             script.pythons = "".join(given(call, None, "python_requires")[:1])
     module, worlds = project.imported(script.path), project.worlds
     blocks = (each for each in module.containing("Extension") if each.mended())
-    calls = [e for block in blocks for e in module.evaluate(block).events if isinstance(e, Call)]
+    events = ((e, module.entry(block)) for block in blocks for e in module.evaluate(block).events)
+    calls = [(each, each.reach & entry) for each, entry in events if isinstance(each, Call)]
 
     def built(callee: str, machines: Mask) -> set[str]:
-        made = (each for each in calls if each.callee == callee and each.reach & machines)
+        made = (each for each, reach in calls if each.callee == callee and reach & machines)
         return {name for each in made for name in given(each, 0, "name", machines)}
 
     missing = built(_EXTENSION, worlds.nvidia) - built(_EXTENSION, worlds.amd)

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from rocm_lsp.features.config.settings import Settings
@@ -17,7 +16,7 @@ from rocm_lsp.features.files.project_files import read_text
 from rocm_lsp.features.plan.build_script import BuildScript
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.knowledge.installing import Recipe, Route, installing
-from rocm_lsp.knowledge.releases import near, public_clauses
+from rocm_lsp.knowledge.releases import is_satisfiable, public_clauses
 from rocm_lsp.rules.requirements import applies, judge
 from rocm_lsp.semantics.domain.facts import module_entry
 from rocm_lsp.syntax.readers.faults import Fault
@@ -47,7 +46,7 @@ class Dependency(NamedTuple):
         if not self.recipe.since or self.requirement.url:
             return False
         clauses = f"{public_clauses(self.requirement.specifier)},>={self.recipe.since}"
-        return not any(SpecifierSet(clauses).filter(near(clauses), prereleases=True))
+        return not is_satisfiable(clauses)
 
     @property
     def is_left_out(self) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rocm_lsp.features.analysis import Analysis
 from rocm_lsp.features.causes import FAILING_IMPORT
 from rocm_lsp.features.config.settings import Settings
-from rocm_lsp.features.plan.build_script import BuildScript
+from rocm_lsp.features.plan.build_script import BuildScript, nearest_builder
 from rocm_lsp.features.plan.extensions import MISSING, rows_calling, rows_importing
 from rocm_lsp.features.plan.following import Follower
 from rocm_lsp.features.plan.refusals import guarded_imports, refusals_in
@@ -112,6 +112,8 @@ class Problems:
             name = script.imported_as(extension, path)
             is_plain_source = name != extension and project.find(path, name, 0)
             if name.split(".")[-1] not in text or is_plain_source:
+                continue
+            if script is not nearest_builder(self._scripts, extension, path):
                 continue
             module = project.imported(path)
             if extension in script.extensions:
