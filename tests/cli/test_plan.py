@@ -644,6 +644,20 @@ def test_a_script_that_only_one_folder_has_is_run_there(project, plan):
     assert verdicts(plan()) == {"python train.py": "blocked", "sh scripts/test.sh 8": "clear"}
 
 
+def test_one_line_stands_for_a_function_that_may_be_called_unseen(project, plan):
+    hook = "class Hook(web.Hook):\n    def on_start(self):\n"
+    probes = "".join(f"        subprocess.run(['{each}'])\n" for each in ("nvidia-smi", "nvcc"))
+    project({"a.py": f"import subprocess, web\n{hook}{probes}web.run(Hook())\n"})
+    assert plan("python a.py")[1]["commands"][0]["not_examined"] == ["a.py:4"]
+
+
+def test_a_fence_that_is_left_open_costs_no_later_command(project, plan):
+    page = "- One\n  ```sh\n  python a.py\n- Two\n  ```sh\n  python b.py\n  ```\n"
+    page += "```sh\npython c.py\n```"
+    project({"README.md": page, **dict.fromkeys(["a.py", "b.py", "c.py"], "")})
+    assert [*verdicts(plan())] == ["python a.py", "python b.py", "python c.py"]
+
+
 def test_a_translated_command_is_cited_from_the_english_page(project, plan):
     project({f"docs/{each}/run.md": "`python a.py`" for each in ("ar", "en")} | {"a.py": ""})
     assert [each["found_at"] for each in plan()[1]["commands"]] == ["docs/en/run.md:1"]

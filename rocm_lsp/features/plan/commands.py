@@ -16,7 +16,9 @@ from rocm_lsp.syntax.formats import Format, format_of
 
 MOST_COMMANDS = 50
 _FENCED = re.compile(
-    r"^[ \t]*(?:(?:[-*]|\d+\.) +)?(```+|~~~+)[ \t]*(\w*)[^\n`]*\n(.*?)(?:^[ \t]*\1|\1[ \t]*$)",
+    r"^[ \t]*(?:(?:[-*]|\d+\.) +)?(```+|~~~+)[ \t]*(\w*)[^\n`]*\n(.*?)"
+    # A fence that names a language closes none, so the block before it was left open.
+    r"(?:(?=^[ \t]*\1\w+[ \t]*$)|^[ \t]*\1|\1[ \t]*$)",
     re.MULTILINE | re.DOTALL,
 )
 _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)

@@ -295,7 +295,7 @@ class Follower:
                 self._file(f"{word}/__main__.py", folders) if index == 1 and word else None
             )
             if is_module or folder_main or word.endswith(".py") or word == "-c":
-                path = path if is_module else folder_main or self._file(word, folders)
+                path = path if is_module else folder_main or self._script_file(word, folders)
                 if is_parallel:
                     size = processes if processes.isdigit() else HOLE
                     ranks = {
@@ -322,6 +322,12 @@ class Follower:
             if path := self._file(f"{last}.py", [home.parent] if home else []):
                 return path
         return None
+
+    def _script_file(self, name: str, folders: list[Path]) -> Path | None:
+        """It may be run in a copy of the project, as `/workspace/tools/train.py` is."""
+        parts = name.split("/")
+        tails = ("/".join(parts[start:]) for start in range(max(1, len(parts) - 1)))
+        return next(filter(None, (self._file(each, folders) for each in tails)), None)
 
     def _file(self, name: str, folders: list[Path]) -> Path | None:
         tail = name.rpartition(HOLE)[2].lstrip("/") if HOLE in name else name

@@ -142,7 +142,7 @@ def _others(settings: Settings, dependencies: list[Dependency]) -> Iterator[str]
         if each.recipe.route is Route.OTHER_BUILD and each.recipe.install:
             yield _pip("-c", PINS, *each.recipe.install)
     names = [name for each in plain for name in (_spelled(each), *each.recipe.beside)]
-    if names := [*dict.fromkeys(names), *_BUILD_TOOLS * bool(built)]:
+    if names := [*dict.fromkeys([*names, *_BUILD_TOOLS * bool(built)])]:
         yield _pip("-c", PINS, *names)
     gpus = ";".join(gpu.name for gpu in settings.gpus)
     for each in built:

@@ -25,13 +25,13 @@ class Unseen:
         self._leading_to = cache(self._find_leading)
 
     def gaps(self, trace: Trace) -> Iterator[tuple[Line, str]]:
-        files = frozenset(trace.files)
+        files, told = frozenset(trace.files), set[tuple[Block, str]]()
         for path in sorted(files):
             for row, problems in self._problems.in_file(path).items():
                 line, code = Line(path, row), problems[0].finding.rule.code
                 is_open = line not in trace.reached and not problems[0].is_guarded
                 block = block_at(self._project, line) if is_open else None
-                if not (block and block.name):
+                if not (block and block.name) or (block, code) in told:
                     continue
                 for module, each, is_unnamed in self._leading_to(line, files):
                     is_entered = Line(module.path, module.document.row(each)) in trace.entered
@@ -44,6 +44,7 @@ class Unseen:
                     if is_named or (not is_entered and (is_hook or is_anything)):
                         how = "has" if each is block else "leads to"
                         yield line, f"`{each.name}` {how} {code}, and may be called unseen."
+                        told.add((block, code))
                         break
 
     def _find_leading(self, line: Line, files: frozenset[Path]) -> list[tuple[Module, Block, bool]]:

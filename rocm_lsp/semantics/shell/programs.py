@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind
+from rocm_lsp.semantics.domain.values import HOLE
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.text.edits import Span
 
@@ -20,6 +21,7 @@ _LOOKUPS = ("which", "type", "hash", "whereis")
 _SHELLS = ("sh", "bash", "dash", "zsh")
 _SMI_SETTINGS = {"-pm", "-pl", "-lgc", "-ac", "-mig", "mig", "--gpu-reset"}
 _OPTION_OR_AMOUNT = re.compile(r"-.*|[\d.]+[smh]?")
+_TAKES_VALUE = re.compile(r"[-+][a-z]*[oO]|--rcfile|--init-file")
 _SCRIPT_OPTION = re.compile(r"-[a-z]*c[a-z]*")
 _WELL_KNOWN = re.compile(r"(?:pip|python)[\d.]*|uv|docker|conda|apt(?:-get)?|(?:ba)?sh")
 
@@ -85,6 +87,9 @@ def inner_script(words: list[Excerpt]) -> Excerpt | None:
         ]
         return Excerpt.join(spaced[1:], Span(words[1].span.start, words[-1].span.end))
     if base_name(words[0].text) in _SHELLS:
-        pairs = pairwise(words[1:])
-        return next((code for flag, code in pairs if _SCRIPT_OPTION.fullmatch(flag.text)), None)
+        for before, word in pairwise(words):
+            if _SCRIPT_OPTION.fullmatch(before.text):
+                return word
+            if not (word.text.startswith(("-", "+", HOLE)) or _TAKES_VALUE.fullmatch(before.text)):
+                break  # It is a script, and any later `-c` is the script's own.
     return None
