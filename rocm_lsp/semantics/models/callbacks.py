@@ -30,13 +30,19 @@ def _same_model(_: Frame, call: Call) -> Value | None:
 
 
 def _runs_function(frame: Frame, call: Call) -> Value | None:
-    for argument in call.arguments:
-        atom = argument.value.only()
+    for index, argument in enumerate(call.arguments):
+        atom, here = argument.value.only(), frame.reach
         function = objects.method(atom, "forward") if isinstance(atom, Class) else atom
+        is_receiver = index == 0 and call.callee.startswith(".")
+        if isinstance(atom, Instance) and not is_receiver:
+            function = objects.bound(atom, "__call__")
         if isinstance(function, Function | Closure):
-            given, here = _handed_on(frame, call), frame.reach
+            given = _handed_on(frame, call)
             invocation.follow(frame, call.node, function, given, "", result_used=False)
-            frame.reach = here  # A thread or a process that exits takes no other with it.
+        elif isinstance(function, Partial):
+            inner = Call(call.node, ".", _handed_on(frame, call))
+            calls.invoke(frame, inner, argument.value, False)
+        frame.reach = here  # A thread or a process that exits takes no other with it.
     return None
 
 
@@ -140,7 +146,7 @@ register(lambda *_: None, ".add_command")  # The command line says which of them
 register(in_launch(_same_model), ".to", ".cuda", ".eval", ".half", ".float", ".bfloat16")
 register(
     in_launch(_runs_function),
-    *("torch.utils.checkpoint.checkpoint", "absl.app.run"),
+    *("torch.utils.checkpoint.checkpoint", "absl.app.run", "detectron2.engine.launch"),
     *("atexit.register", "asyncio.to_thread", ".run_in_executor", "fastapi.FastAPI"),
     *("gradio.Interface", "gradio.ChatInterface", ".click"),
     *(".map", ".imap", ".imap_unordered", ".starmap", ".apply_async"),
