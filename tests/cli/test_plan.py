@@ -473,6 +473,14 @@ def test_the_projects_own_way_comes_first(project, plan):
     assert "try that first: `README.md:3`" in plan()[1]["install"]["notes"][0]
 
 
+def test_a_requirement_that_is_only_an_address(project, plan):
+    own, theirs = (f"git+https://example.org/a/{each}.git" for each in ("CLIP", "nvdiffrast"))
+    project({"requirements.txt": f"{own}@v1\n{theirs}\n", "app.py": "import clip\n"})
+    found = plan("python app.py")[1]
+    assert found["install"]["pip"][-1] == f"pip install -c rocm-pins.txt {own}@v1"
+    assert "nvdiffrast" in [each["name"] for each in found["dependencies"]]
+
+
 def test_pins_that_disagree_give_a_torch_that_exists(project, plan):
     setup = "from setuptools import setup\nsetup(install_requires=['torch==2.0.1'])\n"
     project({"setup.py": setup, "requirements.txt": "torch==2.6.0\n", "app.py": ""})

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.launches import Program
@@ -11,12 +12,19 @@ from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.project.itineraries import Line
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.tracing import Tracer
+from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex
 
 MOST_SCRIPTS = 20
 _SETUP = ("setuptools.setup", "distutils.core.setup")
 _EXTENSION = "torch.utils.cpp_extension.CUDAExtension"
 _WITHOUT_KERNELS = "torch.utils.cpp_extension.CppExtension"
+
+
+class Skipped(NamedTuple):
+    span: Span
+    """Of the call that describes it for NVIDIA."""
+    is_built_without: bool
 
 
 @dataclass
@@ -30,8 +38,8 @@ class BuildScript:
     """Of each, as far as the run of the script shows them."""
     rows_run: set[int] = field(default_factory=set)
     """Those that a plain install is sure to get to, with no handler around."""
-    skipped: dict[str, bool] = field(default_factory=dict)
-    """Those that only NVIDIA gets with their kernels, each with whether it is built without."""
+    skipped: dict[str, Skipped] = field(default_factory=dict)
+    """Those that only NVIDIA gets with their kernels."""
 
     def imported_as(self, extension: str, importer: Path) -> str:
         """From outside its folder, the whole package is missing if the extension is."""
@@ -81,14 +89,18 @@ def read_build_script(project: Project, path: Path) -> BuildScript:
             script.pythons = "".join(given(call, None, "python_requires")[:1])
     module, worlds = project.imported(script.path), project.worlds
     blocks = (each for each in module.containing("Extension") if each.mended())
-    events = ((e, module.entry(block)) for block in blocks for e in module.evaluate(block).events)
-    calls = [(each, each.reach & entry) for each, entry in events if isinstance(each, Call)]
+    events = ((block, each) for block in blocks for each in module.evaluate(block).events)
+    calls = [(block, each) for block, each in events if isinstance(each, Call)]
 
-    def built(callee: str, machines: Mask) -> set[str]:
-        made = (each for each, reach in calls if each.callee == callee and reach & machines)
-        return {name for each in made for name in given(each, 0, "name", machines)}
+    def built(callee: str, machines: Mask) -> dict[str, Span]:
+        return {
+            name: module.document.span(block, each.node)
+            for block, each in calls
+            if each.callee == callee and each.reach & module.entry(block) & machines
+            for name in given(each, 0, "name", machines)
+        }
 
-    missing = built(_EXTENSION, worlds.nvidia) - built(_EXTENSION, worlds.amd)
-    plain = built(_WITHOUT_KERNELS, worlds.amd)
-    script.skipped = {name: name in plain for name in sorted(missing - script.extensions.keys())}
+    theirs, plain = built(_EXTENSION, worlds.nvidia), built(_WITHOUT_KERNELS, worlds.amd)
+    missing = theirs.keys() - built(_EXTENSION, worlds.amd) - script.extensions.keys()
+    script.skipped = {name: Skipped(theirs[name], name in plain) for name in sorted(missing)}
     return script

@@ -17,7 +17,7 @@ from rocm_lsp.features.plan.build_script import BuildScript
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.knowledge.installing import Recipe, Route, installing
 from rocm_lsp.knowledge.releases import is_satisfiable, public_clauses
-from rocm_lsp.rules.requirements import applies, judge
+from rocm_lsp.rules.requirements import applies, judge, parse
 from rocm_lsp.semantics.domain.facts import module_entry
 from rocm_lsp.syntax.readers.faults import Fault
 from rocm_lsp.syntax.readers.yaml import read_yaml
@@ -104,7 +104,10 @@ def _of_conda(root: Path) -> Iterator[Requirement]:
 def _parsed(texts: Iterable[str]) -> Iterator[Requirement]:
     for text in texts:
         with suppress(ValueError, RecursionError):
-            requirement = Requirement(text.partition(" #")[0].strip())
+            line = text.partition(" #")[0].strip()
+            is_repository = line.startswith("git+")
+            requirement = parse(line) if is_repository else Requirement(line)
+            requirement.url = line.partition("; ")[0].strip() if is_repository else requirement.url
             if requirement.name[0].isalpha() and requirement.name != "python":
                 yield requirement
 

@@ -20,19 +20,12 @@ def rows_importing(module: Module, extension: str) -> Iterator[int]:
     for block, node, _ in _imports(module, extension):
         if not catches(_handled_around(block.tree, node), MISSING):
             yield _row(module, block, node)
-    for block in module.containing("import_module"):
-        for call in module.evaluate(block).events:
-            if isinstance(call, Call) and call.callee == "importlib.import_module":
-                name = call.argument(0, "name")
-                is_named = name and _is_path_of(name.value.text().lstrip(".").split("."), extension)
-                if is_named and not (call.in_helper or catches(call.caught, MISSING)):
-                    yield _row(module, block, call.node)
 
 
 def rows_calling(module: Module, extension: str) -> Iterator[int]:
     """By a name that nothing else is bound to, as a fallback would be."""
     imports = [*_imports(module, extension)]
-    for name in sorted({name for _, _, name in imports}):
+    for name in sorted({name for _, _, name in imports if name}):
         blocks = [each for each in module.containing(name) if each.mended()]
         nodes = [(block, node) for block in blocks for node in walk(*block.tree.statements)]
         own = {node for _, node, _ in imports}
@@ -61,6 +54,16 @@ def _imports(module: Module, extension: str) -> Iterator[tuple[Block, ast.AST, s
             for path, name in _imported(node):
                 if _is_path_of(path, extension):
                     yield block, node, name
+    for block in module.containing("import_module"):
+        for call in module.evaluate(block).events:
+            if isinstance(call, Call) and call.callee == "importlib.import_module":
+                given = None if call.in_helper else call.argument(0, "name")
+                if given and _is_path_of(given.value.text().lstrip(".").split("."), extension):
+                    match block.tree.parent(call.node):
+                        case ast.Assign(targets=[ast.Name(id=name)]) as statement:
+                            yield block, statement, name
+                        case _:
+                            yield block, call.node, ""
 
 
 def _is_path_of(path: list[str], extension: str) -> bool:

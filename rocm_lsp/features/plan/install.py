@@ -163,7 +163,9 @@ def _spelled(dependency: Dependency) -> str:
     requirement.marker = None
     if dependency.is_too_old:
         requirement.specifier = SpecifierSet(f">={dependency.recipe.since}")
-    return str(requirement)
+    # A repository's name may be a guess, which pip would hold against it.
+    is_repository = requirement.url and requirement.url.startswith("git+")
+    return str(requirement.url if is_repository and not requirement.extras else requirement)
 
 
 def _pip(*words: str) -> str:

@@ -17,8 +17,10 @@ from rocm_lsp.features.prose import code_span
 from rocm_lsp.features.results import Finding
 from rocm_lsp.features.workspace import AnyAnalysis, Workspace
 from rocm_lsp.knowledge.entries import Verdict
+from rocm_lsp.rules.families.versions import REFUSAL
 from rocm_lsp.rules.model import SAME_CAUSE
 from rocm_lsp.semantics.project.compilations import compiled_by, read_for
+from rocm_lsp.text.lines import LineIndex
 
 COUNTED = (Verdict.BREAKS, Verdict.DIFFERS)
 _CUDA_HOME = "ROC801"
@@ -92,6 +94,13 @@ class Problems:
             finding=replace(first.finding, verdict=Verdict.BREAKS, message=message)
         )
 
+    def _left_out(self, script: BuildScript, extension: str) -> Problem:
+        """On purpose, so it matters only to a run that needs the extension all the same."""
+        span = script.skipped[extension].span
+        message = f"{code_span(extension)} is needed, and gets its kernels only on NVIDIA."
+        row = LineIndex(self._follower.text(script.path) or "").position(span.start)[0]
+        return Problem(Finding(REFUSAL, Verdict.BREAKS, message, span), script.path, row)
+
     def _find(self, path: Path) -> Iterator[tuple[int, Problem]]:
         if (text := self._follower.text(path)) is None:
             self.unread.add(path)
@@ -122,9 +131,10 @@ class Problems:
                     yield from ((row, problem._replace(exception=MISSING)) for row in rows)
             elif name == extension:
                 needs = dict.fromkeys(rows_calling(module, name), "RuntimeError")
-                importing = () if script.skipped[name] else rows_importing(module, name)
-                needs |= dict.fromkeys(importing, MISSING)
-                if needs and (cause := self.why_skipped(script, name)):
+                if not script.skipped[name].is_built_without:
+                    needs |= dict.fromkeys(rows_importing(module, name), MISSING)
+                if needs:
+                    cause = self.why_skipped(script, name) or self._left_out(script, name)
                     yield from ((row, cause._replace(exception=e)) for row, e in needs.items())
 
     def _analysed(
