@@ -22,6 +22,12 @@ from harness import (
 )
 
 LANGUAGES = (EDITORS / "helix" / "languages.toml").read_text(encoding="utf-8")
+# Helix may send `didOpen` before `initialized` if a server answers at once, and ruff then exits.
+SLOWER_RUFF = """
+[language-server.ruff]
+command = "sh"
+args = ["-c", "sleep 0.5; exec ruff server"]
+"""
 SHOW_MESSAGES = """
 [editor.inline-diagnostics]
 cursor-line = "hint"
@@ -31,7 +37,7 @@ other-lines = "hint"
 
 @pytest.fixture
 def helix(terminal, home):
-    write(home / ".config/helix/languages.toml", LANGUAGES)
+    write(home / ".config/helix/languages.toml", LANGUAGES + SLOWER_RUFF)
     write(home / ".config/helix/config.toml", SHOW_MESSAGES)
     return lambda *files: terminal("hx", *files)
 

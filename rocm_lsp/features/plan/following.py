@@ -326,7 +326,9 @@ class Follower:
     def _script_file(self, name: str, folders: list[Path]) -> Path | None:
         """It may be run in a copy of the project, as `/workspace/tools/train.py` is."""
         parts = name.split("/")
-        tails = ("/".join(parts[start:]) for start in range(max(1, len(parts) - 1)))
+        # `../other/tools/train.py` is that of a project beside this one.
+        starts = range(0 if ".." in parts else len(parts) - 1)[-DEEPEST:]
+        tails = (name, *("/".join(parts[start:]) for start in starts))
         return next(filter(None, (self._file(each, folders) for each in tails)), None)
 
     def _file(self, name: str, folders: list[Path]) -> Path | None:
