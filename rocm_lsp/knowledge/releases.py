@@ -64,10 +64,6 @@ def overlap(specifier: str, offered: str) -> bool:
     )
 
 
-def is_satisfiable(clauses: str) -> bool:
-    return any(SpecifierSet(clauses).filter(near(clauses), prereleases=True))
-
-
 def near(specifier: str) -> Iterator[Version]:
     """If any version meets the specifier, then one of these does."""
     yield Version("0")

@@ -28,13 +28,23 @@ MAY_STOP = last_names(*ENDS, *SKIPS, *REQUIREMENTS, IMPORT_OR_SKIP, TEST_METHOD,
 def raised_instead(handler: ast.AST | None) -> str:
     """The exception with which a handler always ends, if it does."""
     match handler:
-        case ast.ExceptHandler(body=body) if any(isinstance(e, ast.If | ast.Try) for e in body):
+        case ast.ExceptHandler() if _branches(handler):
             return ""
         case ast.ExceptHandler(body=[*_, ast.Raise(exc=ast.Call(func=kind))]):
             return last_name(kind)
         case ast.ExceptHandler(body=[*_, ast.Expr(ast.Call(func=callee))]):
             return "SystemExit" * (dotted_name(callee) in ENDS)
     return ""
+
+
+def gives_up(handler: ast.ExceptHandler) -> bool:
+    """With another exception, or with the one that it took."""
+    is_raise = isinstance(handler.body[-1], ast.Raise) and not _branches(handler)
+    return is_raise or bool(raised_instead(handler))
+
+
+def _branches(handler: ast.ExceptHandler) -> bool:
+    return any(isinstance(each, ast.If | ast.Try) for each in handler.body)
 
 
 def on_every_path(function: ast.FunctionDef | None) -> Iterator[ast.Raise | ast.Call]:

@@ -157,7 +157,7 @@ def _home(follower: Follower, command: Command) -> Path:
     if not script or any(each.program for each in follower.starts(command.shell, command.folder)):
         return command.folder
     parts = Path(script[1]).parts
-    match [e for e in follower.project.index.files() if e.parts[-len(parts) :] == parts]:
+    match [e for e in follower.files_by_name.get(parts[-1], ()) if e.parts[-len(parts) :] == parts]:
         case [path] if path.parents[len(parts) - 1].is_relative_to(follower.root):
             return path.parents[len(parts) - 1]
     return command.folder

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from rocm_lsp.features.config.settings import Settings
@@ -16,7 +17,7 @@ from rocm_lsp.features.files.project_files import read_text
 from rocm_lsp.features.plan.build_script import BuildScript
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.knowledge.installing import Recipe, Route, installing
-from rocm_lsp.knowledge.releases import is_satisfiable, public_clauses
+from rocm_lsp.knowledge.releases import near, public_clauses
 from rocm_lsp.rules.requirements import applies, judge, parse
 from rocm_lsp.semantics.domain.facts import module_entry
 from rocm_lsp.syntax.readers.faults import Fault
@@ -46,7 +47,8 @@ class Dependency(NamedTuple):
         if not self.recipe.since or self.requirement.url:
             return False
         clauses = f"{public_clauses(self.requirement.specifier)},>={self.recipe.since}"
-        return not is_satisfiable(clauses)
+        # `overlap` would take a prerelease of `since` for the release.
+        return not any(SpecifierSet(clauses).filter(near(clauses), prereleases=True))
 
     @property
     def is_left_out(self) -> bool:

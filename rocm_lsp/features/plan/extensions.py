@@ -8,7 +8,7 @@ from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.frames import catches
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.syntax.blocks import Block
-from rocm_lsp.syntax.exits import raised_instead
+from rocm_lsp.syntax.exits import gives_up
 from rocm_lsp.syntax.nodes import dotted_name, names_in, walk
 from rocm_lsp.syntax.trees import Tree
 
@@ -91,10 +91,5 @@ def _handled_around(tree: Tree, node: ast.AST) -> Iterator[str]:
         if isinstance(suite.owner, ast.FunctionDef):
             break
         if isinstance(suite.owner, ast.Try) and suite.field == "body":
-            for handler in filterfalse(_gives_up, suite.owner.handlers):
+            for handler in filterfalse(gives_up, suite.owner.handlers):
                 yield from names_in(handler.type) if handler.type else ["BaseException"]
-
-
-def _gives_up(handler: ast.ExceptHandler) -> bool:
-    is_plain = not any(isinstance(each, ast.If | ast.Try) for each in handler.body)
-    return bool(raised_instead(handler)) or (is_plain and isinstance(handler.body[-1], ast.Raise))

@@ -31,6 +31,8 @@ from rocm_lsp.text.lines import LineIndex
 
 DEEPEST = 8
 MOST_PROGRAMS = 50
+_MOST_TAILS = 8
+"""Of a script's path, that are tried within the project."""
 _PYTHON = re.compile(r"python[\d.]*")
 _LAUNCHERS = (
     "torchrun",
@@ -105,6 +107,13 @@ class Follower:
             for each in _ENTRY_POINT.finditer(text):
                 if each[1] in names if names is not None else "console_scripts" in text:
                     found[each[1]] = each[2], each[3], Line(path, text.count("\n", 0, each.start()))
+        return found
+
+    @cached_property
+    def files_by_name(self) -> dict[str, list[Path]]:
+        found: dict[str, list[Path]] = {}
+        for path in self.project.index.files():
+            found.setdefault(path.name, []).append(path)
         return found
 
     def shown(self, path: Path) -> str:
@@ -327,7 +336,7 @@ class Follower:
         """It may be run in a copy of the project, as `/workspace/tools/train.py` is."""
         parts = name.split("/")
         # `../other/tools/train.py` is that of a project beside this one.
-        starts = range(0 if ".." in parts else len(parts) - 1)[-DEEPEST:]
+        starts = range(0 if ".." in parts else len(parts) - 1)[-_MOST_TAILS:]
         tails = (name, *("/".join(parts[start:]) for start in starts))
         return next(filter(None, (self._file(each, folders) for each in tails)), None)
 

@@ -19,7 +19,7 @@ from rocm_lsp.features.plan.pythons import python_for
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import release_name
 from rocm_lsp.knowledge.installing import Route, installing
-from rocm_lsp.knowledge.releases import is_satisfiable, public_clauses
+from rocm_lsp.knowledge.releases import overlap, public_clauses
 from rocm_lsp.rules.project.releases import without_kernels
 from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.text.lines import LineIndex
@@ -124,7 +124,7 @@ def _from_pytorch(settings: Settings, wanted: dict[str, Requirement]) -> list[st
             series = f"=={release_name(each.release)}.*"
             both = ",".join(filter(None, dict.fromkeys([series, *own.split(",")])))
             # The release may be that of another of the project's files, which disagrees.
-            torch = f"torch{both if is_satisfiable(both) else series}"
+            torch = f"torch{both if overlap(own, series) else series}"
             url = f"{installing().pytorch_index}/rocm{each.indexes[-1]}"
             return [_pip("--index-url", url, torch, *sorted(wanted.keys() - {"torch"}))]
     return []
