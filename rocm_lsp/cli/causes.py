@@ -14,6 +14,7 @@ from rocm_lsp.knowledge.entries import Kind
 from rocm_lsp.rules.context import NAMED_HERE, WRITTEN_HERE
 from rocm_lsp.rules.model import SAME_CAUSE
 from rocm_lsp.rules.native.codes import CUTLASS, NVIDIA_HEADER, PTX, UNDECLARED
+from rocm_lsp.rules.native.faults import fact
 from rocm_lsp.semantics.domain.vendors import NVIDIAS_SOURCES, Vendor, vendor_of
 
 FEWEST_IN_PACKAGE = 5
@@ -159,9 +160,10 @@ def _join_undeclared(reports: list[FileReport]) -> None:
 
 
 def _join_kernels(reports: list[FileReport]) -> None:
-    """A folder of kernels that are written on one of NVIDIA's libraries, or in its assembly."""
-    codes = (NVIDIA_HEADER.code, PTX.code)
-    failing = [d for each in reports for d in each.diagnostics if d.code in codes and not d.fix]
+    """A folder of kernels on NVIDIA's library or assembly, or whose headers the build hides."""
+    codes, hidden = (NVIDIA_HEADER.code, PTX.code), fact("unconverted-header").message
+    found = (d for each in reports for d in each.diagnostics if not d.fix)
+    failing = [each for each in found if each.code in codes or each.message == hidden]
     folders = {(each.message, each.path.parent) for each in failing}
     homes = {
         id(each): min(

@@ -1,16 +1,18 @@
 """Gathers what all the runs of the compiler that read a file make of it."""
 
 import traceback
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from rocm_lsp.features.results import Finding, Obstacle, Related
+from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.audience import addressed
 from rocm_lsp.rules.model import SAME_CAUSE, Fix
 from rocm_lsp.rules.native.checks import behind, faults_of
-from rocm_lsp.rules.native.codes import PTX
+from rocm_lsp.rules.native.codes import PTX, REJECTED
 from rocm_lsp.rules.native.faults import Fault
 from rocm_lsp.semantics.domain.builds import Place
 from rocm_lsp.semantics.domain.worlds import union
@@ -44,11 +46,17 @@ def findings_in(project: Project, path: Path, errors: list[str]) -> list[Finding
         errors += _outcome(project, job).errors
         for fault in _with_kin(project, job):
             if fault.place.path == path:
-                cause = (fault.rule, fault.entry and fault.entry.name, fault.once or fault.place)
+                cause = (fault.rule, fault.entry and fault.entry.name, _cause_of(fault))
                 by_cause.setdefault(cause, []).append(fault)
     lines: dict[Path, LineIndex] = {}
     findings = (_as_one(project, alike, lines) for alike in by_cause.values())
     return sorted(findings, key=lambda finding: (finding.span, finding.rule.code))
+
+
+def _cause_of(fault: Fault) -> Hashable:
+    """The compiler's errors of one kind in a file are mended in one go."""
+    is_repeat = fault.rule is REJECTED and fault.verdict is Verdict.BREAKS
+    return fault.once or ((fault.message, fault.fix is None) if is_repeat else fault.place)
 
 
 def _with_kin(project: Project, job: Job) -> list[Fault]:

@@ -61,6 +61,12 @@ def reads_of(context: Context, name: str) -> list[ast.AST]:
     return [node for node in found if context.field(node) not in ("target", "targets")]
 
 
+def attribute_reads(context: Context, name: str) -> list[ast.AST]:
+    """Of any object."""
+    found = (each for each in nodes(context) if isinstance(each, ast.Attribute))
+    return [each for each in found if each.attr == name and isinstance(each.ctx, ast.Load)]
+
+
 def carried_to(context: Context, *starts: ast.AST) -> tuple[list[ast.AST], list[str]]:
     """The expressions and statements that a value may become part of, and the names on the way."""
     reached, names, pending = list[ast.AST](), list[str](), list(starts)

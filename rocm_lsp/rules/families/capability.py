@@ -2,8 +2,9 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from rocm_lsp.knowledge.arguments import argument_entry
@@ -73,6 +74,10 @@ _AMD_CAPABILITIES = ((9, 4), (9, 5), (11, 5), (12, 5), 94, 95)
 _IS_GFX = "On ROCm the capability is the gfx version, such as `(9, 4)` on an MI300X"
 _SPLIT_BY_VENDOR = "Keep the test for NVIDIA, and on ROCm decide by `gcnArchName`."
 _OTHERWISE = f"Otherwise {_SPLIT_BY_VENDOR[0].lower()}{_SPLIT_BY_VENDOR[1:]}"
+_TUNES = "That only chooses sizes for a kernel, which may not be the best for such a GPU."
+_SETS_OPTIONS = "That only sets numbers or switches, which may not be the best for such a GPU."
+_NAMES_CARD = "That only gives it the name of another card. What the name chooses is not judged."
+_IS_OPTIONAL = "That matters only where the optional package that is tested with it is installed."
 
 Generation = tuple[int, int]
 _AMPERE, _ADA, _HOPPER = (7, 6), (8, 7), (9, 0)
@@ -125,7 +130,7 @@ def compute_capability(
         use_hopper_kernels()
     ```
 
-    The test is judged by what it decides, here or in its callers. It is a problem where the arm
+    The test is judged by what it decides, wherever its answer goes. It is a problem where the arm
     that an AMD GPU takes fails there, or goes without what that GPU has. It is advice where it only
     chooses bfloat16, TF32, flash attention, a kernel's sizes, a message, a card's name, or a
     variant in plain torch and Triton, and where a match with one generation only sets numbers or
@@ -241,36 +246,55 @@ def _judge(gate: Gate) -> Report | None:
     branches = [each for each in outcome.branches if not _is_settled(each, gate.passing)]
     if not (branches or outcome.escapes) or _is_probe(outcome):
         return None
-    if not outcome.escapes and all(_chooses_rightly(each, gate.passing) for each in branches):
-        advice = f"{_arm_taken(branches[0])}, and what that chooses runs on ROCm."
-        return gate.report(gate.passing, advice, Verdict.ADVICE)
-    if _is_for_grouped_product(gate):
-        advice = "That is harmless if it stands for torch's grouped product, which ROCm has."
-        return gate.report(gate.passing, advice, Verdict.ADVICE)
-    if _prunes_configs(context) or (not outcome.escapes and all(map(only_tunes, branches))):
-        advice = "That only chooses sizes for a kernel, which may not be the best for such a GPU."
-        return gate.report(gate.passing, advice, Verdict.ADVICE)
-    if not outcome.escapes and all(map(_is_plain_variant, branches)):
-        advice = f"{_arm_taken(branches[0])}, which needs nothing of NVIDIA's."
-        return gate.report(gate.passing, advice, Verdict.ADVICE)
-    if not outcome.escapes and all(each.taken.ending is Ending.SKIPS for each in branches):
-        return gate.report(gate.passing, "Such a GPU only skips a test.", Verdict.ADVICE)
-    if _only_writes_down(gate, outcome, branches):
-        advice = "That only sets numbers or switches, which may not be the best for such a GPU."
-        return gate.report(gate.passing, advice, Verdict.ADVICE)
-    if not outcome.escapes and all(map(_only_misses_remark, branches)):
-        advice = "Such a GPU only misses a warning or a check that is meant for other cards."
-        return gate.report(gate.passing, advice, Verdict.ADVICE)
-    if branches and all(only_names_generation(each.taken) for each in branches):
-        advice = "That only gives it the name of another card. What the name chooses is not judged."
-        return gate.report(gate.passing, advice, Verdict.ADVICE)
-    is_optional = bool(branches) and all(waits_for_package(each.taken) for each in branches)
-    if _stands_beside_presence(gate) or (is_optional and not outcome.escapes):
-        advice = "That matters only where the optional package that is tested with it is installed."
+    if advice := _why_harmless(gate, outcome, branches):
         return gate.report(gate.passing, advice, Verdict.ADVICE)
     report = _by_threshold(gate, branches)
     report = replace(report, once=event.inner) if event.inner else report
     return replace(report, verdict=Verdict.ADVICE) if _is_only_oldest(gate) else report
+
+
+def _why_harmless(gate: Gate, outcome: Outcome, branches: list[Branch]) -> str:
+    """Each place where the test decides may be harmless for a reason of its own."""
+    reasons = () if outcome.escapes else map(partial(_harmless_choice, gate, outcome), branches)
+    if reason := _if_all(reasons):
+        return reason
+    if _is_for_grouped_product(gate):
+        return "That is harmless if it stands for torch's grouped product, which ROCm has."
+    if _prunes_configs(gate.context):
+        return _TUNES
+    if _only_writes_down(gate, outcome, branches):
+        return _SETS_OPTIONS
+    if branches and all(only_names_generation(each.taken) for each in branches):
+        return _NAMES_CARD
+    return _IS_OPTIONAL if _stands_beside_presence(gate) else ""
+
+
+def _if_all(reasons: Iterable[str]) -> str:
+    first = ""
+    for reason in reasons:
+        if not reason:
+            return ""
+        first = first or reason
+    return first
+
+
+def _harmless_choice(gate: Gate, outcome: Outcome, branch: Branch) -> str:
+    if _chooses_rightly(branch, gate.passing):
+        return f"{_arm_taken(branch)}, and what that chooses runs on ROCm."
+    if only_tunes(branch):
+        return _TUNES
+    # Where the other arm refuses or skips, its author has said that the generation is needed.
+    if not branch.other.stops and runs_anywhere(branch.taken):
+        return f"{_arm_taken(branch)}, which needs nothing of NVIDIA's."
+    if branch.taken.ending is Ending.SKIPS:
+        return "Such a GPU only skips a test."
+    if _only_writes_down(gate, outcome, [branch]):
+        return _SETS_OPTIONS
+    if _only_misses_remark(branch):
+        return "Such a GPU only misses a warning or a check that is meant for other cards."
+    if only_names_generation(branch.taken):
+        return _NAMES_CARD
+    return _IS_OPTIONAL if waits_for_package(branch.taken) else ""
 
 
 def _is_for_grouped_product(gate: Gate) -> bool:
@@ -316,11 +340,6 @@ def _stands_beside_presence(gate: Gate) -> bool:
     if not (isinstance(condition, ast.BoolOp) and isinstance(condition.op, ast.And) and gate.truth):
         return False
     return any(tests_for_package(gate.context, each) for each in condition.values)
-
-
-def _is_plain_variant(branch: Branch) -> bool:
-    """Where the other arm refuses or skips, its author has said that the generation is needed."""
-    return not branch.other.stops and runs_anywhere(branch.taken)
 
 
 def _is_only_oldest(gate: Gate) -> bool:

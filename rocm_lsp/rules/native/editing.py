@@ -6,8 +6,8 @@ from functools import lru_cache
 from rocm_lsp.rules.model import Fix
 from rocm_lsp.semantics.domain.builds import Place, Source
 from rocm_lsp.semantics.native.unit import Unit
-from rocm_lsp.syntax.native.scanning import scan
-from rocm_lsp.text.edits import Edit
+from rocm_lsp.syntax.native.scanning import Directive, scan
+from rocm_lsp.text.edits import Edit, Span
 from rocm_lsp.text.lines import LineIndex
 
 _lines_of = lru_cache(16)(LineIndex)
@@ -31,6 +31,32 @@ def at_top(unit: Unit, place: Place, *lines: str) -> Edit | None:
     source = unit.source_at(place)
     code = _PREAMBLE.match(scan(source.text).code)
     return _lines_at(source, code.end() if code else 0, lines)
+
+
+def after_includes(unit: Unit, place: Place, line: str) -> Edit | None:
+    """For a header that nvcc has read by then. Any earlier, it could miss a macro that is set."""
+    source = unit.source_at(place)
+    code, directives = scan(source.text)
+    before = [each for each in directives if each.span.start < place.span.start - source.start]
+    arms: tuple[Directive, ...] = ()
+    preamble: list[tuple[Directive, tuple[Directive, ...]]] = []
+    end = 0
+    for each in before:
+        if each.name.startswith(("el", "endif")):
+            arms = arms[:-1]
+        if each.name.startswith(("if", "el")):
+            arms += (each,)
+        if not code[end : each.span.start].strip():
+            preamble.append((each, arms))
+            end = each.span.end
+    last = next((e for e, own in reversed(preamble) if own == arms[: len(own)]), None)
+    later = before[before.index(last) + 1 :] if last else before
+    if any(each.name == "include" for each in later):
+        return None
+    if last is None:
+        return at_top(unit, place, line)
+    span = Span(source.start + last.span.start, source.start + last.span.end)
+    return below(unit, Place(place.path, span), line)
 
 
 def above(unit: Unit, place: Place, *lines: str) -> Edit | None:

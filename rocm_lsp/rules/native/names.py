@@ -17,7 +17,7 @@ from rocm_lsp.rules.native.codes import (
     NVIDIA_HEADER,
     UNDECLARED,
 )
-from rocm_lsp.rules.native.editing import above, at_top, below, fix_of, replacing
+from rocm_lsp.rules.native.editing import above, after_includes, below, fix_of, replacing
 from rocm_lsp.rules.native.faults import Fault, fact, fault
 from rocm_lsp.semantics.domain.builds import Route
 from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
@@ -206,7 +206,7 @@ def _bfloat16(unit: Unit, is_in_doubt: bool) -> Iterator[Fault]:
         if use.body.visit.is_converted and not use.qualifier and not unit.declares(use.name):
             if use.body.is_instantiated or not use.is_called:
                 spot = use.spot
-                edit = at_top(unit, spot.place, "#include <cuda_bf16.h>")
+                edit = after_includes(unit, spot.place, "#include <cuda_bf16.h>")
                 fix = fix_of("Include `cuda_bf16.h`", edit) if unit.read.is_kernel_source else None
                 yield fault(HALF_PRECISION, fact("bfloat16-header"), spot, fix=fix, once="bf16")
 
