@@ -8,11 +8,12 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from rocm_lsp.rules.arms import Arm, Branch, Ending, branch_on
-from rocm_lsp.rules.context import Context
+from rocm_lsp.rules.context import Context, is_spelled_out
 from rocm_lsp.rules.evidence import blocks_with, events_in, is_about_rocm
 from rocm_lsp.rules.fixes.scopes import occurrences
 from rocm_lsp.rules.surroundings import attribute_reads
 from rocm_lsp.semantics.domain.events import Binding, Call, Comparison, Event, Test
+from rocm_lsp.semantics.domain.guesses import asks_presence
 from rocm_lsp.semantics.domain.values import UNKNOWN, Const, Function, Site
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.project.usages import files_with, mentioning, quoting, references
@@ -240,18 +241,23 @@ def _only_asks_further(arm: Arm) -> bool:
     if not all(map(_is_plain_query, calls)) or any(isinstance(e, Test) for e in arm.events):
         return False
     answers = [each.value for each in statements if isinstance(each, ast.Return)]
-    return arm.ending is Ending.LEAVES and all(map(_is_yes_or_no, answers))
+    return arm.ending is Ending.LEAVES and all(_is_yes_or_no(arm.context, e) for e in answers)
 
 
 def _is_plain_query(call: Call) -> bool:
     is_method = call.callee.startswith(".") and METHODS.fullmatch(call.callee[1:])
-    return not call.target and bool(is_method or hasattr(builtins, call.callee))
+    if call.target:
+        return is_spelled_out(call) and not asks_presence(call.target.block.name)
+    return bool(is_method or hasattr(builtins, call.callee))
 
 
-def _is_yes_or_no(node: ast.AST | None) -> bool:
+def _is_yes_or_no(context: Context, node: ast.AST | None) -> bool:
     match node:
         case ast.Constant(bool()) | ast.Compare() | ast.UnaryOp(ast.Not()) | ast.BoolOp(ast.And()):
             return True
         case ast.Call(func=ast.Name("all" | "any" | "bool" | "isinstance")):
             return True
-    return False
+    helper = next((e.target for e in context.events_at(node, Call) if not e.in_helper), None)
+    if not (helper and helper.block.definition):
+        return False
+    return _is_yes_or_no(context, getattr(helper.block.definition.body[-1], "value", None))

@@ -129,6 +129,15 @@ class Slicer:
         return frozenset(found)
 
     @cached_property
+    def effect_names(self) -> frozenset[str]:
+        """Those that decide whether it makes a call for the effect, such as `die(message)`."""
+        calls = self._flow.calls if self._flow else ()
+        effects = (e for e in calls if e.callee and not self._is_everyday(e.callee))
+        return self.behind(
+            n for e in effects for test in e.tests for n in self._names_in(test.span)
+        )
+
+    @cached_property
     def deciding_names(self) -> frozenset[str]:
         return self.behind(self.tested())
 

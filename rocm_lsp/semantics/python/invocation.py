@@ -228,7 +228,8 @@ def query_for(frame: Frame, label: str, *, is_test: bool = False) -> Query | Non
     block, depth = frame.block, min(frame.evaluation.depth, ALL_STORES)
     is_summary = frame.is_helper and not frame.passed and not frame.home
     if is_summary and label and label not in block.slicer.outcome_names:
-        return None
+        if frame.evaluation.depth != THOROUGH or label not in block.slicer.effect_names:
+            return None
     if (focus := frame.evaluation.focus) and label and not frame.home:
         if label not in focus.names and label not in focus.feeding:
             return None
