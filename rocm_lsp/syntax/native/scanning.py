@@ -8,12 +8,12 @@ from rocm_lsp.text.edits import Span
 
 WORD = re.compile(r"[A-Za-z_]\w*")
 _NOT_CODE = re.compile(
-    r"""//(?:[^\n\\]+|\\\ ?\n?)*
+    r"""//(?:[^\n\\]+|\\(?:[ \t]*\n)?)*
       | /\*.*?(?:\*/|\Z)
       | "(?<=R")(?P<tag>\w{0,16})\(.*?(?:\)(?P=tag)"|\Z)
       | "(?:[^"\\\n]|\\\ \n|\\.)*"?
       | '(?<![\dA-Fa-f]')(?:[^'\\\n]|\\.){1,8}'
-      | \\\ ?\n""",
+      | \\[ \t]*\n""",
     re.DOTALL | re.VERBOSE,
 )
 _DIRECTIVE = re.compile(r"\n[ \t\f]*(#[ \t]*(\w*))[ \t]*(.*)")
