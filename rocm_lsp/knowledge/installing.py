@@ -52,6 +52,8 @@ class Installing(NamedTuple):
     windows_pythons: list[str]
     distributions: dict[str, str]
     """By the module, where that has another name."""
+    first_wheels: dict[str, dict[str, str]]
+    """By the distribution, and then the Python."""
 
 
 @cache
@@ -64,4 +66,5 @@ def installing() -> Installing:
     amd = [AmdWheels(**{k.replace("-", "_"): v for k, v in row.items()}) for row in data["amd"]]
     indexes, pythons = (data["amd-index"], data["pytorch-index"]), data["pythons"]
     by_system = pythons["linux"], pythons["windows"]
-    return Installing(data["checked"], *indexes, amd, recipes, *by_system, data["modules"])
+    wheels = read_data(DATA / "plans" / "wheels.toml") | data["wheels"]
+    return Installing(data["checked"], *indexes, amd, recipes, *by_system, data["modules"], wheels)

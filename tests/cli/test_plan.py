@@ -273,7 +273,7 @@ def test_users_text_stays_text_and_secrets_stay_out(project, cli, form):
     ("requirement", "expected"),
     [
         ("torch<2.14", "torch[device-gfx942]==2.13.0+rocm10.1.0"),
-        ("torch==2.9.1+cu128", "/rocm6.4 'torch==2.9.*,==2.9.1'"),
+        ("torch==2.9.1+cu128", "/rocm6.4 torch==2.9.1"),
         ("torch==1.9", "No ROCm wheel"),
     ],
 )
@@ -490,6 +490,54 @@ def test_pins_that_disagree_give_a_torch_that_exists(project, plan):
 def test_a_python_without_rocm_wheels_is_named(project, plan):
     project({"pyproject.toml": '[project]\nrequires-python = "<3.9"\n'})
     assert "for which ROCm has no torch" in plan()[1]["install"]["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("pins", "page", "python"),
+    [
+        ("numpy==1.24.4", "", "3.11"),
+        ("numpy==1.26.4", "", "3.12"),
+        ("transformers==4.31.0", "", "3.11"),
+        ("torch==2.1.2", "", "3.11"),
+        ("lmdb==1.4.1", "conda create -n own python==3.10.9", "3.10"),
+        ("lmdb", "conda create -n own python=3.10", "3.12"),
+        ("lmdb==1.4.1", "conda create -n own python=3.8", "3.12"),
+    ],
+)
+def test_the_python_has_wheels_for_the_pins(project, cli, pins, page, python):
+    project({"requirements.txt": pins, "README.md": page})
+    install = json.loads(cli("plan", "--gpus=MI250X", "--output-format=json").out)["install"]
+    assert (install["python"], install["notes"]) == (python, [])
+
+
+def test_a_pin_with_no_wheel_for_any_python_is_raised_to_the_nearest(project, plan):
+    project({"requirements.txt": "numpy==1.13.3\nscipy==1.10.1\n"})
+    install = plan()[1]["install"]
+    assert shlex.split(install["pip"][-1])[-2:] == ["numpy~=1.21.2", "scipy==1.10.1"]
+    assert install["notes"][0].startswith("Python 3.10 has no wheel for `numpy==1.13.3`,")
+
+
+def test_the_front_page_names_what_is_imported_and_not_required(project, plan):
+    page = [
+        "pip install -U absl-py==2.1 \\\n  'ml-collections>=1' unused  # all of it",
+        "pip install private --extra-index-url https://example.org",
+    ]
+    project({"README.md": "\n".join(page), "app.py": "import absl, ml_collections, private\n"})
+    found = plan("python app.py")[1]
+    assert shlex.split(found["install"]["pip"][-1])[4:] == ["absl-py==2.1", "ml-collections>=1"]
+    assert [each["place"] for each in found["not_examined"]] == ["private"]
+
+
+def test_an_editable_repository_is_installed(project, plan):
+    address = "git+https://example.org/a/taming.git@v1#egg=taming"
+    project({"requirements.txt": f"-e {address}\n-e .\n"})
+    assert shlex.split(plan()[1]["install"]["pip"][-1])[4:] == [address]
+
+
+def test_a_table_of_files_holds_no_command(project, plan):
+    page = "```\nold.py     Example of training\npython a.py\n```\n"
+    project({"README.md": page, "a.py": "", "old.py": ""})
+    assert [each["command"] for each in plan()[1]["commands"]] == ["python a.py"]
 
 
 def test_setup_cfg_chooses_the_python(project, plan):

@@ -82,7 +82,8 @@ def _requirements(path: Path, demands: Demands) -> None:
         if named := _INCLUDE.match(" ".join(word.text for word in words)):
             _include(path, named[1], demands)
         else:
-            demands.required.append(words[0].text)
+            is_editable = words[0].text in ("-e", "--editable") and len(words) > 1
+            demands.required.append(words[is_editable].text)
 
 
 def _pyproject(path: Path, demands: Demands) -> None:

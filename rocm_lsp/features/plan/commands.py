@@ -33,7 +33,8 @@ _SET_OFF = re.compile(r"^(?:> ?| {4,}|\t)(?:\$ )?((?:[^\n\\`]|\\\n?)+)$", re.MUL
 _INLINE = re.compile(r"(?<!`)`{1,3}(?=(?:python[\d.]*|torchrun|bash|sh) )([^`\n]+)`")
 _CD = re.compile(r"(?:^|&& *)cd +([\w./-]+) *$")
 _OF_IMAGE = re.compile(r"^(?:CMD|ENTRYPOINT)[ \t]+(.+)", re.MULTILINE)
-_ONLY_A_FILE = re.compile(r"\w[\w/-]*\.py")
+_ONLY_A_FILE = re.compile(r"\w[\w/-]*\.py(?: {2,}[A-Za-z]+ .*)?")
+"""Alone, or in a table of the project's files."""
 _SCRIPT = re.compile(r" (?:\./)?(\w[\w/-]*\.(?:py|sh))(?!\S)")
 _PLACEHOLDER = re.compile(r"<[\w ./:|-]+>")
 _NOT_RUNS = ("setup.py", "conftest.py")

@@ -15,6 +15,7 @@ from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.config.torch_demands import demands_with_includes
 from rocm_lsp.features.files.project_files import read_text
 from rocm_lsp.features.plan.build_script import BuildScript
+from rocm_lsp.features.plan.pages import named_requirements
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.knowledge.installing import Recipe, Route, installing
 from rocm_lsp.knowledge.releases import near, public_clauses
@@ -41,14 +42,25 @@ class Dependency(NamedTuple):
         own = self.name.replace("-", "_").removesuffix("_gpu").removesuffix("_python")
         return next((module for module, name in others if self.name.startswith(name)), own)
 
+    def is_imported_as(self, module: str) -> bool:
+        return module.lower() == self.module.lower()
+
     @property
     def is_too_old(self) -> bool:
         """Whether the project's pin allows no release that serves on ROCm."""
-        if not self.recipe.since or self.requirement.url:
+        return bool(self.recipe.since) and not self._admits_from(self.recipe.since)
+
+    def lacks_wheel(self, python: str) -> bool:
+        if (firsts := installing().first_wheels.get(self.name)) is None:
             return False
-        clauses = f"{public_clauses(self.requirement.specifier)},>={self.recipe.since}"
-        # `overlap` would take a prerelease of `since` for the release.
-        return not any(SpecifierSet(clauses).filter(near(clauses), prereleases=True))
+        return python not in firsts or not self._admits_from(firsts[python])
+
+    def _admits_from(self, version: str) -> bool:
+        if self.requirement.url:
+            return True
+        clauses = f"{public_clauses(self.requirement.specifier)},>={version}"
+        # `overlap` would take a prerelease of the version for the release.
+        return any(SpecifierSet(clauses).filter(near(clauses), prereleases=True))
 
     @property
     def is_left_out(self) -> bool:
@@ -67,8 +79,15 @@ def dependencies_of(
         name = canonicalize_name(requirement.name)
         if applies(requirement.marker, settings.platforms):
             found.setdefault(name, Dependency(name, requirement, _recipe(name, requirement)))
-    # To install a name that is only guessed from an import is dangerous.
     missing = {*imported} - {each.module for each in found.values()}
+    for requirement in _parsed(named_requirements(settings.root)) if missing else ():
+        name = canonicalize_name(requirement.name)
+        told = Dependency(name, requirement, _recipe(name, requirement))
+        # A page also tells of alternatives, and its torch is only an example.
+        if name not in OF_TORCH and (meant := {e for e in missing if told.is_imported_as(e)}):
+            found.setdefault(name, told)
+            missing -= meant
+    # To install a name that is only guessed from an import is dangerous.
     named = {canonicalize_name(installing().distributions.get(each, each)) for each in missing}
     for name in named & {*OF_TORCH, *installing().recipes}:
         recipe = _recipe(name, requirement := Requirement(name))

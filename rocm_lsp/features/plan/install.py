@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from shlex import join, quote
+from typing import NamedTuple
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
@@ -20,6 +21,7 @@ from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import release_name
 from rocm_lsp.knowledge.installing import Route, installing
 from rocm_lsp.knowledge.releases import overlap, public_clauses
+from rocm_lsp.rules.audience import listing
 from rocm_lsp.rules.project.releases import without_kernels
 from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.text.lines import LineIndex
@@ -53,8 +55,17 @@ class Install:
         )
 
 
+class _Torch(NamedTuple):
+    release: str
+    steps: list[str]
+
+
 def install_for(settings: Settings, dependencies: list[Dependency], script: BuildScript) -> Install:
-    python, objection = python_for(settings, script.pythons)
+    wanted = {each.name: each.requirement for each in dependencies if each.name in OF_TORCH}
+    compiles = any(each.recipe.route is Route.SOURCE for each in dependencies)
+    torch = _from_amd(settings, wanted, compiles) or _from_pytorch(settings, wanted)
+    plain = [each for each in dependencies if each.recipe.route in (Route.WORKS, Route.UNKNOWN)]
+    python, objection = python_for(settings, script.pythons, torch.release if torch else "", plain)
     plan, root = Install(python, notes=[objection] * bool(objection)), settings.root
     if route := next(_own_routes(root), None):
         plan.notes.append(f"The project has its own way for ROCm, so try that first: `{route}`.")
@@ -64,11 +75,14 @@ def install_for(settings: Settings, dependencies: list[Dependency], script: Buil
         )
     if not settings.gpu_names:
         plan.notes.append("This installs kernels for every GPU. `--gpus` makes it much smaller.")
-    wanted = {each.name: each.requirement for each in dependencies if each.name in OF_TORCH}
-    compiles = any(each.recipe.route is Route.SOURCE for each in dependencies)
-    if torch := _from_amd(settings, wanted, compiles) or _from_pytorch(settings, wanted):
-        plan.pip = [*torch, f"pip list --format=freeze | grep -E {quote(_KEPT)} > {PINS}"]
-        plan.pip += map(without_secrets, _others(settings, dependencies))
+    if torch:
+        plan.pip = [*torch.steps, f"pip list --format=freeze | grep -E {quote(_KEPT)} > {PINS}"]
+        plan.pip += map(without_secrets, _others(settings, dependencies, plain, python))
+        if raised := [f"`{e.name}{e.requirement.specifier}`" for e in plain if _first(e, python)]:
+            plan.notes.append(
+                f"Python {python} has no wheel for {listing(raised)}, "
+                "so this installs the nearest that has one."
+            )
         plan.notes += (
             f"The pin `{each.name}{each.requirement.specifier}` is too old for ROCm, "
             f"so this installs {each.recipe.since} or later."
@@ -97,7 +111,7 @@ def _own_routes(root: Path) -> Iterator[str]:
                 yield f"{name}:{LineIndex(text).position(found.start())[0] + 1}"
 
 
-def _from_amd(settings: Settings, wanted: dict[str, Requirement], compiles: bool) -> list[str]:
+def _from_amd(settings: Settings, wanted: dict[str, Requirement], compiles: bool) -> _Torch | None:
     devices = (
         [f"device-{gpu.name}" for gpu in settings.gpus] if settings.gpu_names else ["device-all"]
     )
@@ -108,14 +122,12 @@ def _from_amd(settings: Settings, wanted: dict[str, Requirement], compiles: bool
             extras = dict.fromkeys(("torch", "torchvision"), f"[{','.join(devices)}]")
             names = [f"{n}{extras.get(n, '')}=={v}+rocm{wheels.rocm}" for n, v in versions.items()]
             names += [f"rocm[devel]=={wheels.rocm}"] * compiles
-            return [
-                _pip("--index-url", installing().amd_index, *names),
-                *["rocm-sdk init"] * compiles,
-            ]
-    return []
+            step = _pip("--index-url", installing().amd_index, *names)
+            return _Torch(wheels.torch, [step, *["rocm-sdk init"] * compiles])
+    return None
 
 
-def _from_pytorch(settings: Settings, wanted: dict[str, Requirement]) -> list[str]:
+def _from_pytorch(settings: Settings, wanted: dict[str, Requirement]) -> _Torch | None:
     for each in reversed([each for each in catalogue().releases if each.indexes]):
         has_kernels = not without_kernels(each, settings.gpus)
         fits = settings.pins.admits_torch(each.release) and (has_kernels or not settings.gpu_names)
@@ -123,11 +135,13 @@ def _from_pytorch(settings: Settings, wanted: dict[str, Requirement]) -> list[st
             own = public_clauses(wanted["torch"].specifier) if "torch" in wanted else ""
             series = f"=={release_name(each.release)}.*"
             both = ",".join(filter(None, dict.fromkeys([series, *own.split(",")])))
+            both = own if re.fullmatch(r"==[\d.]+", own) else both
             # The release may be that of another of the project's files, which disagrees.
             torch = f"torch{both if overlap(own, series) else series}"
             url = f"{installing().pytorch_index}/rocm{each.indexes[-1]}"
-            return [_pip("--index-url", url, torch, *sorted(wanted.keys() - {"torch"}))]
-    return []
+            step = _pip("--index-url", url, torch, *sorted(wanted.keys() - {"torch"}))
+            return _Torch(release_name(each.release), [step])
+    return None
 
 
 def _allows(requirement: Requirement | None, version: str) -> bool:
@@ -135,20 +149,21 @@ def _allows(requirement: Requirement | None, version: str) -> bool:
     return Requirement(f"name{clauses}").specifier.contains(Version(version))
 
 
-def _others(settings: Settings, dependencies: list[Dependency]) -> Iterator[str]:
-    plain = [each for each in dependencies if each.recipe.route in (Route.WORKS, Route.UNKNOWN)]
+def _others(
+    settings: Settings, dependencies: list[Dependency], plain: list[Dependency], python: str
+) -> Iterator[str]:
     built = [each for each in dependencies if each.recipe.route is Route.SOURCE]
     for each in dependencies:
         if each.recipe.route is Route.OTHER_BUILD and each.recipe.install:
             yield _pip("-c", PINS, *each.recipe.install)
-    names = [name for each in plain for name in (_spelled(each), *each.recipe.beside)]
+    names = [name for each in plain for name in (_spelled(each, python), *each.recipe.beside)]
     if names := [*dict.fromkeys([*names, *_BUILD_TOOLS * bool(built)])]:
         yield _pip("-c", PINS, *names)
     gpus = ";".join(gpu.name for gpu in settings.gpus)
     for each in built:
         pairs = (text.format(gpus=gpus).partition("=") for text in each.recipe.variables)
         options = [] if each.recipe.isolated else ["--no-build-isolation"]
-        command = _pip("-c", PINS, *options, *(each.recipe.install or [_spelled(each)]))
+        command = _pip("-c", PINS, *options, *(each.recipe.install or [_spelled(each, python)]))
         yield " ".join([*(f"{name}={quote(value)}" for name, _, value in pairs), command])
     setup, project = (settings.root / name for name in ("setup.py", "pyproject.toml"))
     if setup.is_file():
@@ -158,11 +173,19 @@ def _others(settings: Settings, dependencies: list[Dependency]) -> Iterator[str]
         yield _pip("--no-deps", "-e", ".")
 
 
-def _spelled(dependency: Dependency) -> str:
+def _first(dependency: Dependency, python: str) -> str:
+    """The first release with a wheel, if the pin allows none."""
+    firsts = installing().first_wheels.get(dependency.name, {})
+    return firsts.get(python, "") if dependency.lacks_wheel(python) else ""
+
+
+def _spelled(dependency: Dependency, python: str) -> str:
     requirement = Requirement(str(dependency.requirement))
     requirement.marker = None
     if dependency.is_too_old:
         requirement.specifier = SpecifierSet(f">={dependency.recipe.since}")
+    elif first := _first(dependency, python):
+        requirement.specifier = SpecifierSet(f"~={first}")
     # A repository's name may be a guess, which pip would hold against it.
     is_repository = requirement.url and requirement.url.startswith("git+")
     return str(requirement.url if is_repository and not requirement.extras else requirement)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rocm_lsp.knowledge.visibility import masks_in_force, read_entry
 from rocm_lsp.semantics.domain.events import Event
-from rocm_lsp.semantics.domain.values import HOLE, Unknown
+from rocm_lsp.semantics.domain.values import HOLE, UNKNOWN, Unknown, Value
 from rocm_lsp.syntax.nodes import fields, last_name, walk
 
 if TYPE_CHECKING:
@@ -118,6 +118,8 @@ class Launch:
         self.parsers: dict[Hashable, Parser] = {}
         self.parsers_used: dict[Path, dict[Parser, None]] = {}
         """By the program."""
+        self.flags: dict[str, Value] = {}
+        """Those of absl that have been defined."""
         self.variables_read: set[str] = set()
         self.loaded: set[Path] = set()
         self.calls: Counter[object] = Counter()
@@ -147,6 +149,10 @@ class Launch:
         self.variables_read.add(name)
         return dict(self._program.variables).get(name)
 
+    def flag(self, name: str) -> Value:
+        self._memo.read(_KEY)
+        return self.flags.get(name, UNKNOWN)
+
     def use(self, parser: Parser) -> None:
         chosen = (each for name, each in parser.commands.items() if name in self.program.arguments)
         self.parsers_used.setdefault(self.program.path, {}).update(dict.fromkeys([parser, *chosen]))
@@ -160,6 +166,7 @@ class Launch:
         old, self._program, self.calls = self._program, program, Counter()
         if (old.path, old.arguments) != (program.path, program.arguments):
             self._memo.changed(_KEY)
+            self.flags.clear()
             for parser in self.parsers.values():
                 parser.defaults = {}
         if (old.path, old.is_script) != (program.path, program.is_script):

@@ -1,6 +1,7 @@
 """What the calls of libraries do. Importing the package registers them with the evaluator."""
 
 from rocm_lsp.semantics.models import (
+    absl,
     attention,
     builtin_containers,
     builtin_values,
@@ -26,6 +27,7 @@ from rocm_lsp.semantics.models import (
 )
 
 __all__ = [
+    "absl",
     "attention",
     "builtin_containers",
     "builtin_values",

@@ -61,6 +61,7 @@ _DEVICE_NAME = re.compile(r"(?:^|[._])dev(?:ice)?$")
 _INDIRECT = (Ref, Imported, Closure, Function, Class)
 _OFTEN_FAKED = ("torch.version.cuda", "torch.version.hip")
 _ABOUT_A_FUNCTION = ("register", "cache_", "__doc__", "__name__", "__module__", "__qualname__")
+_FLAGS = "absl.flags.FLAGS."
 _PATH_PARTS = ("suffix", "stem")
 _VERSION_PARTS = ("major", "minor", "micro", "release", "base_version", "public")
 
@@ -262,6 +263,8 @@ def _outside(frame: Frame, node: ast.AST, ref: Ref, call: ast.Call | None) -> Va
     qualified = ref.name
     if qualified == "sys.argv" and frame.evaluation.launch:
         return run_inputs.command_line(frame.evaluation.launch)
+    if frame.evaluation.launch and qualified.startswith(_FLAGS) and not call:
+        return frame.evaluation.launch.flag(qualified.removeprefix(_FLAGS))
     if plain := _if_unremarkable(qualified, call is not None):
         return plain
     if guesses.may_be_vendor_test(qualified, call is not None) and not facts.api(qualified):

@@ -137,6 +137,8 @@ def _asks_object(frame: Frame, node: ast.AST, part: Value, whole: Value) -> Valu
         known = [each.value for each in keys if isinstance(each, Const)]
         is_whole = atom.exact and len(known) == len(keys) and HOLE not in f"{key.value}{known}"
         return just(Const(key.value in known)) if is_whole or key.value in known else None
+    if frame.evaluation.launch and isinstance(atom, Unknown) and isinstance(key, Const):
+        return just(Const(True)) if any(key.value == name for name, _ in atom.fields) else None
     return special_methods.answer(frame, node, atom, "__contains__", part) if atom else None
 
 

@@ -1,0 +1,42 @@
+"""What a project's front page says of installing it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from rocm_lsp.features.files.project_files import read_text
+from rocm_lsp.semantics.shell.records import Place, Run
+from rocm_lsp.semantics.shell.runner import Runner
+from rocm_lsp.syntax.readers.excerpts import Excerpt
+from rocm_lsp.syntax.readers.faults import Fault
+
+_PAGES = ("README.md", "README.rst", "INSTALL.md", "docs/INSTALL.md", "docs/install.md")
+_LARGEST = 1_000_000
+_INSTALL = re.compile(r"\bpip3? install (?:[^\n\\`]|\\\r?\n)+")
+_PYTHON = re.compile(r"\b(?:conda|mamba) create\b.*\bpython ?==? ?(3\.\d+)|\buv venv\b.* (3\.\d+)")
+_HARMLESS_OPTIONS = ("-U", "--upgrade", "-q", "--quiet", "--user", "--no-cache-dir", "--no-deps")
+
+
+def named_python(root: Path) -> str:
+    found = (each for text in _texts(root) for each in _PYTHON.finditer(text))
+    return next((each[1] or each[2] for each in found), "")
+
+
+def named_requirements(root: Path) -> Iterator[str]:
+    """Not those from another index, whose names may be a stranger's on the default one."""
+    for line in (each for text in _texts(root) for each in _INSTALL.findall(text)):
+        runner = Runner(line)
+        with suppress(Fault):
+            runner.script(Excerpt.at(line), Place())
+        for step in (each for each in runner.steps[:1] if isinstance(each, Run)):
+            words = [each.text for each in step.words[2:] if each.text not in _HARMLESS_OPTIONS]
+            if not any(word.startswith("-") for word in words):
+                yield from words
+
+
+def _texts(root: Path) -> Iterator[str]:
+    for path in (root / name for name in _PAGES):
+        with suppress(OSError, ValueError):
+            if 0 < path.stat().st_size < _LARGEST:
+                yield read_text(path)
