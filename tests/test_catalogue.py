@@ -3,7 +3,6 @@
 import ast
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import fields
 from importlib import import_module
 from pkgutil import resolve_name
 from types import ModuleType
@@ -11,6 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 import torch
+from msgspec.structs import astuple
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
@@ -19,7 +19,7 @@ from rocm_lsp.knowledge.entries import Entry, Gpu, Kind, Verdict
 
 CATALOGUE = catalogue()
 TORCH_RELEASE = Version(torch.__version__).release[:2]
-VALUE_FIELDS = {field.name for field in fields(Gpu)} | {
+VALUE_FIELDS = set(Gpu.__struct_fields__) | {
     "major",
     "minor",
     "hip_version",
@@ -117,7 +117,7 @@ def test_nvcc_flag_helpers_raise_on_gfx_targets(name: str, monkeypatch: pytest.M
 
 def test_values_are_literals_or_known_fields() -> None:
     for entry in CATALOGUE.entries:
-        for value in filter(None, vars(entry.value).values() if entry.value else ()):
+        for value in filter(None, astuple(entry.value) if entry.value else ()):
             if value.startswith("$"):
                 assert value[1:] in VALUE_FIELDS, entry.name
             else:

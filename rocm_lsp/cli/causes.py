@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable
-from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from rocm_lsp.cli.reports import Diagnostic, FileReport, Note
 from rocm_lsp.features.causes import FAILING_IMPORT, LACKING, waiting

@@ -2,9 +2,10 @@
 
 import sys
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
+
+from msgspec.structs import replace
 
 from rocm_lsp.cli import baseline
 from rocm_lsp.cli.arguments import settings_table

@@ -7,11 +7,12 @@ from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import closing
-from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from shlex import quote
+
+from msgspec.structs import replace
 
 from rocm_lsp.cli.arguments import settings_table
 from rocm_lsp.cli.describing import Describer

@@ -1,18 +1,18 @@
 """The results of checking files, as plain data that outlives the analysis and its process."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from rocm_lsp.features.results import Obstacle
 from rocm_lsp.knowledge.entries import FAILING, Entry, Verdict
 from rocm_lsp.text.secrets import without_secrets
 
 
-@dataclass(frozen=True)
-class Mode:
+class Mode(Struct, frozen=True):
     fix: bool = False
     diff: bool = False
     unsafe: bool = False
@@ -59,8 +59,7 @@ class Note(NamedTuple):
     message: str
 
 
-@dataclass(frozen=True)
-class Suggestion:
+class Suggestion(Struct, frozen=True):
     title: str
     unsafe: str
     replacements: tuple[Replacement, ...]
@@ -69,8 +68,7 @@ class Suggestion:
     """Only in a survey."""
 
 
-@dataclass(frozen=True)
-class Diagnostic:
+class Diagnostic(Struct, frozen=True):
     path: Path
     code: str
     name: str
@@ -78,7 +76,7 @@ class Diagnostic:
     message: str
     start: Location = FILE_START
     end: Location = FILE_START
-    in_file: Extent = Extent(FILE_START, FILE_START)  # noqa: RUF009 (a tuple)
+    in_file: Extent = Extent(FILE_START, FILE_START)
     """The same, but that in a notebook it is a place in the JSON."""
     at_import: bool = False
     lines: tuple[str, ...] = ()
@@ -110,8 +108,7 @@ class Survey(NamedTuple):
     """Why the target is taken never to use the file, if it is."""
 
 
-@dataclass
-class FileReport:
+class FileReport(Struct):
     path: Path
     diagnostics: list[Diagnostic] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
@@ -127,8 +124,7 @@ class FileReport:
     """The project's files that it imports. Known only if it cannot be loaded."""
 
 
-@dataclass
-class Run:
+class Run(Struct, dict=True):
     mode: Mode
     reports: list[FileReport]
     errors: list[str]

@@ -3,17 +3,17 @@
 import os
 import sys
 import unicodedata
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
+
+from msgspec import Struct
 
 from rocm_lsp.text.secrets import without_secrets
 
 BOLD, RED, YELLOW, BLUE, CYAN = "1", "1;31", "1;33", "1;34", "1;36"
 
 
-@dataclass(frozen=True)
-class Palette:
+class Palette(Struct, frozen=True):
     enabled: bool
 
     @classmethod

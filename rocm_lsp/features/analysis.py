@@ -3,9 +3,11 @@
 import ast
 import traceback
 from collections.abc import Container, Iterator
-from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from rocm_lsp.features.causes import FAILING_IMPORT, FAILING_LOAD, as_one, folded
 from rocm_lsp.features.config.settings import Settings
@@ -41,8 +43,7 @@ from rocm_lsp.text.lines import LineIndex
 _GETS_HERE = "The value gets here."
 
 
-@dataclass(eq=False)
-class _Checked:
+class _Checked(Struct, eq=False):
     """What the rules said of one block. It holds no position, so it outlives edits elsewhere."""
 
     reports: list[tuple[Rule, Event, Report]] = field(default_factory=list)

@@ -1,8 +1,9 @@
 """One problem per cause: what lies behind a problem is its related information."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.results import Finding, Obstacle, Related

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+
+from msgspec import Struct
 
 from rocm_lsp.features.config.configuration import Configuration, also_governs, configure
 from rocm_lsp.features.config.options import Options
@@ -14,8 +15,7 @@ from rocm_lsp.features.files.walking import walk
 from rocm_lsp.syntax.formats import format_of
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(Struct, frozen=True):
     path: Path
     settings: Settings
     obstacle: str = ""

@@ -1,34 +1,33 @@
 """Finds known errors and traceback lines in a log, a piece at a time."""
 
-import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import cache
 
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
+from msgspec import Struct, field
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind
+from rocm_lsp.text.patterns import regex
 
 PIECE = 1 << 20
 MOST_FRAMES = 2_000
 _OVERLAP = 4_096
 """Bytes, in which a message or a frame that two pieces share is whole."""
 
-_COLOUR = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]")
+_COLOUR = regex(rb"\x1b\[[0-9;?]*[A-Za-z]")
 # A rank, a worker, a container, a task's number or a time, as launchers put them before a line.
 _PREFIX = (
     rb"[ \t]*(?:\[[^\]\n]{1,60}\](?:<\w+>)?:?|\([^)\n]{1,80}\)|[\w.-]{1,40} +\||\d+:(?= )"
     rb"|#\d+ [\d.]+|\d\d[\d/-]*[-/:]\d\d[\w:.,+-]*|E(?= ))"
 )
-_PREFIXES = re.compile(rb"\n(?:[\w.-]{1,40}\d:(?= )|%b)(?:%b)*" % (_PREFIX, _PREFIX))
-_FRAME = re.compile(rb'File "([^"\n]{1,400})", line (\d{1,9})')
+_PREFIXES = regex(rb"\n(?:[\w.-]{1,40}\d:(?= )|%b)(?:%b)*" % (_PREFIX, _PREFIX))
+_FRAME = regex(rb'File "([^"\n]{1,400})", line (\d{1,9})')
 _SIGNIFICANT = b"abcdefghijklmnopqrstuvwxyz0123456789"
 _DROPPED = bytes(set(range(256)) - set(_SIGNIFICANT))
 
 
-@dataclass
-class Log:
+class Log(Struct):
     errors: dict[Entry, None] = field(default_factory=dict)
     """In the order in which they first appear."""
     frames: dict[tuple[str, int], None] = field(default_factory=dict)

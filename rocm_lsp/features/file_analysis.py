@@ -3,10 +3,11 @@
 import re
 import traceback
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cached_property, partial
 from itertools import starmap
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.files.project_files import read_text, until_changed

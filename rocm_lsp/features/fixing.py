@@ -5,9 +5,10 @@ import warnings
 from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeVar
+
+from msgspec import Struct, field
 
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.results import Finding
@@ -83,8 +84,7 @@ def suppress_all(
     return _Rounds(workspace, path, text, settings, language, wanted, comment).run()
 
 
-@dataclass
-class _Rounds:
+class _Rounds(Struct):
     """A fix that misbehaves is set aside, and the rounds start again without it."""
 
     workspace: Workspace

@@ -2,10 +2,11 @@
 
 import traceback
 from collections.abc import Hashable
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from rocm_lsp.features.results import Finding, Obstacle, Related
 from rocm_lsp.knowledge.entries import Verdict
@@ -27,8 +28,7 @@ MOST_RELATED = 200
 _MOST_KIN = 8
 
 
-@dataclass
-class _Outcome:
+class _Outcome(Struct):
     faults: list[Fault] = field(default_factory=list)
     open_arms: set[Place] = field(default_factory=set)
     nvidias_arms: set[Place] = field(default_factory=set)

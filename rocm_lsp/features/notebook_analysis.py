@@ -1,10 +1,10 @@
 """Runs the rules over one version of a notebook's joined cells."""
 
-import re
 import traceback
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from rocm_lsp.features.analysis import Analysis
 from rocm_lsp.features.causes import folded
@@ -19,8 +19,9 @@ from rocm_lsp.syntax.formats import Format
 from rocm_lsp.syntax.magics import Command, Translation
 from rocm_lsp.text.edits import Edit, Span
 from rocm_lsp.text.lines import LINE_END, LineIndex
+from rocm_lsp.text.patterns import regex
 
-_ADDS_STATEMENT = re.compile(r"[\r\n;]|\bimport\b")
+_ADDS_STATEMENT = regex(r"[\r\n;]|\bimport\b")
 
 
 class NotebookAnalysis:

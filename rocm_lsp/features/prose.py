@@ -6,9 +6,10 @@ from urllib.parse import urlsplit
 
 from rocm_lsp.knowledge.entries import Entry, Verdict
 from rocm_lsp.rules.model import Rule
+from rocm_lsp.text.patterns import regex
 from rocm_lsp.text.secrets import without_secrets
 
-_MARKUP = re.compile(r"`([^`]*)`|\*\*(.+?)\*\*|\[[^\]`]*\]\((https://[^)]*)\)")
+_MARKUP = regex(r"`([^`]*)`|\*\*(.+?)\*\*|\[[^\]`]*\]\((https://[^)]*)\)")
 _HEADINGS = {
     Verdict.WORKS: "Works on ROCm",
     Verdict.ADVICE: "Works on ROCm, with a catch",

@@ -1,9 +1,11 @@
 """What the front ends show, as plain data with offsets into the analysed text."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.model import Fix, Rule
@@ -11,8 +13,7 @@ from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex
 
 
-@dataclass(frozen=True)
-class Related:
+class Related(Struct, frozen=True):
     """A place that explains a finding. It may be in another file, hence rows and columns."""
 
     path: Path
@@ -39,8 +40,7 @@ class Obstacle(NamedTuple):
     row: int
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(Struct, frozen=True):
     rule: Rule
     verdict: Verdict
     message: str
@@ -49,5 +49,9 @@ class Finding:
     sources: tuple[str, ...] = ()
     related: tuple[Related, ...] = ()
     behind: Obstacle | None = None
-    fixes: Callable[[], Sequence[Fix]] = field(default=tuple, compare=False)
+    fixes: Callable[[], Sequence[Fix]] = tuple
     """Computes the fixes, the preferred one first. Valid until the file is analysed again."""
+
+    def without_fixes(self) -> "Finding":
+        """For comparing and keeping: a function equals only itself, and holds on to its project."""
+        return replace(self, fixes=tuple)

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
+
+from msgspec import Struct
 
 from rocm_lsp.features.config.settings import ALL, Settings, specificity
 from rocm_lsp.features.prose import code_span
@@ -17,10 +18,11 @@ from rocm_lsp.syntax.comment_places import comment_places
 from rocm_lsp.syntax.formats import Format
 from rocm_lsp.text.edits import Edit, Span
 from rocm_lsp.text.lines import LineIndex
+from rocm_lsp.text.patterns import regex
 from rocm_lsp.text.ranges import Ranges
 
 # A bare noqa is left out: it was written for another linter.
-_DIRECTIVE = re.compile(
+_DIRECTIVE = regex(
     r"""(?:\#|//)[ \t]*(?:
         rocm:[ \t]*ignore(?P<file>-file)?
             (?:[ \t]*\[(?P<rules>[^\]\#\r\n]*)\] | (?![ \t]*\[|[\w-]))
@@ -28,13 +30,12 @@ _DIRECTIVE = re.compile(
     )""",
     re.VERBOSE,
 )
-_CODE = re.compile(r"ROC\d")
+_CODE = regex(r"ROC\d")
 MARKS = ("rocm:", "ROC")
-_ITEM = re.compile(r"[^,\s]+")
+_ITEM = regex(r"[^,\s]+")
 
 
-@dataclass(frozen=True, eq=False)
-class _Directive:
+class _Directive(Struct, frozen=True, eq=False, dict=True):
     match: re.Match[str]
     row: int
     stands_alone: bool
@@ -110,7 +111,7 @@ class Suppressions:
         )
         unused: Iterable[Finding] = filter(None, judged)
         if left_out:
-            unused = (replace(finding, fixes=tuple) for finding in unused)
+            unused = (finding.without_fixes() for finding in unused)
         return sorted([*kept, *unused], key=lambda finding: finding.span)
 
     def hides(self, rule: Rule, span: Span) -> bool:

@@ -2,8 +2,9 @@
 
 import ast
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from rocm_lsp.features.files.project_files import until_changed
 from rocm_lsp.semantics.project.installed import Environment, search_path
@@ -11,8 +12,7 @@ from rocm_lsp.semantics.project.installed import Environment, search_path
 _FLAVOURS = {"hip": "ROCm", "cuda": "CUDA", "xpu": "Intel XPU"}
 
 
-@dataclass(frozen=True)
-class TorchBuild:
+class TorchBuild(Struct, frozen=True):
     path: Path
     fields: Mapping[str, object]
     """The names that the file sets to a constant."""

@@ -11,9 +11,10 @@ from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.rules.context import Context
 from rocm_lsp.semantics.domain.events import Call, Event, Use, Variable
+from rocm_lsp.text.patterns import regex
 from rocm_lsp.text.ranges import Ranges
 
-_SOUNDS_LIKE_NVIDIA = re.compile(r"cuda|cudnn|cublas|nccl|nvtx", re.IGNORECASE)
+_SOUNDS_LIKE_NVIDIA = regex(r"cuda|cudnn|cublas|nccl|nvtx", re.IGNORECASE)
 
 
 def working_uses(analysis: AnyAnalysis) -> Counter[Entry]:

@@ -1,14 +1,14 @@
 """Finds the entries for what a call is given."""
 
-import re
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind
+from rocm_lsp.text.patterns import regex
 
-_PARAMETER = re.compile(r"(.+)\((\w+)(?:@(\d))?\)")
+_PARAMETER = regex(r"(.+)\((\w+)(?:@(\d))?\)")
 
 
 class Parameter(NamedTuple):

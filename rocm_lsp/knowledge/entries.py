@@ -1,8 +1,9 @@
 """The shape of a catalogue entry. `data/*.toml` spells these fields in kebab-case."""
 
-from dataclasses import dataclass
 from datetime import date
 from enum import Enum
+
+from msgspec import Struct
 
 Release = tuple[int, int]
 """A torch release, as major and minor. Written "2.4" in TOML."""
@@ -71,8 +72,7 @@ class Kind(str, Enum):
     """A part of an error's text. `text` is its likely cause, and `instead` the remedy."""
 
 
-@dataclass(frozen=True)
-class Values:
+class Values(Struct, frozen=True):
     """What a name, or a call of it, gives on each kind of machine.
 
     Each is a Python literal; a missing one is unknown. A literal after `~` is only an example
@@ -84,8 +84,7 @@ class Values:
     cpu: str | None = None
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Struct, frozen=True, cache_hash=True):
     """One fact. Its prose is plain text in which only `code spans` are marked up."""
 
     kind: Kind
@@ -150,8 +149,7 @@ class Entry:
         return f"{self.text} {self.instead}".strip()
 
 
-@dataclass(frozen=True)
-class TorchRelease:
+class TorchRelease(Struct, frozen=True):
     release: Release
     torchvision: str
     """The first version that goes with it. So do the later ones of the same minor."""
@@ -170,8 +168,7 @@ class TorchRelease:
     """Its newest build takes ROCm from AMD's packages, whose list of targets is open."""
 
 
-@dataclass(frozen=True)
-class Gpu:
+class Gpu(Struct, frozen=True, cache_hash=True):
     name: str
     """The gfx target."""
     family: str
@@ -200,6 +197,3 @@ class Gpu:
     default: bool
     """Whether it is a target when `gpus` is not set."""
     sources: tuple[str, ...]
-
-    def __hash__(self) -> int:
-        return hash(self.name)

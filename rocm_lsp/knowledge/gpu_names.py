@@ -6,12 +6,13 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from rocm_lsp.knowledge.entries import Gpu
+from rocm_lsp.text.patterns import regex
 
-_SAYS_NOTHING = re.compile(
+_SAYS_NOTHING = regex(
     r"\((?:tm|r)\)|:.*|\brx(?=\d)"
     r"|\b(?:amd|instinct|radeon|rx|ai|pro|graphics|igpu|oam|vf|strict|dual slot|\d+ ?gb)\b"
 )
-_SERIES = re.compile(r"gfx(?:9\d|1\d\d)|mi\d\d(?=\d)|[rvw]?\d\d(?=\d\d[a-z]*$)|\d(?=\d\dm$)")
+_SERIES = regex(r"gfx(?:9\d|1\d\d)|mi\d\d(?=\d)|[rvw]?\d\d(?=\d\d[a-z]*$)|\d(?=\d\dm$)")
 """The start that the GPUs of one generation share: `gfx103`, `mi30`, or `76` of an RX 7600."""
 
 

@@ -1,10 +1,11 @@
 """Loads `data/plans/install.toml`: AMD's wheels, and how each distribution gets onto ROCm."""
 
-from dataclasses import dataclass
 from datetime import date
 from enum import Enum
 from functools import cache
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from rocm_lsp.knowledge.catalogue import DATA, read_data
 
@@ -26,8 +27,7 @@ class AmdWheels(NamedTuple):
     source: str
 
 
-@dataclass(frozen=True)
-class Recipe:
+class Recipe(Struct, frozen=True):
     route: Route
     note: str = ""
     source: str = ""

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
 
+from msgspec import Struct
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
@@ -16,8 +16,7 @@ PINNED = (*TIED_TO_TORCH, "ray")
 """The packages whose version some finding depends on."""
 
 
-@dataclass(frozen=True)
-class Pins:
+class Pins(Struct, frozen=True):
     """What a project requires of those packages. Specifiers of one name are alternatives."""
 
     specifiers: tuple[tuple[str, str], ...] = ()

@@ -1,22 +1,22 @@
 """A team's own entries, from its settings. They hold for that project alone, and are only data."""
 
-import re
-from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 
+from msgspec import Struct
+
 from rocm_lsp.knowledge.entries import Entry, Kind, Values, Verdict
+from rocm_lsp.text.patterns import regex
 
 LONGEST_MESSAGE = 200
-_NAME = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*")
+_NAME = regex(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*")
 # An entry's prose is put into Markdown as it is.
-_MARKUP = re.compile(r"[\[\]<>*&\\]|://|www\.")
+_MARKUP = regex(r"[\[\]<>*&\\]|://|www\.")
 _KEYS = {Kind.MODULE: {"verdict", "text", "instead"}, Kind.API: {"value"}}
 _VERDICTS = (Verdict.BREAKS.value, Verdict.ADVICE.value)
 
 
-@dataclass(frozen=True)
-class TeamFacts:
+class TeamFacts(Struct, frozen=True, dict=True):
     entries: tuple[Entry, ...] = ()
 
     @cached_property

@@ -1,7 +1,8 @@
 """What the rules, `plan` and `doctor` know of the GPU masks."""
 
-import re
 from collections.abc import Callable
+
+from rocm_lsp.text.patterns import regex
 
 CUDA_MASK = "CUDA_VISIBLE_DEVICES"
 HIP_MASK = "HIP_VISIBLE_DEVICES"
@@ -10,8 +11,8 @@ INNER_MASKS = (HIP_MASK, CUDA_MASK)
 MASKS = (OUTER_MASK, *INNER_MASKS)
 
 # ROCR trims an entry and ignores its case. HIP takes a number only in its plain form.
-_OUTER_ENTRY = re.compile(r"\s*(?:\+?([0-9]{1,9})|(?i:gpu-)\S+)\s*")
-_INNER_ENTRY = re.compile(r"(0|[1-9][0-9]{0,8})|.*GPU-.*")
+_OUTER_ENTRY = regex(r"\s*(?:\+?([0-9]{1,9})|(?i:gpu-)\S+)\s*")
+_INNER_ENTRY = regex(r"(0|[1-9][0-9]{0,8})|.*GPU-.*")
 
 
 def read_entry(variable: str, entry: str) -> int | str | None:

@@ -8,6 +8,7 @@ from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
+from rocm_lsp.text.patterns import regex
 
 # What must hold where a word starts, so that "hip" is not found in "relationship".
 _ANYWHERE = ""
@@ -33,11 +34,11 @@ _OF_RULES = {
     "pip": _AS_COMMAND,
 }
 """Words that rules look for themselves."""
-_EVERYDAY = re.compile(
+_EVERYDAY = regex(
     r"""(torch\.cuda\.\w+)\(|\.is_cuda\b(?!\()|\.cuda\("""
     r"""|(?<!version,)(?<!version, )["']cuda(?::[^"'\n]{0,20})?["']"""
 )
-_EVERYDAY_FLAG = re.compile(r"--?(?:t|threads|arch)\b")
+_EVERYDAY_FLAG = regex(r"--?(?:t|threads|arch)\b")
 _LONGEST_LINE = 400
 _FOUND_IN_PYTHON = (
     *(Kind.MODULE, Kind.VARIABLE, Kind.TOOL, Kind.DEVICE, Kind.BACKEND, Kind.PROVIDER),

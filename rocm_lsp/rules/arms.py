@@ -2,11 +2,12 @@
 
 import ast
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 from itertools import dropwhile
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.evidence import events_in, values_of
@@ -29,8 +30,7 @@ class Ending(Enum):
     """It skips a test."""
 
 
-@dataclass
-class Arm:
+class Arm(Struct, dict=True):
     context: Context
     nodes: Sequence[ast.AST]
     ending: Ending = Ending.GOES_ON

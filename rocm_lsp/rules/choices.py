@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import re
 import sys
 from collections.abc import Iterator, Sequence
 
@@ -28,6 +27,7 @@ from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.python.tensors import METHODS
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.nodes import dotted_name, is_string, names_in, text_in, walk
+from rocm_lsp.text.patterns import regex
 
 _MOST_HELPERS = 40
 _HOOK = "early_config_prune"
@@ -40,9 +40,9 @@ _WRITES_DOWN = (
     *(ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Return, ast.If, ast.For, ast.Pass),
     *(ast.FunctionDef, ast.While, ast.Delete),
 )
-_VERSION_LABEL = re.compile(r"[\d.]+[af]?|[af]|ada")
+_VERSION_LABEL = regex(r"[\d.]+[af]?|[af]|ada")
 _EVERYWHERE = frozenset(["torch", "triton", "numpy", "einops", *sys.stdlib_module_names])
-_OF_A_GENERATION = re.compile(
+_OF_A_GENERATION = regex(
     r"torch\.(?:ops|_C|backends|utils\.cpp_extension|distributed\._)|(?<!\._grouped)_mm\b|float[48]|ctypes"
     r"|descriptor|gluon|experimental|dot_scaled|inline_asm|subprocess|importlib|attention"
 )

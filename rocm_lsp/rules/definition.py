@@ -2,9 +2,10 @@
 
 import ast
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
 from inspect import cleandoc
 from typing import Any, TypeVar
+
+from msgspec import Struct
 
 from rocm_lsp.knowledge.entries import Entry, Verdict
 from rocm_lsp.rules.context import Context
@@ -16,8 +17,7 @@ from rocm_lsp.semantics.domain.worlds import Mask
 E = TypeVar("E", bound=Event)
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(Struct, frozen=True):
     message: str
     entry: Entry | None = None
     """The fact behind it, for its sources."""

@@ -19,19 +19,20 @@ from rocm_lsp.syntax.masking import mask, strings
 from rocm_lsp.syntax.nodes import arguments_of, is_constant, is_simple
 from rocm_lsp.syntax.trees import Tree
 from rocm_lsp.text.edits import Edit, Span
+from rocm_lsp.text.patterns import regex
 
 if TYPE_CHECKING:
     from rocm_lsp.syntax.concrete import Concrete
 
-_PREAMBLE = re.compile(rf"""\s*(?:[rRuU]?"+\s*\Z|from __future__ |{CELL_BREAK}|{MAGIC_MARK})""")
+_PREAMBLE = regex(rf"""\s*(?:[rRuU]?"+\s*\Z|from __future__ |{CELL_BREAK}|{MAGIC_MARK})""")
 _FALLBACK = "None"
-_DEVICE = re.compile(r"cuda(?::\w+)?")
-_FIRST_INDENT = re.compile(r"(?m)^(?:def|class|if|try|for|with)\b.*:\s*\n([ \t]+)\S")
+_DEVICE = regex(r"cuda(?::\w+)?")
+_FIRST_INDENT = regex(r"(?m)^(?:def|class|if|try|for|with)\b.*:\s*\n([ \t]+)\S")
 _TAKES_ANY_EXPRESSION = (
     *(ast.keyword, ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Return, ast.If, ast.While),
     *(ast.Assert, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.arguments),
 )
-_CLOSES = re.compile(r"\s*(?:#[^\r\n]*\s*)*\)")
+_CLOSES = regex(r"\s*(?:#[^\r\n]*\s*)*\)")
 _LINE_LENGTHS = (88, 100, 120)
 
 

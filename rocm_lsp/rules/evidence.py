@@ -24,10 +24,11 @@ from rocm_lsp.semantics.domain.values import NO_ORIGINS, Imported, Origins, Ref,
 from rocm_lsp.semantics.domain.worlds import Mask, union
 from rocm_lsp.syntax.blocks import BlockKind
 from rocm_lsp.syntax.nodes import last_name, walk
+from rocm_lsp.text.patterns import regex
 
-_AMDS_OWN = re.compile(r"(?<![a-z])hip|rocm|amd|migraphx|rsmi|/kfd|gcn", re.IGNORECASE)
+_AMDS_OWN = regex(r"(?<![a-z])hip|rocm|amd|migraphx|rsmi|/kfd|gcn", re.IGNORECASE)
 """Picks AMD's entries out of the catalogue."""
-_GUESSED_ROCM = re.compile(
+_GUESSED_ROCM = regex(
     r"guess (?:.*rocm.*|(?:.*\.)?(?:_?(?:is|has|on|uses?)_\w*)?(?:hip|amd|gfx|mi\d)\w*)",
     re.IGNORECASE,
 )

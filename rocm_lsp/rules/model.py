@@ -1,6 +1,6 @@
 """What a rule is, and what a fix is."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.text.edits import Edit
@@ -8,8 +8,7 @@ from rocm_lsp.text.edits import Edit
 SAME_CAUSE = "This line has the same cause."
 
 
-@dataclass(frozen=True, eq=False)
-class Rule:
+class Rule(Struct, frozen=True, eq=False):
     code: str
     name: str
     verdict: Verdict
@@ -18,8 +17,7 @@ class Rule:
     only_in_plans: bool = False
 
 
-@dataclass(frozen=True)
-class Fix:
+class Fix(Struct, frozen=True):
     title: str
     edits: tuple[Edit, ...]
     """Two fixes may hold an equal edit, such as one import; it is then applied once."""

@@ -1,7 +1,6 @@
 """Tells when code concludes that the machine has no GPU. All guesses from names are here."""
 
 import ast
-import re
 from collections.abc import Iterator
 
 from rocm_lsp.rules.arms import Arm, Branch, branch_on
@@ -13,28 +12,29 @@ from rocm_lsp.semantics.domain.values import Atom, Const, Seq, Value
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.project.usages import mentioning
 from rocm_lsp.syntax.nodes import dotted_name, text_in
+from rocm_lsp.text.patterns import regex
 
-_SAYS_NO_GPU = re.compile(
+_SAYS_NO_GPU = regex(
     r"\bno\b[\w -]{0,20}\bgpus?\b"
     r"|\bgpus?\b[\w ]{0,12}(?:not (?:available|found|detected)|unavailable"
     r"|(?<!nvidia gpu is )required)|(?:requires?|needs?) an? gpu|(?:back to|using|on) (?:the )?cpu",
 )
-_ONE_VENDOR = re.compile(r"nvidia|nvml|(?<![a-z])nv(?![a-z])|smi|nvlink")
-_COUNT = re.compile(
+_ONE_VENDOR = regex(r"nvidia|nvml|(?<![a-z])nv(?![a-z])|smi|nvlink")
+_COUNT = regex(
     r"(?:count|num|(?<![a-z])n)_?(?:\w+_)?(?:gpu|dev|card)"
     r"|(?:gpu|device|card)s?_?(?:count|num|number|ids|list)(?![a-z])|gpus$|devices$|world_size$"
 )
-_PRESENCE = re.compile(
+_PRESENCE = regex(
     r"(?:has|have|is|use|with|detect|check|any)_(?:\w+_)?(?:gpu|accelerator)s?$"
     r"|gpus?_(?:is_)?(?:available|present|found|detected|exists)"
 )
-_AMD_PRESENCE = re.compile(
+_AMD_PRESENCE = regex(
     r"(?:has|have|is|use|detect|check)_(?:rocm|amd|hip)"
     r"(?:_?(?:gpu|device|card|platform|system|env|machine|smi|build|backend)s?)?$"
     r"|(?:rocm|amd|hip)_(?:\w+_)?(?:avail|found|present|detected|installed)"
 )
-_AMD_NAME = re.compile(r"(?<![a-z])(?:hip|rocm|amd|gfx|mi\d|[cr]dna)")
-_BFLOAT16_QUESTION = re.compile(r"(?<![a-z])(?:bf16|bfloat16)(?![a-z])")
+_AMD_NAME = regex(r"(?<![a-z])(?:hip|rocm|amd|gfx|mi\d|[cr]dna)")
+_BFLOAT16_QUESTION = regex(r"(?<![a-z])(?:bf16|bfloat16)(?![a-z])")
 
 
 def names_amd(name: str) -> bool:

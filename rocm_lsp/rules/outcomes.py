@@ -3,9 +3,10 @@
 import ast
 import builtins
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import TypeVar
+
+from msgspec import Struct, field
 
 from rocm_lsp.rules.arms import Arm, Branch, Ending, branch_on
 from rocm_lsp.rules.context import Context, is_spelled_out
@@ -29,8 +30,7 @@ MOST_ABOVE = 12
 _MOST_READERS = 8
 
 
-@dataclass
-class Outcome:
+class Outcome(Struct):
     """With no branch and no escape, nothing that these worlds do depends on it."""
 
     worlds: Mask

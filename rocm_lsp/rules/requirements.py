@@ -15,11 +15,12 @@ from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.knowledge.releases import near, public_clauses
 from rocm_lsp.semantics.domain.values import HOLE
 from rocm_lsp.semantics.domain.vendors import vendor_of
+from rocm_lsp.text.patterns import regex
 
 TORCH_FAMILY = ("torch", "torchvision", "torchaudio")
-CUDA_TAG = re.compile(r"(?:(?<=[/+\d])|(?<=%2[Bb])|^)cu(?:\d{2,3}|\d*\ufffc)(?=$|[-./_t%])")
-ROCM_SOURCE = re.compile(r"rocm|amd\.com|radeon\.com|gfx\d", re.IGNORECASE)
-TAKES_VALUE = re.compile(
+CUDA_TAG = regex(r"(?:(?<=[/+\d])|(?<=%2[Bb])|^)cu(?:\d{2,3}|\d*\ufffc)(?=$|[-./_t%])")
+ROCM_SOURCE = regex(r"rocm|amd\.com|radeon\.com|gfx\d", re.IGNORECASE)
+TAKES_VALUE = regex(
     r"-[rcifetnpPC]|--(?:(?:extra-)?index-url|(?:default-)?index|find-links|torch-backend|channel"
     r"|requirements?|constraints?|editable|target|prefix|root|python|name|file|group|extra|source"
     r"|(?:no|only)-binary|trusted-host|cache-dir|config-settings?|(?:upgrade|reinstall)-package"
@@ -27,7 +28,7 @@ TAKES_VALUE = re.compile(
 )
 LONGEST_REQUIREMENT = 2000
 
-_FILE_NAME = re.compile(
+_FILE_NAME = regex(
     r"#egg=([\w.-]+)|([\w.]+)-\d[^/]*\.whl\b|^git\+.*?/([\w.-]+?)(?:\.git)?/?(?:[@#]|$)"
 )
 _SYSTEMS = {"linux": ("linux", "Linux", "posix"), "windows": ("win32", "Windows", "nt")}

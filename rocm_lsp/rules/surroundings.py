@@ -14,11 +14,12 @@ from rocm_lsp.rules.shared.programs import WSL_MARKS
 from rocm_lsp.semantics.domain.events import Call, Command, Comparison, Import, Literal
 from rocm_lsp.syntax.exits import ENDS
 from rocm_lsp.syntax.nodes import dotted_name, walk
+from rocm_lsp.text.patterns import regex
 
 T = TypeVar("T")
 
 COUNTS_ANY_GPU = ("torch.cuda.device_count", "torch.cuda.is_available")
-_AMDS = re.compile(r"rocm|amdgpu|kfd|(?<![a-z])(?:amd(?!64)|hip(?:cc)?(?![a-z]))", re.IGNORECASE)
+_AMDS = regex(r"rocm|amdgpu|kfd|(?<![a-z])(?:amd(?!64)|hip(?:cc)?(?![a-z]))", re.IGNORECASE)
 _MOST_STEPS = 200
 
 

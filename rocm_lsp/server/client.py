@@ -1,10 +1,10 @@
 """What the editor can do, as far as it changes our answers."""
 
-from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
 from lsprotocol import types
+from msgspec import Struct
 
 _OF_LITERALS = (
     "code_action_literal_support",
@@ -14,8 +14,7 @@ _OF_LITERALS = (
 )
 
 
-@dataclass(frozen=True)
-class Client:
+class Client(Struct, frozen=True):
     pulls_diagnostics: bool
     refreshes_diagnostics: bool
     shows_related_information: bool

@@ -2,12 +2,12 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from lsprotocol import types
+from msgspec import Struct, field
 
 from rocm_lsp.server.positions import Positions
 from rocm_lsp.server.uris import file_path
@@ -38,8 +38,7 @@ class Part(NamedTuple):
         return positions.range(lines, Span(start, end))
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(Struct, frozen=True):
     uri: str
     path: Path
     version: int

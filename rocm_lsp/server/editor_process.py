@@ -2,11 +2,11 @@
 
 import os
 import sys
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 
-@dataclass(frozen=True)
-class EditorProcess:
+class EditorProcess(Struct, frozen=True):
     pid: int
 
     @classmethod

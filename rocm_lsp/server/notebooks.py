@@ -1,9 +1,10 @@
 """An open notebook, as one document that is joined from its cells."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from rocm_lsp.server.documents import Document, Part, document_path
 from rocm_lsp.server.uris import CELL_SCHEME, notebook_of
@@ -14,8 +15,7 @@ from rocm_lsp.text.lines import LineIndex
 _SUFFIX = ".ipynb"
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(Struct, frozen=True):
     document: Document
     is_code: bool = True
 
@@ -24,14 +24,13 @@ class Cell:
         return self.is_code and is_python_cell(self.document.language, self.document.lines.text)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Notebook(Document):
+class Notebook(Document, frozen=True, kw_only=True, dict=True):
     cells: tuple[Cell, ...]
     """Of every kind, in order."""
     is_synced: bool
     """If not, the editor opens its cells as plain documents, and they stand in that order."""
-    checked: Sequence[Document] = field(repr=False)
-    joined: JoinedCells = field(repr=False)
+    checked: Sequence[Document]
+    joined: JoinedCells
 
     @classmethod
     def of(

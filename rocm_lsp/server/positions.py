@@ -1,16 +1,15 @@
 """Converts between the client's positions and our offsets. Nothing else counts code units."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
 
 from lsprotocol import types
+from msgspec import Struct
 
 from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex
 
 
-@dataclass(frozen=True)
-class Positions:
+class Positions(Struct, frozen=True):
     encoding: str = types.PositionEncodingKind.Utf16
 
     def offset(self, lines: LineIndex, position: types.Position) -> int:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
+
+from msgspec import Struct
 
 from rocm_lsp.features.config.configuration import Configuration, configure
 from rocm_lsp.features.config.options import Options
@@ -25,8 +26,7 @@ T = TypeVar("T")
 MANY_CLOSED = 10
 
 
-@dataclass(frozen=True)
-class EditorOptions:
+class EditorOptions(Struct, frozen=True):
     at_start: Options
     section: Options
     by_root: tuple[tuple[Path, Options], ...] = ()
@@ -116,9 +116,6 @@ class Session:
         """The files that are still open are analysed again, so a few are not worth it."""
         if self.closed_lately >= MANY_CLOSED:
             self.workspace.forget_projects()
-            for uri, outcome in self._outcomes.items():  # A fix holds on to its project.
-                findings = tuple(replace(each, fixes=tuple) for each in outcome.findings)
-                self._outcomes[uri] = outcome._replace(findings=findings)
             self._due |= dict.fromkeys(self.documents)
         self.closed_lately = 0
 
@@ -156,7 +153,8 @@ class Session:
         self._show_new(configuration.problems)
         with patience.endless():
             closed = closed_branches(analysis)
-        outcome = _Outcome(document.revision, configuration, tuple(analysis.findings), closed)
+        findings = tuple(each.without_fixes() for each in analysis.findings)
+        outcome = _Outcome(document.revision, configuration, findings, closed)
         self._record(document.uri, outcome)
         return analysis
 

@@ -16,8 +16,10 @@ from typing import BinaryIO
 
 from lsprotocol import types
 
+from rocm_lsp.text.patterns import regex
+
 # Not anchored at the start: after too short a length, the rest of that body comes first.
-_CONTENT_LENGTH = re.compile(rb"content-length:\s*(\d{1,9})\s*$", re.IGNORECASE)
+_CONTENT_LENGTH = regex(rb"content-length:\s*(\d{1,9})\s*$", re.IGNORECASE)
 
 Task = Callable[[], None]
 

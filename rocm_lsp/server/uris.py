@@ -1,18 +1,19 @@
 """URIs as paths and back, also where the editor and the server run on different systems."""
 
 import os
-import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
+from rocm_lsp.text.patterns import regex
+
 CELL_SCHEME = "vscode-notebook-cell"
 WSL_DRIVES = "/mnt"
 
-_DRIVE = re.compile(r"/?([A-Za-z]):(?=/|$)")
+_DRIVE = regex(r"/?([A-Za-z]):(?=/|$)")
 _WSL_HOSTS = ("wsl$", "wsl.localhost")
-_REMOTE_AUTHORITY = re.compile(r"[+:]")
+_REMOTE_AUTHORITY = regex(r"[+:]")
 """As in `wsl+Ubuntu`, `ssh-remote+gpu` or code-server's `host:8080`. No share is named so."""
 
 

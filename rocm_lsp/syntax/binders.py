@@ -1,14 +1,14 @@
 """Finds the blocks of one scope that may bind a name."""
 
-import re
 from collections import defaultdict
 from functools import cached_property
 
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.exits import MAY_STOP
+from rocm_lsp.text.patterns import regex
 
 _MOST_SEARCHED = 20_000
-_EXITS = re.compile(
+_EXITS = regex(
     rf"\b(?:raise\b|assert\b|(?:{'|'.join(sorted(MAY_STOP))})\()|\A\s*(?:\w+ = \w+|[\w.]+)\(\)\s*\Z"
     r"|(?m:^)if (?!__name__)(?s:.*?)[:\n][ \t]+\w+\("
 )

@@ -17,62 +17,63 @@ from rocm_lsp.syntax.targets import Targets, targets_in
 from rocm_lsp.syntax.trees import Tree, Unparsed, parse
 from rocm_lsp.syntax.words import Words, words_of
 from rocm_lsp.text.edits import Edit, Span, apply_edits
+from rocm_lsp.text.patterns import regex
 
 CHILD_MARK = "__cut_out_block_"
 """With an index after it, stands in a compound statement's text for that child."""
 
-IDENTIFIER = re.compile(r"[^\W\d]\w*")
+IDENTIFIER = regex(r"[^\W\d]\w*")
 _CHANGES = (*CHANGING_METHODS, "pop", "clear")
 _BINDINGS = {
-    ("import",): re.compile(r"\bimport\b(\s*\([^)]*|[^\n;]*)"),
-    ("def ", "class ", "as ", "del "): re.compile(r"\b(?:def|class|as|del) +(\w+)"),
-    ("for",): re.compile(r"\bfor\b([\w ,()]*)\bin\b"),
-    ("setattr(", "vars("): re.compile(r"\b(?:setattr\(|vars\((?=\w+\)\.update))(\w+)"),
-    ("case ",): re.compile(r"\bcase +(\w+) *(?::|if\b)"),
-    (":=",): re.compile(r"(\w+) *:="),
-    tuple(f".{name}(" for name in _CHANGES): re.compile(
+    ("import",): regex(r"\bimport\b(\s*\([^)]*|[^\n;]*)"),
+    ("def ", "class ", "as ", "del "): regex(r"\b(?:def|class|as|del) +(\w+)"),
+    ("for",): regex(r"\bfor\b([\w ,()]*)\bin\b"),
+    ("setattr(", "vars("): regex(r"\b(?:setattr\(|vars\((?=\w+\)\.update))(\w+)"),
+    ("case ",): regex(r"\bcase +(\w+) *(?::|if\b)"),
+    (":=",): regex(r"(\w+) *:="),
+    tuple(f".{name}(" for name in _CHANGES): regex(
         rf"(?<![\w.])(\w+)(?:\[[^\]\n]*\])?\.(?:{'|'.join(_CHANGES)})\("
     ),
 }
 """Each pattern is slow on a long table, and so comes with the words without which it fails."""
-_ATTRIBUTE_STORE = re.compile(
+_ATTRIBUTE_STORE = regex(
     r"\.(?:(?<=self\.)|(?<=cls\.))(\w+)"
     r"(?=(?:\[[^\]\n]*\])*(?:, *[\w.]+){0,9}\)? *(?::[^=\n]{0,200})?[+|]?=(?!=)"
     r"|\.(?:append|extend|update)\()"
 )
-_SET_BY_NAME = re.compile(r"""setattr(?:__\(\s*\w+|\(\s*self),\s*["'](\w+)["']""")
-_FLAG = re.compile(r"(\.\w+)(?:\[\"+\])?(?: *: *bool)? = (?:True|False|(?:not )?[\w.]+\(\))\s*\n")
-_THIN = re.compile(
+_SET_BY_NAME = regex(r"""setattr(?:__\(\s*\w+|\(\s*self),\s*["'](\w+)["']""")
+_FLAG = regex(r"(\.\w+)(?:\[\"+\])?(?: *: *bool)? = (?:True|False|(?:not )?[\w.]+\(\))\s*\n")
+_THIN = regex(
     r"\s*(?:@(?:property|staticmethod|classmethod)\s+)?def [^\n]*:\s+"
     r'(?:"+\s+)?(?:\w+ = [^\n(]*\n\s*)*return (?s:.*)'
 )
-_CLASS_STORE = re.compile(r"\n[ \t]+[A-Z]\w*\.(\w+) *=(?!=)")
-_CHANGE = re.compile(
+_CLASS_STORE = regex(r"\n[ \t]+[A-Z]\w*\.(\w+) *=(?!=)")
+_CHANGE = regex(
     r"\n[ \t]+(_*[A-Z]\w*|_\w+)(?:\[[^\]\n]*\] *=(?!=)|\.(?:append|extend|update|setdefault)\()"
 )
-_PARAMETER = re.compile(r"[(,]\s*\**(\w+)")
-_DECORATOR = re.compile(r"^[ \t]*@(?:[\w.]*\.)?(\w+)", re.MULTILINE)
+_PARAMETER = regex(r"[(,]\s*\**(\w+)")
+_DECORATOR = regex(r"^[ \t]*@(?:[\w.]*\.)?(\w+)", re.MULTILINE)
 _PLAIN_DECORATORS = (
     *("property", "staticmethod", "classmethod", "cache", "lru_cache", "cached_property", "wraps"),
     *("no_grad", "inference_mode", "contextmanager", "jit", "overload", "override", "setter"),
 )
 _ALIASES = r"(?!as\b)\w+(?: as \w+)?(?:,\s*(?!as\b)\w+(?: as \w+)?)*"
-_PLAIN_IMPORT = re.compile(
+_PLAIN_IMPORT = regex(
     rf"from (?=\S)\.*(?:\w+(?:\.\w+)*)? import "
     rf"(?:\(\s*{_ALIASES},?\s*\)|(?![^\n]*, *\n){_ALIASES})\s*"
 )
-_IMPORT = re.compile(r"\b(?:from [\w.]+ )?import (?:\([^)]*\)|.*)")
-_BRACKET = re.compile(r"[][(){}]")
-_ENDS_OPERAND = re.compile(r"[\w)\]][(\[]")
-_ANNOTATION = re.compile(r"^(\s*(?!(?:else|try|except|finally)\b)\w+) *:.*")
-_COMPARISON = re.compile(r"[=!]=|(?<![<>])[<>]=")
-_DOTTED = re.compile(r"\.\w+")
-_RECEIVER = re.compile(r"def +\w+\(\s*(\w+)")
-_DOCSTRING = re.compile(r'(?:\A|:[ \t\n]*\n)([ \t]*r?"{6,})(?= *$)', re.MULTILINE)
-_HEADER_END = re.compile(r":[ \t]*\n")
-_CALLED = re.compile(r"(?<![\w.])\w+(?=[\w.]*\()|(?<=@)\w+")
-_RUNS_ON = re.compile(r",[ \t]*\n")
-_GLOBALS = re.compile(r"\bglobal +([\w ,]+)")
+_IMPORT = regex(r"\b(?:from [\w.]+ )?import (?:\([^)]*\)|.*)")
+_BRACKET = regex(r"[][(){}]")
+_ENDS_OPERAND = regex(r"[\w)\]][(\[]")
+_ANNOTATION = regex(r"^(\s*(?!(?:else|try|except|finally)\b)\w+) *:.*")
+_COMPARISON = regex(r"[=!]=|(?<![<>])[<>]=")
+_DOTTED = regex(r"\.\w+")
+_RECEIVER = regex(r"def +\w+\(\s*(\w+)")
+_DOCSTRING = regex(r'(?:\A|:[ \t\n]*\n)([ \t]*r?"{6,})(?= *$)', re.MULTILINE)
+_HEADER_END = regex(r":[ \t]*\n")
+_CALLED = regex(r"(?<![\w.])\w+(?=[\w.]*\()|(?<=@)\w+")
+_RUNS_ON = regex(r",[ \t]*\n")
+_GLOBALS = regex(r"\bglobal +([\w ,]+)")
 
 
 class BlockKind(Enum):

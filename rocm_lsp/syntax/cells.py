@@ -1,12 +1,12 @@
 """A notebook's code cells as one text, so that names flow from each to the next."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex
+from rocm_lsp.text.patterns import regex
 
 CELL_BREAK = "assert __rocm_lsp_cell__"
 """Stands between two cells. As a statement it ends whatever the first has left open."""
@@ -14,7 +14,7 @@ INDENT_OPENER = "if 1:"
 """The line after a break has room for this, since a whole cell may be indented."""
 
 _ROOM = " " * len(INDENT_OPENER)
-_SEPARATOR = re.compile(rf"(\r\n|\r|\n)\1{CELL_BREAK}\1(?:{_ROOM}|{INDENT_OPENER})\1")
+_SEPARATOR = regex(rf"(\r\n|\r|\n)\1{CELL_BREAK}\1(?:{_ROOM}|{INDENT_OPENER})\1")
 
 
 class JoinedCells:

@@ -1,6 +1,5 @@
 """Where a comment can stand, in each format."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
@@ -11,9 +10,10 @@ from rocm_lsp.syntax.masking import comments
 from rocm_lsp.syntax.native.scanning import comments as native_comments
 from rocm_lsp.text.edits import Edit, Span
 from rocm_lsp.text.lines import LineIndex
+from rocm_lsp.text.patterns import regex
 
-_PLAIN_LINE_END = re.compile(r"(?<![\\\r])\n|(?<!\\)\r")
-_IN_KERNEL = re.compile(r"//[ \t]*rocm:[^\r\n]*")
+_PLAIN_LINE_END = regex(r"(?<![\\\r])\n|(?<!\\)\r")
+_IN_KERNEL = regex(r"//[ \t]*rocm:[^\r\n]*")
 _QUOTING = {
     "bash": {
         *("string", "raw_string", "ansi_c_string", "heredoc_redirect", "expansion"),

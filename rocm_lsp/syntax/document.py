@@ -1,7 +1,6 @@
 """A file as a sequence of blocks, of which an edit replaces as few as it can."""
 
 import ast
-import re
 from bisect import bisect_right
 from collections.abc import Callable
 from itertools import filterfalse
@@ -14,11 +13,12 @@ from rocm_lsp.syntax.splitting import split, split_again
 from rocm_lsp.syntax.trees import Position
 from rocm_lsp.text.edits import Edit, Span, common_prefix
 from rocm_lsp.text.lines import LineIndex
+from rocm_lsp.text.patterns import regex
 
 _NEIGHBOURS = 2
 _start: Callable[[Block], int] = attrgetter("start")
 _stands_alone: Callable[[Block], bool] = attrgetter("stands_alone")
-_DOTTED = re.compile(r"\w+(?:[ \t]*\.[ \t]*\w+)*")
+_DOTTED = regex(r"\w+(?:[ \t]*\.[ \t]*\w+)*")
 
 
 class Change(NamedTuple):
@@ -125,7 +125,7 @@ class Document:
     def block_at(self, offset: int) -> Block | None:
         """The innermost block that holds the offset."""
         found, candidates = None, self.blocks
-        while index := bisect_right(candidates, offset, key=lambda block: block.start):
+        while index := bisect_right(candidates, offset, key=_start):
             if offset > candidates[index - 1].end:
                 break
             found = candidates[index - 1]
@@ -140,7 +140,7 @@ class Document:
             if block and block not in found and word in block.text:
                 found[block] = None
             offset = max(offset + 1, block.end if block and not block.children else 0)
-        return sorted(found, key=lambda block: block.start)
+        return sorted(found, key=_start)
 
     def row(self, block: Block) -> int:
         return self.lines.position(block.start)[0]

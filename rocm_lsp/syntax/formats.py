@@ -1,11 +1,12 @@
 """Tells which format a file is in."""
 
 import io
-import re
 import tokenize
 from enum import Enum
 from fnmatch import translate
 from pathlib import PurePath
+
+from rocm_lsp.text.patterns import regex
 
 
 class Format(Enum):
@@ -41,7 +42,7 @@ _NAMES = {
         *("containerfile", "containerfile[._-]*", "*[._-]containerfile"),
     ),
 }
-_PATTERNS = {kind: re.compile("|".join(map(translate, names))) for kind, names in _NAMES.items()}
+_PATTERNS = {kind: regex("|".join(map(translate, names))) for kind, names in _NAMES.items()}
 _NOT_DOCKERFILES = (
     *(".dockerignore", ".md", ".rst", ".txt", ".json", ".toml", ".go", ".js", ".ts", ".rs"),
     *(".j2", ".jinja", ".jinja2", ".in", ".tpl", ".tmpl", ".template", ".png", ".svg", ".ipynb"),
@@ -55,8 +56,8 @@ _LANGUAGES = {
     Format.YAML: ("yaml", "dockercompose", "yaml.docker-compose"),
 }
 _INTERPRETERS = {
-    Format.PYTHON: re.compile(r"#![^\r\n]*\bpython"),
-    Format.SHELL: re.compile(r"#![^\r\n]*[/ ](?:ba|da)?sh(?!\S)"),
+    Format.PYTHON: regex(r"#![^\r\n]*\bpython"),
+    Format.SHELL: regex(r"#![^\r\n]*[/ ](?:ba|da)?sh(?!\S)"),
 }
 
 

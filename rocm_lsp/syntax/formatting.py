@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rocm_lsp.syntax.readers.data import Data
 from rocm_lsp.syntax.readers.faults import Fault, check_size
 from rocm_lsp.syntax.readers.ini import read_ini
+from rocm_lsp.text.patterns import regex
 
 FORMATTER_FILES = (
     *(".ruff.toml", "ruff.toml", "pyproject.toml", ".style.yapf", "setup.cfg", "tox.ini"),
@@ -17,8 +18,8 @@ FORMATTER_FILES = (
 _QUOTES = {"double": '"', "single": "'", '"': '"', "'": "'"}
 _LENGTH_KEYS = ("line-length", "column-limit", "max-line-length")
 _TOOLS = ("ruff", "black", "pyink", "yapf", "style", "flake8", "pycodestyle", "autopep8")
-_HOOK = re.compile(r"^[ \t-]*id: *([\w-]+)((?:\n(?![ \t]*- (?:id|repo):).*){0,8})", re.MULTILINE)
-_LENGTH_OPTION = re.compile(r"""(?:line-length|-l)[=\s"',]+(\d{2,3})\b""")
+_HOOK = regex(r"^[ \t-]*id: *([\w-]+)((?:\n(?![ \t]*- (?:id|repo):).*){0,8})", re.MULTILINE)
+_LENGTH_OPTION = regex(r"""(?:line-length|-l)[=\s"',]+(\d{2,3})\b""")
 
 
 class Formatting(NamedTuple):

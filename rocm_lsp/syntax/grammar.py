@@ -1,12 +1,12 @@
 """Parses with the standard `ast`, into trees that are alike on every Python."""
 
 import ast
-import re
 import warnings
 
 from rocm_lsp.syntax.nodes import walk
+from rocm_lsp.text.patterns import regex
 
-_MAY_BE_NEWER = re.compile(
+_MAY_BE_NEWER = regex(
     r"\b(?:type|lazy) +\w|\b(?:def|class) +\w+ *\[|\bexcept\b.*[*,]|[\[({,:] *\*"
     r"""|(?<!\w)(?:[fFtT][rR]?|[rR][fFtT])["']"""
 )
@@ -17,7 +17,7 @@ _PLAIN_KINDS: dict[str, type[ast.stmt]] = {
     "TryStar": ast.Try,
 }
 """The difference is none that we follow."""
-_HAS_OTHER_KIND = re.compile(r"async\s|except\s*\*")
+_HAS_OTHER_KIND = regex(r"async\s|except\s*\*")
 _HAS_TEMPLATES = hasattr(ast, "TemplateStr")
 
 

@@ -1,15 +1,16 @@
 """Import statements, read from text alone."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from rocm_lsp.text.patterns import regex
+
 STAR = "*"
 
-_IMPORT = re.compile(r"import[ (*](?:[ \t]*\([^)]*|(?<=\()[^)]*|[^\n#;\\]*(?:\\\s+[^\n#;\\]*)*)")
-_BEFORE = re.compile(r"\f*([ \t]*|.*[:;][ \t]*)(?:from[ \t]*(\.*)[ \t]*([\w.]*)[ \t]*)?")
-_ALIAS = re.compile(r"#.*|([\w.]+|\*)(?:\s+as\s+(\w+))?")
-_FOR_TYPES = re.compile(r"TYPE_CHECKING:.*(?:\n(?:[ \t].*|\r?(?=\n)))*")
+_IMPORT = regex(r"import[ (*](?:[ \t]*\([^)]*|(?<=\()[^)]*|[^\n#;\\]*(?:\\\s+[^\n#;\\]*)*)")
+_BEFORE = regex(r"\f*([ \t]*|.*[:;][ \t]*)(?:from[ \t]*(\.*)[ \t]*([\w.]*)[ \t]*)?")
+_ALIAS = regex(r"#.*|([\w.]+|\*)(?:\s+as\s+(\w+))?")
+_FOR_TYPES = regex(r"TYPE_CHECKING:.*(?:\n(?:[ \t].*|\r?(?=\n)))*")
 _LONGEST_PREFIX = 300
 
 

@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 from rocm_lsp.syntax.cells import JoinedCells
 from rocm_lsp.syntax.readers.data import lookup
 from rocm_lsp.text.edits import Edit, Span
+from rocm_lsp.text.patterns import regex
 
-_SPELLING = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|.")
+_SPELLING = regex(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|.")
 """How one character is written in a JSON string."""
-_CONFLICT = re.compile(r"<{7} |={7}")
+_CONFLICT = regex(r"<{7} |={7}")
 
 
 class MalformedNotebook(Exception):

@@ -1,10 +1,12 @@
 """Refuses code that would crash or stall a parser, before that sees it."""
 
 import re
-from dataclasses import dataclass
 from functools import cache
 
+from msgspec import Struct
+
 from rocm_lsp.syntax.masking import STRING, mask
+from rocm_lsp.text.patterns import regex
 
 MOST_CHARACTERS = 500_000
 MOST_NESTING = 50
@@ -12,11 +14,11 @@ MOST_CHAINED = 1_000
 MOST_BRANCHES = 500
 
 _MAY_NEST = "([{\n"
-_MAY_LINK = re.compile(r"""[-+*/%@&|^~.<>=(\[{"']|and|or|not|i[fns]|await|lambda""")
+_MAY_LINK = regex(r"""[-+*/%@&|^~.<>=(\[{"']|and|or|not|i[fns]|await|lambda""")
 _BRACKETS = bytes.maketrans(b"[{]}", b"(())"), bytes(set(range(256)) - set(b"()[]{}"))
-_DEEP_INDENT = re.compile(rf"\n[ \t\f]{{{MOST_NESTING - 1}}}")
+_DEEP_INDENT = regex(rf"\n[ \t\f]{{{MOST_NESTING - 1}}}")
 
-_CODE = re.compile(
+_CODE = regex(
     r"(?P<template>\b(?:[fFtT][rR]?|[rR][fFtT])(?:\"\"\"|'''|\"|'))"
     # A keyword may follow a number with no space, as in `0xfor`.
     rf"|(?P<link>{STRING}|[-+*/%@&|^~.<>]|[=!]=|(?<![g-ik-z_])(?:and|or|not|i[fns]|for|await)\b)"
@@ -24,11 +26,10 @@ _CODE = re.compile(
     r"|(?P<line>\n(?:[ \t]*\f)*(?P<indent>[ \t]*))|(?P<elif>\belif\b)|#[^\n]*|\\\n",
     re.DOTALL,
 )
-_FORMAT_SPECIFICATION = re.compile(r"(?P<open>\{)|(?P<close>\})")
+_FORMAT_SPECIFICATION = regex(r"(?P<open>\{)|(?P<close>\})")
 
 
-@dataclass(slots=True)
-class _Level:
+class _Level(Struct):
     """An open bracket or f-string, and how tall the tree inside it has grown."""
 
     tokens: re.Pattern[str] = _CODE

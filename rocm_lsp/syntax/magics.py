@@ -1,13 +1,15 @@
 """Turns IPython's syntax into Python, offset for offset, and notes the commands in it."""
 
 import re
-from dataclasses import dataclass, field
 from enum import Enum, auto
+
+from msgspec import Struct, field
 
 from rocm_lsp.syntax.cells import INDENT_OPENER, cell_spans
 from rocm_lsp.syntax.limits import MOST_NESTING
 from rocm_lsp.syntax.masking import NEVER_IN_BRACKETS, STRING, unclosed_quotes
 from rocm_lsp.text.edits import Edit, Span, apply_edits
+from rocm_lsp.text.patterns import regex
 
 MAGIC_MARK = "\N{LATIN LETTER RETROFLEX CLICK}"
 """Stands for a magic. It looks like `!`, but is a name."""
@@ -19,9 +21,9 @@ _AUTOMAGICS = (*_INSTALLERS, "cat", "cd", "cp", "env", "ls", "mkdir", "mv", "rm"
 
 _LINE = r"(?:[^\\\r\n]|\\(?:\r\n|[\r\n])?)*"
 """With the lines that backslashes join to it."""
-_BLANKS_AND_COMMENTS = re.compile(r"(?:[ \t\f]*(?:#[^\r\n]*)?(?:[\r\n]|\Z))*")
-_CELL_MAGIC = re.compile(r"[ \t]*%%(?P<name>!|\w*)(?P<arguments>[^\r\n]*)(?:\r\n|[\r\n])?")
-_MAGIC = re.compile(
+_BLANKS_AND_COMMENTS = regex(r"(?:[ \t\f]*(?:#[^\r\n]*)?(?:[\r\n]|\Z))*")
+_CELL_MAGIC = regex(r"[ \t]*%%(?P<name>!|\w*)(?P<arguments>[^\r\n]*)(?:\r\n|[\r\n])?")
+_MAGIC = regex(
     rf"""[ \t\f]*(?![ \t\f])
     (?P<assignment>(?:[\w.,()* \t]|\[[^\]\r\n]{{0,80}}\]){{1,200}}=[ \t]*(?=!|%\w))?
     (?P<magic>
@@ -33,19 +35,19 @@ _MAGIC = re.compile(
     )""",
     re.VERBOSE,
 )
-_TIMED = re.compile(
+_TIMED = regex(
     r"(?:-[nrplsTD] ?[\w./]+ +|-[tcqo]+ +|--no-raise-error +)*"
     r"(?=[^\s#!%])(?P<keyword>(?:async|for|if|while|with)\b)?"
 )
-_SHELL_SCRIPT = re.compile(r"\s*(?:\S*/)?(?:ba|z)?sh\b")
-_TOKEN = re.compile(
+_SHELL_SCRIPT = regex(r"\s*(?:\S*/)?(?:ba|z)?sh\b")
+_TOKEN = regex(
     rf"#[^\r\n]*|\\\r\n|\\.|(?P<string>{STRING})|(?P<open>[(\[{{])|(?P<close>[)\]}}])"
     r"|(?P<line_end>\r\n|\r|\n)",
     re.DOTALL,
 )
-_STARTS_STATEMENT = re.compile(rf"[ \t]*!(?!=)|{NEVER_IN_BRACKETS.pattern}")
-_REST_OF_LINE = re.compile(r"[^\r\n]*")
-_NOT_LINE_END = re.compile(r"[^\r\n]")
+_STARTS_STATEMENT = regex(rf"[ \t]*!(?!=)|{NEVER_IN_BRACKETS.pattern}")
+_REST_OF_LINE = regex(r"[^\r\n]*")
+_NOT_LINE_END = regex(r"[^\r\n]")
 
 
 class Language(Enum):
@@ -56,16 +58,14 @@ class Language(Enum):
     """The arguments of `%env`."""
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(Struct, frozen=True):
     mark: int
     """The offset of the `MAGIC_MARK` that stands for it."""
     span: Span
     language: Language
 
 
-@dataclass
-class Translation:
+class Translation(Struct):
     python: str = ""
     cells: list[Span] = field(default_factory=list)
     commands: list[Command] = field(default_factory=list)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from rocm_lsp.text.edits import Edit, Span, apply_edits
+from rocm_lsp.text.patterns import regex
 
 # No valid code has a word right after a string, but for these.
 _WORD = r"(?!(?:if|else|for|in|is|not|and|or|as|async|from)\b|[rbfutRBFUT]{1,2}['\"])\w"
@@ -16,16 +17,16 @@ _TRIPLE = r"QQQ[^Q\\]*(?:(?:\\.|Q(?!QQ))[^Q\\]*)*(?:QQQ)?"
 STRING = "|".join(form.replace("Q", quote) for form in (_TRIPLE, _SINGLE) for quote in "\"'")
 _HEADER = r"(?:def|class) |(?:if|while|with|try)\b(?![^\n]*\belse\b)[^\n]*: *\n"
 """What a half-typed backslash cannot carry a line over to."""
-_TOKEN = re.compile(rf"#[^\n]*|\\\n(?![ \t]*(?:{_HEADER}))|{STRING}", re.DOTALL)
+_TOKEN = regex(rf"#[^\n]*|\\\n(?![ \t]*(?:{_HEADER}))|{STRING}", re.DOTALL)
 _TRIPLE_QUOTES = ('"""', "'''")
 
-NEVER_IN_BRACKETS = re.compile(
+NEVER_IN_BRACKETS = regex(
     r"[ \t\f]*(?:(?:def|async +def|class|import|with|while|return|raise|assert)\b *[^\s=]"
     r"|try *:|from +[\w.]+ +import\b)"
 )
 """A keyword alone may be the start of an argument, as `def` is of `default=1`."""
-_WORD_AFTER_STRING = re.compile(_WORD)
-_BEFORE_OPENING_QUOTES = re.compile(r"(?::[ \t]*\n\s*|[=(,]\s*|return )[rbfutRBFUT]{0,2}\Z")
+_WORD_AFTER_STRING = regex(_WORD)
+_BEFORE_OPENING_QUOTES = regex(r"(?::[ \t]*\n\s*|[=(,]\s*|return )[rbfutRBFUT]{0,2}\Z")
 _MOST_REPAIRS = 8
 
 

@@ -15,10 +15,11 @@ from rocm_lsp.syntax.grammar import parse_standard
 from rocm_lsp.syntax.nodes import text_in, walk
 from rocm_lsp.text.edits import Edit, Span, apply_edits
 from rocm_lsp.text.lines import LineIndex
+from rocm_lsp.text.patterns import regex
 
-_OPENS = re.compile(r"\s*\(")
-_COLON = re.compile(r"\s*: ?")
-_LAZY = re.compile(r"lazy\s+(\w+)")
+_OPENS = regex(r"\s*\(")
+_COLON = regex(r"\s*: ?")
+_LAZY = regex(r"lazy\s+(\w+)")
 
 
 def parse_newer(source: str) -> ast.Module | None:

@@ -1,15 +1,14 @@
 """Reads shell, be it a script, a `RUN` step, a notebook's `!` line or a `subprocess` string."""
 
-import re
-
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.faults import Fault
 from rocm_lsp.syntax.readers.shell_tree import Script, Simple, Word
+from rocm_lsp.text.patterns import regex
 
 MOST_PIPES = 4000
 """The grammar's time grows with the square of a broken pipeline's length."""
 
-_PLAIN_COMMAND = re.compile(r" *[\w./\ufffc-]+(?: [ \w./:,=+@%\ufffc-]*)?")
+_PLAIN_COMMAND = regex(r" *[\w./\ufffc-]+(?: [ \w./:,=+@%\ufffc-]*)?")
 _KEYWORDS = ("export", "local", "declare", "readonly", "typeset", "if", "for", "while", "case")
 
 

@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import re
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from itertools import islice
@@ -12,16 +11,17 @@ from rocm_lsp.syntax.flow import EXIT, RESULT, Flow, Source, Test
 from rocm_lsp.syntax.words import Words, words_of
 from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex
+from rocm_lsp.text.patterns import regex
 from rocm_lsp.text.ranges import Ranges
 
 MOST_CALLEES = 6
 """What is made with more different calls than this is followed no further than its last step."""
 
 _BUILTINS = frozenset(dir(builtins))
-_IDENTIFIER = re.compile(r"[^\W\d]\w*")
-_DEFERS = re.compile(r"\b(?:lambda|def|class)\b")
+_IDENTIFIER = regex(r"[^\W\d]\w*")
+_DEFERS = regex(r"\b(?:lambda|def|class)\b")
 _EVERYDAY = ("logger.", "logging.", "warnings.", "time.", "os.", "np.")
-_CONSTANT = re.compile(r"""True|False|None|-?\d+|"+|\[\]|\{\}""")
+_CONSTANT = regex(r"""True|False|None|-?\d+|"+|\[\]|\{\}""")
 
 
 class Slice(NamedTuple):
@@ -304,7 +304,7 @@ class Slicer:
 
 
 _READERS = (".get", ".pop", ".lower", ".upper", ".strip", ".startswith")
-_CHECK = re.compile(r"\w+\(\w+\)")
+_CHECK = regex(r"\w+\(\w+\)")
 
 
 def _has_test(code: str) -> bool:

@@ -10,12 +10,13 @@ from rocm_lsp.syntax.limits import MOST_NESTING
 from rocm_lsp.syntax.masking import NEVER_IN_BRACKETS, has_unclosed_quotes, mask
 from rocm_lsp.syntax.slips.strays import is_stray, margin_of
 from rocm_lsp.text.lines import LINE_END
+from rocm_lsp.text.patterns import regex
 
-_CODE_LINE = re.compile(r"^\f*[ \t]*\S", re.MULTILINE)
-_CLAUSE = re.compile(r"\s*(?:else|elif|except|finally)\b")
-_DEFINITION = re.compile(r"^\f*[ \t]*(?:async +)?(def|class) +(\w+)", re.MULTILINE)
-_NESTED_DEFINITION = re.compile(r"\n[ \t]+(?:@|(?:async +)?(?:def|class) )")
-_DECORATOR = re.compile(r"\s*@")
+_CODE_LINE = regex(r"^\f*[ \t]*\S", re.MULTILINE)
+_CLAUSE = regex(r"\s*(?:else|elif|except|finally)\b")
+_DEFINITION = regex(r"^\f*[ \t]*(?:async +)?(def|class) +(\w+)", re.MULTILINE)
+_NESTED_DEFINITION = regex(r"\n[ \t]+(?:@|(?:async +)?(?:def|class) )")
+_DECORATOR = regex(r"\s*@")
 _MOST_STRAYS = 20
 
 

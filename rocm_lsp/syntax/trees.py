@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import Struct
 
 from rocm_lsp.syntax.grammar import parse_module
 from rocm_lsp.syntax.limits import refusal
@@ -28,8 +29,7 @@ Position = tuple[int, int]
 """A row, counted from the block's first, and a column."""
 
 
-@dataclass(frozen=True)
-class Unparsed:
+class Unparsed(Struct, frozen=True):
     """Why a block does not parse as it is written."""
 
     reason: str

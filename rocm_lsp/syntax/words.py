@@ -1,14 +1,15 @@
 """The names and attributes that a piece of code mentions, from its text alone."""
 
-import re
 from typing import NamedTuple
 
-_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
-_ATTRIBUTE = re.compile(r"\.(\w+)")
-_OWN_ATTRIBUTE = re.compile(r"\.(?:(?<=\bself\.)|(?<=\bcls\.)|(?<=\)\.))(\w+)")
-_FIELD = re.compile(r"\{([^{}]*)\}")
-_QUOTED = re.compile(r"""getattr\([^()"']*["'](\w+)""")
-CLASS_NAME = re.compile(r"_?[A-Z]\w*[a-z]\w*")
+from rocm_lsp.text.patterns import regex
+
+_NAME = regex(r"(?<![\w.])[^\W\d]\w*")
+_ATTRIBUTE = regex(r"\.(\w+)")
+_OWN_ATTRIBUTE = regex(r"\.(?:(?<=\bself\.)|(?<=\bcls\.)|(?<=\)\.))(\w+)")
+_FIELD = regex(r"\{([^{}]*)\}")
+_QUOTED = regex(r"""getattr\([^()"']*["'](\w+)""")
+CLASS_NAME = regex(r"_?[A-Z]\w*[a-z]\w*")
 IMPLICIT = frozenset(
     [
         "__init__",

@@ -1,14 +1,14 @@
 """Lines as the protocol and Python count them: only LF, CRLF and CR end one."""
 
-import re
 from bisect import bisect_left, bisect_right
 from functools import cached_property
 from itertools import accumulate, repeat
 from operator import add
 
 from rocm_lsp.text.edits import Edit, Span, apply_edits
+from rocm_lsp.text.patterns import regex
 
-LINE_END = re.compile(r"\r\n|\r|\n")
+LINE_END = regex(r"\r\n|\r|\n")
 
 
 class LineIndex:

@@ -4,29 +4,28 @@ import re
 from collections.abc import Iterator
 
 from rocm_lsp.text.edits import Edit, Span, apply_edits
+from rocm_lsp.text.patterns import regex
 
 # JSON may escape each slash, and a proxy's address needs no scheme.
 _START = r"://|:\\/\\/|(?i:proxy)[\"']?[= ][\"']?(?=[^\s/:]{1,200}:[^\s/]{1,200}@)"
 # One URL may stand in the query of another.
-_URL = re.compile(
-    rf"(?:{_START})(?=((?:[^\s$]{{1,999}}|\$\{{\{{[^}}\n]{{0,80}}\}}\}}|\$){{1,16}}))"
-)
-_UNQUOTED = re.compile(r"(?:[^\"'`<>\\]+|\\[/&?=#$!@])*")
-_AUTHORITY = re.compile(r"[^/?#\\]*")
-_HAS_PASSWORD = re.compile(r"[^/?#\[\"']*:(?!\d+(?:[/?#\"'\\]|$))")
-_AT_HOST = re.compile(
+_URL = regex(rf"(?:{_START})(?=((?:[^\s$]{{1,999}}|\$\{{\{{[^}}\n]{{0,80}}\}}\}}|\$){{1,16}}))")
+_UNQUOTED = regex(r"(?:[^\"'`<>\\]+|\\[/&?=#$!@])*")
+_AUTHORITY = regex(r"[^/?#\\]*")
+_HAS_PASSWORD = regex(r"[^/?#\[\"']*:(?!\d+(?:[/?#\"'\\]|$))")
+_AT_HOST = regex(
     r"@(?=(?:[\w.-]{1,250}\.[a-z]{2,}|\d+(?:\.\d+){3}|localhost|[\w.-]{1,250}:\d+)(?![\w.@-]))",
     re.IGNORECASE,
 )
 _PLACEHOLDER = r"\$[A-Z_][A-Z\d_]*|\$?\{\w+\}|\$\{\{[^}]*\}\}|%s|\*+"
-_NO_SECRET = re.compile(_PLACEHOLDER)
-_PUBLIC_USER = re.compile(
+_NO_SECRET = regex(_PLACEHOLDER)
+_PUBLIC_USER = regex(
     rf"git|(?:{_PLACEHOLDER})|(?:{_PLACEHOLDER}|__token__|oauth2|x-access-token|gitlab-ci-token)"
     rf":(?:{_PLACEHOLDER})"
 )
 
-_PATH = re.compile(r"[^?#]*")
-_IN_PATH = re.compile(
+_PATH = regex(r"[^?#]*")
+_IN_PATH = regex(
     r"""(?:
         /(?:t|priv|tokens?|auth|key|api[-_]?key|secret)\\?/  # conda, packagecloud and others
       | ^dl\.cloudsmith\.io/(?!public/|basic/)
@@ -42,19 +41,19 @@ _IN_PATH = re.compile(
     )""",
     re.VERBOSE,
 )
-_SEGMENT = re.compile(r"(?<=/)[\w=+%-]{16,}(?![^/\\])")
-_LONG_RUN = re.compile(r"[A-Za-z\d]{16,}")
-_FORUM = re.compile(r"(?:discuss|forums?|community)\.")
+_SEGMENT = regex(r"(?<=/)[\w=+%-]{16,}(?![^/\\])")
+_LONG_RUN = regex(r"[A-Za-z\d]{16,}")
+_FORUM = regex(r"(?:discuss|forums?|community)\.")
 
-_PARAMETER = re.compile(r"([?&#])(?:([\w.%\[\]-]+)=)?([^&#]+)")
+_PARAMETER = regex(r"([?&#])(?:([\w.%\[\]-]+)=)?([^&#]+)")
 _PUBLIC_PARAMETERS = frozenset(
     {
         *("egg", "subdirectory", "md5", "sha1", "sha256", "sha384", "sha512"),
         *("branch", "tag", "rev", "ref", "version", "raw", "download", "inline"),
     }
 )
-_PAGE = re.compile(r"\.(?:html?|md|rst|py|h|cu|cc|cpp)$")
-_IN_COMMAND = re.compile(
+_PAGE = regex(r"\.(?:html?|md|rst|py|h|cu|cc|cpp)$")
+_IN_COMMAND = regex(
     r"(\w*(?:key|token|secret|password)=|--[\w-]*(?:key|token|secret|password) +(?!-))"
     r"""(?:"[^"]*"|'[^']*'|\S+)""",
     re.IGNORECASE,

@@ -6,9 +6,10 @@ from difflib import SequenceMatcher
 from itertools import accumulate
 
 from rocm_lsp.text.edits import Edit, Span
+from rocm_lsp.text.patterns import regex
 
-_LINE = re.compile(r"[ \t]+|[^\r\n]+|\r\n|[\r\n]")
-_WORD = re.compile(r"\w+|[ \t]+|\r\n|.", re.DOTALL)
+_LINE = regex(r"[ \t]+|[^\r\n]+|\r\n|[\r\n]")
+_WORD = regex(r"\w+|[ \t]+|\r\n|.", re.DOTALL)
 
 
 def shrunk(text: str, edit: Edit) -> Iterator[Edit]:

@@ -2,6 +2,7 @@ import os
 import time
 
 import pytest
+from msgspec.structs import replace
 
 from rocm_lsp.features.config.configuration import configure
 from rocm_lsp.features.config.options import Options
@@ -128,7 +129,7 @@ def test_a_bad_setting_is_named(tmp_path, text, expected):
     settings, [problem] = configure(tmp_path, Options())
     assert problem.startswith(str(tmp_path / "rocm-lsp.toml"))
     assert expected in problem
-    assert settings == Settings.default(tmp_path)
+    assert replace(settings, file=None) == Settings.default(tmp_path)
 
 
 @pytest.mark.parametrize(

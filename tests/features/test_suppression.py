@@ -1,7 +1,7 @@
 import ast
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from fixtures import analyse, settings_for
 from rocm_lsp.features.suppression import Suppressions

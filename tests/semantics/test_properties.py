@@ -45,7 +45,7 @@ def edited(draw, text):
 def findings(workspace, root, text):
     analysis = workspace.analyse(root / "main.py", text, Settings.default(root))
     assert not analysis.errors, analysis.errors[0]
-    return analysis.findings
+    return [each.without_fixes() for each in analysis.findings]
 
 
 def test_incremental_equals_from_scratch(tmp_path):

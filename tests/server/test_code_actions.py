@@ -85,7 +85,7 @@ def test_resolving_is_repeatable_and_refuses_an_old_version(start):
 
 # Planning any fix says so, and never ends. The clock leaps, so the machine's speed plays no part.
 PLANTED = """
-from dataclasses import replace
+from msgspec.structs import replace
 from rocm_lsp.features import time_limit
 from rocm_lsp.server.session import Session
 class clock:

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable
 
 from rocm_lsp.cli.terminal import printable
+from rocm_lsp.text.patterns import regex
 
 _WIDEST_LINE = 200
-_SPECIAL = re.compile(r"[\\`*_\[\]<>&|~$#@]|:(?=//)|(?<=www)\.")
-_LIST_MARK = re.compile(r"^(\d*)([-+.)])")
-_CODE_SPAN = re.compile(r"`([^`]+)`")
+_SPECIAL = regex(r"[\\`*_\[\]<>&|~$#@]|:(?=//)|(?<=www)\.")
+_LIST_MARK = regex(r"^(\d*)([-+.)])")
+_CODE_SPAN = regex(r"`([^`]+)`")
 
 
 def code(text: str) -> str:

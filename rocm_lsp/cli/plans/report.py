@@ -1,8 +1,9 @@
 """A plan as plain text and places, which each format lays out in its own way."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from rocm_lsp.cli.reports import Diagnostic
 from rocm_lsp.features.plan.dependencies import OF_TORCH
@@ -72,8 +73,7 @@ class Need(NamedTuple):
         return f"{self.note} {count} command{'s' * (count > 1)} may load it."
 
 
-@dataclass
-class Plan:
+class Plan(Struct):
     project: str
     target: str
     rows: list[Row]

@@ -1,7 +1,6 @@
 """The cache's folder: files that are read and written whole, within a bound on their size."""
 
 import os
-import re
 import tempfile
 import zlib
 from contextlib import suppress
@@ -10,10 +9,11 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from rocm_lsp.features.files import sources
+from rocm_lsp.text.patterns import regex
 
 MOST_BYTES = 200_000_000
 
-_OURS = re.compile(r"[0-9a-f]{32}(?:\.\w+\.draft)?")
+_OURS = regex(r"[0-9a-f]{32}(?:\.\w+\.draft)?")
 
 
 def location() -> Path | None:

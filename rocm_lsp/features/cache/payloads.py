@@ -9,10 +9,12 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from rocm_lsp.text.patterns import regex
+
 T = TypeVar("T")
 
-_WORD = re.compile(r"\w+")
-_PLACE = re.compile(r"\0(\d+),(\d+)\0")
+_WORD = regex(r"\w+")
+_PLACE = regex(r"\0(\d+),(\d+)\0")
 
 
 def encode(value: object, text: str = "") -> str:

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from rocm_lsp.features.config.options import Options
 from rocm_lsp.features.config.pins import pins_of

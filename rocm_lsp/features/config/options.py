@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from rocm_lsp.features.config.settings import ALL, PLATFORMS, Settings
 from rocm_lsp.features.files.patterns import compile_patterns
@@ -21,8 +23,7 @@ _FAILING = tuple(each.value for each in FAILING)
 _RELEASE = r"(\d+)\.(\d+)(\.\d+)?"
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(Struct, frozen=True):
     """The valid keys of a layer, by their field in `Settings`, and what is wrong with the rest."""
 
     values: Mapping[str, Any] = field(default_factory=dict)

@@ -1,8 +1,9 @@
 """The settings in force for one file. `configuration` finds them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from rocm_lsp.features.files.patterns import compile_patterns
 from rocm_lsp.knowledge.catalogue import catalogue
@@ -14,17 +15,17 @@ from rocm_lsp.semantics.domain.worlds import RELEASES
 
 ALL = "ALL"
 PLATFORMS = ("linux", "wsl", "windows")
+USUAL_FLOOR = (2, 4)
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(Struct, frozen=True, cache_hash=True):
     root: Path
     """The project's folder. Patterns are relative to it."""
     gpus: tuple[Gpu, ...]
     gpu_names: tuple[str, ...] = ()
     """As the user chose them, in the catalogue's spelling. Empty where `gpus` is not set."""
     platforms: tuple[str, ...] = ("linux", "wsl")
-    min_torch: Release = (2, 4)
+    min_torch: Release = USUAL_FLOOR
     pins: Pins = NO_PINS
     """From the project's own requirements."""
     facts: TeamFacts = NO_FACTS
@@ -38,7 +39,7 @@ class Settings:
     plan_lens: bool = True
     interpreter: Path | None = None
     """Whose packages to read. It is never run. A relative path starts at `root`."""
-    file: Path | None = field(default=None, compare=False)
+    file: Path | None = None
     """The configuration file that was read."""
 
     @classmethod

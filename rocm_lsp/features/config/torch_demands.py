@@ -7,8 +7,9 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from rocm_lsp.features.files.project_files import (
     read_setup_cfg,
@@ -20,26 +21,26 @@ from rocm_lsp.syntax.formats import Format, format_of
 from rocm_lsp.syntax.readers.data import lookup
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.requirements import read_requirements
+from rocm_lsp.text.patterns import regex
 
 _LARGEST = 1_000_000
 _MOST_INCLUDES = 64
-_INCLUDE = re.compile(r"(?:-r|--requirement|-c|--constraint|file:)[\s=]*(\S.*)")
+_INCLUDE = regex(r"(?:-r|--requirement|-c|--constraint|file:)[\s=]*(\S.*)")
 _CLAUSE = r"(?:[<>!~=]=?|===)[ \t]*\d[\w.*+]*"
-_INSTALLED = re.compile(
+_INSTALLED = regex(
     rf"(?<![\w./-])(?:py)?(?P<name>torch(?:vision|audio)?)(?:-gpu|-cpu)?"
     rf"(?:[ \t]*(?P<clauses>{_CLAUSE}(?:[ \t]*[,|][ \t]*{_CLAUSE})*)"
     r"|[ \t]+(?P<exact>\d+\.\d[\d.*]*))"
     r"|\bpytorch/pytorch:(?P<tag>\d+\.\d+)|pytorch_(?:release_)?(?P<release>\d\.\d+)"
 )
 """By pip or conda, or as an image."""
-_ASSIGNED = re.compile(r"""^\s*(?:ARG |ENV |export )?(\w+)=["']?(\d[\w.+]*)""", re.MULTILINE)
-_VARIABLE = re.compile(r"\$\{?(\w+)(?::?-([\w.+]*))?\}?")
-_CONSTRAINT = re.compile(r"[\s<>!~^=v]*[\d*]|\w+://")
-_COMMENT = re.compile(r"(?:^|\s)#.*")
+_ASSIGNED = regex(r"""^\s*(?:ARG |ENV |export )?(\w+)=["']?(\d[\w.+]*)""", re.MULTILINE)
+_VARIABLE = regex(r"\$\{?(\w+)(?::?-([\w.+]*))?\}?")
+_CONSTRAINT = regex(r"[\s<>!~^=v]*[\d*]|\w+://")
+_COMMENT = regex(r"(?:^|\s)#.*")
 
 
-@dataclass
-class Demands:
+class Demands(Struct):
     """Each is a requirement as pip would take it, of any package."""
 
     required: list[str] = field(default_factory=list)

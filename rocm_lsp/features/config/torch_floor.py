@@ -1,7 +1,6 @@
 """The oldest torch that any of a project's files admits."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -12,26 +11,26 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from rocm_lsp.features.config.settings import Settings
+from rocm_lsp.features.config.settings import USUAL_FLOOR
 from rocm_lsp.features.config.torch_demands import demands_with_includes
 from rocm_lsp.features.files.project_files import until_entries_change
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Release
 from rocm_lsp.semantics.domain.worlds import RELEASES
 from rocm_lsp.syntax.formats import Format, format_of
+from rocm_lsp.text.patterns import regex
 
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
 """What the project itself requires. Other files only show one way to set it up."""
 
-_USUAL = Settings.min_torch
 _MOST_FILES = 64
-_FOLDER_OF_LISTS = re.compile(r"req(?:uirement)?s\S*|constraints|deps|dependencies")
-_SET_UP_FOLDER = re.compile(
+_FOLDER_OF_LISTS = regex(r"req(?:uirement)?s\S*|constraints|deps|dependencies")
+_SET_UP_FOLDER = regex(
     rf"{_FOLDER_OF_LISTS.pattern}|envs?|environments?|\.?conda\S*|docker\w*|\.devcontainer|\.?ci"
     r"|install\w*|setup|scripts"
 )
-_SET_UP_NAME = re.compile(r"env|conda|install|setup|^meta\.")
-_WHEEL = re.compile(r"(?:^|[/ ])(torch\w*)-(\d+\.\d+)[^/]*\.whl")
+_SET_UP_NAME = regex(r"env|conda|install|setup|^meta\.")
+_WHEEL = regex(r"(?:^|[/ ])(torch\w*)-(\d+\.\d+)[^/]*\.whl")
 
 
 def torch_floor(folders: Iterable[Path]) -> Release | None:
@@ -43,7 +42,7 @@ def torch_floor(folders: Iterable[Path]) -> Release | None:
             found = _floors(path, is_declared=False)
             # That an image has a new torch does not mean that the project needs one.
             is_demand = format_of(path) in (Format.REQUIREMENTS, Format.YAML, None)
-            floors += (each for each in found if is_demand or each < _USUAL)
+            floors += (each for each in found if is_demand or each < USUAL_FLOOR)
     return min(floors, default=None)
 
 
@@ -119,7 +118,7 @@ def _floors(path: Path, *, is_declared: bool) -> list[Release]:
         optional += _bounds(tuple(demands.optional))
     if bounded := list(filter(None, required)):
         return bounded
-    return [*filter(None, optional), *[_USUAL] * bool(required and is_declared)]
+    return [*filter(None, optional), *[USUAL_FLOOR] * bool(required and is_declared)]
 
 
 @lru_cache(maxsize=256)
@@ -146,13 +145,14 @@ def _bound(text: str) -> Iterator[Release | None]:
     elif name == "torch" and not _admits_usual(requirement.specifier):
         yield RELEASES[0]
     elif name == "torch":
-        yield _USUAL if requirement.marker else None
+        yield USUAL_FLOOR if requirement.marker else None
     elif name in ("torchvision", "torchaudio") and lowest and not versions.keys() & {">=", ">"}:
         yield _torch_of(name, lowest)
 
 
 def _admits_usual(specifier: SpecifierSet) -> bool:
-    return any(specifier.contains(f"{_USUAL[0]}.{_USUAL[1]}.{patch}") for patch in (0, 1))
+    major, minor = USUAL_FLOOR
+    return any(specifier.contains(f"{major}.{minor}.{patch}") for patch in (0, 1))
 
 
 def _torch_of(companion: str, version: Version) -> Release:

@@ -3,21 +3,23 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from rocm_lsp.features.doctor.system_tools import ToolRun, run_tool
 from rocm_lsp.knowledge.visibility import MASKS
+from rocm_lsp.text.patterns import regex
 
 FILE_SYSTEM = Path("/")
 OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
 
 _KFD_NODES = "sys/class/kfd/kfd/topology/nodes"
-_KFD_TARGET = re.compile(r"^gfx_target_version (\d{1,9})$", re.MULTILINE)
-_AGENT = re.compile(r"^Agent \d+\s*$", re.MULTILINE)
-_AGENT_TARGET = re.compile(r"^ *Name: +(gfx[0-9a-f]+)\s*$", re.MULTILINE)
-_AGENT_PRODUCT = re.compile(r"^ *Marketing Name: *(.*)$", re.MULTILINE)
+_KFD_TARGET = regex(r"^gfx_target_version (\d{1,9})$", re.MULTILINE)
+_AGENT = regex(r"^Agent \d+\s*$", re.MULTILINE)
+_AGENT_TARGET = regex(r"^ *Name: +(gfx[0-9a-f]+)\s*$", re.MULTILINE)
+_AGENT_PRODUCT = regex(r"^ *Marketing Name: *(.*)$", re.MULTILINE)
 
 
 class Device(NamedTuple):
@@ -25,8 +27,7 @@ class Device(NamedTuple):
     product: str = ""
 
 
-@dataclass(frozen=True)
-class Machine:
+class Machine(Struct, frozen=True):
     is_wsl: bool
     device_file: str
     """The file through which ROCm reaches a GPU here."""

@@ -1,9 +1,9 @@
 """The `.gitignore` files that bear on a folder."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 from pathspec import GitIgnoreSpec
 
 from rocm_lsp.features.files import sources
@@ -11,8 +11,7 @@ from rocm_lsp.features.files.patterns import compile_patterns
 from rocm_lsp.features.files.repository import is_repository, repository_of
 
 
-@dataclass(frozen=True)
-class GitIgnores:
+class GitIgnores(Struct, frozen=True):
     layers: tuple[tuple[Path, GitIgnoreSpec], ...] = ()
     """Each file's folder and patterns, the innermost first."""
 

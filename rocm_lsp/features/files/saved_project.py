@@ -5,10 +5,10 @@ import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from ahocorasick_rs import BytesAhoCorasick
+from msgspec import Struct
 
 from rocm_lsp.features.files import sources
 from rocm_lsp.features.files.contents import Contents
@@ -19,6 +19,7 @@ from rocm_lsp.semantics.domain.patience import Patience
 from rocm_lsp.semantics.index.search import as_word
 from rocm_lsp.syntax.formats import NATIVE_FILES
 from rocm_lsp.syntax.magics import translate
+from rocm_lsp.text.patterns import regex
 
 MOST_ENTRIES = 500_000
 """Files and folders of any kind."""
@@ -34,13 +35,12 @@ _TEXT = (
 _SEARCHES_OF_FULL_TEXT = 200
 """They take about as long as it does to index the words."""
 _MOST_FULL_TEXT = 100_000_000
-_RUN = re.compile(r"^[ \t]*%run (?:-\w+ )*(?:\S*/)?(\w+)", re.MULTILINE)
+_RUN = regex(r"^[ \t]*%run (?:-\w+ )*(?:\S*/)?(\w+)", re.MULTILINE)
 
 _Stamp = tuple[int, int, int] | None
 
 
-@dataclass(slots=True)
-class _File:
+class _File(Struct):
     stamp: _Stamp
     words: bytes = b""
     """Its text or, once that has been indexed, each word of it once."""

@@ -7,8 +7,9 @@ import stat
 import tempfile
 import threading
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from rocm_lsp.syntax.formats import Format, encoding_of_python, format_of
 
@@ -27,8 +28,7 @@ class SourceError(Exception):
     """Why a file cannot be read or written, as a clause for the user."""
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(Struct, frozen=True):
     data: bytes
     encoding: str
     text: str

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from rocm_lsp.features.files.gitignore import GitIgnores
 
@@ -17,8 +18,7 @@ _EMACS_LOCK = ".#"
 _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 
 
-@dataclass
-class Folder:
+class Folder(Struct):
     path: Path
     ignores: GitIgnores
     names: list[str] = field(default_factory=list)

@@ -13,17 +13,16 @@ from rocm_lsp.rules.requirements import cuda_index, distribution
 from rocm_lsp.syntax.formats import Format
 from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex
+from rocm_lsp.text.patterns import regex
 
 _REACH = 300
-_TOKEN = re.compile(r"[\w./:@+-]+")
-_NAME = re.compile(r"\w+")
-_REQUIREMENT = re.compile(
-    r"(?<![\w./:@-])([A-Za-z][\w.-]*)(?![\w./:-])(?:\[[\w, .-]*\])?(?:==[\w.+]+)?"
-)
-_KEY = re.compile(r"(runtime|driver)(?:ClassName)?[\"']?[:= ]+[\"']?$")
-_COMMENT = re.compile(r"(?:^|\s)#")
+_TOKEN = regex(r"[\w./:@+-]+")
+_NAME = regex(r"\w+")
+_REQUIREMENT = regex(r"(?<![\w./:@-])([A-Za-z][\w.-]*)(?![\w./:-])(?:\[[\w, .-]*\])?(?:==[\w.+]+)?")
+_KEY = regex(r"(runtime|driver)(?:ClassName)?[\"']?[:= ]+[\"']?$")
+_COMMENT = regex(r"(?:^|\s)#")
 _LISTS_PACKAGES = (Format.REQUIREMENTS, Format.PYPROJECT, Format.SETUP_CFG)
-_INSTALLS = re.compile(r"\b(?:install|add)\s(?:[^\r\n;&|]|\\\r?\n)*$")
+_INSTALLS = regex(r"\b(?:install|add)\s(?:[^\r\n;&|]|\\\r?\n)*$")
 
 
 def subject_at(lines: LineIndex, kind: Format | None, offset: int) -> tuple[Span, Entry] | None:

@@ -1,10 +1,10 @@
 """Explains what the thing under the cursor does on ROCm, and says nothing of anything else."""
 
 import ast
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from rocm_lsp.features.analysis import Analysis
 from rocm_lsp.features.config.settings import Settings
@@ -30,13 +30,13 @@ from rocm_lsp.semantics.project.installed import find_environment
 from rocm_lsp.syntax.formats import Format
 from rocm_lsp.syntax.nodes import walk
 from rocm_lsp.text.edits import Span
+from rocm_lsp.text.patterns import regex
 
-_WORD = re.compile(r"[\w+-]+")
+_WORD = regex(r"[\w+-]+")
 _WHOLE_STRINGS = (Kind.BACKEND, Kind.PROVIDER, Kind.VARIABLE)
 
 
-@dataclass(frozen=True)
-class Hover:
+class Hover(Struct, frozen=True):
     span: Span
     markdown: str
 

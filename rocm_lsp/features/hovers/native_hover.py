@@ -1,8 +1,8 @@
 """Finds what hipify and HIP make of the name or the header at a place in CUDA C++."""
 
-import re
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
@@ -13,9 +13,10 @@ from rocm_lsp.semantics.project.compilations import jobs_reading, sources_of
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.syntax.native.scanning import scan
 from rocm_lsp.text.edits import Span
+from rocm_lsp.text.patterns import regex
 
 _REACH = 200
-_SUBJECT = re.compile(r'#\s*include\s*[<"]([^>"\r\n]+)|((?:cub::|thrust::)?\w+)')
+_SUBJECT = regex(r'#\s*include\s*[<"]([^>"\r\n]+)|((?:cub::|thrust::)?\w+)')
 
 
 def subject_at(project: Project, path: Path, offset: int) -> tuple[Span, Entry] | None:

@@ -1,9 +1,10 @@
 """What a project's `setup.py` declares on the target."""
 
-from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.launches import Program
@@ -27,8 +28,7 @@ class Skipped(NamedTuple):
     is_built_without: bool
 
 
-@dataclass
-class BuildScript:
+class BuildScript(Struct):
     path: Path
     required: list[str] = field(default_factory=list)
     pythons: str = ""

@@ -13,30 +13,31 @@ from typing import NamedTuple
 from rocm_lsp.features.plan.following import Follower
 from rocm_lsp.semantics.project.itineraries import Line
 from rocm_lsp.syntax.formats import Format, format_of
+from rocm_lsp.text.patterns import regex
 
 MOST_COMMANDS = 50
-_FENCED = re.compile(
+_FENCED = regex(
     r"^[ \t]*(?:(?:[-*]|\d+\.) +)?(```+|~~~+)[ \t]*(\w*)[^\n`]*\n(.*?)"
     # A fence that names a language closes none, so the block before it was left open.
     r"(?:(?=^[ \t]*\1\w+[ \t]*$)|^[ \t]*\1|\1[ \t]*$)",
     re.MULTILINE | re.DOTALL,
 )
-_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
+_COMMENT = regex(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _SHELLS = ("", "sh", "bash", "shell", "console", "zsh", "text", "commandline")
 _LINE = r"((?:[^\n\\#]|\\[ \t]*\n?|(?<=\S)#)+)"
-_COMMAND = re.compile(r"^[ \t]*(?:[$>] )?" + _LINE, re.MULTILINE)
+_COMMAND = regex(r"^[ \t]*(?:[$>] )?" + _LINE, re.MULTILINE)
 _STARTER = r"(?:[A-Z_]+=\S+ )*(?:python[\d.]*|torchrun|accelerate|bash|sh|cd) [\w./-]"
-_AMONG_CODE = re.compile(rf"^[ \t]*(?:[$!] ?)?(?={_STARTER}){_LINE}", re.MULTILINE)
+_AMONG_CODE = regex(rf"^[ \t]*(?:[$!] ?)?(?={_STARTER}){_LINE}", re.MULTILINE)
 """Many pages mark their commands as Python."""
-_INDENTED = re.compile(r"^(?: {3,}|\t@?)(?:\$ )?((?:[^\n\\]|\\\n?)+)", re.MULTILINE)
-_SET_OFF = re.compile(r"^(?:> ?| {4,}|\t)(?:\$ )?((?:[^\n\\`]|\\\n?)+)$", re.MULTILINE)
-_INLINE = re.compile(r"(?<!`)`{1,3}(?=(?:python[\d.]*|torchrun|bash|sh) )([^`\n]+)`")
-_CD = re.compile(r"(?:^|&& *)cd +([\w./-]+) *$")
-_OF_IMAGE = re.compile(r"^(?:CMD|ENTRYPOINT)[ \t]+(.+)", re.MULTILINE)
-_ONLY_A_FILE = re.compile(r"\w[\w/-]*\.py(?: {2,}[A-Za-z]+ .*)?")
+_INDENTED = regex(r"^(?: {3,}|\t@?)(?:\$ )?((?:[^\n\\]|\\\n?)+)", re.MULTILINE)
+_SET_OFF = regex(r"^(?:> ?| {4,}|\t)(?:\$ )?((?:[^\n\\`]|\\\n?)+)$", re.MULTILINE)
+_INLINE = regex(r"(?<!`)`{1,3}(?=(?:python[\d.]*|torchrun|bash|sh) )([^`\n]+)`")
+_CD = regex(r"(?:^|&& *)cd +([\w./-]+) *$")
+_OF_IMAGE = regex(r"^(?:CMD|ENTRYPOINT)[ \t]+(.+)", re.MULTILINE)
+_ONLY_A_FILE = regex(r"\w[\w/-]*\.py(?: {2,}[A-Za-z]+ .*)?")
 """Alone, or in a table of the project's files."""
-_SCRIPT = re.compile(r" (?:\./)?(\w[\w/-]*\.(?:py|sh))(?!\S)")
-_PLACEHOLDER = re.compile(r"<[\w ./:|-]+>")
+_SCRIPT = regex(r" (?:\./)?(\w[\w/-]*\.(?:py|sh))(?!\S)")
+_PLACEHOLDER = regex(r"<[\w ./:|-]+>")
 _NOT_RUNS = ("setup.py", "conftest.py")
 
 

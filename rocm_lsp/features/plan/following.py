@@ -1,13 +1,13 @@
 """Follows a command through shell scripts and launchers to the Python that it runs."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
+
+from msgspec import Struct
 
 from rocm_lsp.features.files import sources
 from rocm_lsp.features.files.contents import Contents
@@ -28,12 +28,13 @@ from rocm_lsp.syntax.formats import Format, format_of
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.faults import Fault, check_size
 from rocm_lsp.text.lines import LineIndex
+from rocm_lsp.text.patterns import regex
 
 DEEPEST = 8
 MOST_PROGRAMS = 50
 _MOST_TAILS = 8
 """Of a script's path, that are tried within the project."""
-_PYTHON = re.compile(r"python[\d.]*")
+_PYTHON = regex(r"python[\d.]*")
 _LAUNCHERS = (
     "torchrun",
     "accelerate",
@@ -57,23 +58,22 @@ _OBSERVERS = (
     "ipython",
 )
 """They run the script that they are given."""
-_PROCESSES = re.compile(r"--(?:nproc[-_]per[-_]node|num[-_]processes|num[-_]gpus)(?:=(.*))?")
+_PROCESSES = regex(r"--(?:nproc[-_]per[-_]node|num[-_]processes|num[-_]gpus)(?:=(.*))?")
 _SERVERS = ("uvicorn", "gunicorn", "streamlit", "gradio")
-_APPLICATION = re.compile(r"[\w.]+:[A-Za-z_]\w*|\S+\.py")
+_APPLICATION = regex(r"[\w.]+:[A-Za-z_]\w*|\S+\.py")
 _SOURCING = ("source", ".")
 _SHELLS = ("bash", "sh", "zsh", "sbatch", *_SOURCING)
 _ONLY_NAME = (*PRINTERS, "grep", "pgrep", "pkill", "which", "apt", "apt-get", "conda", "mamba")
-_INSTALLS = re.compile(r"^uv sync\b|\bpip3? install .*(?<![\w-])torch(?![\w-])")
+_INSTALLS = regex(r"^uv sync\b|\bpip3? install .*(?<![\w-])torch(?![\w-])")
 _REINSTALLS = "This step may put CUDA's torch in the place of ROCm's."
 _VENDOR_TEST = "A test of the vendor that was not followed leads here."
 _UNREAD = "The script could not be read from here on."
-_ENTRY_POINT = re.compile(r"""["']?([\w.-]+)["']?\s*=\s*["']?([\w.]+):(\w+)""")
+_ENTRY_POINT = regex(r"""["']?([\w.-]+)["']?\s*=\s*["']?([\w.]+):(\w+)""")
 
 Variables = Mapping[str, str]
 
 
-@dataclass
-class Start:
+class Start(Struct):
     """A program that a command starts, or a line of a script that it runs."""
 
     way: tuple[Line, ...]

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from shlex import join, quote
 from typing import NamedTuple
 
+from msgspec import Struct, field
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -25,6 +25,7 @@ from rocm_lsp.rules.audience import listing
 from rocm_lsp.rules.project.releases import without_kernels
 from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.text.lines import LineIndex
+from rocm_lsp.text.patterns import regex
 from rocm_lsp.text.secrets import without_secrets
 
 PINS = "rocm-pins.txt"
@@ -32,11 +33,10 @@ _KEPT = "^(torch|torchvision|torchaudio|triton|triton-rocm|pytorch-triton-rocm)=
 _BUILD_TOOLS = ("ninja", "packaging", "psutil", "setuptools", "wheel")
 _LARGEST_PAGE = 1_000_000
 _TELL_HOW = (".md", ".rst", ".sh", ".toml", ".txt")
-_ROCM_INDEX = re.compile(r"/whl/(?:nightly/)?rocm\d|repo\.(?:amd|radeon)\.com/rocm|\brocm/pytorch:")
+_ROCM_INDEX = regex(r"/whl/(?:nightly/)?rocm\d|repo\.(?:amd|radeon)\.com/rocm|\brocm/pytorch:")
 
 
-@dataclass
-class Install:
+class Install(Struct):
     python: str
     pip: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
-_LINE = re.compile(r"(?:[^\n\\]|\\.?)*\n", re.DOTALL)
-_ASSIGNMENT = re.compile(r"(export +)?(?:override +)?([\w.-]+) *([:?+!]*)=(.*)", re.DOTALL)
-_RULE = re.compile(r"([^:=]+)::?([^;=]*)")
-_CONDITION = re.compile(r"(else +)?if(n?)(eq|def)\b *(.*)")
-_REFERENCE = re.compile(r"\$(?:\$|[({]([^(){}]*(?:[({][^(){}]*[)}][^(){}]*)*)[)}]|(.))")
+from msgspec import Struct, field
+
+from rocm_lsp.text.patterns import regex
+
+_LINE = regex(r"(?:[^\n\\]|\\.?)*\n", re.DOTALL)
+_ASSIGNMENT = regex(r"(export +)?(?:override +)?([\w.-]+) *([:?+!]*)=(.*)", re.DOTALL)
+_RULE = regex(r"([^:=]+)::?([^;=]*)")
+_CONDITION = regex(r"(else +)?if(n?)(eq|def)\b *(.*)")
+_REFERENCE = regex(r"\$(?:\$|[({]([^(){}]*(?:[({][^(){}]*[)}][^(){}]*)*)[)}]|(.))")
 _UNKNOWN = "${VALUE}"
 _DEEPEST = 10
 _LONGEST = 10_000
@@ -20,8 +23,7 @@ class RecipeLine(NamedTuple):
     text: str
 
 
-@dataclass
-class _Target:
+class _Target(Struct):
     needs: list[str] = field(default_factory=list)
     recipe: list[RecipeLine] = field(default_factory=list)
 

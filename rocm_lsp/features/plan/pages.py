@@ -1,6 +1,5 @@
 """What a project's front page says of installing it."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -10,11 +9,12 @@ from rocm_lsp.semantics.shell.records import Place, Run
 from rocm_lsp.semantics.shell.runner import Runner
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.faults import Fault
+from rocm_lsp.text.patterns import regex
 
 _PAGES = ("README.md", "README.rst", "INSTALL.md", "docs/INSTALL.md", "docs/install.md")
 _LARGEST = 1_000_000
-_INSTALL = re.compile(r"\bpip3? install (?:[^\n\\`]|\\\r?\n)+")
-_PYTHON = re.compile(r"\b(?:conda|mamba) create\b.*\bpython ?==? ?(3\.\d+)|\buv venv\b.* (3\.\d+)")
+_INSTALL = regex(r"\bpip3? install (?:[^\n\\`]|\\\r?\n)+")
+_PYTHON = regex(r"\b(?:conda|mamba) create\b.*\bpython ?==? ?(3\.\d+)|\buv venv\b.* (3\.\d+)")
 _HARMLESS_OPTIONS = ("-U", "--upgrade", "-q", "--quiet", "--user", "--no-cache-dir", "--no-deps")
 
 

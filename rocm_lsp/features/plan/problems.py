@@ -1,9 +1,10 @@
 """The findings of `check` that count for a command, by the row that has to run for each."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from rocm_lsp.features.analysis import Analysis
 from rocm_lsp.features.causes import FAILING_IMPORT

@@ -1,7 +1,6 @@
 """Chooses the Python of a new environment."""
 
 import configparser
-import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,8 +14,9 @@ from rocm_lsp.features.plan.pages import named_python
 from rocm_lsp.knowledge.installing import installing
 from rocm_lsp.semantics.project.installed import find_environment
 from rocm_lsp.syntax.readers.data import lookup
+from rocm_lsp.text.patterns import regex
 
-_IN_PATH = re.compile(r"python(3\.\d+)")
+_IN_PATH = regex(r"python(3\.\d+)")
 
 
 def python_for(

@@ -1,11 +1,11 @@
 """The runs that differ from one by a single option or variable."""
 
-import re
 from argparse import BooleanOptionalAction
 from collections.abc import Iterator
 
 from rocm_lsp.semantics.domain.launches import Launch, Parser, Program
 from rocm_lsp.semantics.models.command_lines import parsed
+from rocm_lsp.text.patterns import regex
 
 MOST_LIKELY = 8
 MOST_OTHERS = 2
@@ -14,8 +14,8 @@ MOST_OTHERS = 2
 Variant = tuple[str, Program]
 """With the words that tell of the change."""
 
-_NAME = re.compile(r"^(?:no )?-*([^ =]*)")
-_NO_SWITCH = re.compile(
+_NAME = regex(r"^(?:no )?-*([^ =]*)")
+_NO_SWITCH = regex(
     r"RANK|WORLD|VISIBLE|(?:^|_)(?:DIR|PATH|HOME|FILE|KEY|TOKEN|URL|ADDR|PORT|NAME|ID|USERPROFILE)$"
 )
 

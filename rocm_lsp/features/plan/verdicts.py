@@ -1,11 +1,13 @@
 """Judges a command by the findings of `check` that lie on the lines that it gets to."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from rocm_lsp.features.causes import FAILING_IMPORT
 from rocm_lsp.features.config.settings import Settings
@@ -46,8 +48,7 @@ class Hit(NamedTuple):
     """It ends with the line that is run."""
 
 
-@dataclass
-class Judgement:
+class Judgement(Struct):
     command: Command
     outcome: Outcome
     hits: list[Hit] = field(default_factory=list)

@@ -1,7 +1,6 @@
 """ROC75x: parts of PyTorch and Triton that raise or change meaning on ROCm."""
 
 import ast
-import re
 from collections.abc import Iterator
 
 from rocm_lsp.knowledge.catalogue import catalogue
@@ -25,9 +24,10 @@ from rocm_lsp.semantics.domain.events import Call, Failure, Literal, Use
 from rocm_lsp.semantics.domain.facts import failing_worlds
 from rocm_lsp.semantics.domain.values import Const
 from rocm_lsp.syntax.nodes import dotted_name, last_name
+from rocm_lsp.text.patterns import regex
 
 _BF16_TEST = "torch.cuda.is_bf16_supported"
-_HIP_CALL = re.compile(r"hip[A-Z]")
+_HIP_CALL = regex(r"hip[A-Z]")
 _TAKES_KEY = ("get", "startswith", "contains", "isin", "eq", "count", "index")
 
 

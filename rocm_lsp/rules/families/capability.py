@@ -1,11 +1,11 @@
 """ROC701: the compute capability, which on ROCm is the gfx version."""
 
 import ast
-import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from rocm_lsp.knowledge.arguments import argument_entry
 from rocm_lsp.knowledge.entries import Kind, Verdict
@@ -64,9 +64,10 @@ from rocm_lsp.semantics.domain.worlds import Mask, Worlds, stand_for_all
 from rocm_lsp.semantics.index.purposes import SHOWS_TEXT
 from rocm_lsp.semantics.project.loading import load_of
 from rocm_lsp.syntax.nodes import is_simple, last_name, names_in, parameters_of, text_in
+from rocm_lsp.text.patterns import regex
 
 _CAPABILITY = ("torch.cuda.get_device_capability", f"{PROPERTIES}.major", f"{PROPERTIES}.minor")
-_ARCHITECTURE = re.compile(r"\A(?!(?:-gencode=)?arch=)\S*(?:sm|compute)_\d\S*\Z")
+_ARCHITECTURE = regex(r"\A(?!(?:-gencode=)?arch=)\S*(?:sm|compute)_\d\S*\Z")
 """As the value of `-gencode`, it is ROC802."""
 _LEAST_MAJOR = 9
 _RDNA2 = (10, 3)

@@ -19,11 +19,12 @@ from rocm_lsp.semantics.domain.values import Const
 from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.python.operators import DEVICE_TYPE
 from rocm_lsp.syntax.nodes import dotted_name
+from rocm_lsp.text.patterns import regex
 
-_DEVICE_FIRST = re.compile(
+_DEVICE_FIRST = regex(
     r"\.to|torch\.(?:device|set_default_device|Generator|(?:amp\.)?(?:autocast|GradScaler))"
 )
-_TAKES_TORCH_DEVICES = re.compile(
+_TAKES_TORCH_DEVICES = regex(
     r"(?:torch\w*|transformers|sentence_transformers|diffusers|accelerate|safetensors|timm|whisper"
     r"|faster_whisper|ctranslate2)\..*|\.(?:to|to_empty|new_\w+|from_pretrained)"
 )

@@ -1,7 +1,6 @@
 """ROC756: errors that are recognised by their wording."""
 
 import ast
-import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -15,10 +14,11 @@ from rocm_lsp.rules.fixes.error_text import match_shared_part
 from rocm_lsp.semantics.domain.events import Comparison
 from rocm_lsp.semantics.domain.facts import failing_worlds
 from rocm_lsp.semantics.domain.values import Map, Seq
+from rocm_lsp.text.patterns import regex
 
-_OF_ANOTHER = re.compile(r"\w+ CUDA error")
+_OF_ANOTHER = regex(r"\w+ CUDA error")
 """torch puts no word before that."""
-_AMD_MESSAGE = re.compile(r"(?:hip|roc)(?:blas|error|m error)")
+_AMD_MESSAGE = regex(r"(?:hip|roc)(?:blas|error|m error)")
 
 
 @rule("ROC756", "nvidia-error-text", Verdict.DIFFERS, Comparison)

@@ -18,8 +18,9 @@ from rocm_lsp.semantics.domain.values import Const, Site, Value
 from rocm_lsp.semantics.domain.worlds import Mask, union
 from rocm_lsp.semantics.python.containers import keywords
 from rocm_lsp.syntax.nodes import names_in, text_in, walk
+from rocm_lsp.text.patterns import regex
 
-_INSTRUCTION = re.compile(r"(?:^|[;{])\s*(?:@\S+\s+)?[a-z]\w*\.[a-z][\w.:]*[\s;]", re.MULTILINE)
+_INSTRUCTION = regex(r"(?:^|[;{])\s*(?:@\S+\s+)?[a-z]\w*\.[a-z][\w.:]*[\s;]", re.MULTILINE)
 """No mnemonic of AMD's has a dot."""
 _ZERO_STAGES = ((2, 6), (2, 8))
 """From the first of these and before the second, torch comes with Triton 3.2 or 3.3."""

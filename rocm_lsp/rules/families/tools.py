@@ -1,7 +1,6 @@
 """ROC4xx: programs and libraries that ask the driver about its GPUs."""
 
 import ast
-import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
@@ -57,9 +56,10 @@ from rocm_lsp.semantics.domain.worlds import Mask
 from rocm_lsp.semantics.shell.programs import is_query, tool
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.nodes import dotted_name, last_name
+from rocm_lsp.text.patterns import regex
 
-_NVML_QUERY = re.compile(r"\.(nvml[A-Z][a-z]+Get(?!HandleBy)\w+?)(?:_v\d)?$")
-_FOR_NVIDIA = re.compile(r"nvidia|nvml|nvlink|(?<![a-z])(?:nv|smi)(?![a-z])")
+_NVML_QUERY = regex(r"\.(nvml[A-Z][a-z]+Get(?!HandleBy)\w+?)(?:_v\d)?$")
+_FOR_NVIDIA = regex(r"nvidia|nvml|nvlink|(?<![a-z])(?:nv|smi)(?![a-z])")
 _GIVES_STATUS = ("system", "call", "getstatusoutput")
 
 

@@ -2,9 +2,10 @@
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
+
+from msgspec import Struct, field
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Kind, Verdict
@@ -88,8 +89,7 @@ def _alike(context: Context, event: Variable) -> Iterator[Access]:
         yield from (access(other, each, each.reach) for each in islice(settings, MOST_COMPARED))
 
 
-@dataclass
-class _Places:
+class _Places(Struct):
     """Where a block names a variable."""
 
     statements: set[ast.AST] = field(default_factory=set)

@@ -32,14 +32,15 @@ from rocm_lsp.semantics.domain.worlds import Mask, union
 from rocm_lsp.semantics.python.operators import CUDA_SUFFIX
 from rocm_lsp.syntax.nodes import dotted_name, is_constant
 from rocm_lsp.text.edits import Edit
+from rocm_lsp.text.patterns import regex
 
 CUDA, HIP, ROCM = (f"torch.version.{field}" for field in ("cuda", "hip", "rocm"))
 
 _PACKED = {64, 71}
 """The samples of HIP's version, as `major * 10 + minor`."""
-_NONE_IN_NAME = re.compile(r"(?<![a-z])cu(?:da)?[_-]?None")
-_ROCM_THEN_NUMBER = re.compile(r"rocm[ _-]?(?:version|release)?[ :=v]*\d", re.IGNORECASE)
-_ROCM_VERSION_NAME = re.compile(r"rocm_?(?:ver|major|minor|release)|version_?rocm", re.IGNORECASE)
+_NONE_IN_NAME = regex(r"(?<![a-z])cu(?:da)?[_-]?None")
+_ROCM_THEN_NUMBER = regex(r"rocm[ _-]?(?:version|release)?[ :=v]*\d", re.IGNORECASE)
+_ROCM_VERSION_NAME = regex(r"rocm_?(?:ver|major|minor|release)|version_?rocm", re.IGNORECASE)
 
 
 def _causes(failure: Failure, name: str) -> list[tuple[Site, str]]:

@@ -14,13 +14,14 @@ from rocm_lsp.semantics.domain.events import Binding, Comparison, Test
 from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.semantics.domain.values import Const
 from rocm_lsp.semantics.domain.worlds import Mask, union
+from rocm_lsp.text.patterns import regex
 
 _WARP_SIZE = (
     f"{PROPERTIES}.warp_size",
     "triton.runtime.driver.active.get_current_target().warp_size",
 )
 _OTHER_SIZE = {32: 64, 64: 32}
-_CONSTANT = re.compile("_?(?:warp_size|threads_per_warp)", re.IGNORECASE)
+_CONSTANT = regex("_?(?:warp_size|threads_per_warp)", re.IGNORECASE)
 _WARP_WORDS = ("warp", "Warp", "WARP", "wave", "Wave", "WAVE")
 
 

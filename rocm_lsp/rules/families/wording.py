@@ -20,9 +20,10 @@ from rocm_lsp.semantics.index.purposes import SHOWS_TEXT
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.syntax.blocks import BlockKind
 from rocm_lsp.syntax.nodes import last_name
+from rocm_lsp.text.patterns import regex
 
-_MATCHES_TEXT = re.compile(r"^re\.|Regexp?$|\.(?:assert(?:Not)?In|filterwarnings|raises|warns)$")
-_ABOUT_ONE_VENDOR = re.compile(
+_MATCHES_TEXT = regex(r"^re\.|Regexp?$|\.(?:assert(?:Not)?In|filterwarnings|raises|warns)$")
+_ABOUT_ONE_VENDOR = regex(
     r"(?<![a-z])(?:hip|rocm|amd|nv[a-z]+|cudnn|cublas|cute|toolkit|driver|capability|compiled|built"
     r"|install\w*|only|provider|tensor cores?|fa[34]|xpu|npu|mps|musa|mlu|hpu|tpu)(?![a-z])"
     r"|cuda[ >=v]*(?:\d|version)"

@@ -1,17 +1,16 @@
 """Adds names to the imports from torch that stand together, where isort would put them."""
 
-import re
-from dataclasses import dataclass
+from msgspec import Struct
 
 from rocm_lsp.text.edits import Edit, Span
 from rocm_lsp.text.lines import LineIndex
+from rocm_lsp.text.patterns import regex
 
-_FROM_TORCH = re.compile(r"(?:from +(torch\b[\w.]*) +import\b|import +(torch\b[\w.]*))[^;]*")
-_PLAIN_NAMES = re.compile(r"(\s*from \S+ import )(\w+(?: as \w+)?(?:, \w+(?: as \w+)?)*)")
+_FROM_TORCH = regex(r"(?:from +(torch\b[\w.]*) +import\b|import +(torch\b[\w.]*))[^;]*")
+_PLAIN_NAMES = regex(r"(\s*from \S+ import )(\w+(?: as \w+)?(?:, \w+(?: as \w+)?)*)")
 
 
-@dataclass
-class _Line:
+class _Line(Struct):
     """A statement, which may take several rows, or a comment."""
 
     text: str

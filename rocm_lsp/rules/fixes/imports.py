@@ -10,12 +10,13 @@ from rocm_lsp.rules.fixes.scopes import Occurrence, occurrences
 from rocm_lsp.rules.model import Unfixable
 from rocm_lsp.syntax.trees import Tree
 from rocm_lsp.text.edits import Edit, Span, apply_edits
+from rocm_lsp.text.patterns import regex
 
 ImportStatement = ast.Import | ast.ImportFrom
 Homes = dict[ast.AST, str | None]
 """For some names of an import, what to import instead, or None for nothing."""
 
-_COMMA = re.compile(r"(?:[ \t]*,[ \t]*)?")
+_COMMA = regex(r"(?:[ \t]*,[ \t]*)?")
 
 
 def in_scope(

@@ -10,16 +10,17 @@ from rocm_lsp.rules.editing import Editor
 from rocm_lsp.syntax.masking import mask
 from rocm_lsp.text.edits import Edit, Span, apply_edits
 from rocm_lsp.text.lines import LINE_END
+from rocm_lsp.text.patterns import regex
 
-_FOR_A_TOOL = re.compile(r"#.*\b(?:noqa|pragma|nosec|(?:type|rocm|pylint|pyright|ty|fmt|ruff):)")
+_FOR_A_TOOL = regex(r"#.*\b(?:noqa|pragma|nosec|(?:type|rocm|pylint|pyright|ty|fmt|ruff):)")
 """Such a comment speaks of its own line, which therefore has to stay whole."""
-_CHOICE = re.compile(
+_CHOICE = regex(
     r"""\s*(?:[\w."]+ ?\+?=|"+:|return|(?:el)?if) ?(?!=|yield|lambda)"""
     r"(?P<value>[^\s,:;=*][^,:;]*? (?:else|and|or) [^,:;]*?)[,:]?\s*"
 )
-_JOINT = re.compile(r"(?<=\S) (?:(?:if|else) |(?:and|or) (?!.* else ))")
-_SUM = re.compile(r"(?<=\S) [-+] ")
-_SIGN = re.compile(r"[()\[\]{},]|\blambda\b|\bfor\b")
+_JOINT = regex(r"(?<=\S) (?:(?:if|else) |(?:and|or) (?!.* else ))")
+_SUM = regex(r"(?<=\S) [-+] ")
+_SIGN = regex(r"[()\[\]{},]|\blambda\b|\bfor\b")
 
 
 class _Group(NamedTuple):

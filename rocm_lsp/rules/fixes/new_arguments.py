@@ -3,8 +3,9 @@
 import ast
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import groupby
+
+from msgspec import Struct
 
 from rocm_lsp.rules.editing import Editor
 from rocm_lsp.rules.model import Unfixable
@@ -42,8 +43,7 @@ _DTYPES = {
 }
 
 
-@dataclass
-class OldCall:
+class OldCall(Struct):
     editor: Editor
     use: Use
     short: bool

@@ -15,8 +15,9 @@ from rocm_lsp.semantics.domain.events import Event
 from rocm_lsp.semantics.domain.values import Const
 from rocm_lsp.syntax.nodes import text_in
 from rocm_lsp.text.edits import Edit, Span
+from rocm_lsp.text.patterns import regex
 
-_TAKES_VALUE = re.compile(
+_TAKES_VALUE = regex(
     r"-(?:gencode|arch|code|t|maxrregcount|X\w+|[IDULl]|ccbin|include|isystem)"
     r"|--(?:generate-code|gpu-\w+|threads|maxrregcount|\w+-options|diag-suppress)"
     r"|--(?:split-compile|compress-mode|compiler-bindir)|--?(?:ftz|fmad|prec-div|prec-sqrt)"

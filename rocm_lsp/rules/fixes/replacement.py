@@ -1,10 +1,10 @@
 """Rewrites one use of a deprecated name, and says when that is unsafe."""
 
 import ast
-import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from functools import cached_property, partial
+
+from msgspec import Struct, field
 
 from rocm_lsp.knowledge.entries import Entry, Release, Verdict, release_name
 from rocm_lsp.rules.context import Context
@@ -20,11 +20,12 @@ from rocm_lsp.semantics.domain.frames import catches
 from rocm_lsp.syntax.nodes import dotted_name
 from rocm_lsp.syntax.trees import Tree
 from rocm_lsp.text.edits import Edit
+from rocm_lsp.text.patterns import regex
 
-AMP_MODULE = re.compile(r"torch\.(?:cuda|cpu)\.amp")
+AMP_MODULE = regex(r"torch\.(?:cuda|cpu)\.amp")
 IMPORTED_BY_NAME = ("torch.nn.attention.sdpa_kernel", "torch.nn.attention.SDPBackend")
 """Nobody spells these out."""
-_SUPPRESSION = re.compile(r"#.*(?:rocm: *ignore(?!\[(?![^\]]*(?:ROC5|deprecated)))|noqa:.*ROC5)")
+_SUPPRESSION = regex(r"#.*(?:rocm: *ignore(?!\[(?![^\]]*(?:ROC5|deprecated)))|noqa:.*ROC5)")
 
 
 def is_amp(entry: Entry) -> bool:
@@ -43,8 +44,7 @@ def root_of(node: ast.AST) -> str:
     return dotted_name(node).partition(".")[0]
 
 
-@dataclass
-class Plan:
+class Plan(Struct, dict=True):
     short: bool
     """Leave out the arguments that only pin the old defaults."""
     edits: list[Edit] = field(default_factory=list)

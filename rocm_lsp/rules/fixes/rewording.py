@@ -10,6 +10,7 @@ from rocm_lsp.rules.safety.messages import matched
 from rocm_lsp.semantics.domain.values import HOLE
 from rocm_lsp.syntax.nodes import text_in
 from rocm_lsp.text.edits import Edit, Span
+from rocm_lsp.text.patterns import regex
 
 _START = r"(?<![\w./`'\"=:$-])"
 _WORD = rf"{_START}(?:CUDA|Cuda)"
@@ -19,11 +20,11 @@ _DTYPES = r"(?:(?i:b?f(?:p|loat)?\d+|u?int\d+|bool)[/ ])*"
 _STATE = r"(?:(?:is|was) (?:not |un)?|not |un)(?:available|found|detected|required)\b"
 _CLAUSE = r"(?:^|[^\w\s]|\b(?:but|and|[Nn]o))\s*"
 _END = r"(?=\s*(?:[.!,;](?:\s|$)|$)| (?:to|for|but|when|because)\b)"
-_SOFTWARE = re.compile(rf"{_WORD}(?=[A-Z][a-z]| (?:kernel|backend|extension|graph|runtime)s?\b)")
+_SOFTWARE = regex(rf"{_WORD}(?=[A-Z][a-z]| (?:kernel|backend|extension|graph|runtime)s?\b)")
 
 # The group is what gets replaced, and the first pattern to match at a place wins.
 _PHRASES = [
-    (re.compile(pattern), words)
+    (regex(pattern), words)
     for pattern, words in (
         (rf"({_KIND} )GPUs?\b", ""),
         (rf"({_KIND}) (?:[Dd]evices?|cards?|hardware)\b", "GPU"),
@@ -36,14 +37,14 @@ _PHRASES = [
 _MISSING = r"(?P<verb>is|was) (?:not |un)(?=available|found|detected)"
 _JOINER = r"\b(?:but|while|because|since|when|[Ii]f|as|and) "
 _AVAILABILITY = [
-    (re.compile(pattern), words)
+    (regex(pattern), words)
     for pattern, words in (
         (rf"(?:{_JOINER}|{_CLAUSE})({_ANY_CASE} {_MISSING})", r"no GPU \g<verb> "),
         (rf"(?:{_JOINER}|{_CLAUSE})(?<![Nn]o )({_ANY_CASE}) (?=is|was){_STATE}", "a GPU"),
         (rf"{_CLAUSE}({_ANY_CASE}) (?:{_STATE}|required\b|available\b)", "GPU"),
     )
 ]
-_SENTENCE_START = re.compile(r"(?:^|[.!?:\]*=>-] )\W*$")
+_SENTENCE_START = regex(r"(?:^|[.!?:\]*=>-] )\W*$")
 
 
 class Rewording(NamedTuple):

@@ -1,8 +1,9 @@
 """Runs every check of C++, and moves each fault to its cause."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.families.unchecked import LIMIT, SYNTAX_ERROR

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from rocm_lsp.knowledge.hip_names import hip_names
 from rocm_lsp.rules.native.codes import PTX, REJECTED
@@ -12,14 +13,15 @@ from rocm_lsp.semantics.native.bodies import Body
 from rocm_lsp.semantics.native.expressions import Expression, size_of
 from rocm_lsp.semantics.native.unit import Unit
 from rocm_lsp.text.edits import Edit
+from rocm_lsp.text.patterns import regex
 
-_INSTRUCTION = re.compile(
+_INSTRUCTION = regex(
     r"(?:^|[;{]|\\[nt])\s*(?:@!?\w+\s+)?\.?(?:[a-z][a-z\d]*(?:\.[\w:]+|\s*;)|reg\b)"
 )
-_OF_OWN_UNITS = re.compile(r"\b(?:w?g?mma|tcgen05|cp\.async\.bulk|mbarrier|multimem)\.")
+_OF_OWN_UNITS = regex(r"\b(?:w?g?mma|tcgen05|cp\.async\.bulk|mbarrier|multimem)\.")
 """Matrix products, bulk copies and their barriers, which a whole kernel is built around."""
-_NVIDIAS_CONSTRAINT = re.compile(r"[=+&]*[fdhl]")
-_VECTOR = re.compile(r"(?:u?(?:char|short|int|long)|float|double)[234]")
+_NVIDIAS_CONSTRAINT = regex(r"[=+&]*[fdhl]")
+_VECTOR = regex(r"(?:u?(?:char|short|int|long)|float|double)[234]")
 _VECTOR_SIGNS = ("*", "/", "+=", "-=", "*=", "/=")
 _SIZES = ("empty", "zeros", "ones", "full", "view", "reshape", "new_empty", "new_zeros")
 

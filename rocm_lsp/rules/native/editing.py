@@ -9,9 +9,10 @@ from rocm_lsp.semantics.native.unit import Unit
 from rocm_lsp.syntax.native.scanning import Directive, scan
 from rocm_lsp.text.edits import Edit, Span
 from rocm_lsp.text.lines import LineIndex
+from rocm_lsp.text.patterns import regex
 
 _lines_of = lru_cache(16)(LineIndex)
-_PREAMBLE = re.compile(r"\s*(?:#\s*pragma\s+once\b\s*)?")
+_PREAMBLE = regex(r"\s*(?:#\s*pragma\s+once\b\s*)?")
 
 
 def fix_of(title: str, *edits: Edit | None, unsafe: str = "") -> Fix | None:

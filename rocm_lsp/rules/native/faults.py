@@ -1,7 +1,8 @@
 """What a check of C++ gives."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Gpu, Kind, Verdict
@@ -12,8 +13,7 @@ from rocm_lsp.semantics.native.streams import Spot
 _EXPANDED = "The macro is used here."
 
 
-@dataclass(frozen=True)
-class Fault:
+class Fault(Struct, frozen=True):
     rule: Rule
     verdict: Verdict
     entry: Entry | None

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.native.codes import NVIDIA_MACRO
@@ -14,8 +15,9 @@ from rocm_lsp.semantics.native.preprocessor import Conditional
 from rocm_lsp.semantics.native.streams import Spot
 from rocm_lsp.semantics.native.unit import Unit
 from rocm_lsp.syntax.native.arms import aborts, defined_in, is_only_assembly, stores
+from rocm_lsp.text.patterns import regex
 
-_MAY_BE_HIPS = re.compile(r"__|atomic|make_|operator|[a-z\d]+$")
+_MAY_BE_HIPS = regex(r"__|atomic|make_|operator|[a-z\d]+$")
 
 
 def check_gates(unit: Unit) -> Iterator[Fault]:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from fnmatch import translate
 from functools import cache
+
+from msgspec.structs import replace
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind
@@ -25,6 +26,7 @@ from rocm_lsp.semantics.native.bodies import Body, Use
 from rocm_lsp.semantics.native.streams import Include, Spot, Visit
 from rocm_lsp.semantics.native.unit import Unit
 from rocm_lsp.text.edits import Edit
+from rocm_lsp.text.patterns import regex
 
 _LONG_SPELLINGS = {
     "nv_bfloat16": "__nv_bfloat16",
@@ -34,7 +36,7 @@ _LONG_SPELLINGS = {
 _GROUPS = "cooperative_groups"
 _ONLY_OF_GROUPS = ("labeled_partition", "this_cluster", "memcpy_async")
 _NEEDS_IT = "This needs it."
-_BRINGS_BF16 = re.compile(r"hip_(?:bf16|fp[468])\.h|^hipcub/|^rocprim/|^rocwmma/|^ck")
+_BRINGS_BF16 = regex(r"hip_(?:bf16|fp[468])\.h|^hipcub/|^rocprim/|^rocwmma/|^ck")
 _NEED_REWRITE = (CUTLASS, "cuda/ptx", "nvshmem.h")
 _NOT_NEEDED = "device_launch_parameters.h"
 

@@ -10,8 +10,9 @@ from rocm_lsp.semantics.native.bodies import Call
 from rocm_lsp.semantics.native.unit import Unit
 from rocm_lsp.syntax.native.launches import Launch, launches
 from rocm_lsp.text.edits import Edit
+from rocm_lsp.text.patterns import regex
 
-_BRACKETED = re.compile(r"\([^()]*\)")
+_BRACKETED = regex(r"\([^()]*\)")
 
 
 def check_launches(unit: Unit) -> Iterator[Fault]:

@@ -1,6 +1,5 @@
 """What AMD's own builds of torch need besides themselves."""
 
-import re
 from urllib.parse import unquote
 
 from rocm_lsp.knowledge.entries import Verdict
@@ -8,9 +7,10 @@ from rocm_lsp.rules.project.codes import TRITON_SOURCE, UNFIT_INDEX
 from rocm_lsp.rules.project.review import Review
 from rocm_lsp.rules.requirements import torch_entry
 from rocm_lsp.rules.shared.installs import Install, Role
+from rocm_lsp.text.patterns import regex
 
-_WITH_DEVICE_EXTRAS = re.compile(r"amd\.com/(?:rocm/)?whl-(?:next|multi-arch)\b")
-_BY_ADDRESS = re.compile(r"/torch-[\d.]+\+rocm[\d.]+(?:lw\.)?git\w+-[^/]*linux[^/]*\.whl")
+_WITH_DEVICE_EXTRAS = regex(r"amd\.com/(?:rocm/)?whl-(?:next|multi-arch)\b")
+_BY_ADDRESS = regex(r"/torch-[\d.]+\+rocm[\d.]+(?:lw\.)?git\w+-[^/]*linux[^/]*\.whl")
 
 
 def check_amd_wheels(review: Review, install: Install) -> None:

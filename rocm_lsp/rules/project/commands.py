@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import PurePosixPath
+
+from msgspec.structs import replace
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Gpu, Kind
@@ -33,8 +34,9 @@ from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.semantics.shell.records import Place, Run, Step
 from rocm_lsp.semantics.shell.runner import Runner
 from rocm_lsp.syntax.readers.excerpts import Excerpt
+from rocm_lsp.text.patterns import regex
 
-_TAKES_INDEX_URL = re.compile(r"\bpip[\d.]* (?:-\S+ )*install")
+_TAKES_INDEX_URL = regex(r"\bpip[\d.]* (?:-\S+ )*install")
 _INDEX_VARIABLES = {
     **dict.fromkeys(("PIP_INDEX_URL", "UV_INDEX_URL", "UV_DEFAULT_INDEX"), Role.MAIN),
     **dict.fromkeys(("PIP_EXTRA_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_INDEX"), Role.EXTRA),
@@ -42,14 +44,12 @@ _INDEX_VARIABLES = {
     "UV_TORCH_BACKEND": Role.MAIN,
 }
 _CONSTRAINT_VARIABLES = ("PIP_CONSTRAINT", "UV_CONSTRAINT", "UV_OVERRIDE", "PIP_NO_INDEX")
-_NEW_ENVIRONMENT = re.compile(
-    r"(?:-m venv|^uv venv|^virtualenv|^(?:conda|(?:micro)?mamba) create)\b"
-)
-_BUILDS_TORCH = re.compile(r"setup\.py|pip\.conf|uv\.toml|^uv sync|\.sh\b|^git clone.*pytorch")
-_COULD_BE_REPORTED = re.compile(r"nvidia|nvcc|nsys|cuda(?!_vis)|pip3? install|HSA_OVER", re.I)
-_BATCH_DIRECTIVE = re.compile(r"(?<![^\r\n])#SBATCH[^#\r\n]*")
-_GPU_OPTIONS = re.compile(r"--(?:gres|gpus[\w-]*|constraint)|-[GC]")
-_CUDA_MODULE = re.compile(r"(?:cuda(?:toolkit)?|cudnn|nccl|nvhpc)(?:[/-].*)?", re.IGNORECASE)
+_NEW_ENVIRONMENT = regex(r"(?:-m venv|^uv venv|^virtualenv|^(?:conda|(?:micro)?mamba) create)\b")
+_BUILDS_TORCH = regex(r"setup\.py|pip\.conf|uv\.toml|^uv sync|\.sh\b|^git clone.*pytorch")
+_COULD_BE_REPORTED = regex(r"nvidia|nvcc|nsys|cuda(?!_vis)|pip3? install|HSA_OVER", re.I)
+_BATCH_DIRECTIVE = regex(r"(?<![^\r\n])#SBATCH[^#\r\n]*")
+_GPU_OPTIONS = regex(r"--(?:gres|gpus[\w-]*|constraint)|-[GC]")
+_CUDA_MODULE = regex(r"(?:cuda(?:toolkit)?|cudnn|nccl|nvhpc)(?:[/-].*)?", re.IGNORECASE)
 
 
 class Installer:

@@ -1,7 +1,5 @@
 """Judges `docker run` and its like."""
 
-import re
-
 from rocm_lsp.rules.project.containers import check_image, is_only_for_amd
 from rocm_lsp.rules.project.gpu_requests import (
     Container,
@@ -15,9 +13,10 @@ from rocm_lsp.semantics.domain.values import HOLE
 from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.semantics.shell.records import Run, Setting, Text
 from rocm_lsp.syntax.readers.excerpts import Excerpt
+from rocm_lsp.text.patterns import regex
 
 _ENGINES = ("docker", "podman", "nerdctl", "nvidia-docker")
-_TAKES_VALUE = re.compile(
+_TAKES_VALUE = regex(
     r"-[acehlmpuvw]|--(?!(?:rm|detach|interactive|tty|privileged|init|read-only|publish-all|quiet"
     r"|no-healthcheck|oom-kill-disable|sig-proxy|replace)$).+"
 )

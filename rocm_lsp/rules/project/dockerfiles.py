@@ -2,8 +2,9 @@
 
 import re
 from copy import copy
-from dataclasses import dataclass, field
 from pathlib import PurePosixPath
+
+from msgspec import Struct, field
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Kind
@@ -18,20 +19,18 @@ from rocm_lsp.semantics.shell.runner import Runner
 from rocm_lsp.syntax.readers.dockerfile import Instruction, read_dockerfile
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.faults import TEMPLATE, Fault
+from rocm_lsp.text.patterns import regex
 
-_PLAIN_IMAGE = re.compile(r"(?:.*/)?(?:python|ubuntu|debian|fedora|rockylinux|almalinux)(?:[:@]|$)")
-_SCRIPT_HEREDOC = re.compile(
+_PLAIN_IMAGE = regex(r"(?:.*/)?(?:python|ubuntu|debian|fedora|rockylinux|almalinux)(?:[:@]|$)")
+_SCRIPT_HEREDOC = regex(
     r"(?:\S*sh (?:-\w+ )*)?<<\S+(?: (?:\S*/)?(?:ba)?sh\b.*)?\n(?P<script>(?s:.*))\n.*"
 )
-_INSTALLS_ROCM = re.compile(
-    r"\S*amdgpu-install|(?:apt-get|apt|dnf) .*(?:amdgpu-install| (?:amd)?rocm)"
-)
-_FROM_STAGE = re.compile(r"from=([^,]+)")
+_INSTALLS_ROCM = regex(r"\S*amdgpu-install|(?:apt-get|apt|dnf) .*(?:amdgpu-install| (?:amd)?rocm)")
+_FROM_STAGE = regex(r"from=([^,]+)")
 _RUN = Place(final=True)
 
 
-@dataclass(eq=False)
-class _Stage:
+class _Stage(Struct, eq=False):
     image: Excerpt
     name: str
     parent: "_Stage | None"

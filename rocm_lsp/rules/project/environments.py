@@ -1,20 +1,20 @@
 """What a machine or an image has of PyTorch and ROCm."""
 
-import re
-from dataclasses import dataclass, replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 from rocm_lsp.knowledge.entries import Release
 from rocm_lsp.rules.project.releases import rocm_version
 from rocm_lsp.rules.requirements import TORCH_FAMILY
 from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
+from rocm_lsp.text.patterns import regex
 
-_WITHOUT_TORCH = re.compile(r"rocm/(?:dev-|rocm-terminal|tensorflow|jax)")
-_TORCH_IN_TAG = re.compile(r"pytorch[_-](?:release[_-])?((\d)\.(\d{1,2})(\.\d)?)")
-_ROCM_IN_TAG = re.compile(r"(?:rocm[_-]?|rocm/(?:dev-[\w.-]+|rocm-terminal):)(\d{1,2}\.\d{1,2})")
+_WITHOUT_TORCH = regex(r"rocm/(?:dev-|rocm-terminal|tensorflow|jax)")
+_TORCH_IN_TAG = regex(r"pytorch[_-](?:release[_-])?((\d)\.(\d{1,2})(\.\d)?)")
+_ROCM_IN_TAG = regex(r"(?:rocm[_-]?|rocm/(?:dev-[\w.-]+|rocm-terminal):)(\d{1,2}\.\d{1,2})")
 
 
-@dataclass(frozen=True)
-class Environment:
+class Environment(Struct, frozen=True):
     installed: frozenset[str] = frozenset()
     """Of PyTorch's packages."""
     release: Release | None = None

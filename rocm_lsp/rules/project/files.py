@@ -1,7 +1,5 @@
 """Chooses the check for a file's format."""
 
-import re
-
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Kind
 from rocm_lsp.rules.native.codes import UNCONVERTED_BUILD
@@ -13,10 +11,9 @@ from rocm_lsp.rules.project.review import Review
 from rocm_lsp.syntax.formats import Format
 from rocm_lsp.syntax.readers.cmake import read_cmake
 from rocm_lsp.syntax.readers.faults import Fault, check_size
+from rocm_lsp.text.patterns import regex
 
-_ASKS_FOR_NVIDIA = re.compile(
-    r"nvidia\.com/gpu\W?:|(?:image|driver|runtime):.{0,80}(?:cuda|nvidia)"
-)
+_ASKS_FOR_NVIDIA = regex(r"nvidia\.com/gpu\W?:|(?:image|driver|runtime):.{0,80}(?:cuda|nvidia)")
 
 
 def check_file(review: Review, kind: Format) -> None:

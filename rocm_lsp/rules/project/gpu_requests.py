@@ -1,8 +1,9 @@
 """Judges how a container asks for its GPUs, in any file."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
@@ -12,16 +13,16 @@ from rocm_lsp.rules.project.review import Review
 from rocm_lsp.semantics.domain.values import HOLE
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.text.edits import Edit
+from rocm_lsp.text.patterns import regex
 
 AMD_DEVICES = ("/dev/kfd", "/dev/dri")
 _AMD_LIST, _NVIDIA_LIST = "AMD_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES"
-_MEANS_THE_SAME = re.compile(rf"all|[\d,{HOLE}]+|\$\{{?\w+(?::?-(?:all|[\d,]+))?\}}?")
+_MEANS_THE_SAME = regex(rf"all|[\d,{HOLE}]+|\$\{{?\w+(?::?-(?:all|[\d,]+))?\}}?")
 _BY_CDI = "Leave the runtime out, and pass `--device amd.com/gpu=all`."
 _NEEDS_TOOLKIT = "it needs AMD's container toolkit or device plugin"
 
 
-@dataclass(frozen=True)
-class Container:
+class Container(Struct, frozen=True):
     is_rocm: bool = False
     """Its image is."""
     is_only_for_amd: bool = False

@@ -1,7 +1,5 @@
 """Fixes for an install. None changes what an NVIDIA machine gets, or leaves builds that clash."""
 
-import re
-
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Kind
 from rocm_lsp.rules.model import Fix
@@ -17,17 +15,18 @@ from rocm_lsp.rules.requirements import CUDA_TAG, TORCH_FAMILY, cuda_index, has_
 from rocm_lsp.rules.shared.installs import Install, Request, Role
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.text.edits import Edit, Span
+from rocm_lsp.text.patterns import regex
 
 _CHANGES_TORCH = "it changes which torch is installed"
-_CUDA_INDEX = re.compile(r"/whl/cu\d+/?$")
-_TORCHS_LIBRARY = re.compile(
+_CUDA_INDEX = regex(r"/whl/cu\d+/?$")
+_TORCHS_LIBRARY = regex(
     r"nvidia-(?:cublas|cuda-(?:cupti|nvrtc|runtime)|cudnn|cufft|cufile|curand|cusolver"
     r"|cusparse(?:lt)?|nccl|nvjitlink|nvshmem|nvtx)(?:-cu(?P<cuda>\d\d))?"
 )
 _FIRST_UNSUFFIXED_CUDA = 13
 _LOADS_NO_LIBRARY = ("torch", "triton", "nvidia-ml-py", "gputil", "gpustat")
 # An indented comment below, such as pip-compile's `# via torch`, would be left behind.
-_REST_OF_LINE = re.compile(r"[ \t]*(?:\r?\n(?![ \t]+#)|\Z)")
+_REST_OF_LINE = regex(r"[ \t]*(?:\r?\n(?![ \t]+#)|\Z)")
 
 
 def fitting_index(review: Review, install: Install, before: Environment | None) -> str:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import PurePosixPath
+
+from msgspec.structs import replace
 
 from rocm_lsp.rules.project.commands import Installer, check_steps
 from rocm_lsp.rules.project.containers import check_image, is_only_for_amd
@@ -23,10 +24,11 @@ from rocm_lsp.semantics.shell.runner import Runner
 from rocm_lsp.syntax.readers.data import Data
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.faults import TEMPLATE, Fault
+from rocm_lsp.text.patterns import regex
 
-_OURS = re.compile(r"""(?<![^\r\n])["']?(?:services|apiVersion|dependencies)["']?[ \t]*:""")
-_ESCAPED_DOLLAR = re.compile(r"\$(?=\$)")
-_ALIAS = re.compile(r"[-:,[][ \t]*\*\w")
+_OURS = regex(r"""(?<![^\r\n])["']?(?:services|apiVersion|dependencies)["']?[ \t]*:""")
+_ESCAPED_DOLLAR = regex(r"\$(?=\$)")
+_ALIAS = regex(r"[-:,[][ \t]*\*\w")
 _COMMAND = Place(final=True)
 
 

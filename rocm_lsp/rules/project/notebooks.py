@@ -1,6 +1,5 @@
 """Checks the commands in a notebook's magics."""
 
-import re
 from collections.abc import Iterable
 
 from rocm_lsp.rules.project.commands import Installer, check_steps
@@ -11,8 +10,9 @@ from rocm_lsp.semantics.shell.runner import Runner
 from rocm_lsp.syntax.magics import Command, Language
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.faults import Fault
+from rocm_lsp.text.patterns import regex
 
-_EXPRESSION = re.compile(r"(?<![${])\{[^{}'\s][^{}\n]*\}")
+_EXPRESSION = regex(r"(?<![${])\{[^{}'\s][^{}\n]*\}")
 
 
 def check_magics(review: Review, commands: Iterable[Command]) -> None:

@@ -1,7 +1,8 @@
 """Judges an install: its CUDA builds, and where its torch comes from."""
 
 from collections import Counter
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from rocm_lsp.knowledge.entries import Entry, Verdict
 from rocm_lsp.rules.model import Fix

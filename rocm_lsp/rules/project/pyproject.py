@@ -1,8 +1,8 @@
 """Checks the dependencies in `pyproject.toml`, and the indexes that uv, Poetry and PDM use."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 
+from msgspec import Struct
 from packaging.markers import InvalidMarker, Marker
 from packaging.utils import canonicalize_name
 
@@ -32,8 +32,7 @@ _UV_INDEXES = {
 }
 
 
-@dataclass(frozen=True)
-class _Source:
+class _Source(Struct, frozen=True):
     """Where one package is told to come from."""
 
     package: Excerpt

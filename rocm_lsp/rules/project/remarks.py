@@ -1,14 +1,13 @@
 """What a check of a project file gives."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.model import Fix, Rule
 from rocm_lsp.text.edits import Span
 
 
-@dataclass(frozen=True)
-class Remark:
+class Remark(Struct, frozen=True):
     """Its span and edits are offsets into the text that was checked."""
 
     rule: Rule

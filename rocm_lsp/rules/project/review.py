@@ -1,9 +1,9 @@
 """What the checks of one file know and what they collect."""
 
-import re
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
 from functools import cached_property
+
+from msgspec import Struct, field
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Gpu, Verdict
@@ -17,13 +17,13 @@ from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.faults import Fault
 from rocm_lsp.text.edits import Edit, Span
 from rocm_lsp.text.lines import LINE_END, LineIndex
+from rocm_lsp.text.patterns import regex
 
-_QUOTED_OR_COMMENT = re.compile(r"""("[^"\r\n]*"|'[^'\r\n]*')|(?<!\S)#(?!SBATCH)[^\r\n]*""")
-_CUDA_TAG = re.compile(r"(?<![a-z])cu\d{3}")
+_QUOTED_OR_COMMENT = regex(r"""("[^"\r\n]*"|'[^'\r\n]*')|(?<!\S)#(?!SBATCH)[^\r\n]*""")
+_CUDA_TAG = regex(r"(?<![a-z])cu\d{3}")
 
 
-@dataclass
-class Review:
+class Review(Struct, dict=True):
     text: str
     gpus: tuple[Gpu, ...]
     platforms: tuple[str, ...]

@@ -17,9 +17,10 @@ from rocm_lsp.rules.shared.programs import WSL_MARKS, Attempt, Sequel, failed, l
 from rocm_lsp.semantics.shell.programs import PRINTERS, base_name, is_query
 from rocm_lsp.semantics.shell.records import Run, Setting, Step
 from rocm_lsp.syntax.readers.excerpts import Excerpt
+from rocm_lsp.text.patterns import regex
 
-_ASKS_AMD = re.compile(r"rocminfo|(?:rocm|amd)[-_]smi|rocm_agent|/dev/kfd|/dev/dri/render")
-_ASKS_TORCH = re.compile(r"torch\.cuda\.(?:device_count|is_available)")
+_ASKS_AMD = regex(r"rocminfo|(?:rocm|amd)[-_]smi|rocm_agent|/dev/kfd|/dev/dri/render")
+_ASKS_TORCH = regex(r"torch\.cuda\.(?:device_count|is_available)")
 _ENGINES = ("docker", "podman")
 
 

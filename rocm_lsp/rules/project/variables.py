@@ -1,7 +1,5 @@
 """The environment variables that a script, an image or a container sets, for the shared rules."""
 
-import re
-
 from rocm_lsp.knowledge.entries import Entry
 from rocm_lsp.knowledge.visibility import CUDA_MASK, MASKS, OUTER_MASK
 from rocm_lsp.rules.model import Fix
@@ -21,8 +19,9 @@ from rocm_lsp.rules.shared.variables import (
 )
 from rocm_lsp.semantics.shell.records import Run, Setting, Step
 from rocm_lsp.text.edits import Edit
+from rocm_lsp.text.patterns import regex
 
-_QUOTES_AND_BRACES = re.compile(r"""["'{}]""")
+_QUOTES_AND_BRACES = regex(r"""["'{}]""")
 
 
 def check_variables(

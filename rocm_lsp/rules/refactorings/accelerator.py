@@ -13,10 +13,11 @@ from rocm_lsp.rules.model import Fix
 from rocm_lsp.semantics.domain.events import Use
 from rocm_lsp.syntax.blocks import BlockKind
 from rocm_lsp.syntax.nodes import has_star
+from rocm_lsp.text.patterns import regex
 
 _QUERIES = ("torch.cuda.is_available", "torch.cuda.device_count")
 """These answer on any machine, and then count other vendors' devices too."""
-_ASSUMES_CUDA = re.compile(r"cuda(?!\.(?:is_available|device_count)\b)|cudnn|nccl", re.IGNORECASE)
+_ASSUMES_CUDA = regex(r"cuda(?!\.(?:is_available|device_count)\b)|cudnn|nccl", re.IGNORECASE)
 
 
 @cache

@@ -10,10 +10,11 @@ from rocm_lsp.rules.families.devices import device_arguments
 from rocm_lsp.rules.model import Fix
 from rocm_lsp.semantics.domain.events import Call, Literal, Use
 from rocm_lsp.syntax.nodes import dotted_name, is_string
+from rocm_lsp.text.patterns import regex
 
 _TITLE = "Choose the device at run time"
-_GPU = re.compile(r"cuda(?::.+)?")
-_DEVICE_NAME = re.compile(r"(?:^|[._])(?:device|dev)$", re.IGNORECASE)
+_GPU = regex(r"cuda(?::.+)?")
+_DEVICE_NAME = regex(r"(?:^|[._])(?:device|dev)$", re.IGNORECASE)
 
 
 def for_literal(editor: Editor, literal: Literal) -> Iterator[Fix]:

@@ -1,7 +1,6 @@
 """Finds code that counts on an error or a warning: a probe, a fallback or a test."""
 
 import ast
-import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -15,6 +14,7 @@ from rocm_lsp.semantics.index.items import STAR, module_name
 from rocm_lsp.semantics.index.reading import LOADERS
 from rocm_lsp.semantics.index.search import IndexedFile
 from rocm_lsp.semantics.index.usages import Role, Usage
+from rocm_lsp.text.patterns import regex
 
 _MOST_CALLERS = 60
 """Functions and modules that are searched for, the nearest first."""
@@ -29,7 +29,7 @@ _EXPECTS_WARNING = (
 )
 
 _CALLED_FOR_THE_CLASS = ("__init__", "__new__", "__post_init__", "__call__", "__enter__", "forward")
-_MAY_IMPORT = re.compile("|".join(["import", *LOADERS]))
+_MAY_IMPORT = regex("|".join(["import", *LOADERS]))
 _CALLS = (Role.CALLED, Role.PASSED, Role.SUBCLASSED)
 
 IsReady = Callable[[Iterable[str]], bool]

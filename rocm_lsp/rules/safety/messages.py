@@ -1,6 +1,5 @@
 """Finds who matches the text of a message, so that rewording it would be noticed."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from rocm_lsp.rules.context import Context
@@ -8,11 +7,12 @@ from rocm_lsp.rules.safety.places import TOO_LARGE, place
 from rocm_lsp.semantics.domain.values import HOLE
 from rocm_lsp.semantics.index.search import IndexedFile
 from rocm_lsp.semantics.index.usages import Phrase, Purpose
+from rocm_lsp.text.patterns import regex
 
 _ANYTHING = "*"
 _TOO_COMMON = ("is", "was")
-_SPACING = re.compile(r"\\[sbnt][+*?]?|\\\W|\(\?[a-zA-Z]+\)")
-_TOKEN = re.compile(
+_SPACING = regex(r"\\[sbnt][+*?]?|\\\W|\(\?[a-zA-Z]+\)")
+_TOKEN = regex(
     rf"(?P<any>{HOLE}|%[sdr]|\{{[^{{}}]*\}}|\\\w|\[[^\]]*\]|\.[*+?.]+|[*+?|]"
     r"|\b(?:ignore|error|always|default|once):|:[\w.]*Warning)|(?P<word>\w+)"
 )

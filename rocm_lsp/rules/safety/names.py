@@ -11,13 +11,14 @@ from rocm_lsp.semantics.index.items import STAR, module_name
 from rocm_lsp.semantics.index.search import IndexedFile, ProjectIndex
 from rocm_lsp.semantics.index.usages import Role, Usage
 from rocm_lsp.semantics.project.usages import is_test
+from rocm_lsp.text.patterns import regex
 
 _LOOKS_NAMES_UP = ("globals", "eval", "exec", "vars", "__dict__", "modules")
-_IMPORTS_BY_NAME = re.compile(r"import_module|__import__|importorskip|sys\.modules[.[]")
+_IMPORTS_BY_NAME = regex(r"import_module|__import__|importorskip|sys\.modules[.[]")
 _CHECKS_ANNOTATIONS = ("pydantic", "beartype", "typeguard", "msgspec", "plum", "multimethod")
 _OF_A_MOCK = ("assert_", "call", "return_value", "side_effect")
-_MAY_PATCH = re.compile(r"patch\b|setattr|sys\.modules")
-_STAR_IMPORT = re.compile(r"import\s*\*")
+_MAY_PATCH = regex(r"patch\b|setattr|sys\.modules")
+_STAR_IMPORT = regex(r"import\s*\*")
 _TESTS_TYPE = (Role.INSTANCE_TEST, Role.COMPARED, Role.PASSED, Role.UNREADABLE)
 
 

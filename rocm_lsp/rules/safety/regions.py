@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import re
 from collections.abc import Collection, Iterator, Sequence
 
 from rocm_lsp.rules.context import Context
@@ -13,15 +12,16 @@ from rocm_lsp.semantics.index.usages import Role, Usage
 from rocm_lsp.semantics.python.tensors import METHODS
 from rocm_lsp.syntax.nodes import dotted_name, walk
 from rocm_lsp.syntax.trees import Tree
+from rocm_lsp.text.patterns import regex
 
 _DEEPEST = 5
-_SETS_CACHE = re.compile(r"(?:\b|set_autocast_)cache_enabled\b(?! *= *True\b)")
-_COMPUTES = re.compile(
+_SETS_CACHE = regex(r"(?:\b|set_autocast_)cache_enabled\b(?! *= *True\b)")
+_COMPUTES = regex(
     r"(?:math|numpy|einops|torchvision\.ops|torchaudio\.functional)\..*"
     r"|torch\.(?:(?:nn\.functional|nn\.init|nn\.utils|linalg|fft|special|distributed|Tensor)\.)?"
     r"(?!\w*autocast|compile|vmap|cond)\w+"
 )
-_LAYER = re.compile(r"torch\.nn\.(?!Sequential|Module|\w*Parallel|Transformer)[A-Z]\w*")
+_LAYER = regex(r"torch\.nn\.(?!Sequential|Module|\w*Parallel|Transformer)[A-Z]\w*")
 _CALLS_BACK = ("map", "filter", "sorted", "next", "eval", "exec", "super", "getattr")
 
 

@@ -1,8 +1,8 @@
 """What every fix for Python goes through, whichever rule made it."""
 
-import re
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from rocm_lsp.rules.context import Context
 from rocm_lsp.rules.editing import Editor
@@ -11,9 +11,10 @@ from rocm_lsp.rules.model import Fix, Unfixable
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.trees import Tree
 from rocm_lsp.text.edits import Span
+from rocm_lsp.text.patterns import regex
 from rocm_lsp.text.shrinking import shrunk
 
-_MAY_SHOW_ITSELF = re.compile(r"=\s*[!:}]")
+_MAY_SHOW_ITSELF = regex(r"=\s*[!:}]")
 
 
 def vetted(context: Context, fixes: Callable[[], Iterable[Fix]]) -> list[Fix]:

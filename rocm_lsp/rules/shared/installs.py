@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from pathlib import PurePosixPath
 
+from msgspec import Struct, field
+from msgspec.structs import replace
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -28,6 +29,7 @@ from rocm_lsp.semantics.shell.programs import base_name
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.faults import Fault
 from rocm_lsp.syntax.readers.requirements import read_requirements
+from rocm_lsp.text.patterns import regex
 
 MOST_INCLUDES = 16
 
@@ -47,18 +49,17 @@ ROLES = {
 _INCLUDES = ("-r", "--requirement", "--requirements")
 _CONSTRAINTS = ("-c", "--constraint", "--constraints")
 _FORCES = ("--force-reinstall", "--force", "--ignore-installed", "--reinstall")
-_RELEASE_INDEX = re.compile(r"(?:^|/whl/)rocm(\d{1,2}(?:\.\d{1,2}){1,2})/?$")
-_OWN_PROJECT = re.compile(r"\./?(?:\[[\w, -]*\])?")
-_SWITCHES = re.compile(r"-[qvUIy]+")
-_PIP = re.compile(r"pip[\d.]*|uv|poetry|pdm|pipenv|python[\d.]*|py|\ufffc")
+_RELEASE_INDEX = regex(r"(?:^|/whl/)rocm(\d{1,2}(?:\.\d{1,2}){1,2})/?$")
+_OWN_PROJECT = regex(r"\./?(?:\[[\w, -]*\])?")
+_SWITCHES = regex(r"-[qvUIy]+")
+_PIP = regex(r"pip[\d.]*|uv|poetry|pdm|pipenv|python[\d.]*|py|\ufffc")
 _SYSTEM = ("conda", "mamba", "micromamba", "apt", "apt-get", "dnf", "yum", "microdnf", "zypper")
 _VERBS = ("install", "add", "create", "uninstall", "config")
-_CONDA_SPEC = re.compile(r"(?:(?P<channel>[^:\s]+)::)?(?P<name>[\w.+-]+)(?P<rest>.*)")
+_CONDA_SPEC = regex(r"(?:(?P<channel>[^:\s]+)::)?(?P<name>[\w.+-]+)(?P<rest>.*)")
 _NOT_ON_ROCM_INDEXES = ("nvidia-ml-py", "gputil", "gpustat")
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     written: Excerpt
     requirement: Requirement
     included: bool = False
@@ -78,8 +79,7 @@ class Request:
         )
 
 
-@dataclass(frozen=True)
-class Index:
+class Index(Struct, frozen=True):
     address: Excerpt
     role: Role
     option: Excerpt | None = None
@@ -97,8 +97,7 @@ class Index:
         return found[1] if found else ""
 
 
-@dataclass
-class Install:
+class Install(Struct):
     requests: list[Request] = field(default_factory=list)
     indexes: list[Index] = field(default_factory=list)
     includes: list[Excerpt] = field(default_factory=list)
@@ -199,8 +198,7 @@ class Install:
             pending += ((named, str(PurePosixPath(name).parent / i.text)) for i in other.includes)
 
 
-@dataclass(frozen=True)
-class Order:
+class Order(Struct, frozen=True):
     """A command of a package manager."""
 
     verb: str

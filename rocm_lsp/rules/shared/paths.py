@@ -1,9 +1,10 @@
 """ROC804 and ROC805: what follows from a path that a working AMD machine may lack."""
 
 import re
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
+
+from msgspec import Struct
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
@@ -25,8 +26,7 @@ class Purpose(Enum):
     """Nothing shows that its absence does harm."""
 
 
-@dataclass(frozen=True)
-class PathUse:
+class PathUse(Struct, frozen=True):
     entry: Entry
     purpose: Purpose
     has_other_route: bool

@@ -1,8 +1,9 @@
 """ROC40x: what follows from a vendor's tool that is missing or fails on the target."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
+
+from msgspec import Struct
 
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
 from rocm_lsp.rules.shared.rulings import Ruling
@@ -38,8 +39,7 @@ _TAKEN_FOR = {
 }
 
 
-@dataclass(frozen=True)
-class Attempt:
+class Attempt(Struct, frozen=True):
     """A tool is run or looked for, or a library is started."""
 
     entry: Entry

@@ -1,15 +1,15 @@
 """What a shared rule gives. Its place and its fix depend on the format."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from rocm_lsp.knowledge.entries import Entry, Verdict
 from rocm_lsp.rules.definition import Report
 
 
-@dataclass(frozen=True)
-class Ruling:
+class Ruling(Struct, frozen=True):
     code: str
     verdict: Verdict
     entry: Entry

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
 from itertools import chain
+
+from msgspec import Struct
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Gpu, Kind, Verdict
@@ -11,6 +12,7 @@ from rocm_lsp.knowledge.releases import Pins
 from rocm_lsp.knowledge.visibility import CUDA_MASK, HIP_MASK, INNER_MASKS, MASKS, OUTER_MASK
 from rocm_lsp.rules.shared.rulings import Ruling
 from rocm_lsp.semantics.domain.values import HOLE
+from rocm_lsp.text.patterns import regex
 
 OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
 OVERRIDES_LAUNCHER = "on ROCm it then overrides the launcher's choice, as it does on NVIDIA"
@@ -20,17 +22,16 @@ MOST_COMPARED = 100
 _BLOCKING = "CUDA_LAUNCH_BLOCKING"
 _ALSO_SERVES = {CUDA_MASK: OUTER_MASK, _BLOCKING: "AMD_SERIALIZE_KERNEL"}
 _FROM_ZERO = ",".join(map(str, range(16))) + ","
-_MEANT_AS_GPUS = re.compile(
+_MEANT_AS_GPUS = regex(
     r"all|any|auto|\*|(?:cuda|gpu|hip)[:_]?[0-9]*"  # A word or a device.
     r"|[\[(] ?[0-9]+[\])]?|[0-9]+(?:(?:[ ;:-]|\.\.)[0-9]+)+",  # A list in another notation.
     re.IGNORECASE,
 )
-_GFX_VERSION = re.compile(r"(\d+)\.\d+\.\d+")
-_NAMES_A_CARD = re.compile(r"gfx|rdna|radeon|(?<![a-z])(?:navi|rx|vega|apu)(?![a-z])")
+_GFX_VERSION = regex(r"(\d+)\.\d+\.\d+")
+_NAMES_A_CARD = regex(r"gfx|rdna|radeon|(?<![a-z])(?:navi|rx|vega|apu)(?![a-z])")
 
 
-@dataclass(frozen=True)
-class Access:
+class Access(Struct, frozen=True):
     """A variable is set, or else read or removed."""
 
     name: str

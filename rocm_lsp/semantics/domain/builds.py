@@ -1,9 +1,10 @@
 """How a project has its kernels compiled, as plain data."""
 
-from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from rocm_lsp.text.edits import Span
 
@@ -34,8 +35,7 @@ class Source(NamedTuple):
     """Whether a line can be added, as it cannot in a string with single quotes."""
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(Struct, frozen=True):
     """What one vendor's compiler is given."""
 
     macros: tuple[tuple[str, str | None], ...] = ()
@@ -47,8 +47,7 @@ class Options:
     """The project's headers that a flag puts before each source."""
 
 
-@dataclass(frozen=True)
-class Recipe:
+class Recipe(Struct, frozen=True):
     route: Route = Route.EXTENSION
     amd: Options = Options()
     nvidia: Options = Options()

@@ -1,8 +1,9 @@
 """What the evaluator saw a block do. Rules, hovers and hints read these and nothing else."""
 
 import ast
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from rocm_lsp.knowledge.entries import Entry
 from rocm_lsp.semantics.domain.values import (
@@ -22,16 +23,18 @@ from rocm_lsp.semantics.domain.worlds import Mask
 Handler = ast.ExceptHandler | ast.With
 
 
-@dataclass(slots=True, eq=False)
-class Event:
-    node: ast.AST
-    reach: Mask = field(default=0, kw_only=True)
-    function: ast.FunctionDef | ast.Lambda | None = field(default=None, kw_only=True)
+class _Happening(Struct, eq=False, kw_only=True):
+    reach: Mask = 0
+    function: ast.FunctionDef | ast.Lambda | None = None
     """None if it runs at import."""
-    inner: Site | None = field(default=None, kw_only=True)
+    inner: Site | None = None
     """Where it happened, if that is in a helper, to something that the call at `node` passed."""
-    passed: frozenset[object] = field(default=frozenset(), kw_only=True)
+    passed: frozenset[object] = frozenset()
     """The traces of that."""
+
+
+class Event(_Happening):
+    node: ast.AST
 
     @property
     def in_helper(self) -> bool:
@@ -41,12 +44,10 @@ class Event:
         return []
 
 
-@dataclass(slots=True, eq=False)
 class Magic(Event):
     """A line or a cell of a notebook that is not Python."""
 
 
-@dataclass(slots=True, eq=False)
 class Use(Event):
     """A name or attribute that stands for something in the catalogue."""
 
@@ -56,7 +57,6 @@ class Use(Event):
     through_variable: bool = False
 
 
-@dataclass(slots=True, eq=False)
 class Import(Event):
     """One name of an import from outside the project; `node` is its alias or the star."""
 
@@ -65,8 +65,7 @@ class Import(Event):
     entry: Entry | None
 
 
-@dataclass(slots=True, eq=False)
-class Argument:
+class Argument(Struct, eq=False):
     node: ast.AST
     value: Value
     keyword: str = ""
@@ -77,7 +76,6 @@ class Argument:
         return Given(self.value, self.keyword, self.starred)
 
 
-@dataclass(slots=True, eq=False)
 class Call(Event):
     callee: str
     """A qualified name, or `.name` for a method or for a function of the project."""
@@ -105,7 +103,6 @@ class Call(Event):
         return [argument.value for argument in self.arguments]
 
 
-@dataclass(slots=True, eq=False)
 class Comparison(Event):
     """Also `startswith` and a look-up by key, with `in` as their operator."""
 
@@ -118,7 +115,6 @@ class Comparison(Event):
         return [self.left, self.right]
 
 
-@dataclass(slots=True, eq=False)
 class Failure(Event):
     """An operation that raises in the worlds of `reach`."""
 
@@ -136,7 +132,6 @@ class Failure(Event):
         return self.values
 
 
-@dataclass(slots=True, eq=False)
 class Test(Event):
     """A condition that depends on the machine. Worlds in neither arm could not be followed."""
 
@@ -147,7 +142,6 @@ class Test(Event):
     owner: ast.AST
 
 
-@dataclass(slots=True, eq=False)
 class Variable(Event):
     """An environment variable that is read, or else given `value`."""
 
@@ -158,7 +152,6 @@ class Variable(Event):
         return [self.value] if self.value else []
 
 
-@dataclass(slots=True, eq=False)
 class Command(Event):
     """A program that is run."""
 
@@ -171,7 +164,6 @@ class Command(Event):
         return [self.value]
 
 
-@dataclass(slots=True, eq=False)
 class Literal(Event):
     """A string with a GPU word in it, or one that depends on the machine."""
 
@@ -181,7 +173,6 @@ class Literal(Event):
         return [self.value]
 
 
-@dataclass(slots=True, eq=False)
 class Binding(Event):
     """A value is assigned to a name. A `return` counts as assigning to the function's."""
 
@@ -189,12 +180,10 @@ class Binding(Event):
     value: Value
 
 
-@dataclass(slots=True, eq=False)
 class Exit(Event):
     """A `raise`, or an `assert` with the worlds in which it may fail."""
 
 
-@dataclass(slots=True, eq=False)
 class Reference(Event):
     """A definition of the project is named, or an attribute that may be one."""
 
@@ -207,7 +196,6 @@ class Reference(Event):
     """It is called through `torch.ops`."""
 
 
-@dataclass(slots=True, eq=False)
 class ModuleImport(Event):
     """A module of the project is loaded, and these names are taken from it."""
 

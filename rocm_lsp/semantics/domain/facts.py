@@ -1,7 +1,6 @@
 """Turns catalogue entries into values and failures, world by world."""
 
 import ast
-from dataclasses import fields
 from functools import cache
 
 from rocm_lsp.knowledge.catalogue import catalogue
@@ -36,7 +35,7 @@ _BUILD_OPTIONS = {
     "$has_nccl": "",
 }
 """Parts that a ROCm build of torch may lack, each with an entry that fails without it."""
-_GPU_FIELDS = ("major", "minor", *(field.name for field in fields(Gpu)))
+_GPU_FIELDS = ("major", "minor", *Gpu.__struct_fields__)
 _UNRESOLVED = Unknown()
 
 

@@ -7,8 +7,9 @@ import builtins
 import sys
 from collections.abc import Callable, Iterable
 from copy import copy
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import Struct, field
 
 from rocm_lsp.knowledge.entries import Entry
 from rocm_lsp.semantics.domain.events import Event, Failure, Handler, ModuleImport, Reference
@@ -83,8 +84,7 @@ class Raise(NamedTuple):
     worlds: Mask
 
 
-@dataclass(eq=False)
-class Catcher:
+class Catcher(Struct, eq=False):
     frame: Frame
     node: Handler
     exceptions: frozenset[str]
@@ -93,8 +93,7 @@ class Catcher:
     """It stands for a handler of the caller's, which is told what was raised."""
 
 
-@dataclass(eq=False)
-class Evaluation:
+class Evaluation(Struct, eq=False, weakref=True):
     """Of a block, or of a function for one kind of call."""
 
     worlds: Worlds
@@ -107,7 +106,7 @@ class Evaluation:
     exit: Mask = EVERYWHERE
     """The worlds that go on after the block, or into a class's members."""
     children: dict[Block, Mask] = field(default_factory=dict)
-    result: Value = field(default=UNKNOWN)
+    result: Value = UNKNOWN
     """What a function returns, or the bases of a class."""
     parameters: Names = field(default_factory=dict)
     """What a function's signature says that they may be."""
@@ -157,8 +156,7 @@ class Evaluation:
         return self.steps > MOST_STEPS
 
 
-@dataclass(eq=False, slots=True)
-class Frame:
+class Frame(Struct, eq=False):
     evaluation: Evaluation
     module: Module
     block: Block

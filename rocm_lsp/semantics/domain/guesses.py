@@ -10,29 +10,30 @@ from rocm_lsp.knowledge.entries import Kind, Verdict
 from rocm_lsp.semantics.domain.facts import is_absent, module_entry, on_target
 from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.values import Axes, Axis, Value, unknown
+from rocm_lsp.text.patterns import regex
 
-NVIDIA_PRODUCT = re.compile(
+NVIDIA_PRODUCT = regex(
     r"(?<![a-z0-9])(?:nvidia|geforce|tesla|quadro|titan|[rg]tx|jetson|tegra|dgx|volta|turing|ampere"
     r"|hopper|blackwell|sm_?\d\d+[a-z]?|[pv]100|t4|l4|l20|l40s?|a10g?|a[348]0|[ah][18]00|a[456]000"
     r"|h20|g?h200|g?b[123]00|gb10)(?![a-z0-9])"
 )
-_AMD = re.compile(r"(?<![a-z0-9])(?:amd(?:gpu)?(?![a-z0-9])|hip(?![a-z])|rocm)")
-AMD_PRODUCT = re.compile(r"(?<![a-z])(?:gfx|mi\d{2,3}|[cr]dna|radeon|instinct|aiter|fnuz)")
-_OTHER_VENDOR = re.compile(
+_AMD = regex(r"(?<![a-z0-9])(?:amd(?:gpu)?(?![a-z0-9])|hip(?![a-z])|rocm)")
+AMD_PRODUCT = regex(r"(?<![a-z])(?:gfx|mi\d{2,3}|[cr]dna|radeon|instinct|aiter|fnuz)")
+_OTHER_VENDOR = regex(
     r"(?<![a-z0-9])(?:xpu|npu|musa|mlu|hpu|mps|tpu|xla|ascend|habana|neuron|sdaa|dipu)(?![a-z0-9])"
 )
-_CUDA = re.compile(r"(?<![a-z])(?:cuda|cudnn|cublas|nvml|nvlink|nvcc|nv)(?![a-z])")
-_PRESENCE = re.compile(r"(?:^|_)(?:has|have|available|installed|found|present)(?:_|$)")
-_ALWAYS_THERE = re.compile(r"cuda|gpu|torch|triton|accelerator|device|fp8|bf16|dist|is_available$")
-_QUESTION = re.compile(r"^(?:is|on|can|supports?|check|requires?)_|_(?:supported|enabled)$")
-_TORCH_RELEASE = re.compile(
+_CUDA = regex(r"(?<![a-z])(?:cuda|cudnn|cublas|nvml|nvlink|nvcc|nv)(?![a-z])")
+_PRESENCE = regex(r"(?:^|_)(?:has|have|available|installed|found|present)(?:_|$)")
+_ALWAYS_THERE = regex(r"cuda|gpu|torch|triton|accelerator|device|fp8|bf16|dist|is_available$")
+_QUESTION = regex(r"^(?:is|on|can|supports?|check|requires?)_|_(?:supported|enabled)$")
+_TORCH_RELEASE = regex(
     r"(?:^|_)(?:py)?torch_?(?:v?\d|ver|release|ge|gte?|lte?|le|greater|less|at_)"
 )
-_HAS_TORCH = re.compile(r"(?:is_)?(?:py)?torch_(?:available|installed)|(?:has|have)_(?:py)?torch")
+_HAS_TORCH = regex(r"(?:is_)?(?:py)?torch_(?:available|installed)|(?:has|have)_(?:py)?torch")
 _BARE_FLAGS = ("rocm", "hip", "amd", "jetson", "nvidia")
-_ANY_QUESTION = re.compile(r"^(?:is|has|on)_|_available$")
+_ANY_QUESTION = regex(r"^(?:is|has|on)_|_available$")
 _NOT_WORTH_READING = frozenset(["", "torch", "triton", "jax", "numpy", *sys.stdlib_module_names])
-_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_WORD_BREAK = regex(r"(?<=[a-z])(?=[A-Z])")
 
 
 def by_name(frame: Frame, node: ast.AST, name: str, called: bool) -> Value | None:

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
 
 Basis = int
 """A set of inputs, as a bit mask over their table."""
@@ -31,8 +32,7 @@ class Input(NamedTuple):
     words: tuple[str, ...] = ()
 
 
-@dataclass
-class Recording:
+class Recording(Struct):
     basis: Basis = 0
 
 

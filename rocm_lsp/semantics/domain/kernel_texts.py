@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rocm_lsp.semantics.domain.values import HOLE
+from rocm_lsp.text.patterns import regex
 
-_CPP = re.compile(r'__(?:global|device)__|^[ \t]*#(?:include ?[<"]|define \w)', re.MULTILINE)
-_TOKEN = re.compile(f"{HOLE}([0-9a-f]+)~([0-9]*){HOLE}")
+_CPP = regex(r'__(?:global|device)__|^[ \t]*#(?:include ?[<"]|define \w)', re.MULTILINE)
+_TOKEN = regex(f"{HOLE}([0-9a-f]+)~([0-9]*){HOLE}")
 
 
 class Stored(NamedTuple):

@@ -5,10 +5,11 @@ from __future__ import annotations
 import ast
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msgspec import Struct, field
 
 from rocm_lsp.knowledge.visibility import masks_in_force, read_entry
 from rocm_lsp.semantics.domain.events import Event
@@ -95,8 +96,7 @@ class Option(NamedTuple):
     """Those that can stand for it."""
 
 
-@dataclass(eq=False)
-class Parser:
+class Parser(Struct, eq=False):
     options: dict[Hashable, Option] = field(default_factory=dict)
     defaults: dict[str, Any] = field(default_factory=dict)
     commands: dict[str, Parser] = field(default_factory=dict)
@@ -178,19 +178,16 @@ class Launch:
             self._memo.changed((_KEY, name))
 
 
-@dataclass(slots=True, eq=False)
 class Executed(Event):
     """A statement."""
 
     caught: frozenset[str] = frozenset()
 
 
-@dataclass(slots=True, eq=False)
 class Helped(Event):
     """The program prints its help, and ends."""
 
 
-@dataclass(slots=True, eq=False)
 class Undecided(Event):
     """A part of a test that may go either way, or an `if` that could not be followed through."""
 
@@ -198,12 +195,10 @@ class Undecided(Event):
     is_count: bool = False
 
 
-@dataclass(slots=True, eq=False)
 class Chosen(Event):
     """A call of one of several functions, and it is not known which."""
 
 
-@dataclass(slots=True, eq=False)
 class Entered(Event):
     callee: Function
     evaluation: Evaluation | None
@@ -212,25 +207,21 @@ class Entered(Event):
     when: When
 
 
-@dataclass(slots=True, eq=False)
 class Spawned(Event):
     command: str
 
 
-@dataclass(slots=True, eq=False)
 class Loaded(Event):
     paths: tuple[Path, ...]
     caught: frozenset[str]
 
 
-@dataclass(slots=True, eq=False)
 class Looked(Event):
     """At a variable."""
 
     name: str
 
 
-@dataclass(slots=True, eq=False)
 class Exported(Event):
     name: str
     text: str

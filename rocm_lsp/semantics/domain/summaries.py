@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from rocm_lsp.semantics.domain.events import Event, ModuleImport, Reference
 from rocm_lsp.semantics.domain.frames import Raise
@@ -48,8 +49,7 @@ class Question(NamedTuple):
     reasons: Origins
 
 
-@dataclass(frozen=True, slots=True)
-class Summary:
+class Summary(Struct, frozen=True):
     result: Value = UNKNOWN
     going_on: Mask = EVERYWHERE
     """The worlds in which the call may return."""

@@ -22,31 +22,30 @@ from rocm_lsp.semantics.domain.values import (
     axes,
 )
 from rocm_lsp.semantics.domain.worlds import AN_AMD, AN_NVIDIA, ANY_BRANCH, union
+from rocm_lsp.text.patterns import regex
 
 NARROW_TYPES = ("torch.float8_", "torch.float4_")
 
 _LONGEST_TEXT = 4_000
-PTX = re.compile(
-    r"\b[a-z][a-z0-9]*(?:\.[\w:]+)*\.(?:[bfsu](?:8|16|32|64)|bf16|pred)(?:x2)?\b|%[a-z]{3}"
-)
+PTX = regex(r"\b[a-z][a-z0-9]*(?:\.[\w:]+)*\.(?:[bfsu](?:8|16|32|64)|bf16|pred)(?:x2)?\b|%[a-z]{3}")
 _OPTIONS = (
     *("tf32", "tf32x3", "input_precision", "num_warps", "num_ctas", "maxnreg", "launch_pdl"),
     *("ptx_options", "ptx_version"),
 )
 """Triton's."""
-_INSTALLS = re.compile(r"\bpip3?\b|\bcu\d|kernels-community/|gfx\d")
-_MODULE = re.compile(r"[a-z_][a-z0-9_.]*")
-_WORD = re.compile(r"[\w./+*-]+")
+_INSTALLS = regex(r"\bpip3?\b|\bcu\d|kernels-community/|gfx\d")
+_MODULE = regex(r"[a-z_][a-z0-9_.]*")
+_WORD = regex(r"[\w./+*-]+")
 _NAMED_IN_TEXT = (
     *(Kind.VARIABLE, Kind.DEVICE, Kind.BACKEND, Kind.PROVIDER, Kind.FLAG, Kind.DISTRIBUTION),
 )
-_SENTENCE = re.compile(r"\A\W?[A-Z][a-z]+(?: \S+){5}")
+_SENTENCE = regex(r"\A\W?[A-Z][a-z]+(?: \S+){5}")
 _TAKEN_FOR_GPU = ("nvidia-smi", "torch.utils.cpp_extension.CUDA_HOME")
 """Even their yes or no is at fault, where it is taken for "no GPU" or "no compiler"."""
-_MASKED = re.compile('"+')
-_FIELD = re.compile(r"\{[^{}]*\}")
-_CHAIN = re.compile(r"[\w.]+\(?")
-_PLAIN_DEVICE = re.compile(r"cuda(?::.{0,3})?")
+_MASKED = regex('"+')
+_FIELD = regex(r"\{[^{}]*\}")
+_CHAIN = regex(r"[\w.]+\(?")
+_PLAIN_DEVICE = regex(r"cuda(?::.{0,3})?")
 
 
 def is_notable(value: Value, varying: Axes = Axis.VENDOR | Axis.RELEASE) -> bool:

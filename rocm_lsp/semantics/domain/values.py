@@ -9,6 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec import Struct
+
 from rocm_lsp.semantics.domain.worlds import AN_AMD, AN_NVIDIA, EVERYWHERE, Mask
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.nodes import Place, place_of
@@ -64,8 +66,7 @@ class Origin(NamedTuple):
     """Whether an AMD machine gets to that expression at all."""
 
 
-@dataclass(slots=True, unsafe_hash=True)
-class Unknown:
+class Unknown(Struct, frozen=True):
     doubt: Axes = Axis.NONE
     """Set if it depends on the machine in a way that could not be followed."""
     fields: tuple[tuple[str, Value], ...] = ()
@@ -87,8 +88,7 @@ class Unknown:
         return not left or (bool(self.one_of) and are_texts and left.isdisjoint(self.one_of))
 
 
-@dataclass(slots=True, unsafe_hash=True)
-class Const:
+class Const(Struct, frozen=True):
     value: object
     sample: bool = False
     """Only an example of the value's shape: it shows what raises, not how it compares."""
@@ -98,7 +98,7 @@ class Const:
     """In a helper, the traces of the arguments that went into it."""
 
 
-class _Container:
+class _Container(Struct, frozen=True, dict=True):
     """Remembers what it holds, since a large table is asked far more often than it is built."""
 
     @cached_property
@@ -118,8 +118,7 @@ class _Container:
             yield from part.leaves(depth=_MOST_DEPTH - 1)
 
 
-@dataclass(unsafe_hash=True)
-class Seq(_Container):
+class Seq(_Container, frozen=True):
     kind: type
     items: tuple[Value, ...]
     exact: bool = True
@@ -132,8 +131,7 @@ class Seq(_Container):
     """All that it holds is like one of the items, as in a list with an item for each GPU."""
 
 
-@dataclass(unsafe_hash=True)
-class Map(_Container):
+class Map(_Container, frozen=True):
     pairs: tuple[tuple[Value, Value], ...]
     exact: bool = True
 
@@ -149,16 +147,14 @@ class Ref:
     """Where that was, if calling it may fail."""
 
 
-@dataclass(slots=True, unsafe_hash=True)
-class Imported:
+class Imported(Struct, frozen=True):
     """A module of the project, or a name in one. The file is read only when it is needed."""
 
     path: Path
     name: str = ""
 
 
-@dataclass(slots=True, unsafe_hash=True)
-class Function:
+class Function(Struct, frozen=True):
     module: Module
     block: Block
     receiver: Instance | Class | None = None
@@ -180,8 +176,7 @@ class Given(NamedTuple):
     starred: bool = False
 
 
-@dataclass(slots=True, unsafe_hash=True)
-class Partial:
+class Partial(Struct, frozen=True):
     function: Value
     arguments: tuple[Given, ...]
 
@@ -203,16 +198,15 @@ class Member:
         return self.value.only() == AUTO
 
 
-@dataclass(slots=True, eq=False)
-class Closure:
+class Closure(Struct, eq=False):
     node: ast.FunctionDef | ast.Lambda
     frame: Frame
     reach: Mask
-    uses: list[tuple[Mask, frozenset[str]]] = field(default_factory=list)
+    uses: list[tuple[Mask, frozenset[str]]] = []
     """Who reaches each use, and the exceptions caught around it."""
-    parameters: dict[str, Value] = field(default_factory=dict)
+    parameters: dict[str, Value] = {}
     """What its signature says that they may be."""
-    calls: list[tuple[Mask, list[Given]]] = field(default_factory=list)
+    calls: list[tuple[Mask, list[Given]]] = []
     """Those that the block itself makes, or a helper for it."""
     stored: Mask | None = None
     """The worlds in which it is put in a container, if there is code that would."""
@@ -228,14 +222,12 @@ class Closure:
         return self.frame.block.tree.code(self.node) if hasattr(self.node, "lineno") else ""
 
 
-@dataclass(slots=True, unsafe_hash=True)
-class Class:
+class Class(Struct, frozen=True):
     module: Module
     block: Block
 
 
-@dataclass(slots=True, unsafe_hash=True)
-class Instance:
+class Instance(Struct, frozen=True):
     of: Class
     fields: tuple[tuple[str, Value], ...] = ()
     """What it was given, beyond what every instance has."""

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import islice
 
 from rocm_lsp.semantics.domain.guesses import AMD_PRODUCT, NVIDIA_PRODUCT
+from rocm_lsp.text.patterns import regex
 
 
 class Vendor(Flag):
@@ -34,24 +35,22 @@ NVIDIAS_SOURCES = ("cutlass", "cute", "cub", "thrust", "cccl")
 """The libraries that are copied into projects under their own names."""
 _MOST_SIBLINGS = 100
 _WORDS = {
-    Vendor.AMD: re.compile(
+    Vendor.AMD: regex(
         r"rocm|(?<![a-z])(?:amd(?:gpu|smi)?(?!64)|hip(?:blas|cc|config)?|kfd|migraphx)(?![a-z])|"
         + AMD_PRODUCT.pattern
     ),
-    Vendor.NVIDIA: re.compile(
+    Vendor.NVIDIA: regex(
         r"nvidia|cublas|cudnn|tensorrt|nvshmem|cutlass|cutedsl|"
         r"(?<![a-z])(?:cuda|cu[\d\ufffc]|jetpack"
         r"|(?:nv|nvcc|nvcr|nvml|ngc|trt|trtllm|l4t|nsys|ncu)(?![a-z]))|" + NVIDIA_PRODUCT.pattern
     ),
-    Vendor.OTHER: re.compile(
+    Vendor.OTHER: regex(
         r"(?<![a-z])(?:xpu|npu|musa|mlu|hpu|tpu|gcu|ascend|habana|gaudi|neuron|intel|ipex|mthreads"
         r"|cambricon|enflame|hygon|iluvatar|kunlun(?:xin)?|metax)(?![a-z])"
     ),
 }
-_TRUE_ON_ROCM_TOO = re.compile(r"torch\.cuda\b|\w*cuda_(?:visible_dev|alloc|launch|device)\w*")
-_WORD_BREAK = re.compile(
-    r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?:(?<=[A-Z]{2})|(?<=ROCm))(?=[A-Z][a-z]{2})"
-)
+_TRUE_ON_ROCM_TOO = regex(r"torch\.cuda\b|\w*cuda_(?:visible_dev|alloc|launch|device)\w*")
+_WORD_BREAK = regex(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?:(?<=[A-Z]{2})|(?<=ROCm))(?=[A-Z][a-z]{2})")
 
 
 @lru_cache(4096)

@@ -1,9 +1,10 @@
 """The machines and torch releases that code is evaluated on. A set of them is a bit mask."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from functools import cache, reduce
 from operator import or_
+
+from msgspec import Struct
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Gpu, Release
@@ -32,8 +33,7 @@ def stand_for_all(gpus: Iterable[Gpu]) -> bool:
     return {gpu.name for gpu in gpus}.issuperset(gpu.name for gpu in catalogue().default_gpus)
 
 
-@dataclass(frozen=True)
-class World:
+class World(Struct, frozen=True):
     vendor: str
     """`amd`, `nvidia`, or `cpu` for a machine with no GPU."""
     gpu: Gpu | None

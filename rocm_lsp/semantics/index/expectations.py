@@ -4,13 +4,14 @@ import ast
 import re
 
 from rocm_lsp.syntax.exits import ENDS, last_names
+from rocm_lsp.text.patterns import regex
 
 ANY_WARNING = "Warning"
 
 _ANY_ERROR = "BaseException"
-_FOR_ERRORS = re.compile(r"suppress|raises|assert_?[rR]aises\w*|xfail|expectedFailure")
-_FOR_WARNINGS = re.compile(r"warns|assert_?[wW]arns\w*|deprecated_call")
-_FITS_TORCH = re.compile(
+_FOR_ERRORS = regex(r"suppress|raises|assert_?[rR]aises\w*|xfail|expectedFailure")
+_FOR_WARNINGS = regex(r"warns|assert_?[wW]arns\w*|deprecated_call")
+_FITS_TORCH = regex(
     r"torch|cuda|amp\b|cast|scaler|custom_|memory|sdp|tensor|^(?:\W|is|use|please|deprec\w*)*$",
     re.IGNORECASE,
 )

@@ -2,25 +2,26 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.splitting import split
 from rocm_lsp.text.lines import LineIndex
+from rocm_lsp.text.patterns import regex
 
 STAR = "*"
 
-_IMPORT = re.compile(
+_IMPORT = regex(
     r"(?:^|[:;])[ \t\f]*(?:from\b(?P<module>[\w. \t]+?))?"
     r"\bimport\b[ \t]*(?P<names>\([^)]*|[^\n;]*)",
     re.MULTILINE,
 )
-_ALIAS = re.compile(r"([\w.]+|\*)(?:\s+as\s+(\w+))?")
+_ALIAS = regex(r"([\w.]+|\*)(?:\s+as\s+(\w+))?")
 
 
-@dataclass(frozen=True)
-class ImportedName:
+class ImportedName(Struct, frozen=True):
     target: str
     """What is imported. A relative name starts with the name of the folder that it leads to."""
     bound: str
@@ -28,8 +29,7 @@ class ImportedName:
     """What `bound` then stands for: `import a.b` binds `a`, which means `a`."""
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(Struct, frozen=True):
     """A block, cut loose from its document."""
 
     name: tuple[str, ...]

@@ -6,20 +6,21 @@ from collections.abc import Mapping
 
 from rocm_lsp.semantics.index.expectations import last_name
 from rocm_lsp.semantics.index.usages import Purpose
+from rocm_lsp.text.patterns import regex
 
-SHOWS_TEXT = re.compile(
+SHOWS_TEXT = regex(
     r"print|exit|warn|warn_once|rank_zero_\w+|print_log"
     r"|(?:debug|info|warning|error|critical|exception|fatal)(?:_once)?"
 )
 """The last part of a function's name."""
 
-_ONLY_FOR_PEOPLE = re.compile(r"\w*(?:Error|Exception|Warning|Exit)|skip\w*|fail")
-_SEEKS_TEXT = re.compile(
+_ONLY_FOR_PEOPLE = regex(r"\w*(?:Error|Exception|Warning|Exit)|skip\w*|fail")
+_SEEKS_TEXT = regex(
     r"\w*Regexp?|assert(?:Not)?(?:In|Equal)|filterwarnings|raises|warns"
     r"|search|match|fullmatch|findall|finditer|fnmatch_lines"
 )
 _SEEKS_IN_RECEIVER = ("startswith", "endswith", "find", "index", "count")
-_HOLDS_MESSAGE = re.compile(
+_HOLDS_MESSAGE = regex(
     r"e|w|ex|(?:\w*_)?(?:exc\w*|err\w*|msg|messages?|text|out(?:put)?|std\w+|(?:cap)?logs?|reason"
     r"|line|args|tb|traceback|format_exc|getvalue|warning)(?:_\w*)?",
     re.IGNORECASE,

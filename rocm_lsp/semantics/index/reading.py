@@ -1,12 +1,13 @@
 """Reads the usages and phrases of one item, or of a file that is not Python."""
 
 import ast
-import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from rocm_lsp.semantics.index.expectations import caught_by, expected_by, expected_in, last_name
 from rocm_lsp.semantics.index.items import ImportedName, Item, absolute_name, imports_in
@@ -17,12 +18,13 @@ from rocm_lsp.syntax.limits import refusal
 from rocm_lsp.syntax.masking import mask
 from rocm_lsp.syntax.nodes import fields
 from rocm_lsp.text.lines import LINE_END
+from rocm_lsp.text.patterns import regex
 
 Meanings = Mapping[str, tuple[str, ...]]
 """What each name that a file imports may stand for."""
 
-_DOTTED = re.compile(r"\.?[^\W\d]\w*(?:[.:][^\W\d]\w*)*")
-_BETWEEN_VALUES = re.compile(r"""["'=]|: |grep(?: -\w+)* | [|>&]""")
+_DOTTED = regex(r"\.?[^\W\d]\w*(?:[.:][^\W\d]\w*)*")
+_BETWEEN_VALUES = regex(r"""["'=]|: |grep(?: -\w+)* | [|>&]""")
 _PROSE = (".md", ".rst")
 _PATCHERS = ("patch", "object", "multiple", "setattr", "delattr", "spy")
 _MODULE_TABLE_PATCHERS = ("dict", "setitem", "update", "setdefault")
@@ -30,8 +32,7 @@ LOADERS = ("import_module", "__import__", "importorskip", "run_module")
 _DISPATCHERS = ("register", "dispatch", "multimethod")
 
 
-@dataclass
-class Reading:
+class Reading(Struct, dict=True):
     usages: list[Usage] = field(default_factory=list)
     phrases: list[Phrase] = field(default_factory=list)
 
@@ -91,8 +92,7 @@ def _parse(text: str) -> ast.Module | None:
             return None
 
 
-@dataclass
-class _Reader:
+class _Reader(Struct):
     reading: Reading
     meanings: Meanings
     parents: dict[ast.AST, ast.AST] = field(default_factory=dict)

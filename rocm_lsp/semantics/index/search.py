@@ -3,11 +3,12 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
+
+from msgspec import Struct
 
 from rocm_lsp.semantics.domain.inputs import Basis, Inputs, Source
 from rocm_lsp.semantics.index.items import ImportedName, Item, imports_in, items_of
@@ -150,8 +151,7 @@ class IndexedFile:
         return self._readings[number]
 
 
-@dataclass
-class _Answer:
+class _Answer(Struct):
     by_file: dict[Path, list[Any]]
     due: set[Path]
     """The files that have yet to be asked, or asked again."""

@@ -1,8 +1,9 @@
 """What the index knows of each place where a name or a string stands."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
+
+from msgspec import Struct
 
 
 class Role(Enum):
@@ -38,8 +39,7 @@ class Purpose(Enum):
     UNKNOWN = auto()
 
 
-@dataclass(frozen=True)
-class Usage:
+class Usage(Struct, frozen=True):
     path: Path
     row: int
     role: Role
@@ -60,8 +60,7 @@ class Usage:
         return self.name.split(".")
 
 
-@dataclass(frozen=True)
-class Phrase:
+class Phrase(Struct, frozen=True):
     """A string, or a line of a file that is not Python."""
 
     path: Path

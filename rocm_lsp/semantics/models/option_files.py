@@ -1,7 +1,6 @@
 """Options that one run of a program reads from a YAML, JSON or TOML file of the project."""
 
 import os
-import re
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -22,13 +21,14 @@ from rocm_lsp.semantics.domain.values import (
     sequence,
 )
 from rocm_lsp.semantics.models.registry import register
+from rocm_lsp.text.patterns import regex
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project.project import Project
 
 _LARGEST = 50_000
 _MOST_PARTS = 2_000
-_OPEN = re.compile(rf"\$\{{|^\?\?\?$|{HOLE}")
+_OPEN = regex(rf"\$\{{|^\?\?\?$|{HOLE}")
 
 
 class _Opened(NamedTuple):

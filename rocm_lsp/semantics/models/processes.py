@@ -1,6 +1,5 @@
 """Programs and shared libraries that the code asks the machine for."""
 
-import re
 import shlex
 from contextlib import suppress
 from functools import lru_cache, partial
@@ -35,6 +34,7 @@ from rocm_lsp.semantics.python.conditions import truthiness
 from rocm_lsp.semantics.shell.programs import runs_others, tool
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.faults import Fault
+from rocm_lsp.text.patterns import regex
 
 _ALWAYS_SHELL = (
     "os.system",
@@ -48,7 +48,7 @@ _NOT_FOUND = 127
 _LOOK_FOR_PROGRAMS = ("which", "where")
 _HIP_RUNTIME = Ref("ctypes.CDLL(hip)")
 LOADERS = ("ctypes.CDLL", "ctypes.cdll.LoadLibrary", "ctypes.PyDLL")
-_LIBRARY = re.compile(r"(?:^|/)lib([\w-]+)\.so[^/]*$")
+_LIBRARY = regex(r"(?:^|/)lib([\w-]+)\.so[^/]*$")
 
 
 def run(frame: Frame, call: Call) -> Value | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.frames import Frame

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import Struct
 
 from rocm_lsp.semantics.domain.builds import Place
 from rocm_lsp.semantics.native.expressions import Expression, Variable
@@ -14,16 +15,16 @@ from rocm_lsp.semantics.native.streams import Spot, Stream, Visit
 from rocm_lsp.syntax.native.declarations import declarations, nodes_in
 from rocm_lsp.syntax.native.definitions import Definition, outline
 from rocm_lsp.syntax.native.scanning import closing
+from rocm_lsp.text.patterns import regex
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.native.unit import Unit
 
-_QUALIFIED = re.compile(r"(?:(\w+)\s*::|(\.|->|>::))\s*\Z")
-_CALLED = re.compile(r"\s*(?:<[^;(){}]*>\s*)?\(")
+_QUALIFIED = regex(r"(?:(\w+)\s*::|(\.|->|>::))\s*\Z")
+_CALLED = regex(r"\s*(?:<[^;(){}]*>\s*)?\(")
 
 
-@dataclass(eq=False)
-class Body:
+class Body(Struct, eq=False):
     """A definition, in its place."""
 
     unit: Unit

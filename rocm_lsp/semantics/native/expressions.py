@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,6 +11,7 @@ from rocm_lsp.semantics.native.streams import Spot
 from rocm_lsp.syntax.native.arithmetic import constant, integer
 from rocm_lsp.syntax.native.declarations import Declaration
 from rocm_lsp.syntax.native.scanning import words_in
+from rocm_lsp.text.patterns import regex
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.native.bodies import Body
@@ -37,8 +37,8 @@ SPELLINGS = {
     **{f"i32x{count}": (f"int{count}",) for count in (2, 3, 4)},
 }
 _TYPES = {spelling: name for name, spellings in SPELLINGS.items() for spelling in spellings}
-_PARTS = re.compile(r"(b?f|[iu])(\d+)(?:x(\d))?")
-_QUALIFIER = re.compile(r"\b(?:const|volatile|__restrict__|std::)\b|[*&]")
+_PARTS = regex(r"(b?f|[iu])(\d+)(?:x(\d))?")
+_QUALIFIER = regex(r"\b(?:const|volatile|__restrict__|std::)\b|[*&]")
 _RESULTS = {
     **dict.fromkeys(("__activemask", "__ballot", "__ballot_sync", "__match_any_sync"), "u64"),
     **dict.fromkeys(("__float2half", "__float2half_rn"), "f16"),
@@ -46,8 +46,8 @@ _RESULTS = {
 _KNOWN = {"UINT_MAX": "u32", "UINT32_MAX": "u32", "warpSize": "i32"}
 _INDEXES = ("threadIdx", "blockIdx", "blockDim", "gridDim")
 NARROW = ("f16", "f16x2", "bf16", "bf16x2", "at::Half")
-_DISPATCHES_HALF = re.compile(r"AT_DISPATCH_\w+_AND(?:\d|_HALF)?")
-_DATA_POINTER = re.compile(r"(?:\.|_)data(?:_ptr)?<([\w:]+)>\(\)\Z")
+_DISPATCHES_HALF = regex(r"AT_DISPATCH_\w+_AND(?:\d|_HALF)?")
+_DATA_POINTER = regex(r"(?:\.|_)data(?:_ptr)?<([\w:]+)>\(\)\Z")
 _CASTS = ("static_cast", "reinterpret_cast")
 _ARITHMETIC = ("+", "-", "*", "/", "%", "&", "|", "^")
 

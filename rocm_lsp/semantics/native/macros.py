@@ -1,22 +1,25 @@
 """Expands macros, and keeps for each token the place where it is written."""
 
 import re
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import accumulate
 from operator import is_
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct
+
+from rocm_lsp.text.patterns import regex
+
 MOST_TOKENS = 300_000
 """That the macros of one source may produce."""
 DEEPEST = 100
 _LONG_ARGUMENT = 40
-_TOKEN = re.compile(
+_TOKEN = regex(
     r"""[A-Za-z_]\w*|\.?\d(?:[eEpP][+-]|[\w.'])*|"[^"]*"|'[^']*'|\#\#|<<<|>>>|\.\.\.|::|->"""
     r"|(?:<<|>>|[-+*/%&|^!=<>])=|<<|>>|&&|\|\||\+\+|--|\S"
 )
-_HEAD = re.compile(r"(\w+)(?:\(([^)]*)\))?")
+_HEAD = regex(r"(\w+)(?:\(([^)]*)\))?")
 AT_USE = Path()
 """The file of the tokens that are written where the macro is used."""
 _REST = "__VA_ARGS__"
@@ -39,8 +42,7 @@ def tokens_of(code: str, path: Path | None, start: int) -> list[Token]:
     return [Token(each[0], path, start + each.start()) for each in _TOKEN.finditer(code)]
 
 
-@dataclass(frozen=True)
-class Macro:
+class Macro(Struct, frozen=True, dict=True):
     name: str
     parameters: tuple[str, ...] | None
     code: str

@@ -1,14 +1,14 @@
 """The macros that a source starts with: the compiler's, torch's, and those of the build."""
 
-import re
 from functools import lru_cache
 
 from rocm_lsp.knowledge.entries import Gpu
 from rocm_lsp.knowledge.hip_names import hip_names
 from rocm_lsp.semantics.domain.builds import Recipe, Route
 from rocm_lsp.semantics.native.macros import Macro, read_macro
+from rocm_lsp.text.patterns import regex
 
-OF_ONE_GPU = re.compile(r"__(?:gfx\w+|GFX\d+)__|__AMDGCN_WAVEFRONT_SIZE(?:__)?")
+OF_ONE_GPU = regex(r"__(?:gfx\w+|GFX\d+)__|__AMDGCN_WAVEFRONT_SIZE(?:__)?")
 ONLY_NVIDIA_DEFINES = frozenset(
     ["__CUDA_ARCH__", "CUDA_VERSION", "TORCH_HIP_VERSION", "CUDART_VERSION", "__CUDACC_VER_MAJOR__"]
 )

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Protocol
+
+from msgspec import Struct, field
 
 from rocm_lsp.knowledge.entries import Gpu
 from rocm_lsp.knowledge.hip_names import hip_names
@@ -32,15 +33,16 @@ from rocm_lsp.syntax.native.arithmetic import calculated
 from rocm_lsp.syntax.native.scanning import WORD, Directive, closing, revealed, scan, words_in
 from rocm_lsp.syntax.readers.faults import MOST_CHARACTERS
 from rocm_lsp.text.edits import Span
+from rocm_lsp.text.patterns import regex
 
 MOST_INCLUDES = 2_000
 DEEPEST_INCLUDE = 64
-HEADER = re.compile(r'"([^"\n]+)"|<([^>\n]+)>')
-_DEFINED = re.compile(r"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
-_HAS_INCLUDE = re.compile(r"\b__has_include\s*\(([^)]*)\)")
-_OPENING = re.compile(r"\s*\(")
+HEADER = regex(r'"([^"\n]+)"|<([^>\n]+)>')
+_DEFINED = regex(r"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
+_HAS_INCLUDE = regex(r"\b__has_include\s*\(([^)]*)\)")
+_OPENING = regex(r"\s*\(")
 _READ_BY_HIPIFY = (".cu", ".cuh", ".c", ".cc", ".cpp", ".h", ".in", ".hpp")
-_A_SWITCH = re.compile(r"[A-Z\d_]*(?:USE|WITH|ENABLE|BUILD|HAS|HAVE)[A-Z\d_]*|[A-Z]+_(?:ROCM|HIP)")
+_A_SWITCH = regex(r"[A-Z\d_]*(?:USE|WITH|ENABLE|BUILD|HAS|HAVE)[A-Z\d_]*|[A-Z]+_(?:ROCM|HIP)")
 
 
 class Headers(Protocol):
@@ -48,8 +50,7 @@ class Headers(Protocol):
         """The project's own file. `beside` is the includer, if the name is in quotes."""
 
 
-@dataclass(eq=False)
-class Conditional:
+class Conditional(Struct, eq=False):
     visit: Visit
     directives: list[Directive]
     """The last is its `#endif`, once that has been seen."""

@@ -1,9 +1,10 @@
 """The code of one file as the compiler reads it, with the way back to where it is written."""
 
 from bisect import bisect_right
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from rocm_lsp.semantics.domain.builds import Place, Source
 from rocm_lsp.semantics.native.macros import AT_USE, Expansion
@@ -19,8 +20,7 @@ class Spot(NamedTuple):
     is_pasted: bool = False
 
 
-@dataclass(eq=False)
-class Visit:
+class Visit(Struct, eq=False):
     """One reading of a file."""
 
     source: Source
@@ -36,8 +36,7 @@ class Visit:
         return Place(self.source.path, Span(start + span.start, start + span.end))
 
 
-@dataclass(eq=False)
-class Include:
+class Include(Struct, eq=False):
     visit: Visit
     directive: Directive
     name: str
@@ -58,8 +57,7 @@ class Include:
         return self.line.startswith(('#include "', "#include <"))
 
 
-@dataclass(eq=False)
-class Stream:
+class Stream(Struct, eq=False, dict=True):
     _texts: list[str] = field(default_factory=list)
     _starts: list[int] = field(default_factory=list)
     _origins: list[tuple[Visit, Span, Expansion | None]] = field(default_factory=list)

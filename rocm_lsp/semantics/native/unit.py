@@ -21,11 +21,12 @@ from rocm_lsp.syntax.native.declarations import declarations
 from rocm_lsp.syntax.native.definitions import split
 from rocm_lsp.syntax.native.scanning import closing, revealed
 from rocm_lsp.text.edits import Span
+from rocm_lsp.text.patterns import regex
 
 MOST_STEPS = 500_000
 """Of working out types and values. Past them, the rest are unknown."""
 _START = attrgetter("start")
-_STRING = re.compile(r'"([^"]*)"')
+_STRING = regex(r'"([^"]*)"')
 
 
 class Unit:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import Struct, field
 
 from rocm_lsp.semantics.domain.builds import FORCING_OPTIONS, Options, Place, Recipe, Route
 from rocm_lsp.semantics.domain.events import Call, Event, Literal, Test
@@ -18,6 +18,7 @@ from rocm_lsp.semantics.project.reach import reaching
 from rocm_lsp.semantics.project.spreading import imported_by
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.formats import NATIVE_SOURCES
+from rocm_lsp.text.patterns import regex
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project.modules import Module
@@ -26,12 +27,12 @@ if TYPE_CHECKING:
 _Parameter = tuple[int | None, str]
 _EXTENSION = "torch.utils.cpp_extension."
 _WORDS = ("cpp_extension", "RawKernel", "RawModule", "_compile_kernel", "cu")
-_MAY_BUILD = re.compile(r"Extension\b|extension\(|load|Raw[KM]|_compile_kernel|\.cu\b")
-_NAMES_BUILDER = re.compile(r"cpp_extension|Raw[KM]|_compile_kernel")
-_KNOWS_VENDORS = re.compile(r"(?i)rocm|(?<![a-z])hip(?![a-z])")
-_SOURCE = re.compile(r"""["']([\w./-]+\w\.cu)["']""")
+_MAY_BUILD = regex(r"Extension\b|extension\(|load|Raw[KM]|_compile_kernel|\.cu\b")
+_NAMES_BUILDER = regex(r"cpp_extension|Raw[KM]|_compile_kernel")
+_KNOWS_VENDORS = regex(r"(?i)rocm|(?<![a-z])hip(?![a-z])")
+_SOURCE = regex(r"""["']([\w./-]+\w\.cu)["']""")
 _VENDOR_TESTS = ("torch.version.", f"{_EXTENSION}ROCM_HOME", f"{_EXTENSION}IS_HIP")
-_OPTION = re.compile(rf"(-[DUI]|-isystem|--include-path|{'|'.join(FORCING_OPTIONS)})[ =]*")
+_OPTION = regex(rf"(-[DUI]|-isystem|--include-path|{'|'.join(FORCING_OPTIONS)})[ =]*")
 _MOST_TEXTS = 32
 
 
@@ -72,8 +73,7 @@ class Job(NamedTuple):
     recipe: Recipe
 
 
-@dataclass
-class Builds:
+class Builds(Struct):
     jobs: dict[Job, None] = field(default_factory=dict)
     sites: dict[Site, list[Job]] = field(default_factory=dict)
     """The call that starts each."""

@@ -5,9 +5,10 @@ is made from, which suits one file but comes to reading every function of a tree
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from rocm_lsp.semantics.project.memo import Memo
 from rocm_lsp.syntax.blocks import Block
@@ -21,8 +22,7 @@ class Carrier(NamedTuple):
     """The class of an attribute whose name is too common to tell by itself."""
 
 
-@dataclass
-class Share:
+class Share(Struct):
     """One file's part in them."""
 
     carriers: set[Carrier] = field(default_factory=set)

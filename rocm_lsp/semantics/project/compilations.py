@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Hashable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,12 +12,13 @@ from rocm_lsp.semantics.native.preprocessor import HEADER
 from rocm_lsp.semantics.project.builds import Job, Piece, builds_of
 from rocm_lsp.semantics.project.kernel_literals import kernel_literals
 from rocm_lsp.syntax.readers.cmake import read_cmake
+from rocm_lsp.text.patterns import regex
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project.project import Project
 
-_OF_ITS_OWN = re.compile("__global__|__device__|define")
-_INCLUDE = re.compile(rf"include[ \t]*(?:{HEADER.pattern})")
+_OF_ITS_OWN = regex("__global__|__device__|define")
+_INCLUDE = regex(rf"include[ \t]*(?:{HEADER.pattern})")
 
 
 def jobs_reading(project: Project, path: Path) -> list[Job]:

@@ -1,6 +1,5 @@
 """What keeps a machine out of a function, whoever calls it."""
 
-import re
 from collections.abc import Iterable
 
 from rocm_lsp.semantics.domain.events import Binding
@@ -18,11 +17,12 @@ from rocm_lsp.semantics.python.conditions import refused
 from rocm_lsp.semantics.python.decorators import is_vendors_mark
 from rocm_lsp.semantics.python.summaries import general
 from rocm_lsp.syntax.blocks import Block
+from rocm_lsp.text.patterns import regex
 
 SET_UP = ("__init__", "__post_init__", "setUpClass", "setUp", "setup_class", "setup_method")
 
 _MARKS = "pytestmark"
-_AVAILABILITY = re.compile(
+_AVAILABILITY = regex(
     r"_?(?:is_|check_)?(?:available|supported|usable|compatible)(?:_on_\w+)?|can_(?:implement|run)"
 )
 

@@ -1,12 +1,12 @@
 """What the text of a file shows at a glance. Most files need no closer look than this."""
 
-import re
 from typing import NamedTuple
 
 from rocm_lsp.knowledge.words import has_notable_word
+from rocm_lsp.text.patterns import regex
 
-_LICENCE = re.compile(r"(?:#[^\r\n]*[\r\n]+)*")
-_GLOBAL = re.compile(r"global (?<=[ \t]global )\w+(?:, *\w+)*\s*[\n;#]")
+_LICENCE = regex(r"(?:#[^\r\n]*[\r\n]+)*")
+_GLOBAL = regex(r"global (?<=[ \t]global )\w+(?:, *\w+)*\s*[\n;#]")
 
 
 class Header(NamedTuple):

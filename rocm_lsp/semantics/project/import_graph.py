@@ -1,6 +1,5 @@
 """The files that a file may load, wherever in it the import stands."""
 
-import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -10,10 +9,11 @@ from pathlib import Path
 from rocm_lsp.semantics.index.items import module_name
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.spreading import imported_by
+from rocm_lsp.text.patterns import regex
 
 _LOADERS = ("instantiate(", "import_module", "__import__", "runpy")
 _SPAWNERS = ("subprocess", "os.system", "os.exec")
-_SCRIPT = re.compile(r"""\.(?:py|sh)["' ]|["' ]-m["' ]|torchrun""")
+_SCRIPT = regex(r"""\.(?:py|sh)["' ]|["' ]-m["' ]|torchrun""")
 
 
 class ImportGraph:

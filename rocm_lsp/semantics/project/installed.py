@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-_EDITABLE_MAPPING = re.compile(r"^MAPPING\b[^=\n]*= *(\{.*\})$", re.MULTILINE)
-_VERSION = re.compile(r"3\.\d+")
+from rocm_lsp.text.patterns import regex
+
+_EDITABLE_MAPPING = regex(r"^MAPPING\b[^=\n]*= *(\{.*\})$", re.MULTILINE)
+_VERSION = regex(r"3\.\d+")
 _LAYOUTS = (
     "local/lib/python{}/dist-packages",
     "lib/python{}/site-packages",

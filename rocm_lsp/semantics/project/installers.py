@@ -4,12 +4,11 @@ import re
 
 from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.values import Function
+from rocm_lsp.text.patterns import regex
 
-_PIP = re.compile(r"""\bpip3?\b(?:["', ]{1,6}install\b|\.main\(| \{)""")
-_RUNS = re.compile(
-    r"\b(?:subprocess|system|popen|check_output|check_call|run|main)\b", re.IGNORECASE
-)
-_OUT_OF_SIGHT = re.compile(
+_PIP = regex(r"""\bpip3?\b(?:["', ]{1,6}install\b|\.main\(| \{)""")
+_RUNS = regex(r"\b(?:subprocess|system|popen|check_output|check_call|run|main)\b", re.IGNORECASE)
+_OUT_OF_SIGHT = regex(
     r"^(?:ultralytics|yolov5)\..*check_requirements$|^pip\.(?:_internal\.)?main$"
     r"|\.(?:run_pip|pip_install)$"
 )

@@ -1,11 +1,11 @@
 """What one evaluation adds to a trace, whichever way led to it."""
 
 import ast
-import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from rocm_lsp.knowledge.entries import Entry, Kind
 from rocm_lsp.semantics.domain.events import Call, Event, Failure
@@ -26,8 +26,9 @@ from rocm_lsp.semantics.project.doubts import Doubts
 from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.nodes import walk
+from rocm_lsp.text.patterns import regex
 
-_DYNAMIC = re.compile(r"pickle|Pickle|instantiate|\bexec$|^runpy")
+_DYNAMIC = regex(r"pickle|Pickle|instantiate|\bexec$|^runpy")
 
 
 class Line(NamedTuple):
@@ -52,8 +53,7 @@ class Stop(NamedTuple):
     """Those on the way to it, in order."""
 
 
-@dataclass
-class Itinerary:
+class Itinerary(Struct):
     stops: list[Stop] = field(default_factory=list)
     unresolved: set[str] = field(default_factory=set)
     """The methods that are called on objects of no known class, and the functions handed out."""

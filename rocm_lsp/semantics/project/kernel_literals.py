@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING
 from rocm_lsp.semantics.domain.builds import Source
 from rocm_lsp.semantics.domain.kernel_texts import digest_of, is_cpp, written_text
 from rocm_lsp.syntax.nodes import walk
+from rocm_lsp.text.patterns import regex
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project.modules import Module
 
-_LITERAL = re.compile(
+_LITERAL = regex(
     r"""\#[^\r\n]*|(?P<prefix>\w*)(?P<quote>"{3}|'{3}|["'])(?P<body>(?:\\.|.)*?)(?P=quote)""",
     re.DOTALL,
 )
-_ESCAPE = re.compile(r"\\(?:\r\n|.)", re.DOTALL)
-_FIELD = re.compile(r"\{\{|\}\}|\{[^{}]*\}")
+_ESCAPE = regex(r"\\(?:\r\n|.)", re.DOTALL)
+_FIELD = regex(r"\{\{|\}\}|\{[^{}]*\}")
 _MEANINGS = {"n": " \n", "\\": " \\", '"': ' "', "'": " '"}
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -19,6 +18,7 @@ from rocm_lsp.semantics.project import relevance
 from rocm_lsp.syntax.binders import may_exit
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import ImportLine
+from rocm_lsp.text.patterns import regex
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project.modules import Module
@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 _LOADED = (Kind.MODULE, Kind.LIBRARY)
 _LOADER_NAMES = [each.rpartition(".")[2] for each in LOADERS]
 _BRANCHING = (ast.If, ast.IfExp, ast.For, ast.While, ast.Match, ast.ExceptHandler)
-_CALL = re.compile(r"[\w.]+\(")
-_MAY_RAISE = re.compile(
+_CALL = regex(r"[\w.]+\(")
+_MAY_RAISE = regex(
     r"\n(?:assert\b|[\w.]+\(\)"
     r"|(?:if|el|except)[^\n]*\n(?:[ \t)][^\n]*\n|\n){0,8}?[ \t]+(?:raise|assert)\b)"
 )

@@ -9,8 +9,9 @@ changes seals the memo.
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
 from typing import Any, TypeVar
+
+from msgspec import Struct, field
 
 from rocm_lsp.semantics.domain.inputs import Basis, Inputs
 from rocm_lsp.semantics.domain.worlds import union
@@ -26,15 +27,13 @@ _FEW_READS = 6
 _NO_READS: set[Hashable] = set()
 
 
-@dataclass(slots=True)
-class _Cycle:
+class _Cycle(Struct):
     members: frozenset[Hashable]
     is_broken: bool = False
     """Then all start afresh, since their old values might only bear one another out."""
 
 
-@dataclass(slots=True, eq=False)
-class _Result:
+class _Result(Struct, eq=False):
     value: Any
     fallback: Any
     compute: Callable[[], Any]
@@ -58,8 +57,7 @@ class _Result:
             self.cycle.is_broken = True
 
 
-@dataclass(slots=True, eq=False)
-class _Open:
+class _Open(Struct, eq=False):
     """A result that is under way, or that rests on one which is."""
 
     key: Hashable

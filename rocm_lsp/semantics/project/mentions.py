@@ -1,6 +1,5 @@
 """Which files have a word. Results that asked are computed again when the answer changes."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,8 +7,9 @@ from rocm_lsp.semantics.index.search import ProjectIndex, has_word
 from rocm_lsp.semantics.project.memo import Memo
 from rocm_lsp.syntax.formats import NATIVE_FILES
 from rocm_lsp.text.edits import common_prefix, common_suffix
+from rocm_lsp.text.patterns import regex
 
-_WORD = re.compile(r"\w+")
+_WORD = regex(r"\w+")
 NATIVE = "<C++>"
 """Stands for a word that every C++ file has."""
 

@@ -1,8 +1,9 @@
 """Tells the results that hold no syntax node, and so stay valid when a block is parsed again."""
 
-from dataclasses import fields
 from enum import Enum
 from pathlib import Path
+
+from msgspec.structs import astuple
 
 from rocm_lsp.knowledge.entries import Entry
 from rocm_lsp.semantics.domain.summaries import Summary
@@ -24,5 +25,5 @@ def is_plain(data: object) -> bool:
         held = (each for atom in atoms for each in held_by(atom))
         return not any(isinstance(atom, Closure) for atom in atoms) and all(map(is_plain, held))
     if isinstance(data, Summary):
-        return all(is_plain(getattr(data, each.name)) for each in fields(data))
+        return is_plain(astuple(data))
     return isinstance(data, Function) and is_plain(just(data))

@@ -25,12 +25,13 @@ from rocm_lsp.semantics.project.roots import choosing, entering, is_in_copy, sta
 from rocm_lsp.semantics.project.usages import is_test
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import STAR
+from rocm_lsp.text.patterns import regex
 
 MOST_STEPS = 200
 """Uses that one search follows. Past that, the block counts as reached."""
 
 _SCRIPTS = ("__main__", "setup")
-_QUOTED_PATH = re.compile(r"""["']([\w.]+)\Z""")
+_QUOTED_PATH = regex(r"""["']([\w.]+)\Z""")
 _NO_HANDLER = frozenset[str]()
 
 

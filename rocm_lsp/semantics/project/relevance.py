@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import ast
 import keyword
-import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -41,6 +40,7 @@ from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import STAR, ImportLine
 from rocm_lsp.syntax.slices import Slice
 from rocm_lsp.syntax.words import CLASS_NAME, IMPLICIT, Words
+from rocm_lsp.text.patterns import regex
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project.modules import Module
@@ -49,7 +49,7 @@ if TYPE_CHECKING:
 
 MOST_CLASSES = 16
 
-_MANY_WARPS = re.compile(r"(?<![\w.])(?:32|1024)\b")
+_MANY_WARPS = regex(r"(?<![\w.])(?:32|1024)\b")
 """The one count that fits a block only with 32 lanes, and the threads that it is derived from."""
 _KEYWORDS = frozenset(keyword.kwlist)
 

@@ -1,7 +1,6 @@
 """Who may start at code that nothing is seen to use. Its name can only keep the target out."""
 
 import ast
-import re
 from functools import partial
 from pathlib import Path
 
@@ -19,10 +18,11 @@ from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.pytest_runs import collected
 from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.nodes import last_name, text_in, walk
+from rocm_lsp.text.patterns import regex
 
 _SAMPLES = ("test", "tests", "testing", "examples", "benchmarks", "docs", "tutorials")
-_FOR_WHOM = re.compile(r"(?:vendor|platform|arch|backend|capability)s?")
-_GENERATION = re.compile(r"(?<![a-z])sm_?\d\d")
+_FOR_WHOM = regex(r"(?:vendor|platform|arch|backend|capability)s?")
+_GENERATION = regex(r"(?<![a-z])sm_?\d\d")
 
 
 def starting(project: Project, path: Path) -> Mask:

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rocm_lsp.syntax.nodes import dotted_name, text_in, walk
+from rocm_lsp.text.patterns import regex
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project.modules import Module
     from rocm_lsp.semantics.project.project import Project
 
 _ADDS = ("sys.path.append", "sys.path.insert", "sys.path.extend", "site.addsitedir")
-_EXPORT = re.compile(r"\bPYTHONPATH=(\S+)")
-_START = re.compile(r".*(?:[)}]|\$\w+)|[\"']")
+_EXPORT = regex(r"\bPYTHONPATH=(\S+)")
+_START = regex(r".*(?:[)}]|\$\w+)|[\"']")
 """Where a path starts is worked out in too many ways, so only the written end of it counts."""
 
 

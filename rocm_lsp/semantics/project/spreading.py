@@ -1,6 +1,5 @@
 """Spreads relevance forwards from the seeds of a whole tree, with a worklist."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
@@ -23,11 +22,12 @@ from rocm_lsp.semantics.project.usages import files_with, is_quoted, owners_of
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import STAR, ImportLine
 from rocm_lsp.syntax.words import IMPLICIT
+from rocm_lsp.text.patterns import regex
 
 MOST_NAMESAKES = 50
 """Files with an attribute's name. With more, it is followed only in those that name its class."""
 
-_QUOTED_NAME = re.compile(r"""["'](\w+)["']""")
+_QUOTED_NAME = regex(r"""["'](\w+)["']""")
 _Place = tuple[Module, Block]
 Step = Callable[[], None]
 T = TypeVar("T")

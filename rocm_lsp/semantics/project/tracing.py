@@ -2,10 +2,11 @@
 
 import ast
 from collections.abc import Callable, Collection, Hashable
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
+
+from msgspec import Struct, field
 
 from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.frames import Evaluation
@@ -50,8 +51,7 @@ class Way(NamedTuple):
     """A condition on it that could not be decided."""
 
 
-@dataclass
-class Trace:
+class Trace(Struct):
     reached: dict[Line, list[Way]] = field(default_factory=dict)
     """Of the rows that are watched, in order."""
     failed: set[Line] = field(default_factory=set)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
 
 from rocm_lsp.semantics.domain.events import Reference
 from rocm_lsp.semantics.domain.values import Atom, Class, Function, Imported, Instance
@@ -18,6 +19,7 @@ from rocm_lsp.semantics.index.search import has_word
 from rocm_lsp.semantics.python.objects import ancestry
 from rocm_lsp.syntax.blocks import Block, BlockKind
 from rocm_lsp.syntax.import_lines import STAR
+from rocm_lsp.text.patterns import regex
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.domain.frames import Evaluation
@@ -29,8 +31,8 @@ MOST_NAMESAKES = 40
 
 _CALLED_BY_TORCH = ("forward", "backward", "setup_context")
 _PYTHON_OR_PROSE = (".py", ".pyi", ".md", ".rst", ".txt")
-_CHAIN_BACKWARDS = re.compile(r"[\w.]*")
-_TEST_FILE = re.compile(r"test_.*|.*_tests?|tests?|conftest")
+_CHAIN_BACKWARDS = regex(r"[\w.]*")
+_TEST_FILE = regex(r"test_.*|.*_tests?|tests?|conftest")
 
 
 class Usage(NamedTuple):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import builtins
-import re
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import PurePosixPath
@@ -51,13 +50,14 @@ from rocm_lsp.semantics.python import (
 from rocm_lsp.syntax.magics import MAGIC_MARK
 from rocm_lsp.syntax.nodes import dotted_name
 from rocm_lsp.syntax.words import CLASS_NAME
+from rocm_lsp.text.patterns import regex
 
 _NEED_NO_IMPORT = {
     name: just(Ref(name))
     for name in (*dir(builtins), "exit", "quit", "torch", "os", "sys", "subprocess")
 }
 """A module that nothing binds is most likely one whose import is half-typed just now."""
-_DEVICE_NAME = re.compile(r"(?:^|[._])dev(?:ice)?$")
+_DEVICE_NAME = regex(r"(?:^|[._])dev(?:ice)?$")
 _INDIRECT = (Ref, Imported, Closure, Function, Class)
 _OFTEN_FAKED = ("torch.version.cuda", "torch.version.hip")
 _ABOUT_A_FUNCTION = ("register", "cache_", "__doc__", "__name__", "__module__", "__qualname__")

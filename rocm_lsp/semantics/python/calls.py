@@ -52,6 +52,7 @@ from rocm_lsp.semantics.python import (
 )
 from rocm_lsp.syntax.exits import PARSER_METHODS, TEST_METHOD
 from rocm_lsp.syntax.nodes import dotted_name
+from rocm_lsp.text.patterns import regex
 
 Model = Callable[[Frame, Call], Value | None]
 """What a library's function does. Gives None if it has nothing to say about the call."""
@@ -65,7 +66,7 @@ _PURE = (
     *("collections", "dict", "functools", "itertools", "json", "math", "operator", "set", "str"),
     *("numpy.array", "torch.tensor"),
 )
-_ENDER = re.compile(r"parser|\bctx$", re.IGNORECASE)
+_ENDER = regex(r"parser|\bctx$", re.IGNORECASE)
 """argparse's parser, or click's context."""
 _EXCEPTIONS = frozenset(name for name in dir(builtins) if name.endswith(("Error", "Exception")))
 _PATH_PROBES = ("exists", "is_file", "is_dir", "is_char_device")

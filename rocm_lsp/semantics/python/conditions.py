@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import lru_cache
+
+from msgspec import Struct, field
 
 from rocm_lsp.semantics.domain.events import Comparison, Test
 from rocm_lsp.semantics.domain.frames import Frame, Names, State
@@ -46,8 +47,7 @@ from rocm_lsp.semantics.python import (
 from rocm_lsp.syntax.nodes import Definition, dotted_name, walk
 
 
-@dataclass(slots=True)
-class Decision:
+class Decision(Struct):
     value: Value
     true: Mask
     false: Mask
@@ -58,8 +58,7 @@ class Decision:
     """What the test comes down to on the target."""
 
 
-@dataclass(slots=True)
-class Fork:
+class Fork(Struct):
     true: State
     false: State
     lost: Mask

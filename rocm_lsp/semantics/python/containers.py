@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from rocm_lsp.semantics.domain.events import Argument
 from rocm_lsp.semantics.domain.facts import result_of
@@ -160,8 +162,7 @@ def note_stored(frame: Frame, values: list[Value]) -> None:
                 atom.stored = (atom.stored or 0) | frame.reach
 
 
-@dataclass
-class _Gathered:
+class _Gathered(Struct):
     """What a comprehension has made so far."""
 
     items: list[tuple[Mask, Value]] = field(default_factory=list)

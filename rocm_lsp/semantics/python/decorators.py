@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from rocm_lsp.semantics.domain import guesses
 from rocm_lsp.semantics.domain.events import Argument, Call

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
+
+from msgspec.structs import replace
 
 from rocm_lsp.knowledge.words import is_gpu_text
 from rocm_lsp.semantics.domain.events import Comparison, Literal

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ast
-import re
-from dataclasses import replace
 from itertools import chain
+
+from msgspec.structs import replace
 
 from rocm_lsp.semantics.domain import guesses
 from rocm_lsp.semantics.domain.events import Argument
@@ -48,6 +48,7 @@ from rocm_lsp.syntax.flow import CHANGING_METHODS
 from rocm_lsp.syntax.masking import mask
 from rocm_lsp.syntax.nodes import dotted_name, names_in, parameters_of
 from rocm_lsp.syntax.words import IMPLICIT
+from rocm_lsp.text.patterns import regex
 
 _PLAIN = (bool, int, str, type(None))
 _LONGEST_CONSTANT = 40
@@ -55,9 +56,9 @@ _MOST_BRIEF_STEPS = 256
 """Of a function that is worked out again for each set of constants."""
 MOST_SPECULATIVE_STEPS = 4_000
 """Of a definition. Past them, objects and closures are no longer followed into calls."""
-_CHANGED = re.compile(rf"(\w+)\.(?:{'|'.join(CHANGING_METHODS)})\(|\n +\w+\((\w+)[,)]")
+_CHANGED = regex(rf"(\w+)\.(?:{'|'.join(CHANGING_METHODS)})\(|\n +\w+\((\w+)[,)]")
 _WARPS_OPTION = "num_warps"
-_ASKS_AFTER_TORCH = re.compile(r"torch|[<>=]*\d+\.\d+[\w.]*")
+_ASKS_AFTER_TORCH = regex(r"torch|[<>=]*\d+\.\d+[\w.]*")
 
 
 def follow(

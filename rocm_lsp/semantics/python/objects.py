@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import dropwhile, islice, takewhile
+
+from msgspec.structs import replace
 
 from rocm_lsp.semantics.domain.events import Argument, Call
 from rocm_lsp.semantics.domain.frames import THOROUGH, Frame, Names
@@ -42,11 +43,12 @@ from rocm_lsp.semantics.python import (
 )
 from rocm_lsp.semantics.python.arguments import RECEIVER
 from rocm_lsp.syntax.nodes import dotted_name, first_parameter, has_decorator
+from rocm_lsp.text.patterns import regex
 
 _UNBOUND = ("staticmethod", "classmethod")
-_FIELD = re.compile(r"\s*(\w+) *:(?!.*\b(?:ClassVar|KW_ONLY)\b)")
-_HANDS_SELF_ON = re.compile(r"\breturn self$|^(?! *def ).*\w\(self[,)]", re.MULTILINE)
-_DECORATOR = re.compile(r"@([\w.]+)")
+_FIELD = regex(r"\s*(\w+) *:(?!.*\b(?:ClassVar|KW_ONLY)\b)")
+_HANDS_SELF_ON = regex(r"\breturn self$|^(?! *def ).*\w\(self[,)]", re.MULTILINE)
+_DECORATOR = regex(r"@([\w.]+)")
 
 
 def instance(frame: Frame, node: ast.AST, of: Class, arguments: list[Argument]) -> Value:

@@ -50,6 +50,7 @@ from rocm_lsp.semantics.python import (
     objects,
     special_methods,
 )
+from rocm_lsp.text.patterns import regex
 
 DEVICE_TYPE = "torch.device().type"
 CUDA_SUFFIX = "+cu in torch.__version__"
@@ -68,8 +69,8 @@ COMPARISONS: dict[type[ast.cmpop], str] = {
 }
 _LOADED_MODULES = Ref("sys.modules")
 _NEGATIONS = {"!=": "==", "not in": "in", "is not": "is"}
-_DTYPE = re.compile(r"torch\.(?:b?float|u?int)\d\w*")
-_WIDE_FIELD = re.compile(r"\d{3}|\*|:[^}]*\{")
+_DTYPE = regex(r"torch\.(?:b?float|u?int)\d\w*")
+_WIDE_FIELD = regex(r"\d{3}|\*|:[^}]*\{")
 
 
 def compare(frame: Frame, node: ast.AST, left: Value, symbol: str, right: Value) -> Value:

@@ -6,8 +6,9 @@ After `if is_rocm and fmt == "engine": raise`, an AMD machine never has `fmt == 
 from __future__ import annotations
 
 import ast
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from rocm_lsp.semantics.domain import guesses
 from rocm_lsp.semantics.domain.events import Argument, Failure

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from rocm_lsp.semantics.domain.events import Call, Comparison
 from rocm_lsp.semantics.domain.folding import OPAQUE, compute

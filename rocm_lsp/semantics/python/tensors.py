@@ -1,12 +1,11 @@
 """Follows the one thing about a tensor that differs by GPU: which fp8 or fp4 type it has."""
 
-import re
-
 from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.taint import NARROW_TYPES
 from rocm_lsp.semantics.domain.values import Atom, Ref, Unknown, Value, choice, just
+from rocm_lsp.text.patterns import regex
 
-METHODS = re.compile(
+METHODS = regex(
     r"(?:float|double|half|bfloat16|long|int|bool|to|type|type_as|cpu|cuda|numpy|item|tolist|detach"
     r"|clone|contiguous|size|dim|numel|view|view_as|reshape|reshape_as|flatten|unflatten|squeeze"
     r"|unsqueeze|permute|transpose|t|expand|expand_as|repeat|repeat_interleave|chunk|split|unbind"

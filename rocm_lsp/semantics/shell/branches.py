@@ -1,7 +1,8 @@
 """Chooses between arms that no known value decides, and joins what they leave."""
 
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.semantics.shell.programs import PRINTERS
@@ -16,8 +17,7 @@ from rocm_lsp.semantics.shell.records import (
 )
 
 
-@dataclass
-class Outcome:
+class Outcome(Struct, dict=True):
     steps: list[Step]
     status: Status
     variables: Variables | None

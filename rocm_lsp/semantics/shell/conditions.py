@@ -8,17 +8,18 @@ from fnmatch import fnmatchcase
 from rocm_lsp.semantics.domain.values import HOLE
 from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.semantics.shell.records import Status, Text
+from rocm_lsp.text.patterns import regex
 
 _NUMERIC = {
     f"-{name}": getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")
 } | {">": operator.gt, "<": operator.lt, ">=": operator.ge, "<=": operator.le}
-_ANY_AMD_GPU = re.compile(r"\W*(?:rocm[\d.]*|amd(?:gpu)?|hip|radeon|\W)+", re.IGNORECASE)
+_ANY_AMD_GPU = regex(r"\W*(?:rocm[\d.]*|amd(?:gpu)?|hip|radeon|\W)+", re.IGNORECASE)
 _SWITCH_STATES = {
     **dict.fromkeys(("1", "true", "on", "yes"), True),
     **dict.fromkeys(("0", "false", "off", "no"), False),
 }
-_PLAIN_WORDS = re.compile(r"[\w-]+(?:\|[\w-]+)*")
-_NUMBER = re.compile(r"-?[0-9]{1,9}")
+_PLAIN_WORDS = regex(r"[\w-]+(?:\|[\w-]+)*")
+_NUMBER = regex(r"-?[0-9]{1,9}")
 _LONGEST_PATTERN = 200
 
 

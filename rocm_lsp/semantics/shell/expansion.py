@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Container
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cached_property
+
+from msgspec.structs import replace
 
 from rocm_lsp.semantics.domain.values import HOLE
 from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
@@ -12,6 +13,7 @@ from rocm_lsp.semantics.shell.records import BY_VENDOR, NOWHERE, UNKNOWN_TEXT, T
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.shell_tree import Parameter, Statement, Substitution, Word
 from rocm_lsp.text.edits import Span
+from rocm_lsp.text.patterns import regex
 
 LONGEST_VALUE = 10_000
 MOST_VARIABLES = 1000
@@ -22,14 +24,12 @@ SEPARATOR = "\0"
 
 _LONGEST_TRIMMED = 300
 _ONE_VENDOR = (Vendor.AMD, Vendor.NVIDIA, Vendor.OTHER)
-_NEGATIVE_OR_CARD = re.compile(
-    r"(?i)(?:^|_)(?:no|not|skip|disable|without)_|gfx|mi\d|dna|visible|arch"
-)
-_SETTING = re.compile(r"\b(\w+)=(?=(\S{1,200}))")
-_NAME = re.compile(r"\b[A-Za-z_]\w*")
-_ONLY_NUMBERS = re.compile(r"[\d\s()+*/%-]{1,200}")
-_BLANK = re.compile(r"\s")
-_FIELD = re.compile(f"[^{SEPARATOR}]+")
+_NEGATIVE_OR_CARD = regex(r"(?i)(?:^|_)(?:no|not|skip|disable|without)_|gfx|mi\d|dna|visible|arch")
+_SETTING = regex(r"\b(\w+)=(?=(\S{1,200}))")
+_NAME = regex(r"\b[A-Za-z_]\w*")
+_ONLY_NUMBERS = regex(r"[\d\s()+*/%-]{1,200}")
+_BLANK = regex(r"\s")
+_FIELD = regex(f"[^{SEPARATOR}]+")
 
 
 class Expander:

@@ -8,9 +8,10 @@ from rocm_lsp.knowledge.entries import Entry, Kind
 from rocm_lsp.semantics.domain.values import HOLE
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.text.edits import Span
+from rocm_lsp.text.patterns import regex
 
 PRINTERS = ("echo", "printf")
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_ASSIGNMENT = regex(r"[A-Za-z_]\w*=")
 
 _WRAPPERS = (
     *("sudo", "env", "exec", "time", "nohup", "nice", "timeout", "watch", "stdbuf", "command"),
@@ -20,10 +21,10 @@ _RUNNERS = ("conda", "mamba", "micromamba", "poetry", "uv")
 _LOOKUPS = ("which", "type", "hash", "whereis")
 _SHELLS = ("sh", "bash", "dash", "zsh")
 _SMI_SETTINGS = {"-pm", "-pl", "-lgc", "-ac", "-mig", "mig", "--gpu-reset"}
-_OPTION_OR_AMOUNT = re.compile(r"-.*|[\d.]+[smh]?")
-_TAKES_VALUE = re.compile(r"[-+][a-z]*[oO]|--rcfile|--init-file")
-_SCRIPT_OPTION = re.compile(r"-[a-z]*c[a-z]*")
-_WELL_KNOWN = re.compile(r"(?:pip|python)[\d.]*|uv|docker|conda|apt(?:-get)?|(?:ba)?sh")
+_OPTION_OR_AMOUNT = regex(r"-.*|[\d.]+[smh]?")
+_TAKES_VALUE = regex(r"[-+][a-z]*[oO]|--rcfile|--init-file")
+_SCRIPT_OPTION = regex(r"-[a-z]*c[a-z]*")
+_WELL_KNOWN = regex(r"(?:pip|python)[\d.]*|uv|docker|conda|apt(?:-get)?|(?:ba)?sh")
 
 
 def base_name(program: str) -> str:

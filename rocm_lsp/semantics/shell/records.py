@@ -1,8 +1,9 @@
 """What a script is seen to do on the target, and the values that it works with."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
+
+from msgspec import Struct, field
 
 from rocm_lsp.knowledge.entries import Entry, Verdict
 from rocm_lsp.semantics.domain.values import HOLE
@@ -14,8 +15,7 @@ MOST_CHOICES = 4
 NOWHERE = Span(0, 0)
 
 
-@dataclass(frozen=True)
-class Text:
+class Text(Struct, frozen=True):
     """A value. Each choice is a text that it may have, with `HOLE` for what is not known."""
 
     choices: tuple[Excerpt, ...]
@@ -77,8 +77,7 @@ BY_VENDOR = Text(UNKNOWN_TEXT.choices, by_vendor=True)
 Variables = Mapping[str, Text]
 
 
-@dataclass(frozen=True)
-class Status:
+class Status(Struct, frozen=True):
     succeeds: bool | None = None
     by_vendor: bool = False
     probe: "Run | None" = None
@@ -89,8 +88,7 @@ class Status:
         return Status(succeeds, self.by_vendor, self.probe)
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(Struct, frozen=True):
     """What surrounds a command."""
 
     tested: bool = False
@@ -111,8 +109,7 @@ class Place:
     """It runs because this test for NVIDIA failed."""
 
 
-@dataclass(eq=False)
-class Run:
+class Run(Struct, eq=False, dict=True):
     """A command that the target runs, less wrappers such as `sudo`."""
 
     words: list[Excerpt]
@@ -143,8 +140,7 @@ class Run:
         return " ".join(word.text for word in self.words)
 
 
-@dataclass(eq=False)
-class Setting:
+class Setting(Struct, eq=False):
     """A variable is given a value."""
 
     name: Excerpt

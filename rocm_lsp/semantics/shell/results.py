@@ -1,15 +1,17 @@
 """The status and the output of a program on the target."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from rocm_lsp.semantics.domain.vendors import vendor_of
 from rocm_lsp.semantics.shell import conditions
 from rocm_lsp.semantics.shell.records import BY_VENDOR, UNKNOWN_TEXT, Run, Status, Text
+from rocm_lsp.text.patterns import regex
 
-_ASKERS = re.compile(r"ls|stat|cat|find|modinfo|python[\d.]*|dpkg.*|rpm|pip3?")
-_DOES_WORK = re.compile(r" (?:install|download|-i|[^ ]+\.py)\b")
-_TELLS_VENDORS_APART = re.compile(r"version\.(?:cuda|hip)|rocm|nvidia", re.IGNORECASE)
+_ASKERS = regex(r"ls|stat|cat|find|modinfo|python[\d.]*|dpkg.*|rpm|pip3?")
+_DOES_WORK = regex(r" (?:install|download|-i|[^ ]+\.py)\b")
+_TELLS_VENDORS_APART = regex(r"version\.(?:cuda|hip)|rocm|nvidia", re.IGNORECASE)
 
 
 def result_of(run: Run, values: list[Text]) -> tuple[Status, Text]:

@@ -1,10 +1,11 @@
 """Walks a script's statements along the paths that the target takes, and records its steps."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import is_dataclass, replace
 from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from rocm_lsp.semantics.domain.values import HOLE
 from rocm_lsp.semantics.domain.vendors import vendor_of
@@ -45,6 +46,7 @@ from rocm_lsp.syntax.readers import shell_tree as tree
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.faults import Fault
 from rocm_lsp.syntax.shell import command_of, read_shell
+from rocm_lsp.text.patterns import regex
 
 MOST_STATEMENTS = 50_000
 MOST_CALLS = 20
@@ -54,12 +56,12 @@ DEEPEST_CALL = 6
 _OUTPUT = "<output>"
 """Held as a variable, so that the arms of a branch join it."""
 _TESTS = ("[", "[[", "test", "((")
-_ERREXIT = re.compile(r"(?:^| )(?P<sign>[-+])(?:[a-z]*e[a-z]*\b|o errexit)")
-_EXPORTS_ALL = re.compile(r"(?:^| )(?P<sign>[-+])(?:[a-z]*a[a-z]*\b|o allexport)")
+_ERREXIT = regex(r"(?:^| )(?P<sign>[-+])(?:[a-z]*e[a-z]*\b|o errexit)")
+_EXPORTS_ALL = regex(r"(?:^| )(?P<sign>[-+])(?:[a-z]*a[a-z]*\b|o allexport)")
 _CODES = {True: "0", False: "1", None: HOLE}
-_QUOTE = re.compile("[\"']")
-_NAME = re.compile(r"[\w:.-]+")
-_TOKEN = re.compile(r"[\w./+-]+")
+_QUOTE = regex("[\"']")
+_NAME = regex(r"[\w:.-]+")
+_TOKEN = regex(r"[\w./+-]+")
 _DEEPEST_BRANCH = 50
 
 Arm = Callable[[Place], Status]
@@ -551,9 +553,9 @@ def _names_in(node: object) -> Iterator[str]:
         yield from _NAME.findall(node.text)
     elif isinstance(node, list | tuple):
         yield from (name for each in node for name in _names_in(each))
-    elif is_dataclass(node):
+    elif isinstance(node, Struct):
         yield from [node.name] if isinstance(node, tree.Parameter) else ()
-        yield from _names_in([*vars(node).values()])
+        yield from _names_in(astuple(node))
 
 
 def _skip(operator: str, _: Place) -> Status:

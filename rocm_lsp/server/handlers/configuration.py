@@ -1,11 +1,11 @@
 """The editor's settings, and its news of files on disk."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
+from msgspec.structs import replace
 
 from rocm_lsp.features.config.configuration import CONFIG_FILE, PROJECT_FILES, SECTION
 from rocm_lsp.features.config.options import Options

@@ -1,10 +1,10 @@
 """Keeps our copy of each notebook equal to the editor's."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from lsprotocol import types
+from msgspec.structs import replace
 
 from rocm_lsp.server.documents import Document
 from rocm_lsp.server.handlers import diagnostics

@@ -17,8 +17,9 @@ from rocm_lsp.server.plans.runs import Run, Runs
 from rocm_lsp.server.protocol import Command, RequestId
 from rocm_lsp.server.server import Server
 from rocm_lsp.syntax.masking import mask
+from rocm_lsp.text.patterns import regex
 
-_MAIN = re.compile(r"""^if\b(?=.*\b__name__\b).*["']__main__["']""", re.MULTILINE)
+_MAIN = regex(r"""^if\b(?=.*\b__name__\b).*["']__main__["']""", re.MULTILINE)
 
 
 class _Question(NamedTuple):

@@ -7,7 +7,8 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.knowledge.entries import release_name
@@ -19,8 +20,7 @@ _NICENESS = 5
 _VERDICT_STATUSES = (0, 1)
 
 
-@dataclass(eq=False)
-class Run:
+class Run(Struct, eq=False):
     settings: Settings
     options: list[str]
     on_end: Callable[[str | None], None]

@@ -1,9 +1,9 @@
 """The command, and the quiet runs that keep its list of problems current from then on."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from lsprotocol import types
+from msgspec.structs import replace
 from pygls.exceptions import JsonRpcException, JsonRpcRequestCancelled
 
 from rocm_lsp.server.pace import Paced

@@ -1,11 +1,11 @@
 """What the server and its child say to each other."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from lsprotocol import types
+from msgspec import Struct, field
 
 from rocm_lsp.features.config.configuration import Configuration
 from rocm_lsp.features.config.settings import Settings
@@ -27,8 +27,7 @@ class Basis(NamedTuple):
     rests_on_imports: bool = False
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(Struct, frozen=True):
     client: Client
     positions: Positions
     options: EditorOptions
@@ -42,8 +41,7 @@ class Job:
     """To check with no survey, after a child has died."""
 
 
-@dataclass(frozen=True)
-class Survey:
+class Survey(Struct, frozen=True):
     """The child's first message. A `FileResult` follows for each file that is due, in order."""
 
     due: list[Path]
@@ -56,8 +54,7 @@ class Survey:
     """Why other files were left out."""
 
 
-@dataclass(frozen=True)
-class FileResult:
+class FileResult(Struct, frozen=True):
     path: Path
     diagnostics: list[types.Diagnostic] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)

@@ -2,8 +2,9 @@
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from rocm_lsp.server.transport import Task
 from rocm_lsp.server.workspace_check.child import start_child

@@ -10,12 +10,12 @@ import traceback
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from lsprotocol import types
 from lsprotocol.converters import get_converter
+from msgspec.structs import replace
 
 from rocm_lsp.features.cache.results import Cache
 from rocm_lsp.features.deep_stack import COLLECT_RARELY, start_with_deep_stack

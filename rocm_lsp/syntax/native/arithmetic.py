@@ -8,9 +8,10 @@ from functools import lru_cache
 from tree_sitter import Node
 
 from rocm_lsp.syntax.readers.grammars import parse
+from rocm_lsp.text.patterns import regex
 
 DEEPEST = 60
-_INTEGER = re.compile(r"(-?)(0x[\da-f]+|0b[01]+|\d+)([ul]*)")
+_INTEGER = regex(r"(-?)(0x[\da-f]+|0b[01]+|\d+)([ul]*)")
 _BINARY: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
     "-": operator.sub,

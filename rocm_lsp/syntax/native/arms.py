@@ -3,13 +3,14 @@
 import re
 
 from rocm_lsp.syntax.native.definitions import split
+from rocm_lsp.text.patterns import regex
 
-_DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
-_DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)", re.MULTILINE)
-_ABORTS = re.compile(
+_DIRECTIVE = regex(r"^[ \t]*#.*", re.MULTILINE)
+_DEFINE = regex(r"^[ \t]*#[ \t]*define[ \t]+(\w+)", re.MULTILINE)
+_ABORTS = regex(
     r"(?:assert|ASSERT|_CHECK)\s*\(\s*\(?\s*(?:false|0)\b|\b(?:__trap|__builtin_trap|abort)\s*\(|\bthrow\b"
 )
-_STORE = re.compile(r"\]\s*[-+*/]?=[^=]|\batomic\w+\s*\(")
+_STORE = regex(r"\]\s*[-+*/]?=[^=]|\batomic\w+\s*\(")
 
 
 def defined_in(code: str) -> tuple[set[str], set[str]]:

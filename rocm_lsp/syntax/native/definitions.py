@@ -1,35 +1,33 @@
 """Splits preprocessed C++ into its definitions. Each is parsed alone, and only on demand."""
 
 import re
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from msgspec import Struct
 from tree_sitter import Node
 
 from rocm_lsp.syntax.native.scanning import words_in
 from rocm_lsp.syntax.readers.grammars import parse
+from rocm_lsp.text.patterns import regex
 
-_MARK = re.compile(r"[{};]")
-_BRACE = re.compile(r"[{}]")
-_SCOPE = re.compile(r'(?:\bnamespace\b[\w\s:]*|\bextern\s*"[^"]*"\s*)\Z')
-_CLASS = re.compile(
-    r"\b(?<!enum )(?:struct|class|union)\b(?:\s+(?:[A-Z_]+_API\s+)?(\w+))?[^()=]*\Z"
-)
-_TEMPLATE = re.compile(r"\btemplate\s*<(?!\s*>)")
-_CALLED = re.compile(r"(\boperator\s*(?:\(\)|[^\w\s(]+)|\w+)\s*\(")
-_ATTRIBUTE = re.compile(
+_MARK = regex(r"[{};]")
+_BRACE = regex(r"[{}]")
+_SCOPE = regex(r'(?:\bnamespace\b[\w\s:]*|\bextern\s*"[^"]*"\s*)\Z')
+_CLASS = regex(r"\b(?<!enum )(?:struct|class|union)\b(?:\s+(?:[A-Z_]+_API\s+)?(\w+))?[^()=]*\Z")
+_TEMPLATE = regex(r"\btemplate\s*<(?!\s*>)")
+_CALLED = regex(r"(\boperator\s*(?:\(\)|[^\w\s(]+)|\w+)\s*\(")
+_ATTRIBUTE = regex(
     r"\b(?:__launch_bounds__|__attribute__|__cluster_dims__|__maxnreg__|alignas|decltype)\s*\(\)"
 )
-_GROUP = re.compile(r"(\()[^()]+(\))|(?<!operator)<[^<>()]*>")
-_GOES_ON = re.compile(r"\s*[,{)]")
-_LIST = re.compile(r"(?:[=(]|dim3\s*\w*)\s*\{[^;{}]*[A-Za-z_]\w*[^;{}]*\}")
-_BEYOND_GRAMMAR = re.compile(r"operator(?<=\.operator) (?=\w)|__grid_constant__|__noinline__")
+_GROUP = regex(r"(\()[^()]+(\))|(?<!operator)<[^<>()]*>")
+_GOES_ON = regex(r"\s*[,{)]")
+_LIST = regex(r"(?:[=(]|dim3\s*\w*)\s*\{[^;{}]*[A-Za-z_]\w*[^;{}]*\}")
+_BEYOND_GRAMMAR = regex(r"operator(?<=\.operator) (?=\w)|__grid_constant__|__noinline__")
 _LONGEST_HEAD = 20_000
 
 
-@dataclass(eq=False)
-class Definition:
+class Definition(Struct, eq=False, dict=True):
     """A function, the head of a class, or any other declaration. It holds no position."""
 
     text: str

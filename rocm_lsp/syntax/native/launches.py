@@ -5,10 +5,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from rocm_lsp.text.edits import Span
+from rocm_lsp.text.patterns import regex
 
-_LAUNCH = re.compile(r"(<\s*<\s*<)(?!<)([^;]{1,600}?)(>\s*>\s*>)(?=\s*\()")
-_MEMBER = re.compile(r"(?:\.|->)\s*\w+\s*(?:<[^;]*>)?\s*\Z|\]\s*\Z")
-_POINTED_TO = re.compile(r"\(\s*\*\s*\w+\s*\)\s*\Z")
+_LAUNCH = regex(r"(<\s*<\s*<)(?!<)([^;]{1,600}?)(>\s*>\s*>)(?=\s*\()")
+_MEMBER = regex(r"(?:\.|->)\s*\w+\s*(?:<[^;]*>)?\s*\Z|\]\s*\Z")
+_POINTED_TO = regex(r"\(\s*\*\s*\w+\s*\)\s*\Z")
 _REACH = 120
 
 

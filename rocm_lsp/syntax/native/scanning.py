@@ -5,9 +5,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from rocm_lsp.text.edits import Span
+from rocm_lsp.text.patterns import regex
 
-WORD = re.compile(r"[A-Za-z_]\w*")
-_NOT_CODE = re.compile(
+WORD = regex(r"[A-Za-z_]\w*")
+_NOT_CODE = regex(
     r"""//(?:[^\n\\]+|\\(?:[ \t]*\n)?)*
       | /\*.*?(?:\*/|\Z)
       | "(?<=R")(?P<tag>\w{0,16})\(.*?(?:\)(?P=tag)"|\Z)
@@ -16,8 +17,8 @@ _NOT_CODE = re.compile(
       | \\[ \t]*\n""",
     re.DOTALL | re.VERBOSE,
 )
-_DIRECTIVE = re.compile(r"\n[ \t\f]*(#[ \t]*(\w*))[ \t]*(.*)")
-_BRACKET = re.compile(r"[][(){}]")
+_DIRECTIVE = regex(r"\n[ \t\f]*(#[ \t]*(\w*))[ \t]*(.*)")
+_BRACKET = regex(r"[][(){}]")
 # In a string each character has a stand-in, so that no search for code stops there.
 _HIDDEN = {code: 0xE000 + code for code in range(128)}
 _SHOWN = {hidden: code for code, hidden in _HIDDEN.items()}

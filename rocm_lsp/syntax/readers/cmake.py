@@ -5,10 +5,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from rocm_lsp.text.edits import Span
+from rocm_lsp.text.patterns import regex
 
-_NOT_CODE = re.compile(r'"(?:\\.|[^"\\])*"|#\[(=*)\[.*?(?:\]\1\]|\Z)|#[^\r\n]*', re.DOTALL)
-_COMMAND = re.compile(r"(?:^|(?<=\r))[ \t\ufeff]*(\w+)[ \t]*\(([^()]*)", re.MULTILINE)
-_HIP = re.compile(r"(?<![a-z])(?:hip|rocm)", re.IGNORECASE)
+_NOT_CODE = regex(r'"(?:\\.|[^"\\])*"|#\[(=*)\[.*?(?:\]\1\]|\Z)|#[^\r\n]*', re.DOTALL)
+_COMMAND = regex(r"(?:^|(?<=\r))[ \t\ufeff]*(\w+)[ \t]*\(([^()]*)", re.MULTILINE)
+_HIP = regex(r"(?<![a-z])(?:hip|rocm)", re.IGNORECASE)
 _OPENING = ("if", "function", "macro")
 
 

@@ -1,15 +1,15 @@
 """The tables, lists and strings of a TOML, YAML or INI file, with their places."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 
 _EMPTY = Excerpt.at("")
 
 
-@dataclass(slots=True, eq=False)
-class Data:
+class Data(Struct, eq=False):
     """Asking for what is not there, or is of another type, gives something empty."""
 
     scalar: Excerpt = _EMPTY

@@ -3,23 +3,23 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from msgspec import Struct
 from tree_sitter import Node
 
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.faults import Fault
 from rocm_lsp.syntax.readers.grammars import extent, parse
 from rocm_lsp.text.edits import Span
+from rocm_lsp.text.patterns import regex
 
-_BACKTICK_ESCAPES = re.compile(r"(?:#.*\n)*?#[ \t]*escape[ \t]*=[ \t]*`", re.IGNORECASE)
-_COMMENT = re.compile(r"^[ \t]*#(?!!).*", re.MULTILINE)
-_NO_HEREDOC = re.compile(r"<<<|<<(?= ?[\d$])")
-_KEYWORD = re.compile(r"[A-Za-z]+((?:\s+--\S+)*)")
+_BACKTICK_ESCAPES = regex(r"(?:#.*\n)*?#[ \t]*escape[ \t]*=[ \t]*`", re.IGNORECASE)
+_COMMENT = regex(r"^[ \t]*#(?!!).*", re.MULTILINE)
+_NO_HEREDOC = regex(r"<<<|<<(?= ?[\d$])")
+_KEYWORD = regex(r"[A-Za-z]+((?:\s+--\S+)*)")
 
 
-@dataclass(frozen=True)
-class Instruction:
+class Instruction(Struct, frozen=True):
     keyword: str
     """In upper case."""
     flags: list[Excerpt]

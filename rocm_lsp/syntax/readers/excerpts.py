@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain
 
+from msgspec import Struct
+
 from rocm_lsp.text.edits import Span
+from rocm_lsp.text.patterns import regex
 
-_CARRIAGE_RETURN = re.compile(r"\r(?=\n)")
-_FIELD = re.compile(r"\S+")
+_CARRIAGE_RETURN = regex(r"\r(?=\n)")
+_FIELD = regex(r"\S+")
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Excerpt:
+class Excerpt(Struct, frozen=True, eq=False):
     """A piece of a file as its reader understands it: unquoted, joined or expanded."""
 
     text: str

@@ -4,17 +4,18 @@ import re
 from itertools import islice
 
 from rocm_lsp.text.edits import Span
+from rocm_lsp.text.patterns import regex
 
 DEEPEST = 50
 MOST_CHARACTERS = 2_000_000
 MOST_WORDS = 100_000
 LONGEST_LINE = 20_000
-TEMPLATE = re.compile(r"\{\{|\{%|<%")
+TEMPLATE = regex(r"\{\{|\{%|<%")
 """Text with these is for a template engine, so its faults are none of our business."""
 
-_WORD = re.compile(r"\w+|\S")
-_LONG_LINE = re.compile(rf"(?<![^\r\n])[^\r\n]{{{LONGEST_LINE + 1}}}")
-_LONG_KEY = re.compile(rf"^(?:[^.,=#\n]+\.){{{2 * DEEPEST}}}", re.MULTILINE)
+_WORD = regex(r"\w+|\S")
+_LONG_LINE = regex(rf"(?<![^\r\n])[^\r\n]{{{LONGEST_LINE + 1}}}")
+_LONG_KEY = regex(rf"^(?:[^.,=#\n]+\.){{{2 * DEEPEST}}}", re.MULTILINE)
 
 
 class Fault(Exception):

@@ -1,12 +1,13 @@
 """Runs tree-sitter's grammars."""
 
-import re
 from functools import cache
 from importlib import import_module
 
 from tree_sitter import Language, Node, Parser
 
-_NOT_ASCII = re.compile(r"[^\x01-\x7f]")
+from rocm_lsp.text.patterns import regex
+
+_NOT_ASCII = regex(r"[^\x01-\x7f]")
 
 
 def parse(grammar: str, text: str) -> Node:

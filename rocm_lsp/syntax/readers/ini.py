@@ -1,15 +1,15 @@
 """Reads `setup.cfg`. Each value is the list of its lines."""
 
 import configparser
-import re
 
 from rocm_lsp.syntax.readers.data import Data
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.faults import Fault
 from rocm_lsp.text.lines import LineIndex
+from rocm_lsp.text.patterns import regex
 
 _ROW_MARK = "\0"
-_BLANKS = re.compile(r"(?<=\S)\s+")
+_BLANKS = regex(r"(?<=\S)\s+")
 """configparser's time grows with the square of their number."""
 
 

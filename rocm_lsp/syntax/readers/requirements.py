@@ -1,15 +1,15 @@
 """Splits a requirements file as pip does. `packaging` reads the requirements themselves."""
 
-import re
 from collections.abc import Iterator
 
 from rocm_lsp.syntax.readers.excerpts import Excerpt
+from rocm_lsp.text.patterns import regex
 
-_COMMENT = re.compile(r"(?:^|(?<=\s))#.*")
-_CONTINUATION = re.compile(r"\\\n")
-_LINE = re.compile(r".+")
-_OPTIONS = re.compile(r"(?:^|(?<=\s))--?[a-zA-Z]")
-_QUOTE = re.compile("[\"']")
+_COMMENT = regex(r"(?:^|(?<=\s))#.*")
+_CONTINUATION = regex(r"\\\n")
+_LINE = regex(r".+")
+_OPTIONS = regex(r"(?:^|(?<=\s))--?[a-zA-Z]")
+_QUOTE = regex("[\"']")
 
 
 def read_requirements(file: Excerpt) -> Iterator[list[Excerpt]]:

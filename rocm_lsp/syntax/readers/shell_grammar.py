@@ -1,6 +1,5 @@
 """Turns tree-sitter's tree of a bash script into ours."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
@@ -27,13 +26,14 @@ from rocm_lsp.syntax.readers.shell_tree import (
     Word,
 )
 from rocm_lsp.text.edits import Span
+from rocm_lsp.text.patterns import regex
 
 _UNREADABLE = "its shell syntax could not be read"
-_ESCAPE = re.compile(r"\\\n|\\(?=[^\n])")
-_ESCAPE_IN_QUOTES = re.compile(r"""\\\n|\\(?=["$`])""")
-_OPERAND = re.compile(r"(\$\{\w+(?::?[-=+?]|##?|%%?|//?))([^{}$`\"'\n]{1,500})")
-_SPECIAL = re.compile(r"[^\w/]")
-_BARE_FOR = re.compile(r"(\bfor \w+) (?=do\b)")
+_ESCAPE = regex(r"\\\n|\\(?=[^\n])")
+_ESCAPE_IN_QUOTES = regex(r"""\\\n|\\(?=["$`])""")
+_OPERAND = regex(r"(\$\{\w+(?::?[-=+?]|##?|%%?|//?))([^{}$`\"'\n]{1,500})")
+_SPECIAL = regex(r"[^\w/]")
+_BARE_FOR = regex(r"(\bfor \w+) (?=do\b)")
 _DEFAULTS = (":-", "-", ":=", "=")
 _OPERATIONS = ("#", "##", "%", "%%", ":+", "+", ":", ",,", "^^")
 _STATEMENTS = ("command", "_statement", "_definition", "_assignment", "list", "pipeline")

@@ -1,14 +1,13 @@
 """The shape of a shell script, with only what decides which commands run and with which words."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.faults import Fault
 from rocm_lsp.text.edits import Span
 
 
-@dataclass(frozen=True)
-class Parameter:
+class Parameter(Struct, frozen=True):
     name: str
     quoted: bool
     default: "Word | None" = None
@@ -21,8 +20,7 @@ class Parameter:
     """That operator and its operand, if it trims, slices or gives an alternative."""
 
 
-@dataclass(frozen=True)
-class Substitution:
+class Substitution(Struct, frozen=True):
     """`$(...)`. With no body, something else that cannot be known, or arithmetic."""
 
     body: "list[Statement]"
@@ -30,8 +28,7 @@ class Substitution:
     arithmetic: "Word | None" = None
 
 
-@dataclass(frozen=True)
-class Word:
+class Word(Struct, frozen=True):
     parts: "list[Excerpt | Parameter | Substitution]"
     span: Span
 
@@ -42,8 +39,7 @@ class Word:
         return any(lists) or not all(e.quoted for e in self.parts if not isinstance(e, Excerpt))
 
 
-@dataclass(frozen=True)
-class Assignment:
+class Assignment(Struct, frozen=True):
     name: Excerpt
     values: list[Word]
     """Several for an array."""
@@ -51,8 +47,7 @@ class Assignment:
     span: Span
 
 
-@dataclass
-class Simple:
+class Simple(Struct):
     """Also `[ ... ]`, `export` and bare assignments."""
 
     assignments: list[Assignment]
@@ -65,37 +60,31 @@ class Simple:
     """The file or descriptor that its output is sent to."""
 
 
-@dataclass(frozen=True)
-class Pipeline:
+class Pipeline(Struct, frozen=True):
     stages: "list[Statement]"
 
 
-@dataclass(frozen=True)
-class Chain:
+class Chain(Struct, frozen=True):
     """Each link has the `&&` or `||` before it."""
 
     links: "list[tuple[str, Statement]]"
 
 
-@dataclass(frozen=True)
-class Not:
+class Not(Struct, frozen=True):
     body: "Statement"
 
 
-@dataclass(frozen=True)
-class If:
+class If(Struct, frozen=True):
     arms: "list[tuple[list[Statement], list[Statement]]]"
     """Conditions and bodies. That of `else` is empty."""
 
 
-@dataclass(frozen=True)
-class Case:
+class Case(Struct, frozen=True):
     subject: Word
     arms: "list[tuple[list[Word], list[Statement]]]"
 
 
-@dataclass(frozen=True)
-class Loop:
+class Loop(Struct, frozen=True):
     body: "list[Statement]"
     condition: "list[Statement]" = field(default_factory=list)
     variable: str = ""
@@ -108,14 +97,12 @@ class Loop:
         return bool(self.variable) and (not self.values or names in (["@"], ["*"]))
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(Struct, frozen=True):
     body: "list[Statement]"
     subshell: bool = False
 
 
-@dataclass(frozen=True)
-class Function:
+class Function(Struct, frozen=True):
     name: str
     body: "list[Statement]"
 
@@ -123,7 +110,6 @@ class Function:
 Statement = Simple | Pipeline | Chain | Not | If | Case | Loop | Group | Function
 
 
-@dataclass
-class Script:
+class Script(Struct):
     body: list[Statement] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)

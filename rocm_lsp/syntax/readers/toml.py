@@ -1,7 +1,5 @@
 """Reads TOML. tomli judges the syntax and decodes strings, and tree-sitter gives the places."""
 
-import re
-
 import tomli
 from tree_sitter import Node
 
@@ -11,8 +9,9 @@ from rocm_lsp.syntax.readers.faults import DEEPEST, Fault, check_depth, check_to
 from rocm_lsp.syntax.readers.grammars import extent, parse
 from rocm_lsp.text.edits import Span
 from rocm_lsp.text.lines import LineIndex
+from rocm_lsp.text.patterns import regex
 
-_PLACE = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)")
+_PLACE = regex(r" \(at (?:line (\d+), column \d+|end of document)\)")
 
 
 def read_toml(text: str) -> Data:

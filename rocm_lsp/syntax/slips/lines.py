@@ -1,12 +1,11 @@
 """The lines of a block that is being mended."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from rocm_lsp.syntax.masking import mask
 
 
-@dataclass
-class Line:
+class Line(Struct):
     """Several rows, if a string runs over them."""
 
     row: int

@@ -1,12 +1,12 @@
 """Judges one statement apart from its neighbours."""
 
-import re
 from collections.abc import Callable
 from functools import lru_cache
 
 from rocm_lsp.syntax.grammar import parse_module, parse_standard
 from rocm_lsp.syntax.limits import refusal
 from rocm_lsp.syntax.masking import mask
+from rocm_lsp.text.patterns import regex
 
 SIMPLE = "_"
 DECORATOR = "@_"
@@ -25,7 +25,7 @@ _HEADERS = {
     "match": "match _:",
     "case": "case _:",
 }
-_KEYWORD = re.compile(rf"\s*(?:async\s+)?({'|'.join(_HEADERS)})\b")
+_KEYWORD = regex(rf"\s*(?:async\s+)?({'|'.join(_HEADERS)})\b")
 _BEFORE = {
     **dict.fromkeys(("elif", "else"), "if _:_\n"),
     **dict.fromkeys(("except", "finally"), "try:_\n"),

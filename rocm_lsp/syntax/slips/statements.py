@@ -1,12 +1,12 @@
 """Makes each statement of a block parse by itself."""
 
-import re
 from collections.abc import Iterator
 from itertools import islice
 
 from rocm_lsp.syntax.masking import NEVER_IN_BRACKETS
 from rocm_lsp.syntax.slips.lines import Line
 from rocm_lsp.syntax.slips.shapes import header_for, keyword_of, quick_shape_of, shape_of, unclosed
+from rocm_lsp.text.patterns import regex
 
 _MOST_LINES_TRIED = 12
 _MOST_TOKENS = 80
@@ -14,8 +14,8 @@ _MOST_TOKENS_DROPPED = 3
 _MOST_WORK = 1_000_000
 """Characters to parse in search of mends. After that, a broken statement is just left out."""
 
-_TOKEN = re.compile(r'\w*"+|\w+|[-+*/<>=!:|&^%@]+|\S')
-_DEFINITION = re.compile(r"\s*((?:async +)?(def|class) +\w+)(?:\((self|cls)\b)?")
+_TOKEN = regex(r'\w*"+|\w+|[-+*/<>=!:|&^%@]+|\S')
+_DEFINITION = regex(r"\s*((?:async +)?(def|class) +\w+)(?:\((self|cls)\b)?")
 _OPENERS = ("_(", "_[", "{", "if(", "with(", "from _ import(", "@_(")
 _CLOSERS = (")", "]", "}", "):")
 

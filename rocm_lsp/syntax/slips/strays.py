@@ -1,16 +1,15 @@
 """Tells a half-typed line that would part what belongs together, were it to start a block."""
 
-import re
-
 from rocm_lsp.syntax.slips.shapes import keyword_of, shape_of, unclosed
+from rocm_lsp.text.patterns import regex
 
-_INDENT = re.compile(r"\f*([ \t]*)")
-_CLAUSE = re.compile(r"\s*(?:else|elif|except|finally)\b")
-_WORD = re.compile(r"\s*(?!(?:pass|return|raise|break|continue)\b)\w[\w.]*\s*")
-_DECORATED = re.compile(r"\s*(?:@|(?:async +)?(?:def|class) )")
+_INDENT = regex(r"\f*([ \t]*)")
+_CLAUSE = regex(r"\s*(?:else|elif|except|finally)\b")
+_WORD = regex(r"\s*(?!(?:pass|return|raise|break|continue)\b)\w[\w.]*\s*")
+_DECORATED = regex(r"\s*(?:@|(?:async +)?(?:def|class) )")
 _DEFINITION = ("def", "class")
-_TWO_MARGINS = re.compile(r"([ \t]*)\S.*: *\n(?: *\n)*([ \t]*)\S")
-_CODE_LINE = re.compile(r"\n\s*(\S.*)")
+_TWO_MARGINS = regex(r"([ \t]*)\S.*: *\n(?: *\n)*([ \t]*)\S")
+_CODE_LINE = regex(r"\n\s*(\S.*)")
 
 
 def is_stray(text: str, code: str, start: int, end: int, *, decorated: bool) -> bool:

@@ -1,16 +1,16 @@
 """Makes statements that each parse fit together: a header and its body, a `try` and its handler."""
 
 import ast
-import re
 from collections.abc import Iterator
 
 from rocm_lsp.syntax.slips.lines import Line
 from rocm_lsp.syntax.slips.shapes import DECORATOR, SIMPLE
+from rocm_lsp.text.patterns import regex
 
 _MOST_MISFITS = 30
 _NEIGHBOURS = 3
-_WORD = re.compile(r"\s*[\w.]+\s*")
-_DECORATED = re.compile(r"\s*(?:@|def|class)")
+_WORD = regex(r"\s*[\w.]+\s*")
+_DECORATED = regex(r"\s*(?:@|def|class)")
 _ALWAYS = "if 1:"
 _STAND_INS = ("", SIMPLE, "if _:", "try:", "except:", "case _:", "match _:")
 
