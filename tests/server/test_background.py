@@ -47,6 +47,8 @@ def test_an_analysis_that_is_broken_off_again_and_again_ends_as_one_that_is_not(
                 interruptions += 1
             plain = Finding.without_fixes
             assert [*map(plain, found.findings)] == [*map(plain, whole)]
+            workspace.close(root / name)
+    assert interruptions > 100
 
 
 def test_the_rest_follows_the_first_answer(start, tmp_path):
