@@ -72,6 +72,8 @@ _RECEIVER = regex(r"def +\w+\(\s*(\w+)")
 _DOCSTRING = regex(r'(?:\A|:[ \t\n]*\n)([ \t]*r?"{6,})(?= *$)', re.MULTILINE)
 _HEADER_END = regex(r":[ \t]*\n")
 _CALLED = regex(r"(?<![\w.])\w+(?=[\w.]*\()|(?<=@)\w+")
+_WHOLE_SELF = regex(r"self[,)]")
+_OPEN_CALL = regex(r"(?<![\w.])(\w+)\((?:[^()]*[\s,=])?\Z")
 _RUNS_ON = regex(r",[ \t]*\n")
 _GLOBALS = regex(r"\bglobal +([\w ,]+)")
 
@@ -247,6 +249,13 @@ class Block:
     def is_thin(self) -> bool:
         """Whether it is a function that only returns one expression."""
         return _THIN.fullmatch(self.code) is not None
+
+    @cached_property
+    def given_self(self) -> list[str]:
+        """The plain names that it calls with the whole of `self`."""
+        ends = (each.start() for each in _WHOLE_SELF.finditer(self.code))
+        calls = (_OPEN_CALL.search(self.code, max(end - 200, 0), end) for end in ends)
+        return sorted({each[1] for each in calls if each} - {self.name})
 
     @property
     def gives_back(self) -> bool:

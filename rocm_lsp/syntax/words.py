@@ -20,6 +20,7 @@ IMPLICIT = frozenset(
         "__getitem__",
         "__getattr__",
         "__contains__",
+        *("__get__", "__lt__", "__le__", "__gt__", "__ge__"),
     ]
 )
 

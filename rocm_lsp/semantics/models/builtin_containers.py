@@ -63,6 +63,10 @@ def dictionary(_: Frame, call: Call) -> Value:
     return just(Map(tuple(pairs), exact))
 
 
+def _chained(frame: Frame, call: Call) -> Value:
+    return dictionary(frame, Call(call.node, call.callee, call.arguments[::-1]))
+
+
 def _zip(frame: Frame, call: Call) -> Value | None:
     columns = [containers.elements(frame, value) for value in positional(call)]
     if columns and all(columns):
@@ -178,6 +182,7 @@ def _quantifier(decisive: bool) -> Model:
 register(_collection(tuple), "tuple")
 register(_collection(list), "list", "set", "frozenset", "collections.deque")
 register(dictionary, "dict", "collections.OrderedDict")
+register(_chained, "collections.ChainMap")
 register(_map, "map")
 register(_next, "next")
 register(_product, "itertools.product")

@@ -7,17 +7,22 @@ import ast
 from rocm_lsp.semantics.domain.events import Argument, Call, Reference
 from rocm_lsp.semantics.domain.facts import api
 from rocm_lsp.semantics.domain.frames import Frame
+from rocm_lsp.semantics.domain.taint import is_notable
 from rocm_lsp.semantics.domain.values import (
     AUTO,
     UNKNOWN,
     Atom,
     Callee,
     Function,
+    Given,
     Partial,
     Ref,
+    Unknown,
     Value,
+    join,
     just,
 )
+from rocm_lsp.semantics.domain.worlds import EVERYWHERE
 from rocm_lsp.semantics.models.registry import first, identity, positional, register
 from rocm_lsp.semantics.python import access
 from rocm_lsp.semantics.python.calls import MODELS
@@ -67,6 +72,16 @@ def _is_called(frame: Frame, name: ast.Name) -> bool:
     return helper.block.is_thin and bool(helper.block.called_parameters)
 
 
+def _context_variable(_: Frame, call: Call) -> Value | None:
+    """It gives its default, unless something else has been set."""
+    default = call.argument(None, "default")
+    if not (default and is_notable(default.value)):
+        return None
+    held = join([(EVERYWHERE, UNKNOWN), (EVERYWHERE, default.value)])
+    getter = Partial(just(Ref("copy.copy")), (Given(held),))
+    return just(Unknown(fields=(("get", just(getter)),)))
+
+
 def _unchanged(_: Frame, call: Call) -> Value | None:
     """A decorator that makes no difference to us, with or without options."""
     values = positional(call)
@@ -75,6 +90,7 @@ def _unchanged(_: Frame, call: Call) -> Value | None:
     return just(Ref("functools.cache"))
 
 
+register(_context_variable, "contextvars.ContextVar")
 register(_partial, "functools.partial")
 register(_unchanged, "functools.cache", "functools.lru_cache", "functools.wraps")
 register(first, "copy.copy", "copy.deepcopy", "contextlib.nullcontext")

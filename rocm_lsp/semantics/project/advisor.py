@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rocm_lsp.semantics.domain.frames import NO_STORES, Frame
-from rocm_lsp.semantics.domain.queries import ANY, Query
+from rocm_lsp.semantics.domain.queries import ANY, DATA, Query
 from rocm_lsp.semantics.domain.values import (
     Axes,
     Axis,
@@ -50,6 +50,10 @@ class Advisor:
         """Whether code that has these values and reads these attributes gets at anything."""
         found = (relevance.exposure(self._project, each, query) for each in values)
         return relevance.meets(self._project, found, attributes, query)
+
+    def data_members(self, of: Class, attributes: Collection[str]) -> list[str]:
+        labels = sorted(relevance.member_names(of).intersection(attributes) - IMPLICIT)
+        return [label for label in labels if relevance.of_member(of, label, DATA).direct]
 
     def may_matter(self, frame: Frame, function: Function, query: Query) -> bool:
         """Whether the caller may get something out of the function's result."""

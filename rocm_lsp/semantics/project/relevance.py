@@ -246,7 +246,7 @@ def _mentioned(module: Module, block: Block, words: Words, query: Query) -> Iter
     if block.owner:
         owner = Class(module, block.owner)
         is_method = block.kind is BlockKind.FUNCTION
-        labels = words.own_attributes if is_method else words.names
+        labels = _read_of_self(module, block, words) if is_method else words.names
         for label in sorted(member_names(owner).intersection(labels) - {block.name} - rebound):
             yield of_member(owner, label, query)
         if is_method and "super" in words.names:
@@ -259,6 +259,21 @@ def _mentioned(module: Module, block: Block, words: Words, query: Query) -> Iter
             for package in outside:
                 names = (f"{package}.{label}" for label in words.attributes)
                 yield Exposure(any(may_be_vendor_test(each, False) for each in names))
+
+
+def _read_of_self(module: Module, method: Block, words: Words) -> Collection[str]:
+    """By these words of the method, or by a function that they hand the object to."""
+    labels = words.own_attributes
+    for name in method.given_self:
+        if name in words.names and module.may_bind(name):
+            helper = module.project.exported(module.path, name, NO_STORES).only()
+            if isinstance(helper, Function):
+                labels |= helper.module.trait(helper.block, _attributes) - IMPLICIT
+    return labels
+
+
+def _attributes(block: Block) -> frozenset[str]:
+    return block.words.attributes
 
 
 def _less_tables(names: Collection[str]) -> Collection[str]:

@@ -116,7 +116,8 @@ def _carried_by(module: Module, block: Block) -> frozenset[str]:
                 continue
             is_member = owner and (key[0] == "." or key in block.binds)
             # A name that nothing else has need not be looked into.
-            if name not in IMPLICIT and module.holding(name) == [block]:
+            takers = _given_self(module, owner) if owner and is_member else []
+            if name not in IMPLICIT and module.holding(name) == [block] and not takers:
                 continue
             found = (
                 of_member(owner, name, DATA)
@@ -124,7 +125,7 @@ def _carried_by(module: Module, block: Block) -> frozenset[str]:
                 else of_global(module, name, DATA)[0]
             )
             if owner and is_member and found.direct:
-                names.update(heirs(owner, name))
+                names.update(heirs(owner, name), takers)
             if found.direct or (
                 not block.name and name in module.evaluate(block).names and not block.imports
             ):
@@ -132,6 +133,21 @@ def _carried_by(module: Module, block: Block) -> frozenset[str]:
         return frozenset(names)
 
     return module.project.memo.get((block, "carried"), compute, frozenset[str]())
+
+
+def _given_self(module: Module, owner: Class) -> list[str]:
+    """The functions that a class hands its objects to, and that may read any attribute."""
+
+    def compute() -> list[str]:
+        module.depend_on_structure()
+        named = (name for each in owner.block.children for name in module.trait(each, _takers))
+        return sorted(filter(module.may_bind, set(named)))
+
+    return module.project.memo.get((owner.block, "given self"), compute, list[str]())
+
+
+def _takers(method: Block) -> list[str]:
+    return method.given_self
 
 
 def _names_for(module: Module, words: list[str]) -> list[str]:

@@ -323,6 +323,8 @@ def _of_class(frame: Frame, node: ast.AST, owner: Instance | Class, label: str) 
     query = invocation.query_for(frame, label) or AS_WRITTEN
     found = of.module.member(of.block, label, query, frame.block if frame.is_helper else None)
     function = found and found.only()
+    if found and (described := special_methods.through_descriptor(frame, node, owner, found)):
+        return described
     if not isinstance(function, Function):
         return objects.enum_member(of, label, found) if found and owner is of else found
     if not function.block.owner and isinstance(owner, Instance):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rocm_lsp.semantics.domain.events import Argument, Call
 from rocm_lsp.semantics.domain.folding import OPAQUE, compute
@@ -45,7 +45,7 @@ from rocm_lsp.semantics.python import (
     statements,
 )
 from rocm_lsp.syntax.exits import raised_instead
-from rocm_lsp.syntax.nodes import dotted_name, is_simple, last_name, walk
+from rocm_lsp.syntax.nodes import dotted_name, fields, is_simple, last_name, text_in, walk
 
 _LONGEST_PROBE = 10
 _ANYTHING = frozenset(["BaseException"])
@@ -104,9 +104,7 @@ def match_statement(frame: Frame, node: ast.Match) -> None:
             outcome = _matches(frame, subject, case.pattern)
             outcome = dispatch.matched(frame, node.subject, case.pattern, outcome)
             decision = conditions.judge(frame, outcome)
-        for part in walk(case.pattern):
-            if isinstance(part, ast.MatchAs | ast.MatchStar) and part.name:
-                frame.bind(part.name, subject if part is case.pattern else UNKNOWN)
+        _capture(frame, case.pattern, subject)
         if frame.evaluation.launch and decision.true & decision.false & frame.worlds.amd:
             launched.note(frame, Undecided(case.pattern, is_lost=False))
         paths = conditions.fork_on(frame, decision, case.pattern, case)
@@ -123,10 +121,43 @@ def match_statement(frame: Frame, node: ast.Match) -> None:
     frame.merge([*ends, frame.leave()], origins, lost if all(end.reach for end in ends) else 0)
 
 
+def _capture(frame: Frame, pattern: ast.pattern, value: Value) -> None:
+    parts: Iterable[tuple[ast.pattern, Value]] = ()
+    match pattern:
+        case ast.MatchAs(inner, name):
+            parts = [(inner, value)] if inner else []
+            if name:
+                frame.bind(name, value)
+        case ast.MatchStar(str(name)):
+            frame.bind(name, UNKNOWN)
+        case ast.MatchSequence(inner) if not any(isinstance(e, ast.MatchStar) for e in inner):
+            row = objects.as_tuple(frame, pattern, value)
+            parts = ((each, containers.part(row, index)) for index, each in enumerate(inner))
+        case ast.MatchMapping(keys, inner):
+            entries = containers.keywords(value)
+            parts = zip(inner, (entries.get(text_in(key), UNKNOWN) for key in keys), strict=True)
+        case ast.MatchClass(_, [], labels, inner):
+            held = (access.member(frame, pattern, value, label) for label in labels)
+            parts = zip(inner, held, strict=True)
+        case _:
+            parts = ((e, UNKNOWN) for _, e in fields(pattern) if isinstance(e, ast.pattern))
+    for each, part in parts:
+        _capture(frame, each, part.derived(value) if value.origins else part)
+
+
 def _matches(frame: Frame, subject: Value, pattern: ast.pattern) -> Value:
     match pattern:
         case ast.MatchAs(pattern=ast.pattern() as inner):
             return _matches(frame, subject, inner)
+        case ast.MatchMapping(keys, parts) if entries := containers.keywords(subject):
+            held = (entries.get(text_in(key)) for key in keys)
+            answers = [
+                (just(Const(True)) if _is_wildcard(part) else _matches(frame, entry, part))
+                if entry
+                else UNKNOWN
+                for entry, part in zip(held, parts, strict=True)
+            ]
+            return compute(frame, pattern, _all_hold, answers, takes_opaque=True)
         case ast.MatchClass(kind, [], labels, parts):
             given = [
                 Argument(pattern, each) for each in (subject, expressions.evaluate(frame, kind))

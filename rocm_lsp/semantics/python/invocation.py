@@ -142,6 +142,10 @@ def _outcome(
         if is_worth_passing(frame, value, function.block, query)
         or ((query or may_stop) and _asks_after_torch(frame, value, function))
     ]
+    if passed and not function.block.owner:
+        filled = {each: objects.with_data(frame, each, function) for each in passed}
+        arguments = [replace(e, value=filled.get(e.value, e.value)) for e in arguments]
+        passed = [*filled.values()]
     is_shared = all(map(_is_plain, passed)) and not objects.reads_fields(function)
     # To name an expression is not to hide it.
     is_chosen = node is frame.chosen or (

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from rocm_lsp.semantics.domain.events import Argument, Call
 from rocm_lsp.semantics.domain.frames import THOROUGH, Frame, Names
-from rocm_lsp.semantics.domain.taint import is_notable, varies
+from rocm_lsp.semantics.domain.queries import DATA
+from rocm_lsp.semantics.domain.taint import is_data, is_notable, varies
 from rocm_lsp.semantics.domain.values import (
     UNKNOWN,
     Atom,
@@ -216,6 +217,17 @@ def with_fields(value: Value, given: Names) -> Value:
         for mask, atom in value.alternatives
     )
     return value if changed == value.alternatives else choice(changed).derived(value)
+
+
+def with_data(frame: Frame, value: Value, reader: Function) -> Value:
+    """What an object's class holds becomes its fields, for which the caller then answers."""
+    made = value.only()
+    if not isinstance(made, Instance) or made.fields:
+        return value
+    reader.module.depend_on(reader.block)
+    labels = frame.advisor.data_members(made.of, reader.block.words.attributes)
+    held = ((label, made.of.module.member(made.of.block, label, DATA)) for label in labels)
+    return with_fields(value, {label: each for label, each in held if each and is_data(each)})
 
 
 def _whole(stored: Value) -> Value:

@@ -83,7 +83,7 @@ def compare(frame: Frame, node: ast.AST, left: Value, symbol: str, right: Value)
         result = imports.is_loaded(frame, node, left)
     elif plain == "in" and _asks_for_cuda_suffix(left, right):
         result = on_target(frame, node, CUDA_SUFFIX, False)
-    elif plain == "in" and (own := _asks_object(frame, node, left, right)):
+    elif own := _asks_operand(frame, node, left, plain, right):
         result = own
     elif frame.evaluation.launch and plain in ("==", "is") and all(map(_is_dtype, (left, right))):
         result = just(Const(left.only() == right.only()))
@@ -127,6 +127,14 @@ def _is_dtype(value: Value) -> bool:
 
 def _are_sets(*values: Value) -> bool:
     return any(isinstance(a, Seq) and a.kind is set for each in values for a in each.atoms())
+
+
+def _asks_operand(
+    frame: Frame, node: ast.AST, left: Value, symbol: str, right: Value
+) -> Value | None:
+    if symbol == "in":
+        return _asks_object(frame, node, left, right)
+    return special_methods.ordering(frame, node, left, symbol, right)
 
 
 def _asks_object(frame: Frame, node: ast.AST, part: Value, whole: Value) -> Value | None:

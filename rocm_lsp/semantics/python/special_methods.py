@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import ast
 
+from msgspec.structs import replace
+
 from rocm_lsp.semantics.domain.events import Argument
 from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.taint import varies
-from rocm_lsp.semantics.domain.values import Atom, Const, Instance, Value, just
+from rocm_lsp.semantics.domain.values import UNKNOWN, Atom, Const, Instance, Value, just
 from rocm_lsp.semantics.python import access, invocation, objects
-from rocm_lsp.syntax.nodes import walk
+from rocm_lsp.syntax.nodes import dotted_name, has_decorator, walk
+
+_ORDERINGS = {"<": "__lt__", "<=": "__le__", ">": "__gt__", ">=": "__ge__"}
 
 
 def answer(frame: Frame, node: ast.AST, owner: Atom, name: str, *given: Value) -> Value | None:
@@ -32,6 +36,26 @@ def tested(frame: Frame, node: ast.AST, value: Value) -> Value:
         return answer(frame, node, atom, "__bool__") or just(atom)
 
     return access.each(frame, value, truth).derived(value)
+
+
+def ordering(frame: Frame, node: ast.AST, left: Value, symbol: str, right: Value) -> Value | None:
+    owner = left.only() if symbol in _ORDERINGS else None
+    return answer(frame, node, owner, _ORDERINGS[symbol], right) if owner else None
+
+
+def through_descriptor(frame: Frame, node: ast.AST, owner: Atom, held: Value) -> Value | None:
+    descriptor = held.only()
+    return answer(frame, node, descriptor, "__get__", just(owner), UNKNOWN) if descriptor else None
+
+
+def store(frame: Frame, target: ast.Attribute, value: Value) -> None:
+    """A property's setter is given the value."""
+    owner = (frame.lookup(dotted_name(target.value)) or UNKNOWN).only()
+    setter = objects.bound(owner, target.attr) if isinstance(owner, Instance) else None
+    if setter and setter.block.definition and has_decorator(setter.block.definition, "setter"):
+        setter.module.depend_on(setter.block)
+        given = [Argument(target, value)]
+        invocation.follow(frame, target, replace(setter, is_bare=True), given, "", False)
 
 
 def may_swallow(manager: Instance) -> bool:

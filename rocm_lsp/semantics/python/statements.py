@@ -28,6 +28,7 @@ from rocm_lsp.semantics.python import (
     operators,
     options,
     run_inputs,
+    special_methods,
 )
 from rocm_lsp.syntax.blocks import CHILD_MARK
 from rocm_lsp.syntax.nodes import dotted_name, last_name
@@ -58,6 +59,8 @@ def assign(frame: Frame, target: ast.AST, value: Value) -> None:
         definitions.mention(frame, target, reach=frame.reach)
         if frame.evaluation.launch:
             run_inputs.note_arguments(frame, target, value)
+        if is_data(value):
+            special_methods.store(frame, target, value)
         if isinstance(target.value, ast.Name):
             frame.mutate(dotted_name(target), value)
         elif options.name_of(target.value)[:1].isidentifier():
