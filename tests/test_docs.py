@@ -2,7 +2,8 @@ import re
 import runpy
 from pathlib import Path
 
-from fixtures import analyse
+import pytest
+
 from rocm_lsp.cli.main import main
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -13,19 +14,12 @@ def test_generated_pages_are_current():
         assert path.read_text(encoding="utf-8") == text, "run `python docs/generate.py`"
 
 
-def test_the_readme_shows_what_the_example_gives():
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    analysis = analyse(ROOT / "docs" / "example" / "train.py")
-    found = [
-        (
-            str(analysis.lines.position(finding.span.start)[0] + 1),
-            finding.rule.code,
-            finding.message,
-        )
-        for finding in analysis.findings
-        if finding.verdict.is_problem
-    ]
-    assert re.findall(r"train\.py:(\d+):\d+: (ROC\d+) (?:\[\*\] )?(.*)", readme) == found
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="a fix's safety goes by the repository")
+def test_the_readme_shows_what_the_example_gives(capsys, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    main(["check", "docs/example/train.py", "--output-format=concise"])
+    shown = capsys.readouterr()
+    assert f"```text\n{shown.out}{shown.err}```" in (ROOT / "README.md").read_text(encoding="utf-8")
 
 
 def test_the_readme_shows_the_plan_of_the_example(capsys):
