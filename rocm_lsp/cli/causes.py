@@ -14,9 +14,9 @@ from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Kind
 from rocm_lsp.rules.context import NAMED_HERE, WRITTEN_HERE
 from rocm_lsp.rules.model import SAME_CAUSE
-from rocm_lsp.rules.native.codes import CUTLASS, NVIDIA_HEADER, PTX, UNDECLARED
+from rocm_lsp.rules.native.codes import NVIDIA_HEADER, PTX, UNDECLARED
 from rocm_lsp.rules.native.faults import fact
-from rocm_lsp.semantics.domain.vendors import NVIDIAS_SOURCES, Vendor, vendor_of
+from rocm_lsp.semantics.domain.vendors import CUTLASS, NVIDIAS_SOURCES, Vendor, vendor_of
 
 FEWEST_IN_PACKAGE = 5
 """Files that need one NVIDIA package, from which a package is taken to be written for it."""

@@ -6,6 +6,7 @@ from functools import partial
 
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Entry, Kind, Verdict
+from rocm_lsp.rules.abilities import shows_text
 from rocm_lsp.rules.arms import Ending, branch_on
 from rocm_lsp.rules.context import Context, came_from, written_at
 from rocm_lsp.rules.definition import Report, rule
@@ -106,7 +107,7 @@ def cuda_home(context: Context, event: Test | Failure | Variable) -> Iterator[Re
         node = site.node if context.is_here(site) else None
         if not (event.true | event.false) & targets:
             return
-        if _builds(context):
+        if _builds(context) and not _only_warns(context, event, targets):
             if not _builds_for_rocm(context):
                 if not _only_refines(context, event, targets):
                     yield Report(entry.message, entry, node, causes=causes)
@@ -131,18 +132,29 @@ def _may_be_set(context: Context, test: Test) -> bool:
     return bool(is_old) and not any(name.startswith("torch.version.") for name in names)
 
 
+def _only_warns(context: Context, test: Test, targets: Mask) -> bool:
+    """Whether a message is all that tells the arms apart."""
+    branch = branch_taken(context, test, targets)
+    if not branch or branch.taken.stops or not branch.taken.nodes:
+        return False
+    missed = (each for each in branch.other.nodes if not isinstance(each, ast.Return) or each.value)
+    calls = (each.value if isinstance(each, ast.Expr) else None for each in branch.taken.nodes)
+    return not any(missed) and all(any(map(shows_text, context.events_at(e, Call))) for e in calls)
+
+
 def _only_refines(context: Context, test: Test, targets: Mask) -> bool:
-    """Whether the target misses only a look into the toolkit, and builds all the same."""
+    """Whether the target misses only a look into the toolkit or nvcc's flags, and still builds."""
     branch = branch_taken(context, test, targets)
     if not branch or branch.taken.nodes or branch.other.ending is not Ending.GOES_ON:
         return False
     builds = [each for each in context.events(Call) if each.callee in _BUILDERS]
     skipped = branch.other.events
-    texts = (t for each in skipped for value in values_of(each) for _, t, _ in value.all_strings())
+    values = [value for each in skipped for value in values_of(each)]
+    texts = [text for value in values for _, text, _ in value.all_strings()]
     return (
         any(map(context.targets, builds))
         and not any(each in skipped for each in builds)
-        and any(came_from(value, _CUDA_HOME) for each in skipped for value in values_of(each))
+        and (any(came_from(value, _CUDA_HOME) for value in values) or any(map(flag_entry, texts)))
         and not any(text.endswith(".cu") for text in texts)
     )
 
@@ -174,7 +186,7 @@ def _complains(context: Context, test: Test, targets: Mask) -> bool:
         return False
     branch = branch_on(context, owner.test, bool(test.true & targets))
     arm = branch.taken.walk() if branch and not branch.taken.is_rest else ()
-    return any(" " in text_in(node) for node in arm)
+    return any(" " in text_in(node) for node in arm) or _only_warns(context, test, targets)
 
 
 @rule("ROC802", "nvcc-flag", Verdict.BREAKS, Call)

@@ -185,6 +185,3 @@ UNCONVERTED_BUILD = register(
     ```
     """,
 )
-
-CUTLASS = "cutlass/*"
-"""The entry of its headers."""

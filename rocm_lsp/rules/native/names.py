@@ -12,7 +12,6 @@ from rocm_lsp.knowledge.entries import Entry, Kind
 from rocm_lsp.knowledge.hip_names import hip_names
 from rocm_lsp.rules.model import Fix
 from rocm_lsp.rules.native.codes import (
-    CUTLASS,
     HALF_PRECISION,
     MISSED_BY_HIPIFY,
     NVIDIA_HEADER,
@@ -21,7 +20,7 @@ from rocm_lsp.rules.native.codes import (
 from rocm_lsp.rules.native.editing import above, after_includes, below, fix_of, replacing
 from rocm_lsp.rules.native.faults import Fault, fact, fault
 from rocm_lsp.semantics.domain.builds import Route
-from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
+from rocm_lsp.semantics.domain.vendors import CUTLASS, Vendor, vendor_of
 from rocm_lsp.semantics.native.bodies import Body, Use
 from rocm_lsp.semantics.native.streams import Include, Spot, Visit
 from rocm_lsp.semantics.native.unit import Unit
@@ -73,7 +72,7 @@ def _why_missing(include: Include) -> Entry | None:
     names, name = hip_names(), include.name
     entry = catalogue().get(Kind.HEADER, name)
     if include.is_own:
-        return entry if entry and entry.name == CUTLASS else None
+        return None
     is_torchs = name in names.torch_headers_needing_cuda or name.startswith("THC/")
     is_mapped = is_torchs or (names.converts(f"#include <{name}>") and "nvtx3/nvT" not in name)
     if not is_mapped or (name == "nccl.h" and '"' in include.line):

@@ -33,6 +33,8 @@ VENDORED = (
 """The folders in which a project keeps its copies of others."""
 NVIDIAS_SOURCES = ("cutlass", "cute", "cub", "thrust", "cccl")
 """The libraries that are copied into projects under their own names."""
+CUTLASS = "cutlass/*"
+"""The catalogue's entry for its headers."""
 _MOST_SIBLINGS = 100
 _WORDS = {
     Vendor.AMD: regex(

@@ -8,9 +8,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rocm_lsp.knowledge.catalogue import catalogue
+from rocm_lsp.knowledge.entries import Kind
 from rocm_lsp.semantics.domain.builds import Options, Source
 from rocm_lsp.semantics.domain.values import HOLE
-from rocm_lsp.semantics.domain.vendors import NVIDIAS_SOURCES, VENDORED
+from rocm_lsp.semantics.domain.vendors import CUTLASS, NVIDIAS_SOURCES, VENDORED
 
 if TYPE_CHECKING:
     from rocm_lsp.semantics.project.project import Project
@@ -49,7 +51,9 @@ class NativeFiles:
         return self._nearest(pattern, folder, self._names()[1]) if _tail(pattern) else [folder]
 
     def find(self, name: str, beside: Path | None, options: Options) -> Source | None:
-        path = self.header(name, beside, options)
+        # To include CUTLASS is the fault, so the answer is the same with or without a copy of it.
+        entry = catalogue().get(Kind.HEADER, name)
+        path = None if entry and entry.name == CUTLASS else self.header(name, beside, options)
         return Source(path, self._project.text(path)) if path else None
 
     def header(self, name: str, beside: Path | None, options: Options) -> Path | None:
