@@ -14,7 +14,7 @@ from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Kind
 from rocm_lsp.rules.context import NAMED_HERE, WRITTEN_HERE
 from rocm_lsp.rules.model import SAME_CAUSE
-from rocm_lsp.rules.native.codes import NVIDIA_HEADER, PTX, UNDECLARED
+from rocm_lsp.rules.native.codes import HALF_PRECISION, NVIDIA_HEADER, PTX, UNDECLARED
 from rocm_lsp.rules.native.faults import fact
 from rocm_lsp.semantics.domain.vendors import CUTLASS, NVIDIAS_SOURCES, Vendor, vendor_of
 
@@ -152,10 +152,12 @@ def _needs_cutlass(found: Diagnostic) -> bool:
 
 
 def _join_undeclared(reports: list[FileReport]) -> None:
-    """One definition for ROCm can serve every file that needs a name."""
+    """One definition for ROCm can serve every file that needs a name or an overload."""
+    switch = fact("half-operators").message
 
     def name(each: Diagnostic) -> Hashable:
-        return each.message if each.code == UNDECLARED.code and not each.fix else None
+        is_lacking = each.code in (UNDECLARED.code, HALF_PRECISION.code)
+        return each.message if is_lacking and not each.fix and each.message != switch else None
 
     _join(reports, name, FEWEST_IN_PACKAGE, _NEEDS_IT, "need it")
 

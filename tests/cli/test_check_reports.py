@@ -198,6 +198,14 @@ def test_files_that_are_joined_twice_are_counted_once(project, cli):
     assert found["message"].endswith("6 files in this package need it.")
 
 
+def test_an_overload_that_many_kernels_lack_is_one_problem(project, cli):
+    kernel = "#include <cuda_bf16.h>\n__global__ void k(__nv_bfloat16* x) { x[0] = __ldg(x); }\n"
+    project({f"k{n}.cu": kernel for n in range(5)})
+    [found] = json.loads(cli("check", "--output-format=json").out)
+    assert found["message"].startswith("`__ldg` is given `__nv_bfloat16*`.")
+    assert len(found["related"]) == 4
+
+
 def test_a_release_is_named_once(project, cli):
     build = (
         "from torch.utils.cpp_extension import CUDAExtension\nCUDAExtension('a', [], dlink=True)\n"

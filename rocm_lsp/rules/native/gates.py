@@ -77,6 +77,8 @@ def _in_function(unit: Unit, gate: Conditional) -> _Outcome:
         return (Verdict.DIFFERS, "a stand-in for a kernel is chosen", []) if is_stubbed else None
     if not (body.is_emitted if body.definition.is_on_device else body.is_instantiated):
         return None
+    if not body.definition.is_on_device and gate.reads & ONLY_NVIDIA_DEFINES == {"__CUDA_ARCH__"}:
+        return None  # nvcc does not define it for the host either.
     if spots := [*_host_calls(unit, body, gate)]:
         return Verdict.BREAKS, "device code calls a host function", spots
     if aborts(taken) and not aborts(dropped):

@@ -28,7 +28,7 @@ def check_functions(unit: Unit) -> Iterator[Fault]:
         if kind not in _SPELLINGS or any(e.is_template or e.marks & _SPELLINGS[kind] for e in own):
             continue
         if name == "atomicAdd":
-            yield fault(HALF_PRECISION, fact("half-atomic"), call.use.spot, once=kind)
+            yield fault(HALF_PRECISION, fact("half-atomic"), call.use.spot, once=name)
         elif kind == "f16x2":
             yield fault(HALF_PRECISION, fact("__hmax2"), call.use.spot, once="pair")
 
@@ -38,7 +38,7 @@ def check_operands(unit: Unit) -> Iterator[Fault]:
         name = call.use.name
         kind = call.arguments[0].type() if call.arguments and not unit.functions(name) else ""
         if kind in _REFUSED[name]:
-            lead = f"It is given `{'__nv_bfloat16*' if kind == 'bf16*' else kind}`."
+            lead = f"`{name}` is given `{'__nv_bfloat16*' if kind == 'bf16*' else kind}`."
             yield fault(HALF_PRECISION, fact("narrow-operand"), call.use.spot, lead, once=name)
 
 

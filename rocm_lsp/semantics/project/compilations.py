@@ -25,8 +25,9 @@ def jobs_reading(project: Project, path: Path) -> list[Job]:
     if found := _readers(project).get(path):
         return found
     # A header that nothing includes is never compiled, unless its sources are yet to be written.
-    # One under `include` is shipped for the builds of others.
-    is_shipped = "include" in (up.name for up in path.parents if up.is_relative_to(project.root))
+    # One under `include`, or in a Python package, is shipped for the builds of others.
+    around = (up for up in path.parents if up.is_relative_to(project.root))
+    is_shipped = any(up.name == "include" or project.exists(up / "__init__.py") for up in around)
     is_alone = path.suffix == ".cuh" and not is_shipped and not _readers(project)
     is_new = path.suffix.lower() == ".cu" and path not in project.native_files.all()
     recipe = _unlisted(project, path) if is_alone or is_new else None
