@@ -14,6 +14,7 @@ from rocm_lsp.rules.native.faults import Fault, fact, fault
 from rocm_lsp.semantics.native.streams import Spot
 from rocm_lsp.semantics.native.unit import Unit
 from rocm_lsp.text.edits import Edit, Span
+from rocm_lsp.text.patterns import regex
 
 _CHECKS = (
     *(names.check_names, gates.check_gates, memory.check_shared_memory),
@@ -25,6 +26,8 @@ _CHECKS = (
     *(compiler.check_launch_bounds, compiler.check_textures, compiler.check_narrowing),
     *(compiler.check_vector_operators, compiler.check_keywords, compiler.check_redefinitions),
 )
+_OF_TEMPLATE = regex(r"(?m)^[ \t]*(?:\{%|<%|% *(?:if|for) )")
+"""Jinja's or Mako's, which is not meant to parse as it stands."""
 _OLD, _NEW = "__HIP_PLATFORM_HCC__", "__HIP_PLATFORM_AMD__"
 
 
@@ -58,7 +61,9 @@ def _waits(found: Fault, first: Fault | None) -> bool:
 
 def _at_causes(unit: Unit, is_vendored: Callable[[Path], bool]) -> Iterator[Fault]:
     found = [each for check in _CHECKS for each in check(unit)]
-    for rule, notes in ((LIMIT, unit.read.limits), (SYNTAX_ERROR, unit.unparsed)):
+    is_template = unit.unparsed and _OF_TEMPLATE.search(unit.sources[0].text)
+    unparsed = {} if is_template else unit.unparsed
+    for rule, notes in ((LIMIT, unit.read.limits), (SYNTAX_ERROR, unparsed)):
         found += (Fault(rule, rule.verdict, None, note, place) for place, note in notes.items())
     for each in found:
         if each.gpus is None:
