@@ -100,7 +100,6 @@ def _also_matches(context: Context, text: str, entry: Entry, is_nvidias: bool) -
     # Beside other AMD messages than torch's, it is the text of some other program.
     if any(_AMD_MESSAGE.match(other) and not _error_text(other) for other in others):
         return True
-    catches_any = any(each.startswith("out of memory") for each in others) or uses(
-        context, "torch.cuda.OutOfMemoryError"
-    )
-    return "memory" in there and catches_any
+    # A log has the name of the exception too.
+    matches_any = any(e.startswith("out of memory") or "outofmemoryerror" in e for e in others)
+    return "memory" in there and (matches_any or uses(context, "torch.cuda.OutOfMemoryError"))
