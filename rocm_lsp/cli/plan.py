@@ -34,7 +34,7 @@ from rocm_lsp.features.files import sources
 from rocm_lsp.features.files.contents import Contents
 from rocm_lsp.features.plan.build_script import BuildScript
 from rocm_lsp.features.plan.commands import Command, commands_of, most_telling
-from rocm_lsp.features.plan.dependencies import Dependency, dependencies_of, strangers
+from rocm_lsp.features.plan.dependencies import Dependency, strangers
 from rocm_lsp.features.plan.install import install_for
 from rocm_lsp.features.plan.verdicts import Hit, Judge, Judgement, Outcome
 from rocm_lsp.features.prose import code_span
@@ -115,7 +115,7 @@ class _Planner:
         script = self._judge.build_script
         imported = {name for each in judged for name in each.packages}
         home = _where_required(settings, judged)
-        dependencies = dependencies_of(home, script, imported)
+        install, dependencies = install_for(home, script, imported)
         for each in judged:
             each.not_examined |= _left_out(each, dependencies)
         gaps = {
@@ -139,7 +139,7 @@ class _Planner:
             for each in dependencies
         ]
         gpus = ", ".join(settings.gpu_names) or "any AMD GPU"
-        rows, install = [*map(self._row, judged)], install_for(home, dependencies, script)
+        rows = [*map(self._row, judged)]
         install.notes += [*self._build_notes(script), *self._inner_projects(home.root, judged)]
         install.notes += self._inner_builds([name for name, users in needing.items() if users])
         reasons = [(place, without_secrets(why)) for place, why in gaps.items()]
@@ -168,6 +168,8 @@ class _Planner:
     def _inner_builds(self, needed: Collection[str]) -> Iterator[str]:
         for script in self._judge.inner_scripts:
             names = {name.partition(".")[0] for name in (*script.extensions, *script.skipped)}
+            # A package beside the script may wrap its extension.
+            names.update(each.parent.name for each in script.path.parent.glob("*/__init__.py"))
             if not names.isdisjoint(needed):
                 folder = quote(f"./{self._judge.follower.shown(script.path.parent)}")
                 step = f"pip install --no-deps --no-build-isolation {folder}"

@@ -46,12 +46,13 @@ def parse(text: str) -> Requirement:
     return Requirement(text.replace(HOLE, "12"))
 
 
-def applies(marker: Marker | None, platforms: Sequence[str]) -> bool:
-    """Whether some target, with some Python, installs what has this marker."""
+def applies(marker: Marker | None, platforms: Sequence[str], python: str = "") -> bool:
+    """Whether some target, with this Python or any, installs what has this marker."""
     if marker is None:
         return True
     extras = re.findall(r'extra == "([^"]*)"', str(marker))
     systems = {_SYSTEMS.get(platform, _SYSTEMS["linux"]) for platform in platforms}
+    pythons = [python] if python else [f"3.{minor}" for minor in range(9, 15)]
     environments = (
         {
             "sys_platform": platform,
@@ -60,12 +61,12 @@ def applies(marker: Marker | None, platforms: Sequence[str]) -> bool:
             "platform_machine": "AMD64" if family == "nt" else "x86_64",
             "platform_release": "6.8.0",
             "platform_version": "",
-            "python_version": f"3.{minor}",
-            "python_full_version": f"3.{minor}.0",
+            "python_version": version,
+            "python_full_version": f"{version}.0",
             "extra": extra,
         }
         for platform, system, family in systems
-        for minor in range(9, 15)
+        for version in pythons
         for extra in ("", *(each for each in extras if not vendor_of(each).is_foreign))
     )
     try:

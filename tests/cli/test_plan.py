@@ -523,6 +523,7 @@ def test_the_front_page_names_what_is_imported_and_not_required(project, plan):
         "pip install private --extra-index-url https://example.org",
     ]
     project({"README.md": "\n".join(page), "app.py": "import absl, ml_collections, private\n"})
+    project({"requirements.txt": "torch\n"})
     found = plan("python app.py")[1]
     assert shlex.split(found["install"]["pip"][-1])[4:] == ["absl-py==2.1", "ml-collections>=1"]
     assert [each["place"] for each in found["not_examined"]] == ["private"]
@@ -747,3 +748,60 @@ def test_unknown_imports_are_listed_and_known_ones_installed(project, plan):
     assert [each["place"] for each in found["not_examined"]] == ["lietorch"]
     names = {each["name"] for each in found["dependencies"]}
     assert names == {"opencv-python-headless", "open-clip-torch", "pyyaml"}
+
+
+def test_the_fallback_for_a_package_that_rocm_lacks_is_installed(project, plan):
+    app = """
+try:
+    from flash_attn_interface import flash_attn_func
+except ImportError:
+    from flash_attn import flash_attn_func
+try:
+    import lightning
+except ImportError:
+    import pytorch_lightning
+"""
+    project({"app.py": app})
+    assert [each["name"] for each in plan("python app.py")[1]["dependencies"]] == ["flash-attn"]
+
+
+@pytest.mark.parametrize(
+    ("pythons", "python", "wanted"),
+    [(">=3.10", "3.12", "einops==0.8.0"), ("<3.11", "3.10", "einops==0.6.0")],
+)
+def test_markers_go_by_the_python_that_is_chosen(project, plan, pythons, python, wanted):
+    pins = ["einops==0.6.0; python_version < '3.11'", "einops==0.8.0; python_version >= '3.11'"]
+    table = f"[project]\nname = 'a'\nrequires-python = '{pythons}'\ndependencies = {pins}\n"
+    project({"app.py": "", "pyproject.toml": table})
+    install = plan("python app.py")[1]["install"]
+    assert install["python"] == python
+    assert install["pip"][-1].endswith(wanted)
+
+
+def test_a_pin_of_torch_for_another_python_does_not_lift_this_one(project, plan):
+    pins = "torch==2.6.0; python_version < '3.14'\ntorch>=2.9.0; python_version >= '3.14'\n"
+    project({"app.py": "", "requirements.txt": pins})
+    assert plan("python app.py")[1]["install"]["pip"][0].endswith(" torch==2.6.0")
+
+
+@pytest.mark.parametrize(
+    ("declared", "is_whole"), [({}, True), ({"requirements.txt": "rich"}, False)]
+)
+def test_the_readmes_install_is_the_list_where_there_is_no_other(project, plan, declared, is_whole):
+    readme = "`pip install click diffusers==0.26.3`, and for plots `pip install seaborn`\n"
+    project({"app.py": "import click\n", "README.md": readme, **declared})
+    names = {each["name"] for each in plan("python app.py")[1]["dependencies"]} - {"rich"}
+    assert names == ({"click", "diffusers"} if is_whole else {"click"})
+
+
+def test_a_package_that_wraps_an_extension_is_built_apart_too(project, plan):
+    setup = "from torch.utils.cpp_extension import CUDAExtension\nCUDAExtension('kernel', [])\n"
+    wrapper = {"ext/setup.py": setup, "ext/raster/__init__.py": "import kernel\n"}
+    project({"app.py": "def draw():\n    import raster\n", **wrapper})
+    assert any("./ext`" in each for each in plan("python app.py")[1]["install"]["notes"])
+
+
+def test_a_build_that_only_the_readme_has_is_pointed_out(project, plan):
+    project({"app.py": "", "README.md": "`pip install flash-attn einops`\n"})
+    [note] = (each for each in plan("python app.py")[1]["install"]["notes"] if "README" in each)
+    assert "`flash-attn`" in note

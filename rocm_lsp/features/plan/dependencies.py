@@ -70,23 +70,21 @@ class Dependency(NamedTuple):
 
 
 def dependencies_of(
-    settings: Settings, script: BuildScript, imported: Iterable[str]
+    settings: Settings, script: BuildScript, imported: Iterable[str], python: str
 ) -> list[Dependency]:
     """Those of a plain install, and the known ones that its commands import. The hardest first."""
     found: dict[str, Dependency] = {}
-    declared = [*_requirements(settings, script)] or _of_conda(settings.root)
-    for requirement in declared:
-        name = canonicalize_name(requirement.name)
-        if applies(requirement.marker, settings.platforms):
-            found.setdefault(name, Dependency(name, requirement, _recipe(name, requirement)))
+    declared = [*_requirements(settings, script)] or [*_of_conda(settings.root)]
+    for each in map(_dependency, declared):
+        if applies(each.requirement.marker, settings.platforms, python):
+            found.setdefault(each.name, each)
     missing = {*imported} - {each.module for each in found.values()}
-    for requirement in _parsed(named_requirements(settings.root)) if missing else ():
-        name = canonicalize_name(requirement.name)
-        told = Dependency(name, requirement, _recipe(name, requirement))
-        # A page also tells of alternatives, and its torch is only an example.
-        if name not in OF_TORCH and (meant := {e for e in missing if told.is_imported_as(e)}):
-            found.setdefault(name, told)
-            missing -= meant
+    for told in told_by_pages(settings.root) if missing else ():
+        needed = [each for each in told if any(map(each.is_imported_as, missing))]
+        # A page also tells of alternatives, but where nothing is declared a command is the list.
+        for each in told if needed and not declared else needed:
+            found.setdefault(each.name, each)
+            missing = {module for module in missing if not each.is_imported_as(module)}
     # To install a name that is only guessed from an import is dangerous.
     named = {canonicalize_name(installing().distributions.get(each, each)) for each in missing}
     for name in named & {*OF_TORCH, *installing().recipes}:
@@ -96,6 +94,12 @@ def dependencies_of(
         found.setdefault(name, Dependency(name, requirement, recipe))
     order = [*Route]
     return sorted(found.values(), key=lambda each: (order.index(each.recipe.route), each.name))
+
+
+def told_by_pages(root: Path) -> Iterator[list[Dependency]]:
+    """For each of their commands. Their torch is only an example."""
+    for words in named_requirements(root):
+        yield [each for each in map(_dependency, _parsed(words)) if each.name not in OF_TORCH]
 
 
 def strangers(dependencies: list[Dependency], imported: Iterable[str]) -> list[str]:
@@ -131,6 +135,11 @@ def _parsed(texts: Iterable[str]) -> Iterator[Requirement]:
             requirement.url = line.partition("; ")[0].strip() if is_repository else requirement.url
             if requirement.name[0].isalpha() and requirement.name != "python":
                 yield requirement
+
+
+def _dependency(requirement: Requirement) -> Dependency:
+    name = canonicalize_name(requirement.name)
+    return Dependency(name, requirement, _recipe(name, requirement))
 
 
 def _recipe(name: str, requirement: Requirement) -> Recipe:

@@ -1,7 +1,7 @@
 """The commands that install a project beside ROCm's torch, and keep that from being replaced."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 from shlex import join, quote
@@ -15,10 +15,10 @@ from packaging.version import Version
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.files.project_files import read_text
 from rocm_lsp.features.plan.build_script import BuildScript
-from rocm_lsp.features.plan.dependencies import OF_TORCH, Dependency
+from rocm_lsp.features.plan.dependencies import OF_TORCH, Dependency, dependencies_of, told_by_pages
 from rocm_lsp.features.plan.pythons import python_for
 from rocm_lsp.knowledge.catalogue import catalogue
-from rocm_lsp.knowledge.entries import release_name
+from rocm_lsp.knowledge.entries import Release, release_name
 from rocm_lsp.knowledge.installing import Route, installing
 from rocm_lsp.knowledge.releases import overlap, public_clauses
 from rocm_lsp.rules.audience import listing
@@ -60,12 +60,30 @@ class _Torch(NamedTuple):
     steps: list[str]
 
 
-def install_for(settings: Settings, dependencies: list[Dependency], script: BuildScript) -> Install:
+def install_for(
+    settings: Settings, script: BuildScript, imported: Collection[str]
+) -> tuple[Install, list[Dependency]]:
+    """The requirements choose the Python, and their markers go by the Python."""
+    tried: list[str] = []
+    python = installing().pythons[0]
+    while True:
+        dependencies = dependencies_of(settings, script, imported, python)
+        tried.append(python)
+        plan = _install(settings, dependencies, script, tried)
+        if plan.python == python:
+            return plan, dependencies
+        python = plan.python
+
+
+def _install(
+    settings: Settings, dependencies: list[Dependency], script: BuildScript, tried: list[str]
+) -> Install:
     wanted = {each.name: each.requirement for each in dependencies if each.name in OF_TORCH}
     compiles = any(each.recipe.route is Route.SOURCE for each in dependencies)
     torch = _from_amd(settings, wanted, compiles) or _from_pytorch(settings, wanted)
     plain = [each for each in dependencies if each.recipe.route in (Route.WORKS, Route.UNKNOWN)]
     python, objection = python_for(settings, script.pythons, torch.release if torch else "", plain)
+    python = tried[-1] if python in tried else python  # Two may each prefer the other.
     plan, root = Install(python, notes=[objection] * bool(objection)), settings.root
     if route := next(_own_routes(root), None):
         plan.notes.append(f"The project has its own way for ROCm, so try that first: `{route}`.")
@@ -83,6 +101,7 @@ def install_for(settings: Settings, dependencies: list[Dependency], script: Buil
                 f"Python {python} has no wheel for {listing(raised)}, "
                 "so this installs the nearest that has one."
             )
+        plan.notes += _optional_builds(root, dependencies)
         plan.notes += (
             f"The pin `{each.name}{each.requirement.specifier}` is too old for ROCm, "
             f"so this installs {each.recipe.since} or later."
@@ -128,12 +147,13 @@ def _from_amd(settings: Settings, wanted: dict[str, Requirement], compiles: bool
 
 
 def _from_pytorch(settings: Settings, wanted: dict[str, Requirement]) -> _Torch | None:
-    for each in reversed([each for each in catalogue().releases if each.indexes]):
+    own = public_clauses(wanted["torch"].specifier) if "torch" in wanted else ""
+    newest_first = reversed([each for each in catalogue().releases if each.indexes])
+    for each in sorted(newest_first, key=lambda e: not overlap(own, _series(e.release))):
         has_kernels = not without_kernels(each, settings.gpus)
         fits = settings.pins.admits_torch(each.release) and (has_kernels or not settings.gpu_names)
         if fits and "windows" not in settings.platforms:
-            own = public_clauses(wanted["torch"].specifier) if "torch" in wanted else ""
-            series = f"=={release_name(each.release)}.*"
+            series = _series(each.release)
             both = ",".join(filter(None, dict.fromkeys([series, *own.split(",")])))
             both = own if re.fullmatch(r"==[\d.]+", own) else both
             # The release may be that of another of the project's files, which disagrees.
@@ -142,6 +162,10 @@ def _from_pytorch(settings: Settings, wanted: dict[str, Requirement]) -> _Torch 
             step = _pip("--index-url", url, torch, *sorted(wanted.keys() - {"torch"}))
             return _Torch(release_name(each.release), [step])
     return None
+
+
+def _series(release: Release) -> str:
+    return f"=={release_name(release)}.*"
 
 
 def _allows(requirement: Requirement | None, version: str) -> bool:
@@ -159,18 +183,32 @@ def _others(
     names = [name for each in plain for name in (_spelled(each, python), *each.recipe.beside)]
     if names := [*dict.fromkeys([*names, *_BUILD_TOOLS * bool(built)])]:
         yield _pip("-c", PINS, *names)
-    gpus = ";".join(gpu.name for gpu in settings.gpus)
-    for each in built:
-        pairs = (text.format(gpus=gpus).partition("=") for text in each.recipe.variables)
-        options = [] if each.recipe.isolated else ["--no-build-isolation"]
-        command = _pip("-c", PINS, *options, *(each.recipe.install or [_spelled(each, python)]))
-        yield " ".join([*(f"{name}={quote(value)}" for name, _, value in pairs), command])
+    yield from (_built(settings, each, python) for each in built)
     setup, project = (settings.root / name for name in ("setup.py", "pyproject.toml"))
     if setup.is_file():
         yield _pip("-c", PINS, "setuptools", "wheel")
         yield _pip("--no-deps", "--no-build-isolation", "-e", ".")
     elif project.is_file() and b"[build-system]" in project.read_bytes():
         yield _pip("--no-deps", "-e", ".")
+
+
+def _built(settings: Settings, dependency: Dependency, python: str) -> str:
+    recipe, gpus = dependency.recipe, ";".join(gpu.name for gpu in settings.gpus)
+    pairs = (text.format(gpus=gpus).partition("=") for text in recipe.variables)
+    options = [] if recipe.isolated else ["--no-build-isolation"]
+    command = _pip("-c", PINS, *options, *(recipe.install or [_spelled(dependency, python)]))
+    return " ".join([*(f"{name}={quote(value)}" for name, _, value in pairs), command])
+
+
+def _optional_builds(root: Path, dependencies: list[Dependency]) -> Iterator[str]:
+    """A page's own command for one lacks ROCm's compiler, and its switches."""
+    told = (each for some in told_by_pages(root) for each in some)
+    built = {each.name for each in told if each.recipe.route is Route.SOURCE}
+    for name in sorted(built - {each.name for each in dependencies}):
+        yield (
+            f"The README also installs `{name}`, which ROCm builds in another way. "
+            "If you need it, add it to the requirements and plan again."
+        )
 
 
 def _first(dependency: Dependency, python: str) -> str:

@@ -23,8 +23,8 @@ def named_python(root: Path) -> str:
     return next((each[1] or each[2] for each in found), "")
 
 
-def named_requirements(root: Path) -> Iterator[str]:
-    """Not those from another index, whose names may be a stranger's on the default one."""
+def named_requirements(root: Path) -> Iterator[list[str]]:
+    """For each command. Not those from another index, whose names may be a stranger's."""
     for line in (each for text in _texts(root) for each in _INSTALL.findall(text)):
         runner = Runner(line)
         with suppress(Fault):
@@ -32,7 +32,7 @@ def named_requirements(root: Path) -> Iterator[str]:
         for step in (each for each in runner.steps[:1] if isinstance(each, Run)):
             words = [each.text for each in step.words[2:] if each.text not in _HARMLESS_OPTIONS]
             if not any(word.startswith("-") for word in words):
-                yield from words
+                yield words
 
 
 def _texts(root: Path) -> Iterator[str]:

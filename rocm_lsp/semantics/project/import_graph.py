@@ -1,14 +1,17 @@
 """The files that a file may load, wherever in it the import stands."""
 
+import ast
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from pathlib import Path
 
+from rocm_lsp.semantics.domain.facts import is_absent, module_entry
 from rocm_lsp.semantics.index.items import module_name
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.spreading import imported_by
+from rocm_lsp.syntax.import_lines import ImportLine
 from rocm_lsp.text.patterns import regex
 
 _LOADERS = ("instantiate(", "import_module", "__import__", "runpy")
@@ -50,7 +53,7 @@ class ImportGraph:
         project, found = self._project, dict[str, Path]()
         seen = set(pending := [*programs])
         for path in pending:
-            lines = [e for e in project.imports(path) if e.is_plain] if path.suffix == ".py" else []
+            lines = self._sure_imports(path) if path.suffix == ".py" else []
             for line in lines:
                 name = line.module.partition(".")[0]
                 is_own = line.level or project.find(path, name, 0) or name in self._top_modules
@@ -62,6 +65,15 @@ class ImportGraph:
             pending += sorted(fresh)
             seen |= fresh
         return found
+
+    def _sure_imports(self, path: Path) -> list[ImportLine]:
+        """Also the fallback for a package that the target lacks."""
+        lines = self._project.imports(path)
+        may_fall_back = any(not e.is_plain and is_absent(module_entry(e.module)) for e in lines)
+        blocks = self._project.imported(path).containing("except") if may_fall_back else ()
+        statements = (each for block in blocks if block.mended() for each in block.tree.statements)
+        fallbacks = {name for each in statements for name in _sure_to_import(each)}
+        return [each for each in lines if each.is_plain or each.module in fallbacks]
 
     def _within(self, folder: Path) -> set[Path]:
         """Its modules, and all that they may import."""
@@ -102,6 +114,19 @@ class ImportGraph:
         while path:
             yield path
             path = self._project.package_of(path)
+
+
+def _sure_to_import(statement: ast.stmt) -> list[str]:
+    match statement:
+        case ast.Import(names):
+            return [each.name for each in names]
+        case ast.ImportFrom(str(module)):
+            return [module]
+        case ast.Try(body, [handler, *_]):
+            tried = (name for each in body for name in _sure_to_import(each))
+            if any(is_absent(module_entry(name)) for name in tried):
+                return [name for each in handler.body for name in _sure_to_import(each)]
+    return []
 
 
 def _may_run_anything(text: str) -> bool:
