@@ -44,6 +44,8 @@ from rocm_lsp.semantics.project.itineraries import Line
 from rocm_lsp.text.lines import LineIndex
 from rocm_lsp.text.secrets import public_command, without_secrets
 
+_COMPILER = "torch.utils.cpp_extension"
+
 
 def run_plan(arguments: Namespace) -> Status:
     folder, table = absolute(arguments.folder), settings_table(arguments)
@@ -115,7 +117,10 @@ class _Planner:
         script = self._judge.build_script
         imported = {name for each in judged for name in each.packages}
         home = _where_required(settings, judged)
-        install, dependencies = install_for(home, script, imported)
+        needing = self._needing(judged)
+        apart = [*self._inner_builds([name for name, users in needing.items() if users])]
+        compiles = bool(script.extensions or script.skipped or apart) or self._may_compile(judged)
+        install, dependencies = install_for(home, script, imported, compiles)
         for each in judged:
             each.not_examined |= _left_out(each, dependencies)
         gaps = {
@@ -127,7 +132,6 @@ class _Planner:
             gaps[", ".join(unknown)] = "Imported, but not known, and not among the requirements."
         if more := len(commands) - len(chosen):
             gaps[f"{more} more commands"] = "Name those that matter with `--command`."
-        needing = self._needing(judged)
         needs = [
             Need(
                 each.name,
@@ -141,9 +145,20 @@ class _Planner:
         gpus = ", ".join(settings.gpu_names) or "any AMD GPU"
         rows = [*map(self._row, judged)]
         install.notes += [*self._build_notes(script), *self._inner_projects(home.root, judged)]
-        install.notes += self._inner_builds([name for name, users in needing.items() if users])
+        install.notes += apart
         reasons = [(place, without_secrets(why)) for place, why in gaps.items()]
         return Plan(settings.root.name, gpus, rows, install, needs, reasons)
+
+    def _may_compile(self, judged: list[Judgement]) -> bool:
+        """Whether a command may load code that builds kernels as it runs."""
+        project = self._judge.follower.project
+        files = {path for each in judged for path in each.files if path.suffix == ".py"}
+        return any(
+            f"{line.module}.{name}".startswith(_COMPILER)
+            for path in files
+            for line in project.imports(path)
+            for name, _ in line.names
+        )
 
     def _build_notes(self, script: BuildScript) -> Iterator[str]:
         causes = (self._judge.problems.why_skipped(script, each) for each in script.skipped)

@@ -802,6 +802,23 @@ def test_a_package_that_wraps_an_extension_is_built_apart_too(project, plan):
 
 
 def test_a_build_that_only_the_readme_has_is_pointed_out(project, plan):
-    project({"app.py": "", "README.md": "`pip install flash-attn einops`\n"})
+    project({"app.py": "", "README.md": "`pip install flash-attn einops --no-build-isolation`\n"})
     [note] = (each for each in plan("python app.py")[1]["install"]["notes"] if "README" in each)
     assert "`flash-attn`" in note
+
+
+@pytest.mark.parametrize(
+    ("files", "compiles"),
+    [
+        ({"setup.py": "from torch.utils.cpp_extension import *\nCUDAExtension('a', [])\n"}, True),
+        ({"app.py": "def build():\n    from torch.utils import cpp_extension\n"}, True),
+        ({"unused.py": "from torch.utils.cpp_extension import load\n"}, False),
+    ],
+)
+def test_a_project_that_compiles_gets_the_compiler(project, plan, files, compiles):
+    project({"app.py": "", **files})
+    steps = plan("python app.py")[1]["install"]["pip"]
+    assert ("rocm-sdk init" in steps) is any("ninja" in each for each in steps) is compiles
+    project({"requirements.txt": "torch==2.8.0\n"})
+    notes = plan("python app.py")[1]["install"]["notes"]
+    assert any("install ROCm 6.4 itself" in each for each in notes) is compiles

@@ -58,10 +58,11 @@ class Install(Struct):
 class _Torch(NamedTuple):
     release: str
     steps: list[str]
+    notes: list[str]
 
 
 def install_for(
-    settings: Settings, script: BuildScript, imported: Collection[str]
+    settings: Settings, script: BuildScript, imported: Collection[str], compiles: bool
 ) -> tuple[Install, list[Dependency]]:
     """The requirements choose the Python, and their markers go by the Python."""
     tried: list[str] = []
@@ -69,18 +70,22 @@ def install_for(
     while True:
         dependencies = dependencies_of(settings, script, imported, python)
         tried.append(python)
-        plan = _install(settings, dependencies, script, tried)
+        plan = _install(settings, dependencies, script, compiles, tried)
         if plan.python == python:
             return plan, dependencies
         python = plan.python
 
 
 def _install(
-    settings: Settings, dependencies: list[Dependency], script: BuildScript, tried: list[str]
+    settings: Settings,
+    dependencies: list[Dependency],
+    script: BuildScript,
+    compiles: bool,
+    tried: list[str],
 ) -> Install:
     wanted = {each.name: each.requirement for each in dependencies if each.name in OF_TORCH}
-    compiles = any(each.recipe.route is Route.SOURCE for each in dependencies)
-    torch = _from_amd(settings, wanted, compiles) or _from_pytorch(settings, wanted)
+    compiles |= any(each.recipe.route is Route.SOURCE for each in dependencies)
+    torch = _from_amd(settings, wanted, compiles) or _from_pytorch(settings, wanted, compiles)
     plain = [each for each in dependencies if each.recipe.route in (Route.WORKS, Route.UNKNOWN)]
     python, objection = python_for(settings, script.pythons, torch.release if torch else "", plain)
     python = tried[-1] if python in tried else python  # Two may each prefer the other.
@@ -94,8 +99,9 @@ def _install(
     if not settings.gpu_names:
         plan.notes.append("This installs kernels for every GPU. `--gpus` makes it much smaller.")
     if torch:
+        plan.notes += torch.notes
         plan.pip = [*torch.steps, f"pip list --format=freeze | grep -E {quote(_KEPT)} > {PINS}"]
-        plan.pip += map(without_secrets, _others(settings, dependencies, plain, python))
+        plan.pip += map(without_secrets, _others(settings, dependencies, plain, python, compiles))
         if raised := [f"`{e.name}{e.requirement.specifier}`" for e in plain if _first(e, python)]:
             plan.notes.append(
                 f"Python {python} has no wheel for {listing(raised)}, "
@@ -142,11 +148,13 @@ def _from_amd(settings: Settings, wanted: dict[str, Requirement], compiles: bool
             names = [f"{n}{extras.get(n, '')}=={v}+rocm{wheels.rocm}" for n, v in versions.items()]
             names += [f"rocm[devel]=={wheels.rocm}"] * compiles
             step = _pip("--index-url", installing().amd_index, *names)
-            return _Torch(wheels.torch, [step, *["rocm-sdk init"] * compiles])
+            return _Torch(wheels.torch, [step, *["rocm-sdk init"] * compiles], [])
     return None
 
 
-def _from_pytorch(settings: Settings, wanted: dict[str, Requirement]) -> _Torch | None:
+def _from_pytorch(
+    settings: Settings, wanted: dict[str, Requirement], compiles: bool
+) -> _Torch | None:
     own = public_clauses(wanted["torch"].specifier) if "torch" in wanted else ""
     newest_first = reversed([each for each in catalogue().releases if each.indexes])
     for each in sorted(newest_first, key=lambda e: not overlap(own, _series(e.release))):
@@ -160,7 +168,8 @@ def _from_pytorch(settings: Settings, wanted: dict[str, Requirement]) -> _Torch 
             torch = f"torch{both if overlap(own, series) else series}"
             url = f"{installing().pytorch_index}/rocm{each.indexes[-1]}"
             step = _pip("--index-url", url, torch, *sorted(wanted.keys() - {"torch"}))
-            return _Torch(release_name(each.release), [step])
+            note = f"Kernels have to be compiled, so install ROCm {each.indexes[-1]} itself first."
+            return _Torch(release_name(each.release), [step], [note] * compiles)
     return None
 
 
@@ -174,14 +183,18 @@ def _allows(requirement: Requirement | None, version: str) -> bool:
 
 
 def _others(
-    settings: Settings, dependencies: list[Dependency], plain: list[Dependency], python: str
+    settings: Settings,
+    dependencies: list[Dependency],
+    plain: list[Dependency],
+    python: str,
+    compiles: bool,
 ) -> Iterator[str]:
     built = [each for each in dependencies if each.recipe.route is Route.SOURCE]
     for each in dependencies:
         if each.recipe.route is Route.OTHER_BUILD and each.recipe.install:
             yield _pip("-c", PINS, *each.recipe.install)
     names = [name for each in plain for name in (_spelled(each, python), *each.recipe.beside)]
-    if names := [*dict.fromkeys([*names, *_BUILD_TOOLS * bool(built)])]:
+    if names := [*dict.fromkeys([*names, *_BUILD_TOOLS * bool(built), *["ninja"] * compiles])]:
         yield _pip("-c", PINS, *names)
     yield from (_built(settings, each, python) for each in built)
     setup, project = (settings.root / name for name in ("setup.py", "pyproject.toml"))

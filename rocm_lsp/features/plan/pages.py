@@ -15,7 +15,10 @@ _PAGES = ("README.md", "README.rst", "INSTALL.md", "docs/INSTALL.md", "docs/inst
 _LARGEST = 1_000_000
 _INSTALL = regex(r"\bpip3? install (?:[^\n\\`]|\\\r?\n)+")
 _PYTHON = regex(r"\b(?:conda|mamba) create\b.*\bpython ?==? ?(3\.\d+)|\buv venv\b.* (3\.\d+)")
-_HARMLESS_OPTIONS = ("-U", "--upgrade", "-q", "--quiet", "--user", "--no-cache-dir", "--no-deps")
+_HARMLESS_OPTIONS = (
+    *("-U", "--upgrade", "-q", "--quiet", "--user"),
+    *("--no-cache-dir", "--no-deps", "--no-build-isolation"),
+)
 
 
 def named_python(root: Path) -> str:
