@@ -5,6 +5,7 @@ The search keeps no result but its steps, so that neither cycles nor the order o
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -369,16 +370,26 @@ def _loaders(module: Module) -> Iterator[Step]:
     if is_run := usages.is_run_elsewhere(module):
         yield root
     # The search ends once every world is found, so the plain imports come first.
+    others = [*_may_load(module, package)]
     for is_dear in (False, True):
-        for other in usages.files_with(module, name):
-            is_inside = is_package and other.is_relative_to(path.parent)
-            if other.suffix != ".py" or other == path or is_inside:
-                continue
+        for other in others:
             for step in _loads_in(module, other, name, is_dear):
                 is_loaded |= not is_test(other)
                 yield step
     if not (is_loaded or is_run):
         yield root
+
+
+def _may_load(module: Module, package: Path | None) -> Iterator[Path]:
+    """Thousands of files have a name such as `utils`, but from afar the package is named too."""
+    path = module.path
+    own = f"{path.parent}{os.sep}" if path.stem == "__init__" else str(path)
+    inside = f"{package.parent}{os.sep}" if package else ""
+    naming = set(usages.files_with(module, package.parent.name)) if package else set()
+    for other in usages.files_with(module, module_name(path)):
+        if other.suffix == ".py" and not str(other).startswith(own):
+            if str(other).startswith(inside) or other in naming or other.parent in path.parents[:2]:
+                yield other
 
 
 def _is_script(module: Module) -> bool:
