@@ -9,7 +9,7 @@ from rocm_lsp.knowledge.entries import Verdict, release_name
 from rocm_lsp.knowledge.topics import AMD_OPTIONS, NVIDIA_OPTIONS, TRITON_DROPS
 from rocm_lsp.rules.context import WRITTEN_HERE, Context, written_at
 from rocm_lsp.rules.definition import Report, rule
-from rocm_lsp.rules.evidence import blocks_with, file_imports, of_release, on_gpus, others_in_file
+from rocm_lsp.rules.evidence import file_imports, of_release, on_gpus, others_in_file
 from rocm_lsp.rules.surroundings import nodes
 from rocm_lsp.semantics.domain.events import Argument, Call, Comparison, Literal, Use
 from rocm_lsp.semantics.domain.facts import api
@@ -17,6 +17,7 @@ from rocm_lsp.semantics.domain.taint import PTX
 from rocm_lsp.semantics.domain.values import Const, Site, Value
 from rocm_lsp.semantics.domain.worlds import Mask, union
 from rocm_lsp.semantics.python.containers import keywords
+from rocm_lsp.syntax.blocks import Block
 from rocm_lsp.syntax.nodes import names_in, text_in, walk
 from rocm_lsp.text.patterns import regex
 
@@ -41,14 +42,14 @@ def is_launch(context: Context, call: Call) -> bool:
 
 def _is_parameter(context: Context, name: str) -> bool:
     """Whether a kernel of the file takes an argument of this name for itself."""
-    nodes = (
-        node
-        for user in blocks_with(context, name)
-        for root in user.block.tree.statements
-        for node in walk(root)
-    )
+    module = context.module
+    return any(name in module.trait(e, _kernel_parameters) for e in module.containing(name))
+
+
+def _kernel_parameters(block: Block) -> frozenset[str]:
+    nodes = walk(*block.tree.statements) if "@" in block.code and block.mended() else ()
     kernels = (node for node in nodes if isinstance(node, ast.FunctionDef) and node.decorator_list)
-    return any(each.arg == name for kernel in kernels for each in kernel.args.args)
+    return frozenset(each.arg for kernel in kernels for each in kernel.args.args)
 
 
 def _as_written(context: Context, argument: Argument) -> ast.AST:

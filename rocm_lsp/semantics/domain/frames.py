@@ -197,6 +197,8 @@ class Frame(Struct, eq=False):
     """What this helper asks of an option, and nothing else."""
     asked: tuple[ast.AST, Question] | None = None
     """The last call of such a helper, with the option under the name that it has here."""
+    rounds: int = 1
+    """Of the unrolled loops around the statement at hand, multiplied."""
     has_forked: bool = False
     follows_guards: bool = False
     """Whether any call that feeds a test is followed, and not only one that brings data."""

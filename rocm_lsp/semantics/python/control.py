@@ -10,6 +10,7 @@ from rocm_lsp.semantics.domain.folding import OPAQUE, compute
 from rocm_lsp.semantics.domain.frames import CALLERS_HANDLER, Catcher, Frame, State
 from rocm_lsp.semantics.domain.guesses import is_unread
 from rocm_lsp.semantics.domain.launches import Undecided
+from rocm_lsp.semantics.domain.taint import is_notable
 from rocm_lsp.semantics.domain.values import (
     CAUGHT,
     NO_ORIGINS,
@@ -47,6 +48,8 @@ from rocm_lsp.semantics.python import (
 from rocm_lsp.syntax.exits import raised_instead
 from rocm_lsp.syntax.nodes import dotted_name, fields, is_simple, last_name, text_in, walk
 
+MOST_NESTED = 128
+"""Rounds of loops within one another."""
 _LONGEST_PROBE = 10
 _ANYTHING = frozenset(["BaseException"])
 _SWALLOWING = ("suppress", "raises", "assertRaises", "assertRaisesRegex")
@@ -225,8 +228,11 @@ def _pattern_value(frame: Frame, pattern: ast.pattern, subject: Value) -> Value:
 
 def for_loop(frame: Frame, node: ast.For) -> None:
     iterable = expressions.evaluate(frame, node.iter)
-    known = containers.elements(frame, iterable)
+    known, around = containers.elements(frame, iterable), frame.rounds
+    if known and around * len(known) > MOST_NESTED and not is_notable(iterable):
+        known = None  # As in the grids of an autotuner.
     if known:
+        frame.rounds *= len(known)
         frame.retract(node.iter, iterable)  # Each round shows what becomes of its function.
     frame.has_forked |= not known
     skipped = [] if known else [State(frame.reach, dict(frame.names))]
@@ -239,6 +245,7 @@ def for_loop(frame: Frame, node: ast.For) -> None:
     for element in known or [containers.any_element(iterable)]:
         statements.assign(frame, node.target, element)
         _round(frame, node)
+    frame.rounds = around
     _after_loop(frame, node, skipped, outer, frozenset(frame.evaluation.touched[first_touch:]))
 
 
