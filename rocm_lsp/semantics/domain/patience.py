@@ -7,7 +7,7 @@ from itertools import count
 
 FEWEST_STEPS = 400
 """A small project is always read in one go, however busy the machine is."""
-MOST_SECONDS = 0.25
+MOST_SECONDS = 0.15
 
 
 class Postponed(BaseException):

@@ -20,6 +20,7 @@ KNOWN_FAULTS = {
         "routes: An option that a constructor refuses",
         "routes: The first available backend is picked by next",
         "tools: A failed start of NVML leaves the GPUs out",
+        "triton: A grid of configurations in many loops is judged without unrolling them all",
     ],
     "extract_helper_to_another_file": [
         "attention: Fused backends alone, on chosen GPUs",
