@@ -803,7 +803,7 @@ def test_a_package_that_wraps_an_extension_is_built_apart_too(project, plan):
 
 def test_a_build_that_only_the_readme_has_is_pointed_out(project, plan):
     project({"app.py": "", "README.md": "`pip install flash-attn einops --no-build-isolation`\n"})
-    [note] = (each for each in plan("python app.py")[1]["install"]["notes"] if "README" in each)
+    [note] = (each for each in plan("python app.py")[1]["install"]["notes"] if "also" in each)
     assert "`flash-attn`" in note
 
 
@@ -822,3 +822,15 @@ def test_a_project_that_compiles_gets_the_compiler(project, plan, files, compile
     project({"requirements.txt": "torch==2.8.0\n"})
     notes = plan("python app.py")[1]["install"]["notes"]
     assert any("install ROCm 6.4 itself" in each for each in notes) is compiles
+
+
+@pytest.mark.parametrize("name", ["readme.md", "docs/Installation.md", "setup.sh", "Dockerfile"])
+def test_an_install_is_read_wherever_it_is_written(project, plan, name):
+    project({"app.py": "import xatlas\n", name: "RUN pip install xatlas==0.0.9\n"})
+    assert plan("python app.py")[1]["install"]["pip"][-1].endswith(" xatlas==0.0.9")
+
+
+def test_no_name_is_taken_from_an_image_that_has_another_index(project, plan):
+    image = "ENV PIP_EXTRA_INDEX_URL=https://example.org\nRUN pip install private\n"
+    project({"app.py": "import private\n", "Dockerfile": image})
+    assert plan("python app.py")[1]["dependencies"] == []

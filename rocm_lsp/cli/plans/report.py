@@ -70,7 +70,7 @@ class Need(NamedTuple):
         if self.route in (Route.WORKS, Route.UNKNOWN) or self.name in OF_TORCH or not self.commands:
             return self.note
         count = len(self.commands)
-        return f"{self.note} {count} command{'s' * (count > 1)} may load it."
+        return f"{self.note} {count} command{'s' * (count > 1)} may load it.".lstrip()
 
 
 class Plan(Struct):

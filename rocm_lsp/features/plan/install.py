@@ -219,7 +219,7 @@ def _optional_builds(root: Path, dependencies: list[Dependency]) -> Iterator[str
     built = {each.name for each in told if each.recipe.route is Route.SOURCE}
     for name in sorted(built - {each.name for each in dependencies}):
         yield (
-            f"The README also installs `{name}`, which ROCm builds in another way. "
+            f"The project also installs `{name}`, which ROCm builds in another way. "
             "If you need it, add it to the requirements and plan again."
         )
 

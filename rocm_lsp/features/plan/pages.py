@@ -1,4 +1,4 @@
-"""What a project's front page says of installing it."""
+"""What a project's front page, install script and image say of installing it."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,9 +11,13 @@ from rocm_lsp.syntax.readers.excerpts import Excerpt
 from rocm_lsp.syntax.readers.faults import Fault
 from rocm_lsp.text.patterns import regex
 
-_PAGES = ("README.md", "README.rst", "INSTALL.md", "docs/INSTALL.md", "docs/install.md")
+_PAGES = (
+    *("[Rr][Ee][Aa][Dd][Mm][Ee].md", "README.rst", "INSTALL.md", "docs/[Ii][Nn][Ss][Tt]*.md"),
+    *("setup.sh", "install.sh", "Dockerfile"),
+)
 _LARGEST = 1_000_000
 _INSTALL = regex(r"\bpip3? install (?:[^\n\\`]|\\\r?\n)+")
+_SETS_INDEX = regex(r"\b(?:PIP|UV)_\w*INDEX|\bpip3? config\b")
 _PYTHON = regex(r"\b(?:conda|mamba) create\b.*\bpython ?==? ?(3\.\d+)|\buv venv\b.* (3\.\d+)")
 _HARMLESS_OPTIONS = (
     *("-U", "--upgrade", "-q", "--quiet", "--user"),
@@ -28,7 +32,8 @@ def named_python(root: Path) -> str:
 
 def named_requirements(root: Path) -> Iterator[list[str]]:
     """For each command. Not those from another index, whose names may be a stranger's."""
-    for line in (each for text in _texts(root) for each in _INSTALL.findall(text)):
+    texts = (text for text in _texts(root) if not _SETS_INDEX.search(text))
+    for line in (each for text in texts for each in _INSTALL.findall(text)):
         runner = Runner(line)
         with suppress(Fault):
             runner.script(Excerpt.at(line), Place())
@@ -39,7 +44,7 @@ def named_requirements(root: Path) -> Iterator[list[str]]:
 
 
 def _texts(root: Path) -> Iterator[str]:
-    for path in (root / name for name in _PAGES):
+    for path in (each for pattern in _PAGES for each in sorted(root.glob(pattern))):
         with suppress(OSError, ValueError):
             if 0 < path.stat().st_size < _LARGEST:
                 yield read_text(path)
