@@ -1,5 +1,8 @@
 """What a library calls on a program's behalf. Most of it tells something only in one run."""
 
+import ast
+from collections.abc import Sequence
+
 from rocm_lsp.semantics.domain.events import Argument, Call
 from rocm_lsp.semantics.domain.frames import Frame
 from rocm_lsp.semantics.domain.taint import is_notable, tells_apart
@@ -15,8 +18,10 @@ from rocm_lsp.semantics.domain.values import (
     Value,
     just,
 )
-from rocm_lsp.semantics.models.registry import in_launch, register
+from rocm_lsp.semantics.models.registry import in_launch, register, with_getter
 from rocm_lsp.semantics.python import access, calls, containers, invocation, launched, objects
+from rocm_lsp.syntax.nodes import last_name
+from rocm_lsp.syntax.trees import Tree
 
 _HOOKS = ("prepare_data", "setup", "configure_optimizers", "train_dataloader", "training_step")
 
@@ -115,6 +120,8 @@ def _remote(frame: Frame, call: Call) -> Value | None:
 
 def _submit(frame: Frame, call: Call) -> Value | None:
     """A future, whose `result` makes the call."""
+    if result := _call_waiting(frame, call, call.arguments[1:]):
+        return with_getter("result", result)
     if frame.evaluation.launch or len(call.arguments) < 2:
         return in_launch(_runs_function)(frame, call)
     _, function, *given = call.arguments
@@ -129,6 +136,37 @@ def _submit(frame: Frame, call: Call) -> Value | None:
     return just(Unknown(fields=(("result", just(later)),)))
 
 
+def _in_thread(frame: Frame, call: Call) -> Value | None:
+    skipped = 2 if call.callee == ".run_in_executor" else 0
+    return _call_waiting(frame, call, call.arguments[skipped:]) or in_launch(_runs_function)(
+        frame, call
+    )
+
+
+def is_waited_for(tree: Tree, call: ast.AST | None) -> bool:
+    """Whether it hands a function to a thread, whose result and error come back right here."""
+    if not isinstance(call, ast.Call):
+        return False
+    up = tree.parent(call)
+    if last_name(call.func) == "submit":
+        return isinstance(up, ast.Attribute) and up.attr == "result"
+    if isinstance(up, ast.Call) and last_name(up.func) == "wait_for":
+        up = tree.parent(up)
+    return isinstance(up, ast.Await) and last_name(call.func) in ("to_thread", "run_in_executor")
+
+
+def _call_waiting(frame: Frame, call: Call, passed: Sequence[Argument]) -> Value | None:
+    if not (passed and is_waited_for(frame.block.tree, call.node)):
+        return None
+    function, *given = passed
+    if not function.value.may_be(Function, Closure, Imported, Partial):
+        return None
+    frame.retract(function.node, function.value)
+    if isinstance(closure := function.value.only(), Closure):
+        closure.uses.append((frame.reach, frame.caught()))
+    return calls.invoke(frame, Call(call.node, ".", given), function.value, False)
+
+
 def _compiled(_: Frame, call: Call) -> Value | None:
     value = call.arguments[0].value if call.arguments else UNKNOWN
     return value if isinstance(value.only(), Function | Imported | Instance) else None
@@ -141,13 +179,14 @@ register(_starts, "torch.multiprocessing.spawn", "torch.multiprocessing.Process"
 register(_starts, "multiprocessing.Process", "threading.Thread")
 register(_applies, ".apply")
 register(_submit, ".submit")
+register(_in_thread, "asyncio.to_thread", ".run_in_executor")
 register(in_launch(_fit), ".fit")
 register(lambda *_: None, ".add_command")  # The command line says which of them is called.
 register(in_launch(_same_model), ".to", ".cuda", ".eval", ".half", ".float", ".bfloat16")
 register(
     in_launch(_runs_function),
     *("torch.utils.checkpoint.checkpoint", "absl.app.run", "detectron2.engine.launch"),
-    *("atexit.register", "asyncio.to_thread", ".run_in_executor", "fastapi.FastAPI"),
+    *("atexit.register", "fastapi.FastAPI"),
     *("gradio.Interface", "gradio.ChatInterface", ".click"),
     *(".map", ".imap", ".imap_unordered", ".starmap", ".apply_async"),
 )

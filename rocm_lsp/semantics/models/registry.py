@@ -8,7 +8,7 @@ from typing import Any
 from rocm_lsp.semantics.domain.events import Call
 from rocm_lsp.semantics.domain.folding import compute
 from rocm_lsp.semantics.domain.frames import Frame
-from rocm_lsp.semantics.domain.values import Value
+from rocm_lsp.semantics.domain.values import Given, Partial, Ref, Unknown, Value, just
 from rocm_lsp.semantics.python.calls import MODELS, Model
 
 
@@ -45,3 +45,9 @@ def as_text(value: Any) -> object:
 
 def register(model: Model, *names: str) -> None:
     MODELS.update(dict.fromkeys(names, model))
+
+
+def with_getter(method: str, held: Value) -> Value:
+    """An object of which only this method's result is known."""
+    getter = Partial(just(Ref("copy.copy")), (Given(held),))
+    return just(Unknown(fields=((method, just(getter)),)))

@@ -14,16 +14,15 @@ from rocm_lsp.semantics.domain.values import (
     Atom,
     Callee,
     Function,
-    Given,
     Partial,
     Ref,
-    Unknown,
     Value,
     join,
     just,
 )
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE
-from rocm_lsp.semantics.models.registry import first, identity, positional, register
+from rocm_lsp.semantics.models.callbacks import is_waited_for
+from rocm_lsp.semantics.models.registry import first, identity, positional, register, with_getter
 from rocm_lsp.semantics.python import access
 from rocm_lsp.semantics.python.calls import MODELS
 from rocm_lsp.syntax.nodes import dotted_name, walk
@@ -57,7 +56,7 @@ def _is_called_here(frame: Frame, made: ast.AST) -> bool:
             named = [n for n in walk(*tree.statements) if isinstance(n, ast.Name) and n.id == name]
             calls = {each for each in named if _is_called(frame, each)}
             return bool(calls) and {*named} - {target} == calls <= set(walk(*suite.statements))
-    return tree.field(made) == "func"
+    return tree.field(made) == "func" or is_waited_for(tree, statement)
 
 
 def _is_called(frame: Frame, name: ast.Name) -> bool:
@@ -77,9 +76,7 @@ def _context_variable(_: Frame, call: Call) -> Value | None:
     default = call.argument(None, "default")
     if not (default and is_notable(default.value)):
         return None
-    held = join([(EVERYWHERE, UNKNOWN), (EVERYWHERE, default.value)])
-    getter = Partial(just(Ref("copy.copy")), (Given(held),))
-    return just(Unknown(fields=(("get", just(getter)),)))
+    return with_getter("get", join([(EVERYWHERE, UNKNOWN), (EVERYWHERE, default.value)]))
 
 
 def _unchanged(_: Frame, call: Call) -> Value | None:
