@@ -20,8 +20,6 @@ from rocm_lsp.semantics.domain.values import (
 )
 from rocm_lsp.semantics.models.registry import in_launch, register, with_getter
 from rocm_lsp.semantics.python import access, calls, containers, invocation, launched, objects
-from rocm_lsp.syntax.nodes import last_name
-from rocm_lsp.syntax.trees import Tree
 
 _HOOKS = ("prepare_data", "setup", "configure_optimizers", "train_dataloader", "training_step")
 
@@ -143,27 +141,16 @@ def _in_thread(frame: Frame, call: Call) -> Value | None:
     )
 
 
-def is_waited_for(tree: Tree, call: ast.AST | None) -> bool:
-    """Whether it hands a function to a thread, whose result and error come back right here."""
-    if not isinstance(call, ast.Call):
-        return False
-    up = tree.parent(call)
-    if last_name(call.func) == "submit":
-        return isinstance(up, ast.Attribute) and up.attr == "result"
-    if isinstance(up, ast.Call) and last_name(up.func) == "wait_for":
-        up = tree.parent(up)
-    return isinstance(up, ast.Await) and last_name(call.func) in ("to_thread", "run_in_executor")
-
-
 def _call_waiting(frame: Frame, call: Call, passed: Sequence[Argument]) -> Value | None:
-    if not (passed and is_waited_for(frame.block.tree, call.node)):
-        return None
+    """The result of a function that is handed to a thread, if that is waited for on the spot."""
+    match frame.block.tree.parent(call.node):
+        case ast.Await() | ast.Attribute(attr="result") if passed:
+            pass
+        case _:
+            return None
     function, *given = passed
     if not function.value.may_be(Function, Closure, Imported, Partial):
         return None
-    frame.retract(function.node, function.value)
-    if isinstance(closure := function.value.only(), Closure):
-        closure.uses.append((frame.reach, frame.caught()))
     return calls.invoke(frame, Call(call.node, ".", given), function.value, False)
 
 

@@ -21,9 +21,8 @@ from rocm_lsp.semantics.domain.values import (
     just,
 )
 from rocm_lsp.semantics.domain.worlds import EVERYWHERE
-from rocm_lsp.semantics.models.callbacks import is_waited_for
 from rocm_lsp.semantics.models.registry import first, identity, positional, register, with_getter
-from rocm_lsp.semantics.python import access
+from rocm_lsp.semantics.python import access, eager
 from rocm_lsp.semantics.python.calls import MODELS
 from rocm_lsp.syntax.nodes import dotted_name, walk
 
@@ -56,7 +55,7 @@ def _is_called_here(frame: Frame, made: ast.AST) -> bool:
             named = [n for n in walk(*tree.statements) if isinstance(n, ast.Name) and n.id == name]
             calls = {each for each in named if _is_called(frame, each)}
             return bool(calls) and {*named} - {target} == calls <= set(walk(*suite.statements))
-    return tree.field(made) == "func" or is_waited_for(tree, statement)
+    return tree.field(made) == "func" or eager.runs_it_here(tree, statement)
 
 
 def _is_called(frame: Frame, name: ast.Name) -> bool:

@@ -39,6 +39,7 @@ from rocm_lsp.semantics.domain.values import (
 from rocm_lsp.semantics.python import (
     access,
     containers,
+    eager,
     environment,
     expressions,
     invocation,
@@ -51,7 +52,7 @@ from rocm_lsp.semantics.python import (
     tensors,
 )
 from rocm_lsp.syntax.exits import PARSER_METHODS, TEST_METHOD
-from rocm_lsp.syntax.nodes import dotted_name
+from rocm_lsp.syntax.nodes import dotted_name, last_name
 from rocm_lsp.text.patterns import regex
 
 Model = Callable[[Frame, Call], Value | None]
@@ -312,4 +313,6 @@ def _arguments(frame: Frame, node: ast.Call) -> list[Argument]:
             arguments.append(Argument(option.value, value, starred=True))
         unpacked = containers.keywords(value).items()
         arguments += (Argument(option.value, each, name) for name, each in unpacked)
+    if last_name(node.func) in eager.TAKERS:
+        eager.note_runs(frame, node, arguments)
     return arguments

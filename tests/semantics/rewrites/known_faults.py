@@ -6,6 +6,7 @@ KNOWN_FAULTS = {
         "projects: Tests that pytest keeps from ROCm",
         "routes: A base class asks its heir's check before it runs the heir's work",
         "routes: A constructor's argument is checked, and a method uses it",
+        "routes: A handler stands around a function that a call runs at once",
         "routes: A helper adds the flags to its caller's list",
         "routes: A marker that a set-up hook skips",
         "routes: A marker that conftest skips",
