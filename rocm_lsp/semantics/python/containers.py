@@ -222,6 +222,8 @@ def _generate(
     for worlds, group in groups:
         frame.reach = worlds
         known = elements(frame, group)
+        if known and len(groups) == 1:
+            frame.retract(clause.iter, iterable)  # Each round shows what becomes of its function.
         made.is_exact &= known is not None
         frame.precise = was_precise or known is not None
         for element in known or [any_element(group)]:
