@@ -56,6 +56,7 @@ _DECORATOR = regex(r"^[ \t]*@(?:[\w.]*\.)?(\w+)", re.MULTILINE)
 _PLAIN_DECORATORS = (
     *("property", "staticmethod", "classmethod", "cache", "lru_cache", "cached_property", "wraps"),
     *("no_grad", "inference_mode", "contextmanager", "jit", "overload", "override", "setter"),
+    "asynccontextmanager",
 )
 _ALIASES = r"(?!as\b)\w+(?: as \w+)?(?:,\s*(?!as\b)\w+(?: as \w+)?)*"
 _PLAIN_IMPORT = regex(

@@ -328,22 +328,17 @@ def try_statement(frame: Frame, node: ast.Try) -> None:
 def with_statement(frame: Frame, node: ast.With) -> None:
     catchers, exits = [], []
     for item in node.items:
-        frame.swallowed = frozenset()
-        value = expressions.evaluate(frame, item.context_expr)
-        if frame.swallowed:
-            catchers.append(Catcher(frame, node, frame.swallowed))
+        value, swallowed = evaluate_manager(frame, item.context_expr)
+        if swallowed:
+            catchers.append(Catcher(frame, node, swallowed))
         if isinstance(held := value.only(), Instance):
-            if special_methods.may_swallow(held):
-                catchers.append(Catcher(frame, node, _ANYTHING))
             exits.append((item.context_expr, held))
             if enter := objects.bound(held, "__enter__"):
                 value = invocation.follow(frame, item.context_expr, enter, [], "")
         if item.optional_vars:
             statements.assign(frame, item.optional_vars, value)
-        call = item.context_expr
-        if isinstance(call, ast.Call) and last_name(call.func) in _SWALLOWING:
-            catchers.append(Catcher(frame, node, _handled(frame, call.args)))
-        elif _has_import(node.body) and not _is_standard(frame, call):
+        is_guessed = not _is_swallowing(frame, item.context_expr) and _has_import(node.body)
+        if is_guessed and not _is_standard(frame, item.context_expr):
             # Whatever a project or a package wraps around imports is there to make them optional.
             catchers.append(Catcher(frame, node, frozenset(["ImportError"])))
     if catchers:
@@ -352,6 +347,29 @@ def with_statement(frame: Frame, node: ast.With) -> None:
         statements.execute(frame, node.body)
     for place, manager in reversed(exits) if frame.evaluation.launch else ():
         launched.call_special(frame, place, manager, "__exit__")
+
+
+def evaluate_manager(frame: Frame, node: ast.expr) -> tuple[Value, frozenset[str]]:
+    """A context manager, and the errors that it takes. Many serve as decorators too."""
+    frame.swallowed = frozenset()
+    value = expressions.evaluate(frame, node)
+    if isinstance(held := value.only(), Instance) and special_methods.may_swallow(held):
+        return value, _ANYTHING
+    if _is_swallowing(frame, node):
+        return value, _handled(frame, node.args if isinstance(node, ast.Call) else [])
+    return value, frame.swallowed
+
+
+def _is_swallowing(frame: Frame, manager: ast.expr) -> bool:
+    call = manager if isinstance(manager, ast.Call) else None
+    first, dot, rest = dotted_name(call.func if call else manager).partition(".")
+    root = (frame.lookup(first) or UNKNOWN).only() if first else None
+    name = f"{root.name if isinstance(root, Ref) else first}{dot}{rest}"
+    if name.endswith("logger.catch"):  # loguru's
+        return not (call and any(each.arg == "reraise" for each in call.keywords))
+    return call is not None and not {last_name(call.func), name.split(".")[-1]}.isdisjoint(
+        _SWALLOWING
+    )
 
 
 def _is_standard(frame: Frame, manager: ast.expr) -> bool:
@@ -440,4 +458,7 @@ def _handled(frame: Frame, types: list[ast.expr]) -> frozenset[str]:
                     names.add(atom.name.rpartition(".")[2])
                 elif leaf is UNKNOWN:
                     names.add("BaseException")
-    return frozenset(names)
+    is_gathered = not names and any(
+        isinstance(each, ast.Name) and each.id.islower() for each in types
+    )
+    return _ANYTHING if is_gathered else frozenset(names)

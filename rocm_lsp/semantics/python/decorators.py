@@ -27,7 +27,14 @@ from rocm_lsp.semantics.domain.values import (
     just,
 )
 from rocm_lsp.semantics.domain.worlds import ANY_BRANCH, EVERYWHERE, Mask, union
-from rocm_lsp.semantics.python import calls, conditions, containers, expressions, invocation
+from rocm_lsp.semantics.python import (
+    calls,
+    conditions,
+    containers,
+    control,
+    expressions,
+    invocation,
+)
 from rocm_lsp.syntax.exits import ALWAYS_SKIPS, SKIPS_IF
 from rocm_lsp.syntax.nodes import Definition, dotted_name, first_argument
 
@@ -60,7 +67,8 @@ def admit(frame: Frame, node: ast.FunctionDef | ast.ClassDef) -> Admission:
         first_event = len(frame.evaluation.events)
         if frame.evaluation.depth == THOROUGH and not frame.is_helper:
             frame.chosen = decorator
-        value = expressions.evaluate(frame, decorator)
+        value, swallowed = control.evaluate_manager(frame, decorator)
+        admission = admission._replace(caught=admission.caught | swallowed)
         made = (e for e in frame.evaluation.events[first_event:] if isinstance(e, Call))
         own = next((each for each in made if each.node is call), None)
         if own and own.callee == "pytest.mark.parametrize":

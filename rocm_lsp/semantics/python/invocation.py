@@ -151,6 +151,9 @@ def _outcome(
     is_chosen = node is frame.chosen or (
         query is not None and function.module.is_thin(function.block)
     )
+    is_chosen |= frame.evaluation.depth == THOROUGH and function.module.trait(
+        function.block, _handles
+    )
     if is_shared and not (passed or is_needed or is_chosen):
         return None
     is_named_test = is_chosen and not frame.is_helper and query and query.need is Need.ANY
@@ -168,6 +171,11 @@ def _outcome(
     if summary.holds_closure or (summary.hands_out and is_called_back):
         return _with_arguments(frame, node, function, arguments, asked)
     return summaries.apply(frame, node, function, arguments, summary)
+
+
+def _handles(function: Block) -> bool:
+    """Whether it may take the errors of the body of a `with`."""
+    return "yield" in function.code and ("except" in function.code or "with " in function.code)
 
 
 def _fills_list(frame: Frame, function: Function, arguments: list[Argument]) -> bool:

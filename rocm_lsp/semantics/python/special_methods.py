@@ -60,7 +60,7 @@ def store(frame: Frame, target: ast.Attribute, value: Value) -> None:
 
 def may_swallow(manager: Instance) -> bool:
     """Whether its `__exit__` may say that an exception has been dealt with."""
-    method = objects.method(manager.of, "__exit__")
+    method = objects.method(manager.of, "__exit__") or objects.method(manager.of, "__aexit__")
     if not (method and method.block.definition):
         return False
     method.module.depend_on(method.block)
