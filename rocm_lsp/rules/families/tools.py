@@ -122,7 +122,7 @@ def nvidia_only_tool(context: Context, event: Failure | Command) -> Iterator[Rep
     `differs`, or as advice if the output is only shown. It `breaks` where its failure stops the
     program or leaves work undone, as that of `nvcc` does. A call that only tests the exit status,
     or whose failure is handled, is a vendor test and is not reported. Nor is a test such as
-    `command -v nvidia-smi`.
+    `command -v nvidia-smi`. The calls of one program in a function are one problem.
 
     ```python
     names = subprocess.check_output(["nvidia-smi", "-L"])
@@ -141,7 +141,7 @@ def nvidia_only_tool(context: Context, event: Failure | Command) -> Iterator[Rep
         )
     if ruling := _ruling(context, event, entry, sequel):
         node = None if sequel is Sequel.IGNORED else _command_node(context, event)
-        yield from reported("ROC401", ruling, node=node)
+        yield from reported("ROC401", ruling, node=node, once=(ruling.message, context.block))
 
 
 def _asked(event: Failure | Command | Call) -> Entry | None:

@@ -23,6 +23,7 @@ _OTHER_VENDOR = regex(
     r"(?<![a-z0-9])(?:xpu|npu|musa|mlu|hpu|mps|tpu|xla|ascend|habana|neuron|sdaa|dipu)(?![a-z0-9])"
 )
 _CUDA = regex(r"(?<![a-z])(?:cuda|cudnn|cublas|nvml|nvlink|nvcc|nv)(?![a-z])")
+_NVIDIAS_FEATURE = regex(r"(?<![a-z0-9])(?:tf32|tma|wgmma|pdl|nvfp4)(?![a-z0-9])")
 _PRESENCE = regex(r"(?:^|_)(?:has|have|available|installed|found|present)(?:_|$)")
 _ALWAYS_THERE = regex(r"cuda|gpu|torch|triton|accelerator|device|fp8|bf16|dist|is_available$")
 _QUESTION = regex(r"^(?:is|on|can|supports?|check|requires?)_|_(?:supported|enabled)$")
@@ -144,6 +145,8 @@ def _reading(dotted: str, called: bool) -> bool | Axes:
     ]
     if signs == [True, False, False] or signs == [False, True, False]:
         return Axis.VENDOR if re.search(r"(?:^|_)no[tn]?_", words) else signs[1]
+    if _NVIDIAS_FEATURE.search(words) and (asks_presence(words) or "support" in words):
+        return Axis.VENDOR
     if any(signs) or ((asks_presence(words) or called) and _names_package(words)):
         return Axis.VENDOR
     return Axis.NONE

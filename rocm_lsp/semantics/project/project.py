@@ -23,6 +23,7 @@ from rocm_lsp.semantics.project.lazy_attributes import made_up
 from rocm_lsp.semantics.project.memo import Memo
 from rocm_lsp.semantics.project.mentions import Mentions
 from rocm_lsp.semantics.project.modules import Module
+from rocm_lsp.semantics.project.namespace_packages import package_above
 from rocm_lsp.semantics.project.native_files import NativeFiles
 from rocm_lsp.semantics.project.plain_data import is_plain
 from rocm_lsp.semantics.project.search_paths import added_folders
@@ -164,8 +165,11 @@ class Project:
         """The `__init__.py` that is loaded just before the file."""
 
         def compute() -> Path | None:
-            package = (path.parent if path.stem == "__init__" else path).parent / "__init__.py"
-            return package if package != path and self.exists(package) else None
+            folder = (path.parent if path.stem == "__init__" else path).parent
+            package = folder / "__init__.py"
+            if package != path and self.exists(package):
+                return package
+            return self.memo.get((folder, "through"), lambda: package_above(self, folder), None)
 
         return self.memo.get((path, "package"), compute, None)
 

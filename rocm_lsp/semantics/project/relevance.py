@@ -417,7 +417,7 @@ def _is_given(module: Module, function: Block, need: Need) -> bool:
         if may_pass(user, place, function.name, Query(need, NO_STORES)):
             return True
         named = place.slicer.around(function.name, with_tests=False).words.names
-        hands_on = place.kind is BlockKind.FUNCTION and not place.owner
+        hands_on = place.kind is BlockKind.FUNCTION
         return hands_on and not place.parameters.isdisjoint(named) and _is_given(user, place, need)
 
     def compute() -> bool:
