@@ -34,7 +34,7 @@ from rocm_lsp.features.files import sources
 from rocm_lsp.features.files.contents import Contents
 from rocm_lsp.features.plan.build_script import BuildScript
 from rocm_lsp.features.plan.commands import Command, commands_of, most_telling
-from rocm_lsp.features.plan.dependencies import Dependency, strangers
+from rocm_lsp.features.plan.dependencies import Dependency, Imports, strangers
 from rocm_lsp.features.plan.install import install_for
 from rocm_lsp.features.plan.verdicts import Hit, Judge, Judgement, Outcome
 from rocm_lsp.features.prose import code_span
@@ -118,9 +118,9 @@ class _Planner:
         imported = {name for each in judged for name in each.packages}
         home = _where_required(settings, judged)
         needing = self._needing(judged)
-        apart = [*self._inner_builds([name for name, users in needing.items() if users])]
+        apart = [*self._inner_builds(needing)]
         compiles = bool(script.extensions or script.skipped or apart) or self._may_compile(judged)
-        install, dependencies = install_for(home, script, imported, compiles)
+        install, dependencies = install_for(home, script, Imports(imported, needing), compiles)
         for each in judged:
             each.not_examined |= _left_out(each, dependencies)
         gaps = {
@@ -138,7 +138,7 @@ class _Planner:
                 each.recipe.route.value,
                 each.recipe.note,
                 each.recipe.source,
-                needing[each.module],
+                needing.get(each.module, []),
             )
             for each in dependencies
         ]

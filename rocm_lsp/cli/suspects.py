@@ -13,6 +13,7 @@ from rocm_lsp.features.config.configuration import CONFIG_FILE, PROJECT_FILES
 from rocm_lsp.features.config.options import Options
 from rocm_lsp.features.discovery import Discovery
 from rocm_lsp.features.error_logs import Log
+from rocm_lsp.semantics.project.search_paths import SOURCE_FOLDERS
 
 MOST_SHOWN = 20
 
@@ -50,7 +51,8 @@ def _lines_of(log: Log, paths: list[Path], root: Path) -> set[tuple[Path, int]]:
         # A library's `utils.py` is not the project's.
         is_installed = any(part.endswith("-packages") for part in parts)
         endings = (parts[start:] for start in range(len(parts) - is_installed))
-        choices = (known.get(each) or known.get(("src", *each)) for each in endings)
+        homes = ((), *((each,) for each in SOURCE_FOLDERS))
+        choices = (known.get((*home, *each)) for each in endings for home in homes)
         if path := next(filter(None, choices), None):
             lines.add((path, row))
     return lines

@@ -1,11 +1,12 @@
 """Loads `data/plans/install.toml`: AMD's wheels, and how each distribution gets onto ROCm."""
 
+from collections.abc import Collection
 from datetime import date
 from enum import Enum
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from rocm_lsp.knowledge.catalogue import DATA, read_data
 
@@ -27,7 +28,7 @@ class AmdWheels(NamedTuple):
     source: str
 
 
-class Recipe(Struct, frozen=True):
+class Recipe(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
     route: Route
     note: str = ""
     source: str = ""
@@ -35,9 +36,18 @@ class Recipe(Struct, frozen=True):
     """The arguments for pip, if not the project's own requirement."""
     beside: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()
+    """For the build. `{gpus}` lists the targets with semicolons, and `{offload}` with commas."""
+    exports: tuple[str, ...] = ()
+    """For the build, and for each run."""
     isolated: bool = False
     since: str = ""
     """The first release that serves on ROCm."""
+    only_for: frozenset[str] = frozenset()
+    better: tuple["Recipe", ...] = ()
+    """Those that serve only some GPUs."""
+
+    def for_gpus(self, gpus: Collection[str]) -> "Recipe":
+        return next((each for each in self.better if each.only_for.issuperset(gpus)), self)
 
 
 class Installing(NamedTuple):
@@ -60,11 +70,14 @@ class Installing(NamedTuple):
 def installing() -> Installing:
     data = read_data(DATA / "plans" / "install.toml")
     recipes = dict.fromkeys(data["plain"], Recipe(Route.WORKS))
-    for name, table in data["distribution"].items():
-        lists = {key: tuple(value) for key, value in table.items() if isinstance(value, list)}
-        recipes[name] = Recipe(**{**table, **lists, "route": Route(table["route"])})
+    recipes |= {name: _recipe(table) for name, table in data["distribution"].items()}
     amd = [AmdWheels(**{k.replace("-", "_"): v for k, v in row.items()}) for row in data["amd"]]
     indexes, pythons = (data["amd-index"], data["pytorch-index"]), data["pythons"]
     by_system = pythons["linux"], pythons["windows"]
     wheels = read_data(DATA / "plans" / "wheels.toml") | data["wheels"]
     return Installing(data["checked"], *indexes, amd, recipes, *by_system, data["modules"], wheels)
+
+
+def _recipe(table: dict[str, Any]) -> Recipe:
+    shared = {key: table[key] for key in ("route", "source")}
+    return convert(table | {"better": [shared | each for each in table.get("better", ())]}, Recipe)

@@ -55,7 +55,7 @@ _PUBLIC_PARAMETERS = frozenset(
 _PAGE = regex(r"\.(?:html?|md|rst|py|h|cu|cc|cpp)$")
 _IN_COMMAND = regex(
     r"(\w*(?:key|token|secret|password)=|--[\w-]*(?:key|token|secret|password) +(?!-))"
-    r"""(?:"[^"]*"|'[^']*'|\S+)""",
+    r"""(?!(?:true|false)(?![^\s,"']))(?:"[^"]*"|'[^']*'|\S+)""",
     re.IGNORECASE,
 )
 

@@ -274,13 +274,100 @@ def test_users_text_stays_text_and_secrets_stay_out(project, cli, form):
     [
         ("torch<2.14", "torch[device-gfx942]==2.13.0+rocm10.1.0"),
         ("torch==2.9.1+cu128", "/rocm6.4 torch==2.9.1"),
-        ("torch==1.9", "No ROCm wheel"),
     ],
 )
 def test_torch_is_chosen_within_the_pins(project, plan, requirement, expected):
     project({"requirements.txt": f"{requirement}\n"})
     install = plan()[1]["install"]
-    assert expected in (install["pip"] or install["notes"])[0]
+    assert expected in install["pip"][0]
+    assert not any("No ROCm wheel" in note for note in install["notes"])
+
+
+def test_pins_that_exclude_every_wheel_are_named_and_lifted(project, plan):
+    project({"requirements.txt": "torch==1.9\ntorchvision==0.10\neinops\n"})
+    install = plan()[1]["install"]
+    assert "No ROCm wheel" in install["notes"][0]
+    assert "'torch[device-gfx942]==2.14.0+" in install["pip"][0]
+    assert "'torchvision[device-gfx942]==0.29.0+" in install["pip"][0]
+    assert install["pip"][-1].endswith(" einops")
+
+
+@pytest.mark.parametrize(
+    ("requirement", "built"),
+    [
+        ("mmcv==2.1.0", "mmcv==2.1.0"),
+        ("torch_scatter==2.1.2+pt21cu121", "torch_scatter==2.1.2"),
+        ("flash_attn @ https://example.org/flash_attn-2.8.3+cu12-py3-none-any.whl", "flash_attn"),
+    ],
+)
+def test_a_build_keeps_the_pin_and_never_takes_cudas_wheel(project, plan, requirement, built):
+    project({"requirements.txt": requirement})
+    assert shlex.split(plan()[1]["install"]["pip"][-1])[-1] == built
+
+
+@pytest.mark.parametrize(
+    ("files", "is_held"),
+    [
+        ({"requirements.txt": "mmcv"}, True),
+        ({"setup.py": "from pkg_resources import parse_version\n"}, True),
+        ({"setup.py": "import pkg_resources\n"}, True),
+        ({"setup.py": "import setuptools\n"}, False),
+    ],
+)
+def test_a_build_that_needs_pkg_resources_gets_it(project, plan, files, is_held):
+    project(files)
+    assert ("'setuptools<82'" in plan()[1]["install"]["pip"][-2]) == is_held
+
+
+TRITON_BACKEND = "FLASH_ATTENTION_TRITON_AMD_ENABLE=TRUE"
+
+
+@pytest.mark.parametrize(
+    ("gpus", "requirement", "variable", "installed"),
+    [
+        ("gfx90a,gfx942", "flash-attn==2.7.0", "GPU_ARCHS=gfx90a;gfx942", "flash-attn==2.7.0"),
+        ("gfx950", "flash-attn==2.7.3", "GPU_ARCHS=gfx950", "flash-attn>=2.8.0"),
+        ("gfx1100", "flash-attn==2.6.3", TRITON_BACKEND, "flash-attn>=2.7.1"),
+        ("gfx942,gfx1201", "flash-attn", TRITON_BACKEND, "flash-attn"),
+        ("gfx90a,gfx942", "causal-conv1d", "HIP_ARCHITECTURES=gfx90a,gfx942", "causal-conv1d"),
+    ],
+)
+def test_a_build_gets_only_gpus_that_it_takes(project, cli, gpus, requirement, variable, installed):
+    project({"requirements.txt": requirement})
+    install = json.loads(cli("plan", f"--gpus={gpus}", "--output-format=json").out)["install"]
+    first, second, *_, last = shlex.split(install["pip"][-1])
+    assert (first, second, last) == (variable, "pip", installed)
+    is_for_runs = variable == TRITON_BACKEND
+    assert (f"ENV {variable}" in install["dockerfile"]) == is_for_runs
+    assert any(variable in note for note in install["notes"]) == is_for_runs
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("pyproject.toml", '[tool.setuptools]\npackage-dir = {"" = "code"}\n'),
+        ("pyproject.toml", '[tool.setuptools.packages.find]\nwhere = ["code"]\n'),
+        ("pyproject.toml", '[tool.poetry]\npackages = [{include = "lib", from = "code"}]\n'),
+        ("pyproject.toml", '[tool.hatch.build.targets.wheel]\npackages = ["code/lib"]\n'),
+        ("setup.cfg", "[options]\npackage_dir =\n    = code\n"),
+        ("setup.py", 'import setuptools\nsetuptools.setup(package_dir={"": "code"})\n'),
+    ],
+)
+def test_packages_are_found_where_the_build_looks_for_them(project, plan, name, text):
+    project({name: text, "code/lib/__init__.py": "", "code/lib/__main__.py": "import tensorrt\n"})
+    assert plan("python -m lib")[1]["commands"][0]["verdict"] == "blocked"
+
+
+def test_a_build_that_the_readme_has_is_installed_if_a_command_would_use_it(project, plan):
+    optional = "try:\n    import flash_attn\nexcept ImportError:\n    pass\n"
+    project({"app.py": optional, "README.md": "`pip install flash-attn --no-build-isolation`\n"})
+    assert plan("python app.py")[1]["install"]["pip"][-1].endswith(" flash-attn")
+
+
+def test_a_switch_that_is_named_like_a_secret_is_shown(project, plan):
+    project({"app.py": ""})
+    [row] = plan("python app.py add_bos_token=True token=true1")[1]["commands"]
+    assert row["command"] == "python app.py add_bos_token=True token=***"
 
 
 def add_wheel(index, name, version, *metadata):

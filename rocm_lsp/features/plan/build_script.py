@@ -32,6 +32,7 @@ class BuildScript(Struct):
     path: Path
     required: list[str] = field(default_factory=list)
     pythons: str = ""
+    needs_pkg_resources: bool = False
     extensions: dict[str, Line] = field(default_factory=dict)
     """The compiled modules, each with the call that describes it."""
     sources: dict[str, list[Path]] = field(default_factory=dict)
@@ -72,6 +73,10 @@ def read_build_script(project: Project, path: Path) -> BuildScript:
         found = argument.value.all_strings(worlds or project.worlds.amd) if argument else ()
         return [text for _, text, _ in found if HOLE not in text]
 
+    script.needs_pkg_resources = any(
+        "pkg_resources" in (line.module, *(name for name, _ in line.names))
+        for line in project.imports(path)
+    )
     rows = range(len(LineIndex(project.text(path)).starts))
     tracer = Tracer(project, lambda each: rows if each == path else (), (*_SETUP, _EXTENSION))
     trace = tracer.trace(Program(path, ("install",)))

@@ -1,6 +1,6 @@
 """What the project requires, and how each of those gets onto ROCm."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -28,6 +28,12 @@ OF_TORCH = ("torch", "torchvision", "torchaudio")
 _COMES_WITH_TORCH = ("triton", "triton-rocm", "pytorch-triton-rocm")
 _FILES = ("pyproject.toml", "setup.cfg", "setup.py", "requirements.txt")
 _UNDECLARED = "Imported, but not among the requirements."
+
+
+class Imports(NamedTuple):
+    needed: Collection[str]
+    possible: Collection[str]
+    """Also those that a command can do without."""
 
 
 class Dependency(NamedTuple):
@@ -70,7 +76,7 @@ class Dependency(NamedTuple):
 
 
 def dependencies_of(
-    settings: Settings, script: BuildScript, imported: Iterable[str], python: str
+    settings: Settings, script: BuildScript, imports: Imports, python: str
 ) -> list[Dependency]:
     """Those of a plain install, and the known ones that its commands import. The hardest first."""
     found: dict[str, Dependency] = {}
@@ -78,9 +84,14 @@ def dependencies_of(
     for each in map(_dependency, declared):
         if applies(each.requirement.marker, settings.platforms, python):
             found.setdefault(each.name, each)
-    missing = {*imported} - {each.module for each in found.values()}
-    for told in told_by_pages(settings.root) if missing else ():
-        needed = [each for each in told if any(map(each.is_imported_as, missing))]
+    missing = {*imports.needed} - {each.module for each in found.values()}
+    for told in told_by_pages(settings.root):
+        needed = [
+            each
+            for each in told
+            if any(map(each.is_imported_as, missing))
+            or (each.recipe.route is Route.SOURCE and each.module in imports.possible)
+        ]
         # A page also tells of alternatives, but where nothing is declared a command is the list.
         for each in told if needed and not declared else needed:
             found.setdefault(each.name, each)
@@ -92,8 +103,9 @@ def dependencies_of(
         if name not in OF_TORCH:
             recipe = replace(recipe, note=f"{recipe.note} {_UNDECLARED}".strip())
         found.setdefault(name, Dependency(name, requirement, recipe))
-    order = [*Route]
-    return sorted(found.values(), key=lambda each: (order.index(each.recipe.route), each.name))
+    order, gpus = [*Route], [gpu.name for gpu in settings.gpus]
+    fitted = (each._replace(recipe=each.recipe.for_gpus(gpus)) for each in found.values())
+    return sorted(fitted, key=lambda each: (order.index(each.recipe.route), each.name))
 
 
 def told_by_pages(root: Path) -> Iterator[list[Dependency]]:

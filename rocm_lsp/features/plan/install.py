@@ -1,7 +1,7 @@
 """The commands that install a project beside ROCm's torch, and keep that from being replaced."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from shlex import join, quote
@@ -15,11 +15,17 @@ from packaging.version import Version
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.files.project_files import read_text
 from rocm_lsp.features.plan.build_script import BuildScript
-from rocm_lsp.features.plan.dependencies import OF_TORCH, Dependency, dependencies_of, told_by_pages
+from rocm_lsp.features.plan.dependencies import (
+    OF_TORCH,
+    Dependency,
+    Imports,
+    dependencies_of,
+    told_by_pages,
+)
 from rocm_lsp.features.plan.pythons import python_for
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Release, release_name
-from rocm_lsp.knowledge.installing import Route, installing
+from rocm_lsp.knowledge.installing import AmdWheels, Route, installing
 from rocm_lsp.knowledge.releases import overlap, public_clauses
 from rocm_lsp.rules.audience import listing
 from rocm_lsp.rules.project.releases import without_kernels
@@ -31,6 +37,7 @@ from rocm_lsp.text.secrets import without_secrets
 PINS = "rocm-pins.txt"
 _KEPT = "^(torch|torchvision|torchaudio|triton|triton-rocm|pytorch-triton-rocm)=="
 _BUILD_TOOLS = ("ninja", "packaging", "psutil", "setuptools", "wheel")
+_WITH_PKG_RESOURCES = "setuptools<82"
 _LARGEST_PAGE = 1_000_000
 _TELL_HOW = (".md", ".rst", ".sh", ".toml", ".txt")
 _ROCM_INDEX = regex(r"/whl/(?:nightly/)?rocm\d|repo\.(?:amd|radeon)\.com/rocm|\brocm/pytorch:")
@@ -40,6 +47,8 @@ class Install(Struct):
     python: str
     pip: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    exports: list[str] = field(default_factory=list)
+    """The variables that each run needs."""
 
     @property
     def uv(self) -> list[str]:
@@ -47,12 +56,8 @@ class Install(Struct):
 
     @property
     def dockerfile(self) -> list[str]:
-        steps = (f"RUN {line}" for line in self.pip)
-        return (
-            [f"FROM python:{self.python}", "WORKDIR /project", "COPY . .", *steps]
-            if self.pip
-            else []
-        )
+        steps = [*(f"ENV {each}" for each in self.exports), *(f"RUN {each}" for each in self.pip)]
+        return [f"FROM python:{self.python}", "WORKDIR /project", "COPY . .", *steps]
 
 
 class _Torch(NamedTuple):
@@ -62,13 +67,13 @@ class _Torch(NamedTuple):
 
 
 def install_for(
-    settings: Settings, script: BuildScript, imported: Collection[str], compiles: bool
+    settings: Settings, script: BuildScript, imports: Imports, compiles: bool
 ) -> tuple[Install, list[Dependency]]:
     """The requirements choose the Python, and their markers go by the Python."""
     tried: list[str] = []
     python = installing().pythons[0]
     while True:
-        dependencies = dependencies_of(settings, script, imported, python)
+        dependencies = dependencies_of(settings, script, imports, python)
         tried.append(python)
         plan = _install(settings, dependencies, script, compiles, tried)
         if plan.python == python:
@@ -85,9 +90,13 @@ def _install(
 ) -> Install:
     wanted = {each.name: each.requirement for each in dependencies if each.name in OF_TORCH}
     compiles |= any(each.recipe.route is Route.SOURCE for each in dependencies)
-    torch = _from_amd(settings, wanted, compiles) or _from_pytorch(settings, wanted, compiles)
+    torch = (
+        _from_amd(settings, wanted, compiles)
+        or _from_pytorch(settings, wanted, compiles)
+        or _despite_pins(settings, wanted, compiles)
+    )
     plain = [each for each in dependencies if each.recipe.route in (Route.WORKS, Route.UNKNOWN)]
-    python, objection = python_for(settings, script.pythons, torch.release if torch else "", plain)
+    python, objection = python_for(settings, script.pythons, torch.release, plain)
     python = tried[-1] if python in tried else python  # Two may each prefer the other.
     plan, root = Install(python, notes=[objection] * bool(objection)), settings.root
     if route := next(_own_routes(root), None):
@@ -98,27 +107,25 @@ def _install(
         )
     if not settings.gpu_names:
         plan.notes.append("This installs kernels for every GPU. `--gpus` makes it much smaller.")
-    if torch:
-        plan.notes += torch.notes
-        plan.pip = [*torch.steps, f"pip list --format=freeze | grep -E {quote(_KEPT)} > {PINS}"]
-        plan.pip += map(without_secrets, _others(settings, dependencies, plain, python, compiles))
-        if raised := [f"`{e.name}{e.requirement.specifier}`" for e in plain if _first(e, python)]:
-            plan.notes.append(
-                f"Python {python} has no wheel for {listing(raised)}, "
-                "so this installs the nearest that has one."
-            )
-        plan.notes += _optional_builds(root, dependencies)
-        plan.notes += (
-            f"The pin `{each.name}{each.requirement.specifier}` is too old for ROCm, "
-            f"so this installs {each.recipe.since} or later."
-            for each in dependencies
-            if each.is_too_old
-        )
-    else:
+    plan.notes += torch.notes
+    plan.pip = [*torch.steps, f"pip list --format=freeze | grep -E {quote(_KEPT)} > {PINS}"]
+    plan.pip += map(without_secrets, _others(settings, dependencies, plain, python, compiles))
+    plan.pip += _own_build(root, script)
+    if raised := [f"`{e.name}{e.requirement.specifier}`" for e in plain if _first(e, python)]:
         plan.notes.append(
-            "No ROCm wheel of torch fits the project's pins and this target, "
-            "so the port is also an upgrade of torch."
+            f"Python {python} has no wheel for {listing(raised)}, "
+            "so this installs the nearest that has one."
         )
+    plan.notes += _optional_builds(root, dependencies)
+    plan.notes += (
+        f"The pin `{each.name}{each.requirement.specifier}` is too old for ROCm on this target, "
+        f"so this installs {each.recipe.since} or later."
+        for each in dependencies
+        if each.is_too_old
+    )
+    for each in dependencies:
+        plan.exports += each.recipe.exports
+        plan.notes += (f"`{each.name}` needs `{e}` in each run." for e in each.recipe.exports)
     return plan
 
 
@@ -137,19 +144,33 @@ def _own_routes(root: Path) -> Iterator[str]:
 
 
 def _from_amd(settings: Settings, wanted: dict[str, Requirement], compiles: bool) -> _Torch | None:
-    devices = (
-        [f"device-{gpu.name}" for gpu in settings.gpus] if settings.gpu_names else ["device-all"]
-    )
     for wheels in installing().amd:
-        versions = {name: getattr(wheels, name) for name in ("torch", *wanted)}
-        fits = all(_allows(wanted.get(name), version) for name, version in versions.items())
+        fits = all(_allows(each, getattr(wheels, name)) for name, each in wanted.items())
         if fits and (wheels.on_windows or "windows" not in settings.platforms):
-            extras = dict.fromkeys(("torch", "torchvision"), f"[{','.join(devices)}]")
-            names = [f"{n}{extras.get(n, '')}=={v}+rocm{wheels.rocm}" for n, v in versions.items()]
-            names += [f"rocm[devel]=={wheels.rocm}"] * compiles
-            step = _pip("--index-url", installing().amd_index, *names)
-            return _Torch(wheels.torch, [step, *["rocm-sdk init"] * compiles], [])
+            return _of_amd(settings, wheels, wanted, compiles)
     return None
+
+
+def _despite_pins(settings: Settings, wanted: Iterable[str], compiles: bool) -> _Torch:
+    torch = _of_amd(settings, installing().amd[0], wanted, compiles)
+    note = (
+        "No ROCm wheel of torch fits the project's pins and this target, "
+        f"so this installs {torch.release}, and the port is also a move to that release."
+    )
+    return torch._replace(notes=[note])
+
+
+def _of_amd(settings: Settings, wheels: AmdWheels, wanted: Iterable[str], compiles: bool) -> _Torch:
+    gpus = [gpu.name for gpu in settings.gpus] if settings.gpu_names else ["all"]
+    devices = ",".join(f"device-{gpu}" for gpu in gpus)
+    extras = dict.fromkeys(("torch", "torchvision"), f"[{devices}]")
+    names = [
+        f"{name}{extras.get(name, '')}=={getattr(wheels, name)}+rocm{wheels.rocm}"
+        for name in dict.fromkeys(("torch", *wanted))
+    ]
+    names += [f"rocm[devel]=={wheels.rocm}"] * compiles
+    step = _pip("--index-url", installing().amd_index, *names)
+    return _Torch(wheels.torch, [step, *["rocm-sdk init"] * compiles], [])
 
 
 def _from_pytorch(
@@ -177,8 +198,8 @@ def _series(release: Release) -> str:
     return f"=={release_name(release)}.*"
 
 
-def _allows(requirement: Requirement | None, version: str) -> bool:
-    clauses = public_clauses(requirement.specifier) if requirement else ""
+def _allows(requirement: Requirement, version: str) -> bool:
+    clauses = public_clauses(requirement.specifier)
     return Requirement(f"name{clauses}").specifier.contains(Version(version))
 
 
@@ -194,20 +215,26 @@ def _others(
         if each.recipe.route is Route.OTHER_BUILD and each.recipe.install:
             yield _pip("-c", PINS, *each.recipe.install)
     names = [name for each in plain for name in (_spelled(each, python), *each.recipe.beside)]
+    names += (name for each in built for name in each.recipe.beside)
     if names := [*dict.fromkeys([*names, *_BUILD_TOOLS * bool(built), *["ninja"] * compiles])]:
         yield _pip("-c", PINS, *names)
     yield from (_built(settings, each, python) for each in built)
-    setup, project = (settings.root / name for name in ("setup.py", "pyproject.toml"))
+
+
+def _own_build(root: Path, script: BuildScript) -> Iterator[str]:
+    setup, project = root / "setup.py", root / "pyproject.toml"
     if setup.is_file():
-        yield _pip("-c", PINS, "setuptools", "wheel")
+        setuptools = _WITH_PKG_RESOURCES if script.needs_pkg_resources else "setuptools"
+        yield _pip("-c", PINS, setuptools, "wheel")
         yield _pip("--no-deps", "--no-build-isolation", "-e", ".")
     elif project.is_file() and b"[build-system]" in project.read_bytes():
         yield _pip("--no-deps", "-e", ".")
 
 
 def _built(settings: Settings, dependency: Dependency, python: str) -> str:
-    recipe, gpus = dependency.recipe, ";".join(gpu.name for gpu in settings.gpus)
-    pairs = (text.format(gpus=gpus).partition("=") for text in recipe.variables)
+    recipe, gpus = dependency.recipe, [gpu.name for gpu in settings.gpus]
+    lists = {"gpus": ";".join(gpus), "offload": ",".join(gpus)}
+    pairs = (text.format(**lists).partition("=") for text in (*recipe.exports, *recipe.variables))
     options = [] if recipe.isolated else ["--no-build-isolation"]
     command = _pip("-c", PINS, *options, *(recipe.install or [_spelled(dependency, python)]))
     return " ".join([*(f"{name}={quote(value)}" for name, _, value in pairs), command])
@@ -233,6 +260,9 @@ def _first(dependency: Dependency, python: str) -> str:
 def _spelled(dependency: Dependency, python: str) -> str:
     requirement = Requirement(str(dependency.requirement))
     requirement.marker = None
+    if dependency.recipe.route is Route.SOURCE:  # A wheel or a local version is a build for CUDA.
+        requirement.specifier = SpecifierSet(public_clauses(requirement.specifier))
+        requirement.url = None if ".whl" in (requirement.url or "") else requirement.url
     if dependency.is_too_old:
         requirement.specifier = SpecifierSet(f">={dependency.recipe.since}")
     elif first := _first(dependency, python):

@@ -26,7 +26,7 @@ def python_for(
     known = installing()
     offered = known.windows_pythons if "windows" in settings.platforms else known.pythons
     firsts = known.first_wheels["torch"]
-    offered = [e for e in offered if not torch or Version(firsts[e]) <= Version(torch)] or offered
+    offered = [e for e in offered if Version(firsts[e]) <= Version(torch)] or offered
     required = SpecifierSet()
     with suppress(ValueError):
         required = SpecifierSet(_declared(settings.root) or of_build_script)

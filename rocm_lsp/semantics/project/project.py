@@ -26,7 +26,7 @@ from rocm_lsp.semantics.project.modules import Module
 from rocm_lsp.semantics.project.namespace_packages import package_above
 from rocm_lsp.semantics.project.native_files import NativeFiles
 from rocm_lsp.semantics.project.plain_data import is_plain
-from rocm_lsp.semantics.project.search_paths import added_folders
+from rocm_lsp.semantics.project.search_paths import SOURCE_FOLDERS, added_folders
 from rocm_lsp.syntax.formats import encoding_of_python
 from rocm_lsp.syntax.formatting import FORMATTER_FILES, Formatting, read_formatting
 from rocm_lsp.syntax.import_lines import ImportLine, import_lines
@@ -402,7 +402,7 @@ class Project:
                 roots.append(candidate)
                 if not candidate.parent.is_relative_to(self.root):
                     break
-        return list(dict.fromkeys([*roots, self.root / "src", self.root]))
+        return list(dict.fromkeys([*roots, *map(self.root.joinpath, SOURCE_FOLDERS), self.root]))
 
     def _module_in(self, folder: Path, name: str) -> Path | None:
         stem = folder.joinpath(*name.split("."))
