@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator
 from contextlib import closing
 from functools import cached_property
 from importlib import import_module
+from itertools import product
 from pathlib import Path
 from shlex import quote
 
@@ -34,7 +35,7 @@ from rocm_lsp.features.files import sources
 from rocm_lsp.features.files.contents import Contents
 from rocm_lsp.features.plan.build_script import BuildScript
 from rocm_lsp.features.plan.commands import Command, commands_of, most_telling
-from rocm_lsp.features.plan.dependencies import Dependency, Imports, strangers
+from rocm_lsp.features.plan.dependencies import Imports, strangers
 from rocm_lsp.features.plan.install import install_for
 from rocm_lsp.features.plan.verdicts import Hit, Judge, Judgement, Outcome
 from rocm_lsp.features.prose import code_span
@@ -78,12 +79,6 @@ def _own_gpus(folder: Path) -> list[str]:
     return [each.target for each in devices if catalogue().gpu(each.target)]
 
 
-def _left_out(found: Judgement, dependencies: list[Dependency]) -> Iterator[tuple[Line, str]]:
-    for each in dependencies:
-        if each.is_left_out and (path := found.packages.get(each.module)):
-            yield Line(path, 0), f"This needs `{each.name}`, which the install leaves out."
-
-
 def _where_required(settings: Settings, judged: list[Judgement]) -> Settings:
     """A repository that requires nothing itself may have all of its commands in one folder."""
     match [*{each.command.folder for each in judged}]:
@@ -121,8 +116,8 @@ class _Planner:
         apart = [*self._inner_builds(needing)]
         compiles = bool(script.extensions or script.skipped or apart) or self._may_compile(judged)
         install, dependencies = install_for(home, script, Imports(imported, needing), compiles)
-        for each in judged:
-            each.not_examined |= _left_out(each, dependencies)
+        for each, dependency in product(judged, (e for e in dependencies if e.is_left_out)):
+            each.not_examined |= self._judge.left_out(each, dependency)
         gaps = {
             self._place(line): why for each in judged for line, why in each.not_examined.items()
         }

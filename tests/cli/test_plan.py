@@ -513,6 +513,34 @@ def test_known_packages_are_installed_though_only_imported(project, plan):
     assert "`xformers`, which the install leaves out" in found["not_examined"][0]["reason"]
 
 
+@pytest.mark.parametrize(
+    ("code", "is_listed"),
+    [
+        ("def norm():\n    from flashinfer import rmsnorm\n", True),
+        ("try:\n    import flashinfer\nexcept ImportError:\n    pass\n", False),
+        ("if TYPE_CHECKING:\n    import flashinfer\n", False),
+    ],
+)
+def test_a_late_import_of_what_is_left_out_is_listed(project, plan, code, is_listed):
+    project({"app.py": code, "requirements.txt": "flashinfer-python\n"})
+    assert len(plan("python app.py")[1]["not_examined"]) == is_listed
+
+
+@pytest.mark.parametrize(
+    ("source", "places"), [("#include <cuda/pipeline>\n", ["app.py:2"]), ("int x;\n", [])]
+)
+def test_a_source_for_an_unknown_compiler_is_listed(project, plan, source, places):
+    code = 'import compiler\ncompiler.build(files=["index.cu"])\n'
+    project({"app.py": code, "compiler.py": "", "csrc/index.cu": source})
+    assert [each["place"] for each in plan("python app.py")[1]["not_examined"]] == places
+
+
+def test_a_package_without_an_init_is_no_stranger(project, plan):
+    project({"app.py": "import lib.core\n", "python/lib/core.py": "import tensorrt\n"})
+    found = plan("python app.py")[1]
+    assert (found["commands"][0]["verdict"], found["not_examined"]) == ("blocked", [])
+
+
 def test_a_package_that_is_left_out_is_known_by_its_import(project, plan):
     project({"app.py": "import flashinfer\n", "requirements.txt": "flashinfer-python\n"})
     [gap] = plan("python app.py")[1]["not_examined"]

@@ -1,6 +1,7 @@
 """The findings of `check` that count for a command, by the row that has to run for each."""
 
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.rules.families.versions import REFUSAL
 from rocm_lsp.rules.model import SAME_CAUSE
 from rocm_lsp.semantics.project.compilations import compiled_by, read_for
+from rocm_lsp.syntax.nodes import text_in, walk
 from rocm_lsp.text.lines import LineIndex
 
 COUNTED = (Verdict.BREAKS, Verdict.DIFFERS)
@@ -51,6 +53,7 @@ class Problems:
         self._follower, self._scripts = follower, scripts
         self._by_file: dict[Path, dict[int, list[Problem]]] = {}
         self.unread: set[Path] = set()
+        self.in_named_sources = cache(self._in_named_sources)
 
     def in_file(self, path: Path) -> dict[int, list[Problem]]:
         if path not in self._by_file:
@@ -63,6 +66,25 @@ class Problems:
         return [
             each for alike in self.in_file(path).values() for each in alike if not each.is_guarded
         ]
+
+    def _in_named_sources(self, path: Path) -> list[tuple[int, Problem]]:
+        """For a compiler that is not known: the first of each CUDA source that a module names."""
+        project, found = self._follower.project, []
+        if path.suffix != ".py" or ".cu" not in project.text(path) or compiled_by(project, path):
+            return []
+        module = project.imported(path)
+        for block in (each for each in module.containing("cu") if each.mended()):
+            for node in walk(*block.tree.statements):
+                name = text_in(node) or ""
+                is_source = name.endswith(".cu") and len(name.split()) == 1
+                sources = project.native_files.matching(name, path.parent) if is_source else []
+                problems = (
+                    p for s in sources for e in self._read_for(s) for p in self.unguarded(e)
+                )
+                if first := next((e for e in problems if e.finding.verdict in COUNTED), None):
+                    start = module.document.span(block, node).start
+                    found.append((LineIndex(project.text(path)).position(start)[0], first))
+        return found
 
     def fails_to_build(self, module: str) -> bool:
         scripts = (each for each in self._scripts if module in each.extensions)

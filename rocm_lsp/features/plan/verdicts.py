@@ -15,6 +15,7 @@ from rocm_lsp.features.file_analysis import FileAnalysis
 from rocm_lsp.features.plan.build_script import inner_build_scripts, read_build_script
 from rocm_lsp.features.plan.commands import Command
 from rocm_lsp.features.plan.deciding import words_on, words_towards
+from rocm_lsp.features.plan.dependencies import Dependency
 from rocm_lsp.features.plan.extensions import MISSING
 from rocm_lsp.features.plan.following import Follower, Start
 from rocm_lsp.features.plan.problems import COUNTED, Problem, Problems
@@ -97,6 +98,7 @@ class Judge:
         found.not_examined = doubts | {k: why for k, why in others.items() if k not in doubts}
         found.not_examined |= self._by_search_path(found.files, starts)
         found.not_examined |= self._behind_names(trace)
+        found.not_examined |= self._by_unknown_builds(found.files)
         found.not_examined |= self._named_in(starts, found.files)
         programs = [each.program.path for each in starts if each.program]
         found.packages = self._imports.packages_needed(programs)
@@ -186,6 +188,22 @@ class Judge:
                 place = f"{self.follower.shown(first.path)}:{first.row + 1}"
                 what = f"{first.finding.rule.code} at {place}"
                 yield line, f"A name that is not known chooses the code, which may lead to {what}."
+
+    def _by_unknown_builds(self, files: set[Path]) -> Iterator[tuple[Line, str]]:
+        for path in sorted(files):
+            for row, problem in self.problems.in_named_sources(path):
+                place = f"{self.follower.shown(problem.path)}:{problem.row + 1}"
+                what = f"{problem.finding.rule.code} at {place}"
+                yield Line(path, row), f"If the source that this names is compiled, {what} counts."
+
+    def left_out(self, found: Judgement, each: Dependency) -> Iterator[tuple[Line, str]]:
+        """Where the command would miss a package that the install does not bring."""
+        if path := found.packages.get(each.module):
+            yield Line(path, 0), f"This needs `{each.name}`, which the install leaves out."
+            return
+        scripts = (path for path in sorted(found.files) if path.suffix == ".py")
+        if path := next((e for e in scripts if self._imports.insists_on(e, each.module)), None):
+            yield Line(path, 0), f"This may need `{each.name}`, which the install leaves out."
 
     def _named_in(self, starts: list[Start], loaded: set[Path]) -> Iterator[tuple[Line, str]]:
         """A launcher's argument, or a configuration that is written in Python."""

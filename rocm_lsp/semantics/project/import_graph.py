@@ -12,6 +12,7 @@ from rocm_lsp.semantics.index.items import module_name
 from rocm_lsp.semantics.project.project import Project
 from rocm_lsp.semantics.project.spreading import imported_by
 from rocm_lsp.syntax.import_lines import ImportLine
+from rocm_lsp.syntax.nodes import walk
 from rocm_lsp.text.patterns import regex
 
 _LOADERS = ("instantiate(", "import_module", "__import__", "runpy")
@@ -56,7 +57,8 @@ class ImportGraph:
             lines = self._sure_imports(path) if path.suffix == ".py" else []
             for line in lines:
                 name = line.module.partition(".")[0]
-                is_own = line.level or project.find(path, name, 0) or name in self._top_modules
+                is_found = any(project.find(path, each, 0) for each in (name, line.module))
+                is_own = line.level or is_found or name in self._top_modules
                 is_folder = any(name in project.entries(e) for e in (path.parent, project.root))
                 if not (is_own or is_folder or name in sys.stdlib_module_names):
                     found.setdefault(name, path)
@@ -65,6 +67,16 @@ class ImportGraph:
             pending += sorted(fresh)
             seen |= fresh
         return found
+
+    def insists_on(self, path: Path, package: str) -> bool:
+        """Whether the file imports it somewhere, and nowhere with a handler for its absence."""
+        lines = (each for each in self._project.imports(path) if not each.is_for_types)
+        if not any(each.module.partition(".")[0] == package and not each.level for each in lines):
+            return False
+        blocks = (e for e in self._project.imported(path).containing("except") if e.mended())
+        nodes = (node for block in blocks for node in walk(*block.tree.statements))
+        tried = (each for node in nodes if isinstance(node, ast.Try) for each in node.body)
+        return all(name.partition(".")[0] != package for e in tried for name in _sure_to_import(e))
 
     def _sure_imports(self, path: Path) -> list[ImportLine]:
         """Also the fallback for a package that the target lacks."""
