@@ -5,13 +5,12 @@ import re
 import sys
 from argparse import Namespace
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from functools import cached_property
 from importlib import import_module
 from itertools import product
 from pathlib import Path
-from shlex import quote
 
 from msgspec.structs import replace
 
@@ -33,12 +32,12 @@ from rocm_lsp.features.discovery import absolute
 from rocm_lsp.features.doctor.machine import inspect_machine
 from rocm_lsp.features.files import sources
 from rocm_lsp.features.files.contents import Contents
-from rocm_lsp.features.plan.build_script import BuildScript
 from rocm_lsp.features.plan.commands import Command, commands_of, most_telling
+from rocm_lsp.features.plan.declared import Declared
 from rocm_lsp.features.plan.dependencies import Imports, strangers
 from rocm_lsp.features.plan.install import install_for
+from rocm_lsp.features.plan.own_builds import OwnBuilds
 from rocm_lsp.features.plan.verdicts import Hit, Judge, Judgement, Outcome
-from rocm_lsp.features.prose import code_span
 from rocm_lsp.features.time_limit import TimedWorkspace
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.semantics.project.itineraries import Line
@@ -109,21 +108,26 @@ class _Planner:
             for found in self._judge.judge(chosen):
                 judged.append(found)
                 progress.advance()
-        script = self._judge.build_script
         imported = {name for each in judged for name in each.packages}
         home = _where_required(settings, judged)
         needing = self._needing(judged)
-        apart = [*self._inner_builds(needing)]
-        compiles = bool(script.extensions or script.skipped or apart) or self._may_compile(judged)
-        install, dependencies = install_for(home, script, Imports(imported, needing), compiles)
+        declared = Declared(home.root, home.platforms, self._judge.script_in)
+        builds = OwnBuilds(self._judge, home.root, declared.folders, needing)
+        install, dependencies = install_for(
+            home,
+            declared,
+            self._judge.script_in(home.root),
+            Imports(imported, needing),
+            builds.compiles or self._may_compile(judged),
+        )
+        install.pip += builds.steps()
         for each, dependency in product(judged, (e for e in dependencies if e.is_left_out)):
             each.not_examined |= self._judge.left_out(each, dependency)
         gaps = {
             self._place(line): why for each in judged for line, why in each.not_examined.items()
         }
         gaps |= self._missing_submodules()
-        built = {name for e in (script, *self._judge.inner_scripts) for name in e.extensions}
-        if unknown := strangers(dependencies, imported - built):
+        if unknown := strangers(dependencies, imported - builds.modules):
             gaps[", ".join(unknown)] = "Imported, but not known, and not among the requirements."
         if more := len(commands) - len(chosen):
             gaps[f"{more} more commands"] = "Name those that matter with `--command`."
@@ -139,8 +143,7 @@ class _Planner:
         ]
         gpus = ", ".join(settings.gpu_names) or "any AMD GPU"
         rows = [*map(self._row, judged)]
-        install.notes += [*self._build_notes(script), *self._inner_projects(home.root, judged)]
-        install.notes += apart
+        install.notes += [*builds.notes(), *self._inner_projects(home.root, judged)]
         reasons = [(place, without_secrets(why)) for place, why in gaps.items()]
         return Plan(settings.root.name, gpus, rows, install, needs, reasons)
 
@@ -155,18 +158,6 @@ class _Planner:
             for name, _ in line.names
         )
 
-    def _build_notes(self, script: BuildScript) -> Iterator[str]:
-        causes = (self._judge.problems.why_skipped(script, each) for each in script.skipped)
-        for cause in filter(None, causes):
-            place = self._place(Line(cause.path, cause.row))
-            yield f"Mend `{place}` first: {without_secrets(cause.finding.message)}"
-        if script.extensions:
-            [found] = self._judge.judge([Command("python setup.py install", script.path.parent)])
-            if found.outcome is Outcome.BLOCKED:
-                finding, path, row, *_ = found.hits[0].problem
-                place, message = self._place(Line(path, row)), without_secrets(finding.message)
-                yield f"The last step fails at `{place}`: {finding.rule.code} {message}"
-
     def _inner_projects(self, home: Path, judged: list[Judgement]) -> Iterator[str]:
         if home != self._settings.root:
             yield f"These are for `{self._judge.follower.shown(home)}`, where the commands run."
@@ -174,20 +165,6 @@ class _Planner:
         for folder in sorted(each for each in folders if (each / "requirements.txt").is_file()):
             shown = self._judge.follower.shown(folder)
             yield f"`{shown}` has requirements of its own, which these commands do not install."
-
-    def _inner_builds(self, needed: Collection[str]) -> Iterator[str]:
-        for script in self._judge.inner_scripts:
-            names = {name.partition(".")[0] for name in (*script.extensions, *script.skipped)}
-            # A package beside the script may wrap its extension.
-            names.update(each.parent.name for each in script.path.parent.glob("*/__init__.py"))
-            if not names.isdisjoint(needed):
-                folder = quote(f"./{self._judge.follower.shown(script.path.parent)}")
-                step = f"pip install --no-deps --no-build-isolation {folder}"
-                if script.path.name != "setup.py":
-                    step = f"python {quote(script.path.name)} install"
-                    if script.path.parent != self._settings.root:
-                        step = f"(cd {folder} && {step})"
-                yield f"A command imports what is built apart, by {code_span(step, len(step))}."
 
     def by_gpu(self) -> dict[str, list[str]]:
         found = {}

@@ -6,7 +6,7 @@ from enum import Enum
 from functools import cache
 from typing import Any, NamedTuple
 
-from msgspec import Struct, convert
+from msgspec import Struct, convert, field
 
 from rocm_lsp.knowledge.catalogue import DATA, read_data
 
@@ -34,6 +34,8 @@ class Recipe(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
     source: str = ""
     install: tuple[str, ...] = ()
     """The arguments for pip, if not the project's own requirement."""
+    by_torch: dict[str, str] = field(default_factory=dict)
+    """The series of the first of those that an older torch needs."""
     beside: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()
     """For the build. `{gpus}` lists the targets with semicolons, and `{offload}` with commas."""
@@ -64,6 +66,8 @@ class Installing(NamedTuple):
     """By the module, where that has another name."""
     first_wheels: dict[str, dict[str, str]]
     """By the distribution, and then the Python."""
+    repositories: dict[str, str]
+    """The distribution that each builds, where that has another name."""
 
 
 @cache
@@ -75,7 +79,8 @@ def installing() -> Installing:
     indexes, pythons = (data["amd-index"], data["pytorch-index"]), data["pythons"]
     by_system = pythons["linux"], pythons["windows"]
     wheels = read_data(DATA / "plans" / "wheels.toml") | data["wheels"]
-    return Installing(data["checked"], *indexes, amd, recipes, *by_system, data["modules"], wheels)
+    tables = data["modules"], wheels, data["repositories"]
+    return Installing(data["checked"], *indexes, amd, recipes, *by_system, *tables)
 
 
 def _recipe(table: dict[str, Any]) -> Recipe:

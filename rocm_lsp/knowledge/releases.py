@@ -1,5 +1,6 @@
 """Which releases a requirement admits, and which torch each of those goes with."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -14,6 +15,7 @@ from rocm_lsp.knowledge.entries import Release, TorchRelease
 TIED_TO_TORCH = ("torch", "torchvision", "torchaudio", "triton")
 PINNED = (*TIED_TO_TORCH, "ray")
 """The packages whose version some finding depends on."""
+_CLAUSE = r"([<>!~^=]*)\s*v?(\d{1,20}(?:\.\d{1,20})*)(\.\*|(?:a|b|rc|\.post|\.dev)\d+)?(?:\+\w+)?"
 
 
 class Pins(Struct, frozen=True):
@@ -75,3 +77,20 @@ def near(specifier: str) -> Iterator[Version]:
 def public_clauses(specifier: SpecifierSet) -> str:
     """Less a local version such as `+cu128`."""
     return ",".join(sorted(str(each).partition("+")[0] for each in specifier))
+
+
+def alternatives_of(constraint: str) -> list[str]:
+    """Of Poetry or conda, each as pip would write it."""
+    clauses = (re.findall(_CLAUSE, each) for each in re.split(r"\|+", constraint))
+    return [",".join(_for_pip(*clause) for clause in each) for each in clauses]
+
+
+def _for_pip(operator: str, release: str, suffix: str) -> str:
+    if operator not in ("^", "~"):
+        operator = "==" if operator in ("", "=") else operator
+        return operator + release + (suffix if operator in ("==", "!=") else suffix.rstrip(".*"))
+    parts = [*map(int, release.split("."))]
+    last = len(parts) - 1
+    kept = next((i for i, e in enumerate(parts) if e), last) if operator == "^" else min(1, last)
+    bound = ".".join(map(str, [*parts[:kept], parts[kept] + 1]))
+    return f">={release}{suffix.rstrip('.*')},<{bound}"

@@ -46,3 +46,13 @@ def findings(cli, tmp_path):
         return [(item["filename"].removeprefix(f"{tmp_path}/"), item["code"]) for item in items]
 
     return run
+
+
+@pytest.fixture
+def plan(cli):
+    def run(*commands):
+        given = (f"--command={each}" for each in commands)
+        result = cli("plan", "--gpus=MI300X", "--output-format=json", *given)
+        return result.status, json.loads(result.out)
+
+    return run

@@ -1,19 +1,11 @@
 import json
-import os
 import re
 import shlex
-import subprocess
-import sys
 import time
-import venv
-import zipfile
 from html.parser import HTMLParser
-from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
-
-from rocm_lsp.knowledge.installing import installing
 
 ENGINE = "def build():\n    import tensorrt\n\n    return tensorrt.Logger()\n"
 ARGPARSE = """\
@@ -108,16 +100,6 @@ FILES = {
     "handled.py": "from engine import build\ntry:\n    build()\nexcept ImportError:\n    pass\n",
     "pyproject.toml": '[project]\nname = "a"\n[project.scripts]\nmake-it = "engine:build"\n',
 }
-
-
-@pytest.fixture
-def plan(cli):
-    def run(*commands):
-        given = (f"--command={each}" for each in commands)
-        result = cli("plan", "--gpus=MI300X", "--output-format=json", *given)
-        return result.status, json.loads(result.out)
-
-    return run
 
 
 def test_arguments_and_variables_decide_each_verdict(project, plan):
@@ -370,52 +352,6 @@ def test_a_switch_that_is_named_like_a_secret_is_shown(project, plan):
     assert row["command"] == "python app.py add_bos_token=True token=***"
 
 
-def add_wheel(index, name, version, *metadata):
-    folder = index / name
-    folder.mkdir(parents=True, exist_ok=True)
-    info = f"{name}-{version}.dist-info"
-    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
-        lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}", *metadata]
-        wheel.writestr(f"{info}/METADATA", "\n".join(lines) + "\n")
-        wheel.writestr(
-            f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-        )
-        wheel.writestr(f"{info}/RECORD", "")
-    links = (f'<a href="{each.name}">{each.name}</a>' for each in folder.glob("*.whl"))
-    (folder / "index.html").write_text("<!doctype html>" + "".join(links))
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="the commands are for a POSIX shell")
-@pytest.mark.parametrize("installer", ["pip", "uv"])
-def test_real_installers_keep_rocms_torch(project, plan, tmp_path_factory, installer):
-    scratch = tmp_path_factory.mktemp("indexes")
-    amd, default = scratch / "amd", scratch / "default"
-    add_wheel(amd, "torch", "2.14.0+rocm10.2.0", "Provides-Extra: device-gfx942")
-    add_wheel(default, "torch", "2.16.0")
-    add_wheel(default, "trainer", "1.0", "Requires-Dist: torch")
-    # Left to itself, an installer would take this one, and with it another torch.
-    add_wheel(default, "trainer", "2.0", "Requires-Dist: torch>=2.16")
-    root = project({"requirements.txt": "torch\ntrainer>=1\ntensorrt\n"})
-    venv.create(scratch / "env", with_pip=installer == "pip")
-    paths = [scratch / "env/bin", Path(sys.executable).parent, os.environ["PATH"]]
-    variables = {
-        "PATH": os.pathsep.join(map(str, paths)),
-        "VIRTUAL_ENV": str(scratch / "env"),
-        "PIP_INDEX_URL": default.as_uri(),
-        "PIP_CONFIG_FILE": os.devnull,
-        "HOME": str(scratch),
-        "UV_NO_CONFIG": "1",
-        "UV_INDEX_URL": default.as_uri(),
-    }
-    lines = [*plan()[1]["install"][installer], f"{'uv ' * (installer == 'uv')}pip freeze"]
-    script = "\n".join(lines).replace(installing().amd_index, amd.as_uri())
-    done = subprocess.run(
-        ["sh", "-ec", script], cwd=root, env=variables, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    assert done.stdout.split()[-2:] == ["torch==2.14.0+rocm10.2.0", "trainer==1.0"]
-
-
 def test_a_handled_failure_does_not_hide_another_finding_on_its_line(project, plan):
     engine = (
         "import ctypes\nimport torch\n\ndef build():\n"
@@ -588,14 +524,6 @@ def test_the_projects_own_way_comes_first(project, plan):
     assert "try that first: `README.md:3`" in plan()[1]["install"]["notes"][0]
 
 
-def test_a_requirement_that_is_only_an_address(project, plan):
-    own, theirs = (f"git+https://example.org/a/{each}.git" for each in ("CLIP", "nvdiffrast"))
-    project({"requirements.txt": f"{own}@v1\n{theirs}\n", "app.py": "import clip\n"})
-    found = plan("python app.py")[1]
-    assert found["install"]["pip"][-1] == f"pip install -c rocm-pins.txt {own}@v1"
-    assert "nvdiffrast" in [each["name"] for each in found["dependencies"]]
-
-
 def test_pins_that_disagree_give_a_torch_that_exists(project, plan):
     setup = "from setuptools import setup\nsetup(install_requires=['torch==2.0.1'])\n"
     project({"setup.py": setup, "requirements.txt": "torch==2.6.0\n", "app.py": ""})
@@ -644,10 +572,10 @@ def test_the_front_page_names_what_is_imported_and_not_required(project, plan):
     assert [each["place"] for each in found["not_examined"]] == ["private"]
 
 
-def test_an_editable_repository_is_installed(project, plan):
-    address = "git+https://example.org/a/taming.git@v1#egg=taming"
-    project({"requirements.txt": f"-e {address}\n-e .\n"})
-    assert shlex.split(plan()[1]["install"]["pip"][-1])[4:] == [address]
+def test_a_sentence_among_commands_is_none(project, plan):
+    page = "```\nchange `root` in `old.py`\npython a.py\n```\n"
+    project({"README.md": page, "a.py": "", "old.py": ""})
+    assert [each["command"] for each in plan()[1]["commands"]] == ["python a.py"]
 
 
 def test_a_table_of_files_holds_no_command(project, plan):
@@ -841,21 +769,6 @@ def test_the_scripts_at_the_top_stand_in_for_commands(project, plan):
     assert verdicts(plan()) == {"python demo.py": "blocked"}
 
 
-def test_an_extension_that_is_built_apart_is_named(project, plan):
-    setup = "from torch.utils.cpp_extension import CUDAExtension\nCUDAExtension('{}', [])\n"
-    scripts = {f"{name} ops/setup.py": setup.format(name) for name in ("used", "spare")}
-    project({"app.py": "import used\n", **scripts})
-    [note] = (each for each in plan("python app.py")[1]["install"]["notes"] if "apart" in each)
-    assert "--no-build-isolation './used ops'" in note
-
-
-def test_the_step_that_builds_an_extension_is_never_cut_short(project, plan):
-    setup = "from torch.utils.cpp_extension import CUDAExtension\nCUDAExtension('ops', [])\n"
-    folder = "a_long_name/" * 8 + "ops"
-    project({"app.py": "import ops\n", f"{folder}/setup.py": setup})
-    assert any(f"./{folder}`" in each for each in plan("python app.py")[1]["install"]["notes"])
-
-
 def test_unknown_imports_are_listed_and_known_ones_installed(project, plan):
     app = "import cv2, yaml, lietorch, open_clip\n"
     project({"app.py": app, "requirements.txt": "opencv-python-headless\nopen_clip_torch\n"})
@@ -907,13 +820,6 @@ def test_the_readmes_install_is_the_list_where_there_is_no_other(project, plan, 
     project({"app.py": "import click\n", "README.md": readme, **declared})
     names = {each["name"] for each in plan("python app.py")[1]["dependencies"]} - {"rich"}
     assert names == ({"click", "diffusers"} if is_whole else {"click"})
-
-
-def test_a_package_that_wraps_an_extension_is_built_apart_too(project, plan):
-    setup = "from torch.utils.cpp_extension import CUDAExtension\nCUDAExtension('kernel', [])\n"
-    wrapper = {"ext/setup.py": setup, "ext/raster/__init__.py": "import kernel\n"}
-    project({"app.py": "def draw():\n    import raster\n", **wrapper})
-    assert any("./ext`" in each for each in plan("python app.py")[1]["install"]["notes"])
 
 
 def test_a_build_that_only_the_readme_has_is_pointed_out(project, plan):

@@ -17,6 +17,7 @@ from rocm_lsp.features.files.project_files import (
     read_toml,
     until_changed,
 )
+from rocm_lsp.knowledge.releases import alternatives_of
 from rocm_lsp.syntax.formats import Format, format_of
 from rocm_lsp.syntax.readers.data import lookup
 from rocm_lsp.syntax.readers.excerpts import Excerpt
@@ -123,15 +124,7 @@ def _in_poetrys_way(name: str, value: object) -> Iterator[str]:
         if "://" in constraint:
             yield f"{name} @ {constraint}"
             continue
-        for alternative in re.split(r"\|+", constraint):
-            yield name + _specifier(alternative)
-
-
-def _specifier(constraint: str) -> str:
-    """Of Poetry or conda. A caret or a tilde starts at the version that it names."""
-    clauses = re.findall(r"([<>!~^=]*)\s*v?(\d+(?:\.\d+)*)", constraint)
-    operators = {"^": ">=", "~": ">=", "~=": ">=", "": "==", "=": "=="}
-    return ",".join(operators.get(operator, operator) + version for operator, version in clauses)
+        yield from (name + each for each in alternatives_of(constraint))
 
 
 def _setup_cfg(path: Path, demands: Demands) -> None:

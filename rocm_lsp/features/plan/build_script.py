@@ -42,6 +42,12 @@ class BuildScript(Struct):
     skipped: dict[str, Skipped] = field(default_factory=dict)
     """Those that only NVIDIA gets with their kernels."""
 
+    @property
+    def modules(self) -> set[str]:
+        """Its extensions by their first names, and the packages that may wrap them."""
+        names = {name.partition(".")[0] for name in (*self.extensions, *self.skipped)}
+        return names | {each.parent.name for each in self.path.parent.glob("*/__init__.py")}
+
     def imported_as(self, extension: str, importer: Path) -> str:
         """From outside its folder, the whole package is missing if the extension is."""
         is_inside = importer.is_relative_to(self.path.parent)

@@ -36,6 +36,8 @@ _CD = regex(r"(?:^|&& *)cd +([\w./-]+) *$")
 _OF_IMAGE = regex(r"^(?:CMD|ENTRYPOINT)[ \t]+(.+)", re.MULTILINE)
 _ONLY_A_FILE = regex(r"\w[\w/-]*\.py(?: {2,}[A-Za-z]+ .*)?")
 """Alone, or in a table of the project's files."""
+_MENTION = regex(r"`[\w./-]+\.py`")
+"""In a sentence among commands. A shell would run the file."""
 _SCRIPT = regex(r" (?:\./)?(\w[\w/-]*\.(?:py|sh))(?!\S)")
 _PLACEHOLDER = regex(r"<[\w ./:|-]+>")
 _NOT_RUNS = ("setup.py", "conftest.py")
@@ -168,5 +170,5 @@ def _home(follower: Follower, command: Command) -> Path:
 def _matching(pattern: re.Pattern[str], path: Path, text: str, *span: int) -> Iterator[Command]:
     for found in pattern.finditer(text, *span):
         line = re.sub(r"\s*\\+[ \t]*\n\s*(?:> )?", " ", found[1]).strip().removeprefix("> ")
-        if line and not _ONLY_A_FILE.fullmatch(line):
+        if line and not (_ONLY_A_FILE.fullmatch(line) or _MENTION.search(line)):
             yield Command(line, path.parent, Line(path, text.count("\n", 0, found.start(1))))

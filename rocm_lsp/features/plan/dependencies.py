@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
+from copy import copy
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,21 +12,19 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from rocm_lsp.features.config.settings import Settings
-from rocm_lsp.features.config.torch_demands import demands_with_includes
-from rocm_lsp.features.files.project_files import read_text
-from rocm_lsp.features.plan.build_script import BuildScript
+from rocm_lsp.features.plan.declared import Declared, requirement_in
 from rocm_lsp.features.plan.pages import named_requirements
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.knowledge.installing import Recipe, Route, installing
-from rocm_lsp.knowledge.releases import near, public_clauses
-from rocm_lsp.rules.requirements import applies, judge, parse
+from rocm_lsp.knowledge.releases import near, overlap, public_clauses
+from rocm_lsp.rules.requirements import ROCM_SOURCE, applies, cuda_index, judge
 from rocm_lsp.semantics.domain.facts import module_entry
-from rocm_lsp.syntax.readers.faults import Fault
-from rocm_lsp.syntax.readers.yaml import read_yaml
+from rocm_lsp.text.patterns import regex
 
 OF_TORCH = ("torch", "torchvision", "torchaudio")
 _COMES_WITH_TORCH = ("triton", "triton-rocm", "pytorch-triton-rocm")
-_FILES = ("pyproject.toml", "setup.cfg", "setup.py", "requirements.txt")
+_FOR_ONE_PYTHON = regex(r"-cp3(\d+)-cp3")
+_OF_GPUS = regex(r"torch|nvidia")
 _UNDECLARED = "Imported, but not among the requirements."
 
 
@@ -56,7 +54,17 @@ class Dependency(NamedTuple):
         """Whether the project's pin allows no release that serves on ROCm."""
         return bool(self.recipe.since) and not self._admits_from(self.recipe.since)
 
+    @property
+    def is_plain(self) -> bool:
+        return self.recipe.route in (Route.WORKS, Route.UNKNOWN)
+
+    @property
+    def is_wheel(self) -> bool:
+        return ".whl" in (self.requirement.url or "")
+
     def lacks_wheel(self, python: str) -> bool:
+        if built_for := _FOR_ONE_PYTHON.search(self.requirement.url or ""):
+            return python != f"3.{built_for[1]}"
         if (firsts := installing().first_wheels.get(self.name)) is None:
             return False
         return python not in firsts or not self._admits_from(firsts[python])
@@ -76,14 +84,22 @@ class Dependency(NamedTuple):
 
 
 def dependencies_of(
-    settings: Settings, script: BuildScript, imports: Imports, python: str
+    settings: Settings, declared: Declared, imports: Imports, python: str
 ) -> list[Dependency]:
     """Those of a plain install, and the known ones that its commands import. The hardest first."""
     found: dict[str, Dependency] = {}
-    declared = [*_requirements(settings, script)] or [*_of_conda(settings.root)]
-    for each in map(_dependency, declared):
-        if applies(each.requirement.marker, settings.platforms, python):
-            found.setdefault(each.name, each)
+    for listed in (declared.requirements, declared.constraints):
+        for each in map(_dependency, listed):
+            if not applies(each.requirement.marker, settings.platforms, python):
+                continue
+            if each.name in found:
+                found[each.name] = _merged(found[each.name], each.requirement)
+            elif listed is declared.requirements:
+                found[each.name] = each
+    for name, index in declared.index_of.items():
+        if name in found and found[name].recipe.route is Route.UNKNOWN and cuda_index(index):
+            recipe = Recipe(Route.NONE, "The project takes it from an index of CUDA builds.")
+            found[name] = found[name]._replace(recipe=recipe)
     missing = {*imports.needed} - {each.module for each in found.values()}
     for told in told_by_pages(settings.root):
         needed = [
@@ -93,7 +109,7 @@ def dependencies_of(
             or (each.recipe.route is Route.SOURCE and each.module in imports.possible)
         ]
         # A page also tells of alternatives, but where nothing is declared a command is the list.
-        for each in told if needed and not declared else needed:
+        for each in told if needed and declared.is_empty else needed:
             found.setdefault(each.name, each)
             missing = {module for module in missing if not each.is_imported_as(module)}
     # To install a name that is only guessed from an import is dangerous.
@@ -104,7 +120,10 @@ def dependencies_of(
             recipe = replace(recipe, note=f"{recipe.note} {_UNDECLARED}".strip())
         found.setdefault(name, Dependency(name, requirement, recipe))
     order, gpus = [*Route], [gpu.name for gpu in settings.gpus]
-    fitted = (each._replace(recipe=each.recipe.for_gpus(gpus)) for each in found.values())
+    others = (
+        each for each in found.values() if each.name not in declared.own_names | declared.lost
+    )
+    fitted = (each._replace(recipe=each.recipe.for_gpus(gpus)) for each in others)
     return sorted(fitted, key=lambda each: (order.index(each.recipe.route), each.name))
 
 
@@ -121,36 +140,39 @@ def strangers(dependencies: list[Dependency], imported: Iterable[str]) -> list[s
     return sorted(each for each in unknown if not any(each.lower() in name for name in names))
 
 
-def _requirements(settings: Settings, script: BuildScript) -> Iterator[Requirement]:
-    for path in (settings.root / name for name in _FILES):
-        texts = [demands.required for demands in demands_with_includes(path)]
-        # Any string of a `setup.py` may look like a name, and to install that is dangerous.
-        texts = [script.required, *texts[1:]] if path == script.path else texts
-        yield from _parsed(chain(*texts))
+def serves_gpu_builds(index: str) -> bool:
+    """Such an index is the plan's to choose."""
+    return bool(cuda_index(index) or ROCM_SOURCE.search(index) or _OF_GPUS.search(index))
 
 
-def _of_conda(root: Path) -> Iterator[Requirement]:
-    """What an environment leaves to pip. conda's own names are not those of PyPI."""
-    for path in sorted(root.glob("environment.y*ml"))[:1]:
-        with suppress(OSError, ValueError, Fault):
-            for document in read_yaml(read_text(path)).items[:1]:
-                for entry in document["dependencies"].items:
-                    yield from _parsed(each.text for each in entry["pip"].items)
+def _merged(first: Dependency, other: Requirement) -> Dependency:
+    """Both hold, unless they disagree. An address counts for more than a name."""
+    if first.requirement.url:
+        return first
+    if other.url:
+        return _dependency(other)
+    both = copy(first.requirement)
+    both.extras = both.extras | other.extras
+    if overlap(public_clauses(both.specifier), public_clauses(other.specifier)):
+        both.specifier &= other.specifier
+    return _dependency(both)
 
 
 def _parsed(texts: Iterable[str]) -> Iterator[Requirement]:
     for text in texts:
         with suppress(ValueError, RecursionError):
-            line = text.partition(" #")[0].strip()
-            is_repository = line.startswith("git+")
-            requirement = parse(line) if is_repository else Requirement(line)
-            requirement.url = line.partition("; ")[0].strip() if is_repository else requirement.url
+            requirement = requirement_in(text) if text.startswith("git+") else Requirement(text)
             if requirement.name[0].isalpha() and requirement.name != "python":
                 yield requirement
 
 
 def _dependency(requirement: Requirement) -> Dependency:
-    name = canonicalize_name(requirement.name)
+    name: str = canonicalize_name(requirement.name)
+    if requirement.url and "subdirectory=" in requirement.url:
+        # A part of a repository is another package than the whole.
+        name += "-" + canonicalize_name(requirement.url.rpartition("subdirectory=")[2])
+    elif requirement.url and name not in installing().recipes:
+        name = installing().repositories.get(name, name)
     return Dependency(name, requirement, _recipe(name, requirement))
 
 

@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from shlex import join, quote
+from shlex import quote
 from typing import NamedTuple
 
 from msgspec import Struct, field
 from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.files.project_files import read_text
 from rocm_lsp.features.plan.build_script import BuildScript
+from rocm_lsp.features.plan.declared import Declared
 from rocm_lsp.features.plan.dependencies import (
     OF_TORCH,
     Dependency,
@@ -22,7 +22,10 @@ from rocm_lsp.features.plan.dependencies import (
     dependencies_of,
     told_by_pages,
 )
+from rocm_lsp.features.plan.pages import named_torch
 from rocm_lsp.features.plan.pythons import python_for
+from rocm_lsp.features.plan.steps import PINS, pip, raised_to, steps_for
+from rocm_lsp.features.prose import code_span
 from rocm_lsp.knowledge.catalogue import catalogue
 from rocm_lsp.knowledge.entries import Release, release_name
 from rocm_lsp.knowledge.installing import AmdWheels, Route, installing
@@ -34,10 +37,8 @@ from rocm_lsp.text.lines import LineIndex
 from rocm_lsp.text.patterns import regex
 from rocm_lsp.text.secrets import without_secrets
 
-PINS = "rocm-pins.txt"
 _KEPT = "^(torch|torchvision|torchaudio|triton|triton-rocm|pytorch-triton-rocm)=="
-_BUILD_TOOLS = ("ninja", "packaging", "psutil", "setuptools", "wheel")
-_WITH_PKG_RESOURCES = "setuptools<82"
+_PIP = regex(r"(?<!\S)pip (?=install |list )")
 _LARGEST_PAGE = 1_000_000
 _TELL_HOW = (".md", ".rst", ".sh", ".toml", ".txt")
 _ROCM_INDEX = regex(r"/whl/(?:nightly/)?rocm\d|repo\.(?:amd|radeon)\.com/rocm|\brocm/pytorch:")
@@ -52,7 +53,7 @@ class Install(Struct):
 
     @property
     def uv(self) -> list[str]:
-        return [line.replace("pip ", "uv pip ", 1) if "pip " in line else line for line in self.pip]
+        return [_PIP.sub("uv pip ", line) for line in self.pip]
 
     @property
     def dockerfile(self) -> list[str]:
@@ -67,15 +68,15 @@ class _Torch(NamedTuple):
 
 
 def install_for(
-    settings: Settings, script: BuildScript, imports: Imports, compiles: bool
+    settings: Settings, declared: Declared, script: BuildScript, imports: Imports, compiles: bool
 ) -> tuple[Install, list[Dependency]]:
     """The requirements choose the Python, and their markers go by the Python."""
     tried: list[str] = []
     python = installing().pythons[0]
     while True:
-        dependencies = dependencies_of(settings, script, imports, python)
+        dependencies = dependencies_of(settings, declared, imports, python)
         tried.append(python)
-        plan = _install(settings, dependencies, script, compiles, tried)
+        plan = _install(settings, declared, dependencies, script, compiles, tried)
         if plan.python == python:
             return plan, dependencies
         python = plan.python
@@ -83,6 +84,7 @@ def install_for(
 
 def _install(
     settings: Settings,
+    declared: Declared,
     dependencies: list[Dependency],
     script: BuildScript,
     compiles: bool,
@@ -95,7 +97,7 @@ def _install(
         or _from_pytorch(settings, wanted, compiles)
         or _despite_pins(settings, wanted, compiles)
     )
-    plain = [each for each in dependencies if each.recipe.route in (Route.WORKS, Route.UNKNOWN)]
+    plain = [each for each in dependencies if each.is_plain]
     python, objection = python_for(settings, script.pythons, torch.release, plain)
     python = tried[-1] if python in tried else python  # Two may each prefer the other.
     plan, root = Install(python, notes=[objection] * bool(objection)), settings.root
@@ -107,11 +109,17 @@ def _install(
         )
     if not settings.gpu_names:
         plan.notes.append("This installs kernels for every GPU. `--gpus` makes it much smaller.")
-    plan.notes += torch.notes
+    plan.notes += [*torch.notes, *_other_torch(root, wanted, torch.release)]
     plan.pip = [*torch.steps, f"pip list --format=freeze | grep -E {quote(_KEPT)} > {PINS}"]
-    plan.pip += map(without_secrets, _others(settings, dependencies, plain, python, compiles))
-    plan.pip += _own_build(root, script)
-    if raised := [f"`{e.name}{e.requirement.specifier}`" for e in plain if _first(e, python)]:
+    series = ".".join(torch.release.split(".")[:2])
+    steps = [*steps_for(settings, declared, dependencies, python, series, compiles)]
+    plan.pip += map(without_secrets, steps)
+    if any(each != without_secrets(each) or "${" in each for each in steps):
+        plan.notes.append("An address needs its secret in place of the stars or the variable.")
+    if lost := sorted(map(code_span, declared.lost)):
+        plan.notes.append(f"This leaves out {listing(lost)}, whose source is not in the project.")
+    old = (each for each in plain if raised_to(each, python) and not each.requirement.url)
+    if raised := [f"`{each.name}{each.requirement.specifier}`" for each in old]:
         plan.notes.append(
             f"Python {python} has no wheel for {listing(raised)}, "
             "so this installs the nearest that has one."
@@ -127,6 +135,16 @@ def _install(
         plan.exports += each.recipe.exports
         plan.notes += (f"`{each.name}` needs `{e}` in each run." for e in each.recipe.exports)
     return plan
+
+
+def _other_torch(root: Path, wanted: dict[str, Requirement], release: str) -> Iterator[str]:
+    series = ".".join(release.split(".")[:2])
+    own = public_clauses(wanted["torch"].specifier) if "torch" in wanted else ""
+    if not own and (named := named_torch(root)) not in ("", series):
+        yield (
+            f"The project's instructions have torch {named}, and this installs {series}. "
+            "To keep theirs where ROCm has it, pin it in the requirements and plan again."
+        )
 
 
 def _own_routes(root: Path) -> Iterator[str]:
@@ -169,7 +187,7 @@ def _of_amd(settings: Settings, wheels: AmdWheels, wanted: Iterable[str], compil
         for name in dict.fromkeys(("torch", *wanted))
     ]
     names += [f"rocm[devel]=={wheels.rocm}"] * compiles
-    step = _pip("--index-url", installing().amd_index, *names)
+    step = pip("--index-url", installing().amd_index, *names)
     return _Torch(wheels.torch, [step, *["rocm-sdk init"] * compiles], [])
 
 
@@ -188,9 +206,14 @@ def _from_pytorch(
             # The release may be that of another of the project's files, which disagrees.
             torch = f"torch{both if overlap(own, series) else series}"
             url = f"{installing().pytorch_index}/rocm{each.indexes[-1]}"
-            step = _pip("--index-url", url, torch, *sorted(wanted.keys() - {"torch"}))
+            step = pip("--index-url", url, torch, *sorted(wanted.keys() - {"torch"}))
             note = f"Kernels have to be compiled, so install ROCm {each.indexes[-1]} itself first."
-            return _Torch(release_name(each.release), [step], [note] * compiles)
+            notes = [note] * compiles
+            if not overlap(own, series):
+                notes.append(
+                    f"No ROCm wheel fits `torch{own}` and this target, so this takes another."
+                )
+            return _Torch(release_name(each.release), [step], notes)
     return None
 
 
@@ -203,43 +226,6 @@ def _allows(requirement: Requirement, version: str) -> bool:
     return Requirement(f"name{clauses}").specifier.contains(Version(version))
 
 
-def _others(
-    settings: Settings,
-    dependencies: list[Dependency],
-    plain: list[Dependency],
-    python: str,
-    compiles: bool,
-) -> Iterator[str]:
-    built = [each for each in dependencies if each.recipe.route is Route.SOURCE]
-    for each in dependencies:
-        if each.recipe.route is Route.OTHER_BUILD and each.recipe.install:
-            yield _pip("-c", PINS, *each.recipe.install)
-    names = [name for each in plain for name in (_spelled(each, python), *each.recipe.beside)]
-    names += (name for each in built for name in each.recipe.beside)
-    if names := [*dict.fromkeys([*names, *_BUILD_TOOLS * bool(built), *["ninja"] * compiles])]:
-        yield _pip("-c", PINS, *names)
-    yield from (_built(settings, each, python) for each in built)
-
-
-def _own_build(root: Path, script: BuildScript) -> Iterator[str]:
-    setup, project = root / "setup.py", root / "pyproject.toml"
-    if setup.is_file():
-        setuptools = _WITH_PKG_RESOURCES if script.needs_pkg_resources else "setuptools"
-        yield _pip("-c", PINS, setuptools, "wheel")
-        yield _pip("--no-deps", "--no-build-isolation", "-e", ".")
-    elif project.is_file() and b"[build-system]" in project.read_bytes():
-        yield _pip("--no-deps", "-e", ".")
-
-
-def _built(settings: Settings, dependency: Dependency, python: str) -> str:
-    recipe, gpus = dependency.recipe, [gpu.name for gpu in settings.gpus]
-    lists = {"gpus": ";".join(gpus), "offload": ",".join(gpus)}
-    pairs = (text.format(**lists).partition("=") for text in (*recipe.exports, *recipe.variables))
-    options = [] if recipe.isolated else ["--no-build-isolation"]
-    command = _pip("-c", PINS, *options, *(recipe.install or [_spelled(dependency, python)]))
-    return " ".join([*(f"{name}={quote(value)}" for name, _, value in pairs), command])
-
-
 def _optional_builds(root: Path, dependencies: list[Dependency]) -> Iterator[str]:
     """A page's own command for one lacks ROCm's compiler, and its switches."""
     told = (each for some in told_by_pages(root) for each in some)
@@ -249,28 +235,3 @@ def _optional_builds(root: Path, dependencies: list[Dependency]) -> Iterator[str
             f"The project also installs `{name}`, which ROCm builds in another way. "
             "If you need it, add it to the requirements and plan again."
         )
-
-
-def _first(dependency: Dependency, python: str) -> str:
-    """The first release with a wheel, if the pin allows none."""
-    firsts = installing().first_wheels.get(dependency.name, {})
-    return firsts.get(python, "") if dependency.lacks_wheel(python) else ""
-
-
-def _spelled(dependency: Dependency, python: str) -> str:
-    requirement = Requirement(str(dependency.requirement))
-    requirement.marker = None
-    if dependency.recipe.route is Route.SOURCE:  # A wheel or a local version is a build for CUDA.
-        requirement.specifier = SpecifierSet(public_clauses(requirement.specifier))
-        requirement.url = None if ".whl" in (requirement.url or "") else requirement.url
-    if dependency.is_too_old:
-        requirement.specifier = SpecifierSet(f">={dependency.recipe.since}")
-    elif first := _first(dependency, python):
-        requirement.specifier = SpecifierSet(f"~={first}")
-    # A repository's name may be a guess, which pip would hold against it.
-    is_repository = requirement.url and requirement.url.startswith("git+")
-    return str(requirement.url if is_repository and not requirement.extras else requirement)
-
-
-def _pip(*words: str) -> str:
-    return join(["pip", "install", *words])

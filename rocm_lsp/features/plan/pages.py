@@ -1,6 +1,6 @@
 """What a project's front page, install script and image say of installing it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,9 +16,10 @@ _PAGES = (
     *("setup.sh", "install.sh", "Dockerfile"),
 )
 _LARGEST = 1_000_000
-_INSTALL = regex(r"\bpip3? install (?:[^\n\\`]|\\\r?\n)+")
+_INSTALL = regex(r"\b(?:pip3?|mim) install (?:[^\n\\`]|\\\r?\n)+")
 _SETS_INDEX = regex(r"\b(?:PIP|UV)_\w*INDEX|\bpip3? config\b")
 _PYTHON = regex(r"\b(?:conda|mamba) create\b.*\bpython ?==? ?(3\.\d+)|\buv venv\b.* (3\.\d+)")
+_TORCH = regex(r"torch==(\d+\.\d+)")
 _HARMLESS_OPTIONS = (
     *("-U", "--upgrade", "-q", "--quiet", "--user"),
     *("--no-cache-dir", "--no-deps", "--no-build-isolation"),
@@ -32,15 +33,30 @@ def named_python(root: Path) -> str:
 
 def named_requirements(root: Path) -> Iterator[list[str]]:
     """For each command. Not those from another index, whose names may be a stranger's."""
-    texts = (text for text in _texts(root) if not _SETS_INDEX.search(text))
+    commands = _installs(text for text in _texts(root) if not _SETS_INDEX.search(text))
+    return (words for words in commands if not any(word.startswith("-") for word in words))
+
+
+def named_files(root: Path) -> Iterator[str]:
+    for words in _installs(_texts(root)):
+        if len(words) == 2 and words[0] == "-r":
+            yield words[1]
+
+
+def named_torch(root: Path) -> str:
+    """The release, if the pages name only one."""
+    words = (word for each in _installs(_texts(root)) for word in each)
+    releases = {found[1] for word in words if (found := _TORCH.match(word))}
+    return releases.pop() if len(releases) == 1 else ""
+
+
+def _installs(texts: Iterable[str]) -> Iterator[list[str]]:
     for line in (each for text in texts for each in _INSTALL.findall(text)):
         runner = Runner(line)
         with suppress(Fault):
             runner.script(Excerpt.at(line), Place())
         for step in (each for each in runner.steps[:1] if isinstance(each, Run)):
-            words = [each.text for each in step.words[2:] if each.text not in _HARMLESS_OPTIONS]
-            if not any(word.startswith("-") for word in words):
-                yield words
+            yield [each.text for each in step.words[2:] if each.text not in _HARMLESS_OPTIONS]
 
 
 def _texts(root: Path) -> Iterator[str]:

@@ -91,6 +91,12 @@ class Problems:
         found = (each for script in scripts for each in self._in_build(script, module))
         return any(each.finding.verdict is Verdict.BREAKS for each in found)
 
+    def why_unbuilt(self, script: BuildScript) -> Problem | None:
+        skipped = (self.why_skipped(script, e) or self._left_out(script, e) for e in script.skipped)
+        inside = (each for name in script.extensions for each in self._in_build(script, name))
+        found = (*skipped, *inside)
+        return next((each for each in found if each.finding.verdict is Verdict.BREAKS), None)
+
     def _in_build(self, script: BuildScript, extension: str) -> list[Problem]:
         """What stops the script, then the problems of the extension's sources."""
         path, row = script.extensions[extension]

@@ -8,12 +8,12 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from rocm_lsp.features.config.settings import Settings
-from rocm_lsp.features.files.project_files import read_setup_cfg, read_toml
+from rocm_lsp.features.files.project_files import read_setup_cfg
 from rocm_lsp.features.plan.dependencies import Dependency
 from rocm_lsp.features.plan.pages import named_python
+from rocm_lsp.features.plan.pyprojects import PyProject
 from rocm_lsp.knowledge.installing import installing
 from rocm_lsp.semantics.project.installed import find_environment
-from rocm_lsp.syntax.readers.data import lookup
 from rocm_lsp.text.patterns import regex
 
 _IN_PATH = regex(r"python(3\.\d+)")
@@ -51,10 +51,8 @@ def _best(root: Path, pythons: list[str], dependencies: list[Dependency]) -> str
 
 
 def _declared(root: Path) -> str:
-    with suppress(OSError, ValueError):
-        found = lookup(lookup(read_toml(root / "pyproject.toml"), "project"), "requires-python")
-        if isinstance(found, str):
-            return found
+    if found := PyProject(root).pythons:
+        return found
     with suppress(OSError, ValueError, KeyError, configparser.Error):
         options = read_setup_cfg(root / "setup.cfg")["options"]
         return options.get("python_requires") or options.get("python-requires", "")

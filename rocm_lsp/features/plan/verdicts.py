@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from rocm_lsp.features.causes import FAILING_IMPORT
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.file_analysis import FileAnalysis
-from rocm_lsp.features.plan.build_script import inner_build_scripts, read_build_script
+from rocm_lsp.features.plan.build_script import BuildScript, inner_build_scripts, read_build_script
 from rocm_lsp.features.plan.commands import Command
 from rocm_lsp.features.plan.deciding import words_on, words_towards
 from rocm_lsp.features.plan.dependencies import Dependency
@@ -70,6 +70,7 @@ class Judge:
         self.build_script = read_build_script(project, project.root / "setup.py")
         self.inner_scripts = inner_build_scripts(project)
         scripts = [self.build_script, *self.inner_scripts]
+        self._scripts = {each.path: each for each in scripts}
         self.problems = Problems(workspace, settings, self.follower, scripts)
         if project.launch:
             project.launch.fails_to_build = self.problems.fails_to_build
@@ -78,6 +79,12 @@ class Judge:
         self._imports = ImportGraph(self.follower.project)
         self._tracer = Tracer(self.follower.project, self.problems.in_file)
         self._trace = cache(self._run)
+
+    def script_in(self, folder: Path) -> BuildScript:
+        path = folder / "setup.py"
+        if path not in self._scripts:
+            self._scripts[path] = read_build_script(self.follower.project, path)
+        return self._scripts[path]
 
     def judge(self, commands: list[Command]) -> Iterator[Judgement]:
         starts = [self.follower.starts(each.shell, each.folder) for each in commands]

@@ -46,8 +46,8 @@ ROLES = {
     **dict.fromkeys(("--extra-index-url", "--index"), Role.EXTRA),
     **dict.fromkeys(("-f", "--find-links"), Role.LINKS),
 }
-_INCLUDES = ("-r", "--requirement", "--requirements")
-_CONSTRAINTS = ("-c", "--constraint", "--constraints")
+INCLUDES = ("-r", "--requirement", "--requirements")
+CONSTRAINTS = ("-c", "--constraint", "--constraints")
 _FORCES = ("--force-reinstall", "--force", "--ignore-installed", "--reinstall")
 _RELEASE_INDEX = regex(r"(?:^|/whl/)rocm(\d{1,2}(?:\.\d{1,2}){1,2})/?$")
 _OWN_PROJECT = regex(r"\./?(?:\[[\w, -]*\])?")
@@ -154,14 +154,14 @@ class Install(Struct):
                 self.require(value, platforms)
             elif value and name in ROLES:
                 self.indexes.append(Index(value, ROLES[name], option))
-            elif value and name in _INCLUDES:
+            elif value and name in INCLUDES:
                 self.includes.append(value)
             switches = name if _SWITCHES.fullmatch(name) else ""
             self.upgrades |= name == "--upgrade" or "U" in switches
             self.forces |= name in _FORCES or "I" in switches
             self.skips_dependencies |= name == "--no-deps"
             self.has_hashes |= name == "--hash"
-            self.is_open |= name in (*_CONSTRAINTS, "--no-index")
+            self.is_open |= name in (*CONSTRAINTS, "--no-index")
 
     def follow_project(self, pyproject: str | None, platforms: Sequence[str]) -> None:
         """Add what the project itself requires of torch."""
