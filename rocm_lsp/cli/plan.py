@@ -111,7 +111,7 @@ class _Planner:
         imported = {name for each in judged for name in each.packages}
         home = _where_required(settings, judged)
         needing = self._needing(judged)
-        declared = Declared(home.root, home.platforms, self._judge.script_in)
+        declared = Declared(home.root, home.platforms, self._judge.script_in, needing)
         builds = OwnBuilds(self._judge, home.root, declared.folders, needing)
         install, dependencies = install_for(
             home,

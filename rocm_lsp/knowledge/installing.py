@@ -68,6 +68,8 @@ class Installing(NamedTuple):
     """By the distribution, and then the Python."""
     repositories: dict[str, str]
     """The distribution that each builds, where that has another name."""
+    torch_needs: dict[str, dict[str, str]]
+    """By the distribution, and then the oldest torch that needs it, in order."""
 
 
 @cache
@@ -79,7 +81,7 @@ def installing() -> Installing:
     indexes, pythons = (data["amd-index"], data["pytorch-index"]), data["pythons"]
     by_system = pythons["linux"], pythons["windows"]
     wheels = read_data(DATA / "plans" / "wheels.toml") | data["wheels"]
-    tables = data["modules"], wheels, data["repositories"]
+    tables = data["modules"], wheels, data["repositories"], data["torch-needs"]
     return Installing(data["checked"], *indexes, amd, recipes, *by_system, *tables)
 
 

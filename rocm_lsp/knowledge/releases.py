@@ -76,7 +76,7 @@ def near(specifier: str) -> Iterator[Version]:
 
 def public_clauses(specifier: SpecifierSet) -> str:
     """Less a local version such as `+cu128`."""
-    return ",".join(sorted(str(each).partition("+")[0] for each in specifier))
+    return ",".join(sorted({str(each).partition("+")[0] for each in specifier}))
 
 
 def alternatives_of(constraint: str) -> list[str]:

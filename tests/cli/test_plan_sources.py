@@ -226,3 +226,34 @@ def test_another_torch_than_the_projects_is_pointed_out(project, plan, files, to
     project(files)
     notes = plan()[1]["install"]["notes"]
     assert [told in each for each in notes] == [True] * bool(told)
+
+
+def test_a_workspace_that_is_no_project_stands_for_its_members(steps):
+    files = {
+        f"in/{name}/pyproject.toml": f'[project]\nname = "{name}"\ndependencies = ["{needed}"]\n'
+        for name, needed in (("a", "rich"), ("b", "tqdm"))
+    }
+    files["pyproject.toml"] = '[tool.uv.workspace]\nmembers = ["in/*"]\nexclude = ["in/b"]\n'
+    assert steps(files) == [PLAIN + "rich", "pip install --no-deps ./in/a"]
+
+
+def test_a_folder_that_the_readme_installs_is_installed_if_it_is_imported(steps):
+    files = {
+        "README.md": "pip install -e third/viewer\npip install third/spare\n",
+        "third/viewer/pyproject.toml": '[project]\nname = "viewer"\ndependencies = ["rich"]\n',
+        "third/viewer/src/view/__init__.py": "",
+        "third/spare/setup.py": "",
+        "app.py": "import view\n",
+    }
+    assert steps(files, "python app.py") == [PLAIN + "rich", "pip install --no-deps ./third/viewer"]
+
+
+@pytest.mark.parametrize(("page", "names"), [("conda env create", "rich tqdm"), ("", "rich")])
+def test_an_environment_counts_beside_other_lists_if_the_readme_creates_it(steps, page, names):
+    files = {"environment.yml": "dependencies:\n- pip:\n  - tqdm\n", "requirements.txt": "rich"}
+    assert steps(files | {"README.md": page}) == [PLAIN + names]
+
+
+@pytest.mark.parametrize(("torch", "sympy"), [("", "'sympy>=1.13.3'"), ("==2.4.1", "sympy==1.12")])
+def test_a_frozen_pin_gives_way_to_what_torch_requires(steps, torch, sympy):
+    assert steps({"requirements.txt": f"torch{torch}\nsympy==1.12\n"}) == [PLAIN + sympy]

@@ -46,7 +46,14 @@ class BuildScript(Struct):
     def modules(self) -> set[str]:
         """Its extensions by their first names, and the packages that may wrap them."""
         names = {name.partition(".")[0] for name in (*self.extensions, *self.skipped)}
-        return names | {each.parent.name for each in self.path.parent.glob("*/__init__.py")}
+        folder = self.path.parent
+        packages = (*folder.glob("*/__init__.py"), *folder.glob("src/*/__init__.py"))
+        is_absent = not any(folder.glob("*"))  # As a submodule that is not checked out.
+        return (
+            names
+            | {e.parent.name for e in packages}
+            | {*[folder.name.replace("-", "_")] * is_absent}
+        )
 
     def imported_as(self, extension: str, importer: Path) -> str:
         """From outside its folder, the whole package is missing if the extension is."""

@@ -5,7 +5,7 @@ belong to a stranger there.
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from packaging.utils import canonicalize_name
 from rocm_lsp.features.config.torch_demands import Demands, demands_of
 from rocm_lsp.features.files.project_files import read_text
 from rocm_lsp.features.plan.build_script import BuildScript
-from rocm_lsp.features.plan.pages import named_files
+from rocm_lsp.features.plan.pages import creates_environment, named_files, named_folders
 from rocm_lsp.features.plan.pyprojects import PyProject, Wanted
 from rocm_lsp.knowledge.installing import installing
 from rocm_lsp.rules.requirements import TAKES_VALUE, TORCH_FAMILY, applies, parse
@@ -39,7 +39,11 @@ _HOLDS_REQUIREMENTS = regex("req|dep")
 
 class Declared:
     def __init__(
-        self, root: Path, platforms: Sequence[str], script_in: Callable[[Path], BuildScript]
+        self,
+        root: Path,
+        platforms: Sequence[str],
+        script_in: Callable[[Path], BuildScript],
+        imported: Collection[str],
     ) -> None:
         self.requirements: list[Requirement] = []
         self.constraints: list[Requirement] = []
@@ -55,15 +59,17 @@ class Declared:
         self._read = set[object]()
         self._project(root, frozenset())
         self._file(root / "requirements.txt")
-        for path in sorted(root.glob("environment.y*ml"))[:1] if self.is_empty else ():
+        has_environment = not self.requirements or creates_environment(root)
+        for path in sorted(root.glob("environment.y*ml"))[:1] if has_environment else ():
             self._conda(path)
         for name in named_files(root):
-            if self.is_empty:
+            if not self.requirements:
                 self._file(root / name)
-
-    @property
-    def is_empty(self) -> bool:
-        return not (self.requirements or self.folders)
+        self.is_empty = not self.requirements
+        self.has_overrides = self._workspace.has_overrides
+        for folder in (root / name for name in named_folders(root)):
+            if not script_in(folder).modules.isdisjoint(imported):
+                self._path(folder, frozenset(), "")
 
     def _is_new(self, key: object) -> bool:
         is_new = key not in self._read and len(self._read) < _MOST_FILES

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from rocm_lsp.features.config.settings import Settings
 from rocm_lsp.features.plan.declared import Declared, requirement_in
@@ -24,7 +25,7 @@ from rocm_lsp.text.patterns import regex
 OF_TORCH = ("torch", "torchvision", "torchaudio")
 _COMES_WITH_TORCH = ("triton", "triton-rocm", "pytorch-triton-rocm")
 _FOR_ONE_PYTHON = regex(r"-cp3(\d+)-cp3")
-_OF_GPUS = regex(r"torch|nvidia")
+_OF_GPUS = regex(r"torch|nvidia|cuda")
 _UNDECLARED = "Imported, but not among the requirements."
 
 
@@ -53,6 +54,12 @@ class Dependency(NamedTuple):
     def is_too_old(self) -> bool:
         """Whether the project's pin allows no release that serves on ROCm."""
         return bool(self.recipe.since) and not self._admits_from(self.recipe.since)
+
+    def beside_torch(self, release: str) -> "Dependency":
+        """A frozen list also pins what torch itself requires."""
+        floors = installing().torch_needs.get(self.name, {}).items()
+        since = [floor for first, floor in floors if Version(first) <= Version(release)]
+        return self._replace(recipe=replace(self.recipe, since=since[-1])) if since else self
 
     @property
     def is_plain(self) -> bool:

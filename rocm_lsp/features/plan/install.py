@@ -97,6 +97,7 @@ def _install(
         or _from_pytorch(settings, wanted, compiles)
         or _despite_pins(settings, wanted, compiles)
     )
+    dependencies = [each.beside_torch(torch.release) for each in dependencies]
     plain = [each for each in dependencies if each.is_plain]
     python, objection = python_for(settings, script.pythons, torch.release, plain)
     python = tried[-1] if python in tried else python  # Two may each prefer the other.
@@ -116,6 +117,10 @@ def _install(
     plan.pip += map(without_secrets, steps)
     if any(each != without_secrets(each) or "${" in each for each in steps):
         plan.notes.append("An address needs its secret in place of the stars or the variable.")
+    if declared.has_overrides:
+        plan.notes.append(
+            "uv's `override-dependencies` are not applied, so a step may not resolve."
+        )
     if lost := sorted(map(code_span, declared.lost)):
         plan.notes.append(f"This leaves out {listing(lost)}, whose source is not in the project.")
     old = (each for each in plain if raised_to(each, python) and not each.requirement.url)
@@ -147,9 +152,16 @@ def _other_torch(root: Path, wanted: dict[str, Requirement], release: str) -> It
         )
 
 
+def _by_language(path: Path) -> tuple[object, ...]:
+    """`README.md` comes before `README.es.md`."""
+    return path.parent, path.name.partition(".")[0], len(path.suffixes), path.name
+
+
 def _own_routes(root: Path) -> Iterator[str]:
     """A file that is named for ROCm, or else a line that takes torch from one of its indexes."""
-    paths = [each for pattern in ("*", "*/*") for each in sorted(root.glob(pattern))]
+    paths = [
+        each for pattern in ("*", "*/*") for each in sorted(root.glob(pattern), key=_by_language)
+    ]
     names = {path: path.relative_to(root).as_posix() for path in paths if path.suffix != ".py"}
     for path, name in names.items():
         if vendor_of(path.name) is Vendor.AMD and not path.name.startswith("rocm-"):

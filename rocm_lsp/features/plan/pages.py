@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from rocm_lsp.features.files.project_files import read_text
@@ -19,6 +20,7 @@ _LARGEST = 1_000_000
 _INSTALL = regex(r"\b(?:pip3?|mim) install (?:[^\n\\`]|\\\r?\n)+")
 _SETS_INDEX = regex(r"\b(?:PIP|UV)_\w*INDEX|\bpip3? config\b")
 _PYTHON = regex(r"\b(?:conda|mamba) create\b.*\bpython ?==? ?(3\.\d+)|\buv venv\b.* (3\.\d+)")
+_FOLDER = regex(r"(?:\./)?\w[\w./-]{0,200}")
 _TORCH = regex(r"torch==(\d+\.\d+)")
 _HARMLESS_OPTIONS = (
     *("-U", "--upgrade", "-q", "--quiet", "--user"),
@@ -41,6 +43,17 @@ def named_files(root: Path) -> Iterator[str]:
     for words in _installs(_texts(root)):
         if len(words) == 2 and words[0] == "-r":
             yield words[1]
+
+
+def named_folders(root: Path) -> Iterator[str]:
+    for words in _installs(_texts(root)):
+        # Without a slash, pip takes a word for a name, unless it follows `-e`.
+        paths = (word for before, word in pairwise(["", *words]) if "/" in word or before == "-e")
+        yield from (each for each in paths if _FOLDER.fullmatch(each) and (root / each).is_dir())
+
+
+def creates_environment(root: Path) -> bool:
+    return any("env create" in text for text in _texts(root))
 
 
 def named_torch(root: Path) -> str:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,6 +42,7 @@ class PyProject:
         self._workspace = workspace
         name = self._document["project"]["name"].text or self._poetry["name"].text
         self.name = canonicalize_name(name)
+        self.has_overrides = bool(self._uv["override-dependencies"].items)
 
     @property
     def pythons(self) -> str:
@@ -70,6 +73,9 @@ class PyProject:
         for text in dict.fromkeys(texts):
             with suppress(ValueError, RecursionError):
                 yield from self._for_uv(parse(text))
+        # A workspace that is no project itself stands for all of its members.
+        for member in () if "project" in self._document else self._members:
+            yield Wanted(PyProject(member).name, path=member)
         for name, choices in self._poetry["dependencies"].table.items():
             for choice in choices.each() if name != "python" else ():
                 with suppress(ValueError, RecursionError):
@@ -106,11 +112,20 @@ class PyProject:
         return Wanted(str(requirement))
 
     def _member(self, name: str) -> Path | None:
-        folders = [self._folder]
-        for pattern in self._uv["workspace"]["members"].strings():
+        return next((e for e in (self._folder, *self._members) if PyProject(e).name == name), None)
+
+    @cached_property
+    def _members(self) -> list[Path]:
+        listed, excluded = ({*self._matching(key)} for key in ("members", "exclude"))
+        members = (
+            each for each in sorted(listed - excluded) if (each / "pyproject.toml").is_file()
+        )
+        return [*islice(members, _MOST_MEMBERS)]
+
+    def _matching(self, key: str) -> Iterator[Path]:
+        for pattern in self._uv["workspace"][key].strings():
             with suppress(ValueError, NotImplementedError, IndexError, AttributeError):
-                folders += sorted(self._folder.glob(pattern.text))
-        return next((e for e in folders[:_MOST_MEMBERS] if PyProject(e).name == name), None)
+                yield from self._folder.glob(pattern.text)
 
 
 def _address(source: Data) -> str:
