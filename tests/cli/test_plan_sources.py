@@ -257,3 +257,15 @@ def test_an_environment_counts_beside_other_lists_if_the_readme_creates_it(steps
 @pytest.mark.parametrize(("torch", "sympy"), [("", "'sympy>=1.13.3'"), ("==2.4.1", "sympy==1.12")])
 def test_a_frozen_pin_gives_way_to_what_torch_requires(steps, torch, sympy):
     assert steps({"requirements.txt": f"torch{torch}\nsympy==1.12\n"}) == [PLAIN + sympy]
+
+
+def test_a_path_that_no_system_takes_is_left_out(steps):
+    assert steps({"requirements.txt": f"./{'a' * 300}\nrich\n"}) == [PLAIN + "rich"]
+
+
+def test_a_package_is_not_taken_for_one_whose_name_it_starts_with(project, plan):
+    lines = "pillow-heif\nopencv-contrib-python-headless\n"
+    project({"requirements.txt": lines, "app.py": "import pillow_heif, PIL, cv2\n"})
+    found = plan("python app.py")[1]
+    assert found["not_examined"] == []
+    assert found["install"]["pip"][-1].endswith("headless pillow-heif pillow")

@@ -148,7 +148,7 @@ class Declared:
 
     def _path(self, path: Path, extras: frozenset[str], name: str) -> None:
         path = Path(os.path.normpath(path))
-        if not path.is_relative_to(self._root):
+        if not (path.is_relative_to(self._root) and _is_valid(path)):
             # A frozen list names the files on its author's machine, also of public packages.
             if name in installing().recipes or name in TORCH_FAMILY:
                 self.requirements.append(Requirement(name))
@@ -160,6 +160,14 @@ class Declared:
             self.own_names.add(name)
             self.folders += [path] * (path != self._root and path not in self.folders)
             self._project(path, extras)
+
+
+def _is_valid(path: Path) -> bool:
+    try:
+        path.stat()
+    except (OSError, ValueError) as error:
+        return isinstance(error, FileNotFoundError)
+    return True
 
 
 def requirement_in(text: str) -> Requirement:

@@ -25,6 +25,7 @@ from rocm_lsp.text.patterns import regex
 OF_TORCH = ("torch", "torchvision", "torchaudio")
 _COMES_WITH_TORCH = ("triton", "triton-rocm", "pytorch-triton-rocm")
 _FOR_ONE_PYTHON = regex(r"-cp3(\d+)-cp3")
+_VARIANT = regex(r"-(?:contrib|full|headless|lite|simd)\b")
 _OF_GPUS = regex(r"torch|nvidia|cuda")
 _UNDECLARED = "Imported, but not among the requirements."
 
@@ -45,7 +46,8 @@ class Dependency(NamedTuple):
         """The name that it is imported under, as far as that is known."""
         others = installing().distributions.items()
         own = self.name.replace("-", "_").removesuffix("_gpu").removesuffix("_python")
-        return next((module for module, name in others if self.name.startswith(name)), own)
+        whole = _VARIANT.sub("", self.name)
+        return next((module for module, name in others if name == whole), own)
 
     def is_imported_as(self, module: str) -> bool:
         return module.lower() == self.module.lower()
