@@ -495,6 +495,8 @@ def _arm_taken(branch: Branch) -> str:
         return "Such a GPU runs the test"
     if branch.other.stops or branch.taken.is_rest:
         return "Such a GPU gets past the check"
+    if isinstance(branch.context.parent(branch.test), ast.If) and not branch.taken.nodes:
+        return "Such a GPU skips the body of the `if`"
     return f"Such a GPU takes the {'`if`' if branch.truth else '`else`'} arm"
 
 

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Collection, Hashable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -162,8 +163,8 @@ class _Run:
 
     def _start(self, program: Program) -> None:
         for conftest in conftests(self._project, program.path) if program.tests is not None else ():
-            self._load(conftest.path, Way())
-        self._load(program.path, Way(), with_packages=program.is_module)
+            self._import(conftest.path, Way(), lambda _: True)
+        self._import(program.path, Way(), lambda _: program.is_module)
         if program.tests is not None:
             for test in run_by_pytest(self._project.imported(program.path), program.tests):
                 self._enter(test, evaluated(self._launch, test, {}), Way())
@@ -195,15 +196,18 @@ class _Run:
     def _goes_to(self, code: Hashable) -> None:
         self._certainty.onward[self._from[0]].append((self._from[1], code))
 
-    def _load(self, path: Path, way: Way, *, with_packages: bool = True) -> None:
+    def _import(self, path: Path, way: Way, goes_through: Callable[[Path], bool]) -> None:
+        if (package := self._project.package_of(path)) and goes_through(package.parent):
+            self._import(package, way, goes_through)
+        self._load(path, way)
+
+    def _load(self, path: Path, way: Way) -> None:
         self._goes_to(path)
         key = path, way.caught, not way.doubt
         if key in self._seen or (path, frozenset(), True) in self._seen:
             return
         self._seen.add(key)
         outer, self._from = self._from, (path, ())
-        if with_packages and (package := self._project.package_of(path)):
-            self._load(package, way)
         self._trace.files.add(path)
         module = self._project.imported(path)
         amd = self._project.worlds.amd
@@ -272,7 +276,8 @@ class _Run:
                     self._enter(event.callee, event.evaluation, onward)
                 case Loaded():
                     for path in event.paths:
-                        self._load(path, onward)
+                        through = partial(_is_imported_through, event.node, module.path)
+                        self._import(path, onward, through)
                 case Executed():
                     self._goes_to(line)
                     trace.add(line, onward._replace(lines=way.lines))
@@ -290,3 +295,13 @@ class _Run:
         trace.is_dynamic |= itinerary.is_dynamic
         trace.by_name |= itinerary.by_name
         self._handed = self._handed if way.lines else itinerary.handed or self._handed
+
+
+def _is_imported_through(statement: ast.AST, importer: Path, package: Path) -> bool:
+    """A script inside a package imports its neighbours by shorter names, and so without it."""
+    match statement:
+        case ast.Import(names):
+            return any(each.name.partition(".")[0] in package.parts for each in names)
+        case ast.ImportFrom(str(module), level=0):
+            return module.partition(".")[0] in package.parts
+    return not (isinstance(statement, ast.ImportFrom) and importer.is_relative_to(package))
