@@ -55,6 +55,8 @@ def target(name):
 def test_we_report_what_does_not_compile(gpu, expression, options, tmp_path, monkeypatch):
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path / "cache"))
     (tmp_path / "rocm-lsp.toml").write_text(f'gpus = ["{gpu}"]')
+    # torch's wheel chooses the Triton that is installed, and releases differ in their targets.
+    (tmp_path / "requirements.txt").write_text(f"triton=={triton.__version__}")
     path = tmp_path / "kernels.py"
     keywords = "".join(f", {name}={value}" for name, value in options.items())
     path.write_text(KERNEL.format(expression=expression, options=keywords))
