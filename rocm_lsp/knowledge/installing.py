@@ -35,7 +35,7 @@ class Recipe(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
     install: tuple[str, ...] = ()
     """The arguments for pip, if not the project's own requirement."""
     by_torch: dict[str, str] = field(default_factory=dict)
-    """The series of the first of those that an older torch needs."""
+    """The series that each older torch needs."""
     beside: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()
     """For the build. `{gpus}` lists the targets with semicolons, and `{offload}` with commas."""

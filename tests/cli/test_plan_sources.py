@@ -204,10 +204,15 @@ def test_neither_of_two_copies_of_an_extension_is_chosen(steps):
 
 
 @pytest.mark.parametrize(
-    ("torch", "codec"), [("==2.8.0", "'torchcodec==0.7.*'"), ("", "torchcodec")]
+    ("lines", "codec"),
+    [
+        ("torch==2.8.0\ntorchcodec", "'torchcodec==0.7.*'"),
+        ("torchcodec<1", "'torchcodec<1'"),
+        ("torchcodec==0.2", "'torchcodec>=0.12'"),
+    ],
 )
-def test_torchcodec_goes_with_torch(steps, torch, codec):
-    [step] = steps({"requirements.txt": f"torch{torch}\ntorchcodec\n"})
+def test_torchcodec_goes_with_torch(steps, lines, codec):
+    [step] = steps({"requirements.txt": lines})
     assert step.startswith(f"{PLAIN}{codec} --index-url")
 
 

@@ -59,6 +59,9 @@ class Dependency(NamedTuple):
 
     def beside_torch(self, release: str) -> "Dependency":
         """A frozen list also pins what torch itself requires."""
+        if series := self.recipe.by_torch.get(release):
+            paired = Requirement(f"{self.name}=={series}.*")
+            return Dependency(self.name, paired, replace(self.recipe, since=""))
         floors = installing().torch_needs.get(self.name, {}).items()
         since = [floor for first, floor in floors if Version(first) <= Version(release)]
         return self._replace(recipe=replace(self.recipe, since=since[-1])) if since else self
@@ -177,11 +180,11 @@ def _parsed(texts: Iterable[str]) -> Iterator[Requirement]:
 
 def _dependency(requirement: Requirement) -> Dependency:
     name: str = canonicalize_name(requirement.name)
-    if requirement.url and "subdirectory=" in requirement.url:
-        # A part of a repository is another package than the whole.
-        name += "-" + canonicalize_name(requirement.url.rpartition("subdirectory=")[2])
-    elif requirement.url and name not in installing().recipes:
+    if requirement.url:
         name = installing().repositories.get(name, name)
+        _, _, part = requirement.url.partition("subdirectory=")
+        if part and name in installing().repositories.values():  # Another package than the whole.
+            name += f"-{canonicalize_name(part)}"
     return Dependency(name, requirement, _recipe(name, requirement))
 
 

@@ -66,6 +66,10 @@ class _Torch(NamedTuple):
     steps: list[str]
     notes: list[str]
 
+    @property
+    def series(self) -> str:
+        return ".".join(self.release.split(".")[:2])
+
 
 def install_for(
     settings: Settings, declared: Declared, script: BuildScript, imports: Imports, compiles: bool
@@ -97,7 +101,7 @@ def _install(
         or _from_pytorch(settings, wanted, compiles)
         or _despite_pins(settings, wanted, compiles)
     )
-    dependencies = [each.beside_torch(torch.release) for each in dependencies]
+    dependencies = [each.beside_torch(torch.series) for each in dependencies]
     plain = [each for each in dependencies if each.is_plain]
     python, objection = python_for(settings, script.pythons, torch.release, plain)
     python = tried[-1] if python in tried else python  # Two may each prefer the other.
@@ -110,10 +114,9 @@ def _install(
         )
     if not settings.gpu_names:
         plan.notes.append("This installs kernels for every GPU. `--gpus` makes it much smaller.")
-    plan.notes += [*torch.notes, *_other_torch(root, wanted, torch.release)]
+    plan.notes += [*torch.notes, *_other_torch(root, wanted, torch.series)]
     plan.pip = [*torch.steps, f"pip list --format=freeze | grep -E {quote(_KEPT)} > {PINS}"]
-    series = ".".join(torch.release.split(".")[:2])
-    steps = [*steps_for(settings, declared, dependencies, python, series, compiles)]
+    steps = [*steps_for(settings, declared, dependencies, python, compiles)]
     plan.pip += map(without_secrets, steps)
     if any(each != without_secrets(each) or "${" in each for each in steps):
         plan.notes.append("An address needs its secret in place of the stars or the variable.")
@@ -142,8 +145,7 @@ def _install(
     return plan
 
 
-def _other_torch(root: Path, wanted: dict[str, Requirement], release: str) -> Iterator[str]:
-    series = ".".join(release.split(".")[:2])
+def _other_torch(root: Path, wanted: dict[str, Requirement], series: str) -> Iterator[str]:
     own = public_clauses(wanted["torch"].specifier) if "torch" in wanted else ""
     if not own and (named := named_torch(root)) not in ("", series):
         yield (

@@ -25,7 +25,6 @@ def steps_for(
     declared: Declared,
     dependencies: list[Dependency],
     python: str,
-    torch: str,
     compiles: bool,
 ) -> Iterator[str]:
     built = [each for each in dependencies if each.recipe.route is Route.SOURCE]
@@ -33,8 +32,8 @@ def steps_for(
     indexes = [*_indexes(declared)] if any(e.recipe.route is Route.UNKNOWN for e in plain) else []
     for each in dependencies:
         if each.recipe.route is Route.OTHER_BUILD and each.recipe.install:
-            (name, *rest), series = each.recipe.install, each.recipe.by_torch.get(torch)
-            yield pip("-c", PINS, f"{name}=={series}.*" if series else name, *rest)
+            words = (_spelled(each, python) if e == each.name else e for e in each.recipe.install)
+            yield pip("-c", PINS, *words)
     for each in plain:
         # Once it is there, the next step adds what it requires, and asks no other index for it.
         if (index := declared.index_of.get(each.name)) and not serves_gpu_builds(index):
@@ -85,7 +84,7 @@ def _spelled(dependency: Dependency, python: str) -> str:
     requirement = Requirement(dependency.requirement.name)
     requirement.extras, url = dependency.requirement.extras, dependency.requirement.url
     requirement.specifier = dependency.requirement.specifier
-    if dependency.recipe.route is Route.SOURCE:  # A wheel or a local version is a build for CUDA.
+    if not dependency.is_plain:  # A wheel or a local version is a build for CUDA.
         requirement.specifier = SpecifierSet(public_clauses(requirement.specifier))
         url = None if dependency.is_wheel else url
     if url:  # The name may be a guess, which pip would hold against it.

@@ -13,7 +13,13 @@ from rocm_lsp.rules.project.dependencies import report_invalid, unguarded
 from rocm_lsp.rules.project.packages import check_install
 from rocm_lsp.rules.project.releases import rocm_version
 from rocm_lsp.rules.project.review import Review
-from rocm_lsp.rules.requirements import applies, has_rocm_build, torch_entry
+from rocm_lsp.rules.requirements import (
+    TORCH_FAMILY,
+    applies,
+    has_cuda_build,
+    has_rocm_build,
+    torch_entry,
+)
 from rocm_lsp.rules.shared.installs import Index, Install, Role
 from rocm_lsp.semantics.domain.vendors import Vendor, is_guard, vendor_of
 from rocm_lsp.syntax.import_lines import import_lines
@@ -44,6 +50,12 @@ def check_pyproject(review: Review) -> None:
     document = read_toml(review.text)
     uv, poetry = document["tool"]["uv"], document["tool"]["poetry"]
     install = Install(by_pip=False)
+    for requirement in uv["override-dependencies"].strings():
+        install.require(requirement, review.platforms)
+    # An override installs nothing, but it does choose the build.
+    install.requests = [
+        e for e in install.requests if e.name in TORCH_FAMILY or has_cuda_build(e.requirement)
+    ]
     for requirement in (each for group in _lists(document) for each in group.strings()):
         if not requirement.text.startswith("-"):
             install.require(requirement, review.platforms)
@@ -101,7 +113,7 @@ def _check_isolation(review: Review, document: Data) -> None:
 def _lists(document: Data) -> Iterator[Data]:
     project, tool = document["project"], document["tool"]
     yield from (project["dependencies"], document["build-system"]["requires"])
-    yield from (tool["uv"]["dev-dependencies"], tool["uv"]["override-dependencies"])
+    yield tool["uv"]["dev-dependencies"]
     for groups in (project["optional-dependencies"], document["dependency-groups"]):
         yield from unguarded(groups)
     yield from unguarded(tool["pdm"]["dev-dependencies"])
