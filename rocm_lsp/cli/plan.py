@@ -195,7 +195,7 @@ class _Planner:
         return Stop(describer.diagnostic(finding, finding.fixes(), shown=True), way)
 
     def _place(self, line: Line) -> str:
-        return f"{self._judge.follower.shown(line.path)}:{line.row + 1}"
+        return self._judge.follower.place(*line)
 
     def _code(self, line: Line) -> str:
         text = self._judge.follower.text(line.path) or ""

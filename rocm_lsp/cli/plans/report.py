@@ -6,9 +6,9 @@ from typing import NamedTuple
 from msgspec import Struct, field
 
 from rocm_lsp.cli.reports import Diagnostic
-from rocm_lsp.features.plan.dependencies import OF_TORCH
 from rocm_lsp.features.plan.install import Install
 from rocm_lsp.knowledge.installing import Route
+from rocm_lsp.rules.requirements import TORCH_FAMILY
 
 NO_PROMISE = "Memory, speed, and the code inside dependencies. Nothing was run on a GPU."
 
@@ -67,7 +67,11 @@ class Need(NamedTuple):
     @property
     def remark(self) -> str:
         """Of one that takes work, also how many commands that is for."""
-        if self.route in (Route.WORKS, Route.UNKNOWN) or self.name in OF_TORCH or not self.commands:
+        if (
+            self.route in (Route.WORKS, Route.UNKNOWN)
+            or self.name in TORCH_FAMILY
+            or not self.commands
+        ):
             return self.note
         count = len(self.commands)
         return f"{self.note} {count} command{'s' * (count > 1)} may load it.".lstrip()

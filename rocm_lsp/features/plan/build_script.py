@@ -43,17 +43,20 @@ class BuildScript(Struct):
     """Those that only NVIDIA gets with their kernels."""
 
     @property
+    def is_absent(self) -> bool:
+        """Its folder is empty, as a submodule that is not checked out."""
+        return not any(self.path.parent.glob("*"))
+
+    @property
     def modules(self) -> set[str]:
         """Its extensions by their first names, and the packages that may wrap them."""
         names = {name.partition(".")[0] for name in (*self.extensions, *self.skipped)}
         folder = self.path.parent
         packages = (*folder.glob("*/__init__.py"), *folder.glob("src/*/__init__.py"))
-        is_absent = not any(folder.glob("*"))  # As a submodule that is not checked out.
-        return (
-            names
-            | {e.parent.name for e in packages}
-            | {*[folder.name.replace("-", "_")] * is_absent}
-        )
+        names.update(each.parent.name for each in packages)
+        if self.is_absent:
+            names.add(folder.name.replace("-", "_"))
+        return names
 
     def imported_as(self, extension: str, importer: Path) -> str:
         """From outside its folder, the whole package is missing if the extension is."""

@@ -27,7 +27,6 @@ from rocm_lsp.syntax.readers.requirements import read_requirements
 from rocm_lsp.syntax.readers.yaml import read_yaml
 from rocm_lsp.text.patterns import regex
 
-OPTIONS = {Role.MAIN: "--index-url", Role.EXTRA: "--extra-index-url", Role.LINKS: "--find-links"}
 _MOST_FILES = 64
 _LARGEST = 1_000_000
 _ADDRESS = regex(r"[\w+]+://")
@@ -62,9 +61,9 @@ class Declared:
         has_environment = not self.requirements or creates_environment(root)
         for path in sorted(root.glob("environment.y*ml"))[:1] if has_environment else ():
             self._conda(path)
-        for name in named_files(root):
-            if not self.requirements:
-                self._file(root / name)
+        names = named_files(root)
+        while not self.requirements and (name := next(names, None)) is not None:
+            self._file(root / name)
         self.is_empty = not self.requirements
         self.has_overrides = self._workspace.has_overrides
         for folder in (root / name for name in named_folders(root)):
@@ -143,7 +142,7 @@ class Declared:
                 extras = frozenset((local["extras"] or "").replace(",", " ").split())
                 name = canonicalize_name(start["name"] or "")
                 self._path(self._root / local["path"].strip(), extras, name)
-        elif (found := requirement_in(text)).name[0].isalpha() and found.name != "python":
+        elif is_package(found := requirement_in(text)):
             into.append(found)
 
     def _path(self, path: Path, extras: frozenset[str], name: str) -> None:
@@ -168,6 +167,11 @@ def _is_valid(path: Path) -> bool:
     except (OSError, ValueError) as error:
         return isinstance(error, FileNotFoundError)
     return True
+
+
+def is_package(requirement: Requirement) -> bool:
+    """A bare version and `python` parse as requirements too."""
+    return requirement.name[0].isalpha() and requirement.name != "python"
 
 
 def requirement_in(text: str) -> Requirement:

@@ -13,16 +13,15 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from rocm_lsp.features.config.settings import Settings
-from rocm_lsp.features.plan.declared import Declared, requirement_in
+from rocm_lsp.features.plan.declared import Declared, is_package, requirement_in
 from rocm_lsp.features.plan.pages import named_requirements
 from rocm_lsp.knowledge.entries import Verdict
 from rocm_lsp.knowledge.installing import Recipe, Route, installing
 from rocm_lsp.knowledge.releases import near, overlap, public_clauses
-from rocm_lsp.rules.requirements import ROCM_SOURCE, applies, cuda_index, judge
+from rocm_lsp.rules.requirements import ROCM_SOURCE, TORCH_FAMILY, applies, cuda_index, judge
 from rocm_lsp.semantics.domain.facts import module_entry
 from rocm_lsp.text.patterns import regex
 
-OF_TORCH = ("torch", "torchvision", "torchaudio")
 _COMES_WITH_TORCH = ("triton", "triton-rocm", "pytorch-triton-rocm")
 _FOR_ONE_PYTHON = regex(r"-cp3(\d+)-cp3")
 _VARIANT = regex(r"-(?:contrib|full|headless|lite|simd)\b")
@@ -91,7 +90,7 @@ class Dependency(NamedTuple):
     @property
     def is_left_out(self) -> bool:
         """It can be had for ROCm, but not by the commands of the plan."""
-        is_with_torch = self.name in (*OF_TORCH, *_COMES_WITH_TORCH)
+        is_with_torch = self.name in (*TORCH_FAMILY, *_COMES_WITH_TORCH)
         return self.recipe.route is Route.OTHER_BUILD and not (self.recipe.install or is_with_torch)
 
 
@@ -126,9 +125,9 @@ def dependencies_of(
             missing = {module for module in missing if not each.is_imported_as(module)}
     # To install a name that is only guessed from an import is dangerous.
     named = {canonicalize_name(installing().distributions.get(each, each)) for each in missing}
-    for name in named & {*OF_TORCH, *installing().recipes}:
+    for name in named & {*TORCH_FAMILY, *installing().recipes}:
         recipe = _recipe(name, requirement := Requirement(name))
-        if name not in OF_TORCH:
+        if name not in TORCH_FAMILY:
             recipe = replace(recipe, note=f"{recipe.note} {_UNDECLARED}".strip())
         found.setdefault(name, Dependency(name, requirement, recipe))
     order, gpus = [*Route], [gpu.name for gpu in settings.gpus]
@@ -142,7 +141,7 @@ def dependencies_of(
 def told_by_pages(root: Path) -> Iterator[list[Dependency]]:
     """For each of their commands. Their torch is only an example."""
     for words in named_requirements(root):
-        yield [each for each in map(_dependency, _parsed(words)) if each.name not in OF_TORCH]
+        yield [each for each in map(_dependency, _parsed(words)) if each.name not in TORCH_FAMILY]
 
 
 def strangers(dependencies: list[Dependency], imported: Iterable[str]) -> list[str]:
@@ -174,7 +173,7 @@ def _parsed(texts: Iterable[str]) -> Iterator[Requirement]:
     for text in texts:
         with suppress(ValueError, RecursionError):
             requirement = requirement_in(text) if text.startswith("git+") else Requirement(text)
-            if requirement.name[0].isalpha() and requirement.name != "python":
+            if is_package(requirement):
                 yield requirement
 
 
@@ -189,7 +188,7 @@ def _dependency(requirement: Requirement) -> Dependency:
 
 
 def _recipe(name: str, requirement: Requirement) -> Recipe:
-    if name in OF_TORCH:
+    if name in TORCH_FAMILY:
         return Recipe(Route.OTHER_BUILD, "The ROCm build.")
     if name in _COMES_WITH_TORCH:
         return Recipe(Route.OTHER_BUILD, "It comes with torch.")

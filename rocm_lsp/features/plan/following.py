@@ -116,6 +116,9 @@ class Follower:
             found.setdefault(path.name, []).append(path)
         return found
 
+    def place(self, path: Path, row: int) -> str:
+        return f"{self.shown(path)}:{row + 1}"
+
     def shown(self, path: Path) -> str:
         return Path(os.path.relpath(path, self.root)).as_posix()
 

@@ -16,7 +16,6 @@ from rocm_lsp.features.files.project_files import read_text
 from rocm_lsp.features.plan.build_script import BuildScript
 from rocm_lsp.features.plan.declared import Declared
 from rocm_lsp.features.plan.dependencies import (
-    OF_TORCH,
     Dependency,
     Imports,
     dependencies_of,
@@ -32,6 +31,7 @@ from rocm_lsp.knowledge.installing import AmdWheels, Route, installing
 from rocm_lsp.knowledge.releases import overlap, public_clauses
 from rocm_lsp.rules.audience import listing
 from rocm_lsp.rules.project.releases import without_kernels
+from rocm_lsp.rules.requirements import TORCH_FAMILY
 from rocm_lsp.semantics.domain.vendors import Vendor, vendor_of
 from rocm_lsp.text.lines import LineIndex
 from rocm_lsp.text.patterns import regex
@@ -94,7 +94,7 @@ def _install(
     compiles: bool,
     tried: list[str],
 ) -> Install:
-    wanted = {each.name: each.requirement for each in dependencies if each.name in OF_TORCH}
+    wanted = {each.name: each.requirement for each in dependencies if each.name in TORCH_FAMILY}
     compiles |= any(each.recipe.route is Route.SOURCE for each in dependencies)
     torch = (
         _from_amd(settings, wanted, compiles)

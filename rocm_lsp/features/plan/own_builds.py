@@ -30,19 +30,20 @@ class OwnBuilds:
         scripts = (*map(judge.script_in, folders), *imported)
         self._inner = [*{each.path: each for each in scripts}.values()]
         self._copies = Counter(name for each in self._inner for name in each.extensions)
+        self._objections = {each.path: self._objection(each) for each in self._inner}
 
     @property
     def compiles(self) -> bool:
         """A submodule that is not checked out may do so too."""
-        absent = (e for e in self._inner if not any(e.path.parent.glob("*")))
-        return any(e.extensions or e.skipped for e in (self._own, *self._inner)) or any(absent)
+        has_kernels = any(e.extensions or e.skipped for e in (self._own, *self._inner))
+        return has_kernels or any(each.is_absent for each in self._inner)
 
     @property
     def modules(self) -> set[str]:
         return set[str]().union(*(each.modules for each in (self._own, *self._inner)))
 
     def steps(self) -> Iterator[str]:
-        scripts = [each for each in self._inner if not self._objection(each)]
+        scripts = [each for each in self._inner if not self._objections[each.path]]
         toml = self._home / "pyproject.toml"
         if self._own.path.is_file() or (toml.is_file() and b"[build-system]" in toml.read_bytes()):
             scripts.append(self._own)
@@ -62,7 +63,7 @@ class OwnBuilds:
                 code, message = problem.finding.rule.code, without_secrets(problem.finding.message)
                 yield f"The last step fails at `{self._place(problem)}`: {code} {message}"
         for script in self._inner:
-            if objection := self._objection(script):
+            if objection := self._objections[script.path]:
                 step = self._step(script)
                 yield f"{code_span(step, len(step))} is left out, since {objection}."
 
@@ -82,7 +83,7 @@ class OwnBuilds:
         return pip("--no-deps", *["--no-build-isolation"] * (not _is_isolated(script)), *place)
 
     def _place(self, problem: Problem) -> str:
-        return f"{self._judge.follower.shown(problem.path)}:{problem.row + 1}"
+        return self._judge.follower.place(problem.path, problem.row)
 
 
 def _is_isolated(script: BuildScript) -> bool:

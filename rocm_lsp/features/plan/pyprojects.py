@@ -75,7 +75,7 @@ class PyProject:
                 yield from self._for_uv(parse(text))
         # A workspace that is no project itself stands for all of its members.
         for member in () if "project" in self._document else self._members:
-            yield Wanted(PyProject(member).name, path=member)
+            yield Wanted(self._members[member], path=member)
         for name, choices in self._poetry["dependencies"].table.items():
             for choice in choices.each() if name != "python" else ():
                 with suppress(ValueError, RecursionError):
@@ -112,15 +112,17 @@ class PyProject:
         return Wanted(str(requirement))
 
     def _member(self, name: str) -> Path | None:
-        return next((e for e in (self._folder, *self._members) if PyProject(e).name == name), None)
+        found = (folder for folder, each in self._members.items() if each == name)
+        return self._folder if name == self.name else next(found, None)
 
     @cached_property
-    def _members(self) -> list[Path]:
+    def _members(self) -> dict[Path, str]:
+        """With their names."""
         listed, excluded = ({*self._matching(key)} for key in ("members", "exclude"))
         members = (
             each for each in sorted(listed - excluded) if (each / "pyproject.toml").is_file()
         )
-        return [*islice(members, _MOST_MEMBERS)]
+        return {each: PyProject(each).name for each in islice(members, _MOST_MEMBERS)}
 
     def _matching(self, key: str) -> Iterator[Path]:
         for pattern in self._uv["workspace"][key].strings():

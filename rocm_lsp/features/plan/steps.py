@@ -7,12 +7,14 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from rocm_lsp.features.config.settings import Settings
-from rocm_lsp.features.plan.declared import OPTIONS, Declared
+from rocm_lsp.features.plan.declared import Declared
 from rocm_lsp.features.plan.dependencies import Dependency, serves_gpu_builds
 from rocm_lsp.knowledge.installing import Route, installing
 from rocm_lsp.knowledge.releases import public_clauses
+from rocm_lsp.rules.shared.installs import Role
 
 PINS = "rocm-pins.txt"
+_OPTIONS = {Role.MAIN: "--index-url", Role.EXTRA: "--extra-index-url", Role.LINKS: "--find-links"}
 _BUILD_TOOLS = ("ninja", "packaging", "psutil", "setuptools", "wheel")
 
 
@@ -60,7 +62,7 @@ def _by_address(dependencies: list[Dependency], indexes: list[str], python: str)
 def _indexes(declared: Declared) -> Iterator[str]:
     for address, role in declared.indexes.items():
         if not serves_gpu_builds(address):
-            yield from (OPTIONS[role], address)
+            yield from (_OPTIONS[role], address)
 
 
 def _built(settings: Settings, dependency: Dependency, python: str) -> str:

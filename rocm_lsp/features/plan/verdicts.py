@@ -67,9 +67,9 @@ class Judge:
         self._workspace, self._settings = workspace, settings
         self.follower = Follower(workspace.for_launches(settings))
         project = self.follower.project
-        self.build_script = read_build_script(project, project.root / "setup.py")
+        own = read_build_script(project, project.root / "setup.py")
         self.inner_scripts = inner_build_scripts(project)
-        scripts = [self.build_script, *self.inner_scripts]
+        scripts = [own, *self.inner_scripts]
         self._scripts = {each.path: each for each in scripts}
         self.problems = Problems(workspace, settings, self.follower, scripts)
         if project.launch:
@@ -192,14 +192,14 @@ class Judge:
             unloaded = sorted(self._imports.within(folder) - trace.files)
             problems = (each for path in unloaded for each in self.problems.unguarded(path))
             if first := next((e for e in problems if e.finding.verdict is Verdict.BREAKS), None):
-                place = f"{self.follower.shown(first.path)}:{first.row + 1}"
+                place = self.follower.place(first.path, first.row)
                 what = f"{first.finding.rule.code} at {place}"
                 yield line, f"A name that is not known chooses the code, which may lead to {what}."
 
     def _by_unknown_builds(self, files: set[Path]) -> Iterator[tuple[Line, str]]:
         for path in sorted(files):
             for row, problem in self.problems.in_named_sources(path):
-                place = f"{self.follower.shown(problem.path)}:{problem.row + 1}"
+                place = self.follower.place(problem.path, problem.row)
                 what = f"{problem.finding.rule.code} at {place}"
                 yield Line(path, row), f"If the source that this names is compiled, {what} counts."
 
